@@ -1,0 +1,1 @@
+"""Changes, their fold, the codec, limits and errors. Nothing here touches the database."""

@@ -1,0 +1,141 @@
+"""One implementation for sync and async callers.
+
+An operation is a generator that yields effects and is sent their results. Each effect knows how
+to block and how to be awaited; `run` and `arun` are all that differs between the two stores.
+An exception, cancellation too, is thrown into the operation at the effect where it struck.
+"""
+
+import asyncio
+import inspect
+import time
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from eventstore._model.errors import InvalidInput
+
+T = TypeVar("T")
+
+
+class Effect(ABC):
+    __slots__ = ()
+
+    @abstractmethod
+    def run(self) -> Any: ...
+
+    @abstractmethod
+    async def arun(self) -> Any: ...
+
+
+Op: TypeAlias = Generator[Effect, Any, T]
+
+
+def run(op: Op[T]) -> T:
+    try:
+        effect = next(op)
+        while True:
+            try:
+                result = effect.run()
+            except BaseException as error:
+                effect = op.throw(error)
+            else:
+                effect = op.send(result)
+    except StopIteration as stop:
+        return stop.value  # type: ignore[no-any-return]
+
+
+async def arun(op: Op[T]) -> T:
+    try:
+        effect = next(op)
+        while True:
+            try:
+                result = await effect.arun()
+            except GeneratorExit:
+                raise  # The coroutine is being discarded, and may await nothing more.
+            except BaseException as error:
+                effect = op.throw(error)
+            else:
+                effect = op.send(result)
+    except StopIteration as stop:
+        return stop.value  # type: ignore[no-any-return]
+
+
+class Pages(ABC, Generic[T]):
+    """A long result, fetched a page at a time with no connection held in between."""
+
+    @abstractmethod
+    def next_page(self) -> Op[Iterable[T] | None]:
+        """The next page, or None at the end."""
+
+    def each(self) -> Iterator[T]:
+        while (page := run(self.next_page())) is not None:
+            yield from page
+
+    async def aeach(self) -> AsyncIterator[T]:
+        while (page := await arun(self.next_page())) is not None:
+            for item in page:
+                yield item
+
+
+class Sleep(Effect):
+    __slots__ = ("_seconds",)
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+
+    def run(self) -> None:
+        time.sleep(self._seconds)
+
+    async def arun(self) -> None:
+        await asyncio.sleep(self._seconds)
+
+
+class Call(Effect):
+    """Call a user's function. For an async caller, await it, or run a plain one in a thread."""
+
+    __slots__ = ("_arguments", "_function", "_in_thread")
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any, in_thread: bool = True):
+        self._function = function
+        self._arguments = arguments
+        self._in_thread = in_thread
+
+    def run(self) -> Any:
+        result = self._function(*self._arguments)
+        if inspect.iscoroutine(result):
+            result.close()
+            raise InvalidInput(f"{self._function!r} is async; use AsyncStore")
+        return result
+
+    async def arun(self) -> Any:
+        if self._in_thread and not inspect.iscoroutinefunction(self._function):
+            result = await asyncio.to_thread(self._function, *self._arguments)
+        else:
+            result = self._function(*self._arguments)
+        return await result if inspect.isawaitable(result) else result
+
+
+class Shielded(Effect):
+    """Run a short clean-up to its end, however often the caller is cancelled meanwhile."""
+
+    __slots__ = ("_op",)
+
+    def __init__(self, op: Op[Any]) -> None:
+        self._op = op
+
+    def run(self) -> Any:
+        return run(self._op)
+
+    async def arun(self) -> Any:
+        task = asyncio.ensure_future(arun(self._op))
+        cancelled = None
+        while not task.done():
+            try:
+                await asyncio.wait([task])
+            except asyncio.CancelledError as error:
+                cancelled = error
+        try:
+            return task.result()
+        finally:
+            if cancelled is not None:
+                raise cancelled

@@ -1,0 +1,82 @@
+"""Names of streams, sections, values and keys, and the ids that the store assigns."""
+
+import os
+import reprlib
+import time
+from dataclasses import dataclass
+from hashlib import sha256
+
+from eventstore._model.errors import InvalidInput
+from eventstore._model.limits import INT64, Limits
+
+
+@dataclass(frozen=True, slots=True)
+class Prefix:
+    """Every stream whose name starts with `path`, which is literal and ends in a slash."""
+
+    path: str
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.path, str) or not self.path.endswith("/"):
+            raise InvalidInput(f"a Prefix is text that ends in '/', not {reprlib.repr(self.path)}")
+
+
+def check_name(name: object, what: str, limits: Limits) -> str:
+    """Return `name` as a plain string that PostgreSQL can store and index."""
+    if not isinstance(name, str):
+        raise InvalidInput(f"{what} must be a str, not {type(name).__name__}")
+    if not name:
+        raise InvalidInput(f"{what} must not be empty")
+    try:
+        size = len(name) if name.isascii() else len(name.encode())
+    except UnicodeEncodeError:
+        raise InvalidInput(f"{what} {reprlib.repr(name)} holds a lone surrogate") from None
+    if size > limits.name_bytes:
+        raise InvalidInput(f"{what} has {size:,} bytes; Limits.name_bytes is {limits.name_bytes}")
+    if "\0" in name:
+        raise InvalidInput(f"{what} {reprlib.repr(name)} holds a NUL character")
+    return name if type(name) is str else str.__str__(name)
+
+
+def check_optional_name(name: object, what: str, limits: Limits) -> str | None:
+    return None if name is None else check_name(name, what, limits)
+
+
+def check_integer(number: object, what: str) -> int:
+    if not isinstance(number, int) or isinstance(number, bool):
+        raise InvalidInput(f"{what} must be an int, not {type(number).__name__}")
+    number = int(number)
+    if number not in INT64:
+        raise InvalidInput(f"{what} does not fit in 64 bits")
+    return number
+
+
+def check_version(version: object, what: str) -> int:
+    number = check_integer(version, what)
+    if number < 0:
+        raise InvalidInput(f"{what} must not be negative")
+    return number
+
+
+def assigned_id(stream: str, version: int) -> str:
+    """The id of a fragment that was added without one.
+
+    It costs no storage, as it points at its event. The stream's tag keeps it from naming an
+    unrelated fragment when it is copied to another stream.
+    """
+    return f"{version}@{sha256(stream.encode()).hexdigest()[:8]}"
+
+
+def assigned_version(stream: str, fragment_id: str) -> int | None:
+    """The inverse of `assigned_id`; None for any other id."""
+    digits = fragment_id[:-9]
+    if digits.isascii() and digits.isdigit() and len(digits) <= 18:
+        return int(digits) if assigned_id(stream, int(digits)) == fragment_id else None
+    return None
+
+
+def new_id() -> str:
+    """A version 7 UUID. Its clock only keeps index inserts close together; it orders nothing."""
+    tail = os.urandom(9).hex()
+    head = f"{time.time_ns() // 1_000_000:012x}"
+    return f"{head[:8]}-{head[8:]}-7{tail[:3]}-a{tail[3:6]}-{tail[6:]}"
