@@ -35,6 +35,8 @@ class Folder:
         if path is not None and (not isinstance(path, str | os.PathLike) or path == ""):
             raise InvalidInput(f"The data folder must be a path, not {path!r}.")
         given = default_path() if path is None else path
+        if "://" in str(given):
+            raise InvalidInput("The embedded server takes a folder. Give a URL to Store() instead.")
         name = repr(os.fspath(given))
         try:
             root = Path(given).expanduser().resolve()
