@@ -1,0 +1,58 @@
+# Needs only Python 3.11+ and make. Everything is installed into .venv/ and .tools/.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .tools/bin/uv)
+FETCHED_UV := $(filter .tools/%,$(UV))
+INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock \
+	--editable . --requirements pyproject.toml
+
+.PHONY: demo test lint chaos bench wheel lock
+
+demo: $(VENV)/.demo
+	$(BIN)/eventstore demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+chaos: $(VENV)/.dev
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+wheel: | $(FETCHED_UV)
+	$(UV) build --quiet $(ARGS)
+
+# Keeps the present pins where it can; `make lock ARGS=--upgrade` moves them.
+lock: | $(FETCHED_UV)
+	$(UV) pip compile --quiet pyproject.toml --universal --python-version 3.11 --all-extras \
+		--group dev --group bench --no-annotate --custom-compile-command "make lock" \
+		--output-file requirements.lock $(ARGS)
+
+$(VENV)/.demo: NEEDS := --extra embedded
+$(VENV)/.dev: NEEDS := --all-extras --group dev
+$(VENV)/.bench: NEEDS := --all-extras --group dev --group bench
+$(VENV)/.demo $(VENV)/.dev $(VENV)/.bench: pyproject.toml requirements.lock | $(BIN)/python $(FETCHED_UV)
+	$(INSTALL) $(NEEDS)
+	@touch $@
+
+$(BIN)/python: | $(FETCHED_UV)
+	$(UV) venv --quiet --allow-existing $(VENV)
+
+# A Python may have pip, ensurepip, or both: Debian packages each apart from the interpreter.
+.tools/bin/uv:
+	@if $(PYTHON) -m pip --version >/dev/null 2>&1; then python="$(PYTHON)"; \
+	elif $(PYTHON) -m venv .tools/pip >/dev/null 2>&1; then python=.tools/pip/bin/python; \
+	else echo "$(PYTHON) has neither pip nor ensurepip. Install uv or pip" \
+		"(Debian, Ubuntu: apt install python3-pip)." >&2; exit 1; fi; \
+	echo "Fetching uv into .tools/"; \
+	"$$python" -m pip install --quiet --upgrade --target .tools "uv>=0.8"
