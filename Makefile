@@ -30,7 +30,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 wheel: | $(FETCHED_UV)
-	$(UV) build --quiet $(ARGS)
+	$(UV) build $(ARGS)
 
 # Keeps the present pins where it can; `make lock ARGS=--upgrade` moves them.
 lock: | $(FETCHED_UV)

@@ -21,7 +21,7 @@ def database_url():
     if url := os.environ.get("EVENTSTORE_TEST_URL"):
         yield url
     elif docker_answers():
-        from testcontainers.postgres import PostgresContainer
+        from testcontainers.community.postgres import PostgresContainer
 
         container = PostgresContainer("postgres:17", driver=None)
         with container.with_command("postgres -c max_connections=300"):
