@@ -1,0 +1,19 @@
+"""From a fold and its sources to a context, and from a recorded plan back to the same context."""
+
+from eventstore._assembly.assembler import Assembler, Source
+from eventstore._assembly.assembly import Assembly
+from eventstore._assembly.context import Context, rebuild
+from eventstore._assembly.provenance import Part, Repair
+from eventstore._assembly.replies import added_messages, as_message
+
+__all__ = [
+    "Assembler",
+    "Assembly",
+    "Context",
+    "Part",
+    "Repair",
+    "Source",
+    "added_messages",
+    "as_message",
+    "rebuild",
+]

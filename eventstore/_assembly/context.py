@@ -1,0 +1,221 @@
+"""A context is a plan read against a fold. A turn and its replay run the same code here."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from hashlib import sha256
+from typing import Any, Literal
+
+from eventstore._assembly import wording
+from eventstore._assembly.plan import (
+    BACKGROUND,
+    Piece,
+    Plan,
+    background_of,
+    load,
+    message_of,
+    unpack,
+)
+from eventstore._assembly.provenance import Part, Repair, leaves, shares
+from eventstore._model import codec
+from eventstore._model.changes import HISTORY
+from eventstore._model.errors import SchemaMismatch
+from eventstore._model.fold import Fold
+from eventstore._model.section import Item
+from eventstore._model.state import Fragment
+
+_ACTIONS: dict[str, Literal["closed", "moved", "omitted"]] = {
+    "close": "closed",
+    "move": "moved",
+    "omit": "omitted",
+}
+
+
+class Context:
+    """What a model is to see, and where each part came from. All it returns is a fresh copy."""
+
+    __slots__ = ("_digest", "_fold", "_history", "_plan", "_texts")
+
+    def __init__(self, plan: Plan, texts: Mapping[bytes, bytes], fold: Fold) -> None:
+        self._plan = plan
+        self._texts = texts
+        self._fold = fold
+        self._history = fold.section(HISTORY)
+        self._digest: str | None = None
+
+    def messages(self) -> list[Any]:
+        """The instructions and then the history, each message in its stored shape."""
+        messages = self._opening()
+        for piece in self._pieces():
+            if isinstance(piece, list):
+                messages += self._history.copies(*piece)
+            elif "omit" not in piece:
+                messages.append(self._message(piece))
+        return messages
+
+    @property
+    def stream(self) -> str:
+        return self._fold.stream
+
+    @property
+    def version(self) -> int:
+        """The stream's version, counting the changes that the turn had made by then."""
+        return self._fold.version
+
+    @property
+    def digest(self) -> str:
+        """The hex SHA-256 of the messages as compact JSON."""
+        if self._digest is None:
+            self._digest = sha256(codec.dump(self.messages())).hexdigest()
+        return self._digest
+
+    @property
+    def tokens(self) -> int:
+        return sum(self._counts())
+
+    @property
+    def degraded(self) -> list[str]:
+        """The names of the sources that fell back."""
+        return [name for name, _, *reason in self._plan.get("sources", ()) if reason]
+
+    @property
+    def dropped(self) -> list[Fragment]:
+        """The history that the budget left no room for, oldest first."""
+        spans = self._plan.get("dropped", ())
+        return self._fragments(item for span in spans for item in self._history.items(*span))
+
+    @property
+    def shortened(self) -> list[Fragment]:
+        """The tool results that `max_tool_result` shortened, whole, as the log has them."""
+        return self._fragments(self._history[index] for index in self._shortened())
+
+    @property
+    def repaired(self) -> list[Repair]:
+        repairs = []
+        for verb, index, piece in leaves(self._pieces()):
+            if action := _ACTIONS.get(verb):
+                item = self._history[index]
+                repairs.append(Repair(action, piece["id"], item.id(self.stream), item.written))
+        return repairs
+
+    @property
+    def parts(self) -> list[Part]:
+        """Each message's origins and tokens, in order, and then the sources that were empty."""
+        counts = enumerate(self._counts())
+        parts = [Part("instructions", *next(counts)) for _ in self._opening()]
+        for piece in self._pieces():
+            if isinstance(piece, list):
+                items = self._history.items(*piece)
+                parts += [self._part("history", *next(counts), HISTORY, item) for item in items]
+            elif piece == BACKGROUND:
+                parts += self._background_parts(*next(counts))
+            elif "omit" not in piece:
+                parts += self._mended_parts(piece, *next(counts))
+        shown = {part.name for part in parts if part.kind == "source"}
+        return parts + [
+            Part("source", None, 0, name, degraded=reason)
+            for name, reason in self._reasons().items()
+            if name not in shown
+        ]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Context):
+            return NotImplemented
+        return self._account() == other._account()
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __repr__(self) -> str:
+        counts = self._counts()
+        facts = [f"{len(counts):,} messages", f"{sum(counts):,} tokens"]
+        changed = {
+            "dropped": sum(stop - start for start, stop in self._plan.get("dropped", ())),
+            "shortened": len(self._shortened()),
+            "repaired": len(self.repaired),
+        }
+        facts += [f"{number:,} {what}" for what, number in changed.items() if number]
+        if degraded := self.degraded:
+            facts.append(f"degraded {degraded}")
+        where = f"{self.stream!r} at version {self.version}"
+        return f"<Context {self.digest[:12]} of {where}: {', '.join(facts)}>"
+
+    def _account(self) -> tuple[object, ...]:
+        return self.digest, self.parts, self.repaired, self._plan.get("dropped")
+
+    def _pieces(self) -> list[Piece]:
+        return unpack(self._plan["messages"], self._texts)
+
+    def _opening(self) -> list[Any]:
+        text = self._plan.get("instructions")
+        return [] if text is None else [wording.instructions(load(text, self._texts))]
+
+    def _background(self) -> list[wording.Labelled]:
+        return background_of(self._plan, self._texts, self._fold.sections)
+
+    def _message(self, piece: Piece) -> Any:
+        if piece == BACKGROUND:
+            return wording.background(self._background())
+        return message_of(piece, self._history)
+
+    def _counts(self) -> list[int]:
+        if "tokens" in self._plan:
+            return unpack(self._plan["tokens"], self._texts)
+        estimate = wording.estimate
+        counts = [estimate(message) for message in self._opening()]
+        for piece in self._pieces():
+            if isinstance(piece, list):
+                counts += [estimate(item.data, item.size) for item in self._history.items(*piece)]
+            elif "omit" not in piece:
+                counts.append(estimate(self._message(piece)))
+        return counts
+
+    def _shortened(self) -> list[int]:
+        cut = (piece for piece in self._pieces() if isinstance(piece, dict) and "shorten" in piece)
+        return list(dict.fromkeys(index for verb, index, _ in leaves(cut) if verb != "close"))
+
+    def _reasons(self) -> dict[str, str | None]:
+        sources = self._plan.get("sources", ())
+        return {name: reason[0] if reason else None for name, _, *reason in sources}
+
+    def _fragments(self, items: Iterable[Item]) -> list[Fragment]:
+        return [Fragment(item.id(self.stream), item.origin, item.copy()) for item in items]
+
+    def _part(
+        self,
+        kind: Literal["history", "repair", "section"],
+        message: int,
+        tokens: int,
+        section: str,
+        item: Item,
+    ) -> Part:
+        stream = self.stream
+        return Part(kind, message, tokens, section, stream, item.written, item.id(stream))
+
+    def _background_parts(self, message: int, tokens: int) -> Iterator[Part]:
+        shown, reasons = self._background(), self._reasons()
+        lengths = [len(entry) + 1 for labelled in shown for entry in labelled.entries]
+        amounts = iter(shares(tokens, lengths))
+        for kind, name, _ in shown:
+            if kind == "source":
+                yield Part("source", message, next(amounts), name, degraded=reasons[name])
+            else:
+                for item in self._fold.section(name):
+                    yield self._part("section", message, next(amounts), name, item)
+
+    def _mended_parts(self, piece: dict[str, Any], message: int, tokens: int) -> Iterator[Part]:
+        found = list(leaves([piece]))
+        blocks = self._message(piece)["content"] if len(found) > 1 else [None]
+        lengths: dict[tuple[bool, int], int] = {}
+        for (verb, index, _), block in zip(found, blocks, strict=True):
+            origin = verb == "close", index
+            lengths[origin] = lengths.get(origin, 0) + len(codec.dump(block))
+        amounts = shares(tokens, list(lengths.values()))
+        for (closed, index), amount in zip(lengths, amounts, strict=True):
+            item = self._history[index]
+            yield self._part("repair" if closed else "history", message, amount, HISTORY, item)
+
+
+def rebuild(step: Plan, texts: Mapping[bytes, bytes], fold: Fold) -> Context:
+    """The context of a recorded step. `fold` is its stream at `step["version"]`."""
+    if step.get("format", 1) != wording.FORMAT:
+        raise SchemaMismatch("a later version of this library recorded the turn; upgrade to replay")
+    return Context(step, texts, fold)

@@ -1,0 +1,116 @@
+"""The plan of a context: what was selected. Turn records store it, so its form is permanent.
+
+    version       of the turn's stream, with the turn's pending changes
+    format        which `wording` applies; 1 if absent
+    instructions  a text
+    sources       [name, text] for each, and then the reason if it is the fallback
+    sections      the names of the sections shown, each whole
+    messages      pieces, in order; packed
+    dropped       ranges of the history that the budget left no room for
+    tokens        a count for each message, if the user's counter made them; packed
+
+Empty fields are absent. A text is the hex SHA-256 of JSON that is stored once a stream. In the
+pieces, numbers are indexes into the history:
+
+    [start, stop]                        those messages, as they are
+    {"background": true}                 the message with the sources and the sections
+    {"close": call, "id":, "form":}      a stock result for a call that has none
+    {"move": result, "id":}              a result that came late
+    {"omit": index, "id":}               no message: an orphan was left out here
+    {"blocks": [...]}                    a user message made of "close" pieces, and of "move"
+                                         and {"keep": index} pieces that name a "block"
+    {"shorten": piece, "to": length}     one message, with each result cut to so many characters
+"""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import Any, NamedTuple, TypeAlias
+
+from eventstore._assembly import wording
+from eventstore._model import codec
+from eventstore._model.errors import Erased
+from eventstore._model.section import Section
+
+Plan: TypeAlias = dict[str, Any]
+Piece: TypeAlias = list[int] | dict[str, Any]
+
+BACKGROUND: Piece = {"background": True}
+
+
+class Text(NamedTuple):
+    digest: bytes
+    json: bytes
+
+    @classmethod
+    def of(cls, json: bytes) -> "Text":
+        return cls(sha256(json).digest(), json)
+
+    def keep(self, texts: dict[bytes, bytes]) -> str:
+        """Add this to `texts`, and return what a plan calls it."""
+        texts[self.digest] = self.json
+        return self.digest.hex()
+
+
+def load(reference: str, texts: Mapping[bytes, bytes]) -> Any:
+    text = texts.get(bytes.fromhex(reference))
+    if text is None:
+        raise Erased("a text that this context was built from is no longer stored")
+    return codec.decode(text)
+
+
+def pack(values: list[Any], texts: dict[bytes, bytes], smallest: int, offset: int = 0) -> list[Any]:
+    """Replace long runs of `values`, which hold no strings, by texts.
+
+    From turn to turn these lists grow at the end and lose `offset` values at the start, so
+    storing each whole would take quadratic space. Runs are aligned powers of two: most are the
+    same as in the last turn, and a list has a logarithmic number of them.
+    """
+    if len(values) < smallest:
+        return values
+    packed: list[Any] = []
+    start = 0
+    while start < len(values):
+        size = 1 << (len(values) - start).bit_length() - 1
+        if place := start + offset:
+            size = min(size, place & -place)
+        run = values[start : start + size]
+        packed += run if size < smallest else [Text.of(codec.dump(run)).keep(texts)]
+        start += size
+    return packed
+
+
+def unpack(packed: list[Any], texts: Mapping[bytes, bytes]) -> list[Any]:
+    values: list[Any] = []
+    for value in packed:
+        values += load(value, texts) if isinstance(value, str) else (value,)
+    return values
+
+
+def message_of(piece: Piece, history: Section) -> Any:
+    """A fresh copy of the one message, or block, that a piece of the history stands for."""
+    if isinstance(piece, list):
+        return history[piece[0]].copy()
+    if "shorten" in piece:
+        return wording.shortened(message_of(piece["shorten"], history), piece["to"])
+    if "blocks" in piece:
+        return {"role": "user", "content": [message_of(part, history) for part in piece["blocks"]]}
+    if "close" in piece:
+        return wording.closing(piece["form"], piece["id"])
+    item = history[piece["move"] if "move" in piece else piece["keep"]]
+    return codec.copier(item.data["content"][piece["block"]])() if "block" in piece else item.copy()
+
+
+def background_of(
+    plan: Plan, texts: Mapping[bytes, bytes], sections: Mapping[str, Section]
+) -> list[wording.Labelled]:
+    """The sources and sections that have something to show."""
+    results = ((name, load(text, texts)) for name, text, *_ in plan.get("sources", ()))
+    shown = [
+        wording.Labelled("source", name, [wording.as_text(result)])
+        for name, result in results
+        if not wording.is_empty(result)
+    ]
+    return shown + [
+        wording.Labelled("section", name, [wording.as_text(item.data) for item in sections[name]])
+        for name in plan.get("sections", ())
+    ]

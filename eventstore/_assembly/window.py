@@ -1,0 +1,175 @@
+"""Which part of a history goes into a context, and in which pieces."""
+
+from collections.abc import Iterator
+
+from eventstore._assembly.plan import BACKGROUND, Piece, message_of
+from eventstore._assembly.repairs import Survey
+from eventstore._assembly.shapes import Traits
+from eventstore._assembly.tokens import Meter
+from eventstore._model.errors import AssemblyError
+from eventstore._model.section import Section
+
+
+class Window:
+    """The leading system messages, the newest user message, and everything from `start` on."""
+
+    __slots__ = ("_history", "_mended", "_meter", "start", "survey")
+
+    def __init__(self, history: Section, meter: Meter) -> None:
+        self._history = history
+        self._meter = meter
+        self._mended: dict[int, tuple[list[Piece], list[int]]] = {}
+        self.survey = Survey.of(history)
+        self.start = self.survey.leading
+
+    def fit(self, budget: int, spent: int, step: int | None) -> None:
+        """Move `start` so that the history, and the `spent` tokens beside it, fit the budget."""
+        user = self.survey.newest_user
+        pinned = [*range(self.survey.leading), *(() if user is None else (user,))]
+        spent += sum(sum(self._entry(index)[1]) for index in pinned)
+        if spent > budget:
+            raise AssemblyError(
+                f"the budget is {budget:,} tokens, but what cannot be dropped takes {spent:,}: the "
+                "instructions, system messages, sources, sections and newest user message"
+            )
+        room = budget - spent
+        cuts = [(len(self._history), 0), *self.cuts(room)]
+        self.start = cuts[-1][0]
+        if step and self.start > self.survey.leading:
+            self.start = _roundest(cuts, room - step, user)
+
+    def cuts(self, room: float) -> Iterator[tuple[int, int]]:
+        """The places where the history may start, newest first, and the tokens after each.
+
+        A cut parts no call from its result, and no model output from its reasoning. The newest
+        user message counts for nothing, since it stays wherever the cut is.
+        """
+        history, survey, of_item = self._history, self.survey, self._meter.of_item
+        gaps, strays, user = survey.gaps, survey.strays, survey.newest_user
+        total = uncalled = 0
+        later: Traits | None = None
+        for index in reversed(range(survey.leading, len(history))):
+            _, tokens, _, traits = of_item(history[index])
+            kind, calls, results, _, _ = traits
+            if later is not None and not uncalled:
+                leads_on = kind == "reasoning" and index not in strays
+                if not (leads_on or (kind == "model" and later.continues and index not in gaps)):
+                    yield index + 1, total
+            if index in gaps or index in strays:
+                tokens = sum(self._entry(index)[1])
+                uncalled += len(gaps.get(index, ())) - len(strays.get(index, ()) if results else ())
+            if results or calls:
+                uncalled += len(results) - len(calls)
+            if index != user:
+                total += tokens
+                if total > room:
+                    return
+            later = traits
+        if later is not None:
+            yield survey.leading, total
+
+    def dropped(self) -> list[list[int]]:
+        leading, user, start = self.survey.leading, self.survey.newest_user, self.start
+        if user is None or user >= start:
+            return [[leading, start]] if leading < start else []
+        return [span for span in ([leading, user], [user + 1, start]) if span[0] < span[1]]
+
+    def lay_out(self, background: int | None) -> tuple[list[Piece], list[int]]:
+        """The pieces, and their messages' tokens if the user's counter is at work.
+
+        `background` has the tokens of that message, or is None if there is none.
+        """
+        survey, start, end = self.survey, self.start, len(self._history)
+        user = survey.newest_user
+        pieces: list[Piece] = []
+        counts: list[int] = []
+        self._add(0, survey.leading, pieces, counts)
+        if user is not None:
+            self._add(start, user, pieces, counts)
+        if background is not None:
+            pieces.append(BACKGROUND)
+            counts.append(background)
+        if user is not None:
+            if user < start:
+                self._add(user, user + 1, pieces, counts)
+            else:
+                start = user
+        self._add(start, end, pieces, counts)
+        return pieces, counts
+
+    def _add(self, start: int, stop: int, pieces: list[Piece], counts: list[int]) -> None:
+        if start >= stop:
+            return
+        meter, survey = self._meter, self.survey
+        if meter.counter is not None or meter.cap:
+            special: range | list[int] = range(start, stop)
+        elif stop - start < len(survey.gaps) + len(survey.strays):
+            special = [index for index in range(start, stop) if survey.faulty(index)]
+        elif survey.gaps or survey.strays:
+            special = sorted(i for i in {*survey.gaps, *survey.strays} if start <= i < stop)
+        else:
+            special = []
+        for index in special:
+            if not survey.faulty(index):
+                _, tokens, length, _ = meter.of_item(self._history[index])
+                if length is None:
+                    counts.append(tokens)
+                    continue
+            _extend(pieces, [start, index])
+            own, own_counts = self._entry(index)
+            for piece in own:
+                _extend(pieces, piece)
+            counts += own_counts
+            start = index + 1
+        _extend(pieces, [start, stop])
+
+    def _entry(self, index: int) -> tuple[list[Piece], list[int]]:
+        """What stands for one message of the history, mended and shortened, and its tokens."""
+        if (entry := self._mended.get(index)) is not None:
+            return entry
+        item = self._history[index]
+        whole: list[Piece] = [[index, index + 1]]
+        pieces: list[Piece] = []
+        counts = []
+        for piece in self.survey.pieces(index, item.data) if self.survey.faulty(index) else whole:
+            if isinstance(piece, dict) and "omit" in piece:
+                pieces.append(piece)
+                continue
+            if isinstance(piece, list):
+                _, tokens, length, _ = self._meter.of_item(item)
+            else:
+                _, tokens, length, _ = self._meter.measure(message_of(piece, self._history))
+            pieces.append(piece if length is None else {"shorten": piece, "to": length})
+            counts.append(tokens)
+        self._mended[index] = pieces, counts
+        return pieces, counts
+
+
+def _extend(pieces: list[Piece], piece: Piece) -> None:
+    """Append a piece, joining ranges that touch and skipping empty ones."""
+    if isinstance(piece, list):
+        if piece[0] == piece[1]:
+            return
+        if pieces and isinstance(last := pieces[-1], list) and last[1] == piece[0]:
+            pieces[-1] = [last[0], piece[1]]
+            return
+    pieces.append(piece)
+
+
+def _roundest(cuts: list[tuple[int, int]], least: int, user: int | None) -> int:
+    """Of the cuts that keep at least `least` tokens, the first after the roundest binary index.
+
+    That choice needs no memory of earlier turns, so every process makes it alike, and it stays
+    the same while the history grows by a good part of the step.
+    """
+    best = oldest = cuts[-1][0]
+    best_rank = (oldest ^ (oldest - 1)).bit_length()
+    before = oldest
+    # Never the end of the history, nor a cut into the exchange that is under way.
+    for index, tokens in reversed(cuts[1:-1]):
+        if tokens < least or (user is not None and oldest <= user < index):
+            break
+        if (rank := (index ^ before).bit_length()) > best_rank:
+            best, best_rank = index, rank
+        before = index
+    return best
