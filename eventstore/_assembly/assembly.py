@@ -70,7 +70,7 @@ def _check_required(names: Sequence[str], results: Sequence[Result], fold: Fold)
         if (result := fetched.get(name)) is None:
             if not fold.section(name):
                 raise AssemblyError(
-                    f"{name!r} is required, but it is neither a source nor a section with fragments",
+                    f"{name!r} is required, but is neither a source nor a section with fragments",
                     name,
                 )
         elif result.text.json in _EMPTY_TEXTS:

@@ -15,9 +15,10 @@ from eventstore._assembly.plan import (
     unpack,
 )
 from eventstore._assembly.provenance import Part, Repair, leaves, shares
+from eventstore._assembly.providers import anthropic, neutral, openai
 from eventstore._model import codec
 from eventstore._model.changes import HISTORY
-from eventstore._model.errors import SchemaMismatch
+from eventstore._model.errors import InvalidInput, SchemaMismatch
 from eventstore._model.fold import Fold
 from eventstore._model.section import Item
 from eventstore._model.state import Fragment
@@ -50,6 +51,22 @@ class Context:
             elif "omit" not in piece:
                 messages.append(self._message(piece))
         return messages
+
+    def openai(self, api: Literal["chat", "responses"] | None = None) -> dict[str, Any]:
+        """Request arguments: `messages` for Chat Completions, or `input` for Responses.
+
+        Without `api`, they are for Responses if the context holds one of its items.
+        """
+        if api not in ("chat", "responses", None):
+            raise InvalidInput("api must be 'chat' or 'responses'")
+        messages = self.messages()
+        if api == "responses" or (api is None and any(map(neutral.is_item, messages))):
+            return {"input": openai.response_items(messages)}
+        return {"messages": openai.chat_messages(messages)}
+
+    def anthropic(self) -> dict[str, Any]:
+        """Request arguments for the Messages API: `messages`, and `system` if there is any."""
+        return anthropic.request(self.messages())
 
     @property
     def stream(self) -> str:

@@ -26,7 +26,7 @@ class Gap(NamedTuple):
 class Stray(NamedTuple):
     position: int
     link: Link | None  # None for a reasoning item that leads to nothing.
-    moved: bool = False
+    gap: int | None = None  # The key of the gap that it fills.
 
 
 class Survey:
@@ -76,14 +76,18 @@ class Survey:
     def faulty(self, index: int) -> bool:
         return index in self.gaps or index in self.strays
 
+    def omissions(self, index: int, start: int) -> list[Piece]:
+        """The strays at `index` that have no call in a window that begins at `start`."""
+        return [
+            {"omit": index, "id": stray.link and stray.link.id}
+            for stray in self.strays.get(index, ())
+            if stray.gap is None or stray.gap < start
+        ]
+
     def pieces(self, index: int, message: Any) -> list[Piece]:
         """What stands in the context for the faulty message at `index`."""
         strays, gaps = self.strays.get(index, ()), self.gaps.get(index, ())
-        pieces: list[Piece] = [
-            {"omit": index, "id": stray.link and stray.link.id}
-            for stray in strays
-            if not stray.moved
-        ]
+        pieces: list[Piece] = []
         # Anthropic takes all the results of one message as blocks of the next.
         blocks = [_filling(gap) for gap in gaps if gap.link.form == "tool_result"]
         results = traits_of(message).results
@@ -159,9 +163,9 @@ class Survey:
             if not answered:
                 self.newest_user = index  # Its results leave it, and the user's words remain.
 
-    def _fill(self, link: Link, index: int, position: int) -> bool:
+    def _fill(self, link: Link, index: int, position: int) -> int | None:
         if not self._unfilled.get(link):
-            return False
+            return None
         self._copy_on_write()
         *rest, place = self._unfilled[link]
         self._unfilled[link] = tuple(rest)
@@ -169,7 +173,7 @@ class Survey:
         slot = max(at for at, gap in enumerate(gaps) if gap.link == link and gap.late is None)
         gaps[slot] = gaps[slot]._replace(late=(index, position))
         self.gaps[place] = tuple(gaps)
-        return True
+        return place
 
     def _end_group(self) -> None:
         self._end_reasoning()

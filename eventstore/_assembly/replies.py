@@ -1,12 +1,13 @@
 """What comes back from a model's SDK, or from an agent loop, on its way into the history."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel
 
 from eventstore._assembly.context import Context
-from eventstore._model.errors import InvalidInput
+from eventstore._model.errors import AssemblyError, InvalidInput
 
 
 def as_message(content: Any) -> Any:
@@ -49,6 +50,10 @@ def added_messages(messages: Iterable[Any], after: Context) -> list[Any]:
 
 def _forms(context: Context) -> Iterator[list[Any]]:
     yield context.messages()
+    yield context.openai("responses")["input"]
+    with suppress(AssemblyError):  # The history has no form in the other two.
+        yield context.openai("chat")["messages"]
+        yield context.anthropic()["messages"]
 
 
 def _essence(value: Any) -> Any:

@@ -27,16 +27,17 @@ class Link(NamedTuple):
 
 
 class Traits(NamedTuple):
-    """`results` maps a block's position, or 0 for a whole message, to the call it answers.
+    """Each of `results` is a block's position, or 0 for a whole message, and what it answers.
 
-    A message that `continues` belongs with the model output before it. A `mixed` one holds
-    other blocks beside its results.
+    A message that `continues` belongs with any model output just before it, and one that
+    `clings` belongs with whatever is before it. A `mixed` one has other blocks beside results.
     """
 
     kind: Literal["system", "user", "model", "reasoning", "result", "other"]
     calls: tuple[Link, ...] = ()
     results: tuple[tuple[int, Link], ...] = ()
     continues: bool = False
+    clings: bool = False
     mixed: bool = False
 
 
@@ -46,6 +47,7 @@ MODEL = Traits("model")
 OTHER = Traits("other")
 REASONING = Traits("reasoning", continues=True)
 _OUTPUT_ITEM = Traits("model", continues=True)
+_HOSTED_RESULT = Traits("model", continues=True, clings=True)
 
 
 def traits_of(message: Any) -> Traits:
@@ -113,11 +115,15 @@ def _assistant(message: dict[str, Any]) -> Traits:
 def _item(item: dict[str, Any]) -> Traits:
     kind = type_of(item)
     if kind in _CALL_ITEMS:
-        return Traits("model", (_link(f"{kind}_output", item.get("call_id")),), continues=True)
+        call = _link(f"{kind}_output", item.get("call_id"))
+        by_program = type_of(item.get("caller")) == "program"
+        return Traits("model", (call,), continues=True, clings=by_program)
     if kind in _RESULT_ITEMS:
         return _result(kind, item.get("call_id") or item.get("id"))
     if kind == "reasoning":
         return REASONING
-    # Tools that the provider runs itself, and the approvals that they ask for.
-    hosted = kind.endswith("_call") or kind.startswith(("mcp_", "tool_search_"))
-    return _OUTPUT_ITEM if hosted else OTHER
+    # Tools that the provider runs itself are kept whole, but there is no standing in for them.
+    if kind == "mcp_approval_response" or (kind.endswith("_output") and "call_id" in item):
+        return _HOSTED_RESULT
+    hosted = kind.endswith("_call") or kind in ("mcp_approval_request", "mcp_list_tools", "program")
+    return _OUTPUT_ITEM if hosted and ("id" in item or "call_id" in item) else OTHER

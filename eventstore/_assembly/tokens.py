@@ -48,9 +48,8 @@ class Meter:
         try:
             tokens = operator.index(self.counter(message))
         except Exception as error:
-            raise AssemblyError(
-                f"count_tokens must return an int for every message: {type(error).__name__}: {error}"
-            ) from error
+            problem = f"{type(error).__name__}: {error}"
+            raise AssemblyError(f"count_tokens gave no int for a message: {problem}") from error
         if tokens < 0:
             raise AssemblyError(f"count_tokens returned {tokens}")
         return tokens

@@ -50,8 +50,8 @@ class Window:
         later: Traits | None = None
         for index in reversed(range(survey.leading, len(history))):
             _, tokens, _, traits = of_item(history[index])
-            kind, calls, results, _, _ = traits
-            if later is not None and not uncalled:
+            kind, calls, results, _, _, _ = traits
+            if later is not None and not uncalled and not later.clings:
                 leads_on = kind == "reasoning" and index not in strays
                 if not (leads_on or (kind == "model" and later.continues and index not in gaps)):
                     yield index + 1, total
@@ -116,6 +116,7 @@ class Window:
                     counts.append(tokens)
                     continue
             _extend(pieces, [start, index])
+            pieces += survey.omissions(index, self.start)
             own, own_counts = self._entry(index)
             for piece in own:
                 _extend(pieces, piece)
@@ -132,9 +133,6 @@ class Window:
         pieces: list[Piece] = []
         counts = []
         for piece in self.survey.pieces(index, item.data) if self.survey.faulty(index) else whole:
-            if isinstance(piece, dict) and "omit" in piece:
-                pieces.append(piece)
-                continue
             if isinstance(piece, list):
                 _, tokens, length, _ = self._meter.of_item(item)
             else:
