@@ -6,6 +6,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, Any
 
+from pydantic import Field
+
 from eventstore._assembly.plan import Text
 from eventstore._assembly.tokens import Meter
 from eventstore._model import codec
@@ -58,7 +60,7 @@ class Source:
 class _AssemblerOptions(Options):
     budget: PositiveInt | None
     count_tokens: Callable[..., Any] | None
-    validator: Callable[..., Any] | None
+    check: Callable[..., Any] | None = Field(alias="validate")
     sequential: bool
     trim_step: PositiveInt | None
     max_tool_result: PositiveInt | None
@@ -100,7 +102,7 @@ class Assembler:
         _AssemblerOptions(
             budget=self.budget,
             count_tokens=self.count_tokens,
-            validator=self.validate,
+            validate=self.validate,
             sequential=self.sequential,
             trim_step=self.trim_step,
             max_tool_result=self.max_tool_result,

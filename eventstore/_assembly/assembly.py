@@ -8,7 +8,7 @@ from eventstore._assembly import wording
 from eventstore._assembly.assembler import Assembler
 from eventstore._assembly.barrier import Barrier, Result
 from eventstore._assembly.context import Context
-from eventstore._assembly.plan import Plan, background_of, load, pack
+from eventstore._assembly.plan import Plan, background_of, load, pack_counts, pack_pieces
 from eventstore._assembly.window import Window
 from eventstore._model import signals
 from eventstore._model.changes import HISTORY
@@ -18,9 +18,6 @@ from eventstore._model.fold import Fold
 from eventstore._model.limits import Limits
 
 _EMPTY_TEXTS = (b"null", b'""', b"[]", b"{}")
-# The shortest runs that take less space as a reference to a text.
-_PIECES_A_TEXT = 8
-_COUNTS_A_TEXT = 64
 
 _default = cache(Assembler)
 
@@ -122,8 +119,7 @@ def _plan(
         if dropped := window.dropped():
             plan["dropped"] = dropped
     pieces, counts = window.lay_out(background)
-    plan["messages"] = pack(pieces, texts, _PIECES_A_TEXT)
+    plan["messages"] = pack_pieces(pieces, window.start, texts)
     if meter.counter is not None:
-        offset = window.start - window.survey.leading
-        plan["tokens"] = opening + pack(counts, texts, _COUNTS_A_TEXT, offset)
+        plan["tokens"] = opening + pack_counts(counts, pieces, window.start, texts)
     return plan

@@ -11,7 +11,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent import futures
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from eventstore._assembly.assembler import Source
@@ -45,6 +44,7 @@ class _Fetch(Effect):
         self.source = source
         self.deadline = time.monotonic() + source.timeout
         self.outcome: futures.Future[Text | BaseException] = futures.Future()
+        self._decided = threading.Lock()  # Taken once, and never released.
         self._view = view
         self._limits = limits
         self._task: asyncio.Task[None] | None = None
@@ -121,15 +121,15 @@ class _Fetch(Effect):
         self._settle(outcome if time.monotonic() <= self.deadline else _Late())
 
     def _settle(self, outcome: Text | BaseException) -> bool:
-        with suppress(futures.InvalidStateError):
+        if not self._decided.acquire(blocking=False):
+            return False
+        try:
+            self._report(None if isinstance(outcome, Text) else outcome)
+        finally:
             self.outcome.set_result(outcome)
-            return True
-        return False
+        return True
 
-    def report(self) -> None:
-        """Emit the signals of a settled run."""
-        outcome = self.outcome.result()
-        error = None if isinstance(outcome, Text) else outcome
+    def _report(self, error: BaseException | None) -> None:
         if error is not None and not isinstance(error, asyncio.CancelledError):
             signals.source_failed(self.source.name, _reason(error))
         if self._span is not None:
@@ -194,9 +194,7 @@ class Barrier:
             turn = view()
             runs = [_Fetch(source, turn, self._limits) for source in batch]
             self._runs.update((run.source.name, run) for run in runs)
-        for run in runs:
-            run.outcome.add_done_callback(lambda _, run=run: run.report())  # type: ignore[misc]
-            yield run
+        yield from runs
 
     def _await(self, runs: list[_Fetch]) -> Op[None]:
         while True:

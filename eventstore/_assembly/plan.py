@@ -9,8 +9,10 @@
     dropped       ranges of the history that the budget left no room for
     tokens        a count for each message, if the user's counter made them; packed
 
-Empty fields are absent. A text is the hex SHA-256 of JSON that is stored once a stream. In the
-pieces, numbers are indexes into the history:
+Empty fields are absent. A text is the hex SHA-256 of JSON that is stored once a stream. In a
+packed list, a text stands for a run of the list's values.
+
+In the pieces, numbers are indexes into the history:
 
     [start, stop]                        those messages, as they are
     {"background": true}                 the message with the sources and the sections
@@ -22,8 +24,10 @@ pieces, numbers are indexes into the history:
     {"shorten": piece, "to": length}     one message, with each result cut to so many characters
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from hashlib import sha256
+from itertools import accumulate
 from typing import Any, NamedTuple, TypeAlias
 
 from eventstore._assembly import wording
@@ -35,6 +39,9 @@ Plan: TypeAlias = dict[str, Any]
 Piece: TypeAlias = list[int] | dict[str, Any]
 
 BACKGROUND: Piece = {"background": True}
+# The shortest runs that are worth a reference to a text.
+_PIECES_A_TEXT = 4
+_COUNTS_A_TEXT = 32
 
 
 class Text(NamedTuple):
@@ -58,24 +65,42 @@ def load(reference: str, texts: Mapping[bytes, bytes]) -> Any:
     return codec.decode(text)
 
 
-def pack(values: list[Any], texts: dict[bytes, bytes], smallest: int, offset: int = 0) -> list[Any]:
-    """Replace long runs of `values`, which hold no strings, by texts.
+def pack_pieces(pieces: list[Piece], start: int, texts: dict[bytes, bytes]) -> list[Any]:
+    if len(pieces) <= _PIECES_A_TEXT:
+        return pieces
+    ends = (piece[1] if isinstance(piece, list) else 0 for piece in pieces)
+    return _pack(pieces, list(accumulate(ends, max)), start, _PIECES_A_TEXT, texts)
 
-    From turn to turn these lists grow at the end and lose `offset` values at the start, so
-    storing each whole would take quadratic space. Runs are aligned powers of two: most are the
-    same as in the last turn, and a list has a logarithmic number of them.
+
+def pack_counts(
+    counts: list[int], pieces: list[Piece], start: int, texts: dict[bytes, bytes]
+) -> list[Any]:
+    places = [0]
+    for piece in pieces:
+        if isinstance(piece, list):
+            places += range(*piece)
+        elif "omit" not in piece:
+            places.append(places[-1])
+    return _pack(counts, places[1:], start, _COUNTS_A_TEXT, texts)
+
+
+def _pack(
+    values: list[Any], places: list[int], start: int, smallest: int, texts: dict[bytes, bytes]
+) -> list[Any]:
+    """Replace long runs of `values` by texts. `places` are their indexes in the history.
+
+    From turn to turn these lists grow at the end and shrink at `start`, so storing each whole
+    would repeat nearly all of it. A run is the values of an aligned block of the history whose
+    size is a power of two: most runs are the same as in the last turn, and there are few.
     """
-    if len(values) < smallest:
-        return values
-    packed: list[Any] = []
-    start = 0
-    while start < len(values):
-        size = 1 << (len(values) - start).bit_length() - 1
-        if place := start + offset:
-            size = min(size, place & -place)
-        run = values[start : start + size]
-        packed += run if size < smallest else [Text.of(codec.dump(run)).keep(texts)]
-        start += size
+    done = bisect_right(places, start)
+    packed = values[:done]
+    place = start + 1
+    while done < len(values):
+        place += min(place & -place, 1 << (places[-1] + 1 - place).bit_length() - 1)
+        run = values[done : bisect_left(places, place)]
+        packed += run if len(run) < smallest else [Text.of(codec.dump(run)).keep(texts)]
+        done += len(run)
     return packed
 
 

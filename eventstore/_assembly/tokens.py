@@ -30,7 +30,7 @@ class Measure(NamedTuple):
 class Meter:
     """A way to count, and the cap on a tool result."""
 
-    __slots__ = ("_key", "cap", "counter")
+    __slots__ = ("cap", "counter", "key")
 
     def __init__(self, counter: Counter | None, cap: int | None) -> None:
         self.counter = counter
@@ -39,7 +39,7 @@ class Meter:
             tag = None if counter is None else _tags.setdefault(counter, object())
         except TypeError:  # It cannot be hashed, or weakly referred to.
             tag = object()
-        self._key = (tag, cap)
+        self.key = (tag, cap)
 
     def count(self, message: Any) -> int:
         """The user's counter gets `message` itself, so it must be a copy."""
@@ -57,7 +57,7 @@ class Meter:
     def of_item(self, item: Item) -> Measure:
         memos: tuple[Measure, ...] = item.memo or ()
         for memo in memos:
-            if memo.key == self._key:
+            if memo.key == self.key:
                 return memo
         measure = self.measure(item.data, item.size)
         item.memo = (measure, *memos[: _MEMOS_KEPT - 1])
@@ -72,8 +72,8 @@ class Meter:
         if self.cap and traits.results and tokens > (room := self.cap * len(traits.results)):
             length, fewer = self._fit(message, room, size or len(codec.dump(message)))
             if fewer < tokens:
-                return Measure(self._key, fewer, length, traits)
-        return Measure(self._key, tokens, None, traits)
+                return Measure(self.key, fewer, length, traits)
+        return Measure(self.key, tokens, None, traits)
 
     def _fit(self, message: Any, room: int, size: int) -> tuple[int, int]:
         """The greatest length that fits, or else 0, and the tokens at that length."""

@@ -1,6 +1,8 @@
 """Which part of a history goes into a context, and in which pieces."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from eventstore._assembly.plan import BACKGROUND, Piece, message_of
 from eventstore._assembly.repairs import Survey
@@ -8,6 +10,16 @@ from eventstore._assembly.shapes import Traits
 from eventstore._assembly.tokens import Meter
 from eventstore._model.errors import AssemblyError
 from eventstore._model.section import Section
+
+
+class _Cuts(NamedTuple):
+    """The note that spares the next turn a walk over the window, until there is a new repair."""
+
+    key: object
+    gaps: object
+    strays: object
+    cuts: list[int]
+    sums: list[int]
 
 
 class Window:
@@ -24,31 +36,37 @@ class Window:
 
     def fit(self, budget: int, spent: int, step: int | None) -> None:
         """Move `start` so that the history, and the `spent` tokens beside it, fit the budget."""
-        user = self.survey.newest_user
-        pinned = [*range(self.survey.leading), *(() if user is None else (user,))]
-        spent += sum(sum(self._entry(index)[1]) for index in pinned)
-        if spent > budget:
+        survey, user = self.survey, self.survey.newest_user
+        spent += sum(sum(self._entry(index)[1]) for index in range(survey.leading))
+        asked = 0 if user is None else sum(self._entry(user)[1])
+        if spent + asked > budget:
             raise AssemblyError(
-                f"the budget is {budget:,} tokens, but what cannot be dropped takes {spent:,}: the "
-                "instructions, system messages, sources, sections and newest user message"
+                f"the budget is {budget:,} tokens, but what cannot be dropped takes "
+                f"{spent + asked:,}: the instructions, system messages, sources, sections and "
+                "newest user message"
             )
         room = budget - spent
-        cuts = [(len(self._history), 0), *self.cuts(room)]
-        self.start = cuts[-1][0]
-        if step and self.start > self.survey.leading:
-            self.start = _roundest(cuts, room - step, user)
+        cuts, sums = self._cuts_within(room)
+        chosen = 0
+        if user is not None and cuts[0] > user:
+            chosen = bisect_left(sums, asked - room + sums[-1])
+        elif step and cuts[0] > survey.leading:
+            # A step takes nothing from the exchange that is under way.
+            spare = bisect_right(cuts, len(self._history) - 1 if user is None else user)
+            chosen = _roundest(cuts[: min(spare, bisect_right(sums, step - room + sums[-1]))])
+        self.start = cuts[chosen]
 
-    def cuts(self, room: float) -> Iterator[tuple[int, int]]:
-        """The places where the history may start, newest first, and the tokens after each.
+    def cuts(self, floor: int, stop: int, room: float) -> Iterator[tuple[int, int]]:
+        """Going back from the cut `stop` to the cut `floor`: each cut, and its tokens to `stop`.
 
-        A cut parts no call from its result, and no model output from its reasoning. The newest
-        user message counts for nothing, since it stays wherever the cut is.
+        A cut is a place where the history may start. It parts no call from its result, and no
+        model output from its reasoning.
         """
-        history, survey, of_item = self._history, self.survey, self._meter.of_item
-        gaps, strays, user = survey.gaps, survey.strays, survey.newest_user
+        history, of_item = self._history, self._meter.of_item
+        gaps, strays = self.survey.gaps, self.survey.strays
         total = uncalled = 0
         later: Traits | None = None
-        for index in reversed(range(survey.leading, len(history))):
+        for index in reversed(range(floor, stop)):
             _, tokens, _, traits = of_item(history[index])
             kind, calls, results, _, _, _ = traits
             if later is not None and not uncalled and not later.clings:
@@ -60,13 +78,36 @@ class Window:
                 uncalled += len(gaps.get(index, ())) - len(strays.get(index, ()) if results else ())
             if results or calls:
                 uncalled += len(results) - len(calls)
-            if index != user:
-                total += tokens
-                if total > room:
-                    return
+            total += tokens
+            if total > room:
+                return
             later = traits
         if later is not None:
-            yield survey.leading, total
+            yield floor, total
+
+    def _cuts_within(self, room: int) -> tuple[list[int], list[int]]:
+        """The cuts with at most `room` tokens after them, and the running sum of tokens at each.
+
+        Both ascend, and the last cut is the end of the history.
+        """
+        history, survey, key = self._history, self.survey, self._meter.key
+        cuts: list[int] = [len(history)]
+        sums: list[int] = [0]
+        note: _Cuts | None = history.notes.get(_Cuts)
+        if note and note.key == key and note.gaps is survey.gaps and note.strays is survey.strays:
+            newer = [(len(history), 0), *self.cuts(note.cuts[-1], len(history), room)]
+            reached, tokens = newer.pop()
+            if reached == note.cuts[-1]:
+                end = note.sums[-1] + tokens
+                first = bisect_left(note.sums, end - room)
+                cuts = note.cuts[first:] + [cut for cut, _ in reversed(newer)]
+                sums = note.sums[first:] + [end - after for _, after in reversed(newer)]
+        older = list(self.cuts(survey.leading, cuts[0], room - (sums[-1] - sums[0])))[::-1]
+        cuts[:0] = [cut for cut, _ in older]
+        sums[:0] = [sums[0] - tokens for _, tokens in older]
+        if len(cuts) > 1:  # The end is no cut for good: the next message may belong to the last.
+            history.notes[_Cuts] = _Cuts(key, survey.gaps, survey.strays, cuts[:-1], sums[:-1])
+        return cuts, sums
 
     def dropped(self) -> list[list[int]]:
         leading, user, start = self.survey.leading, self.survey.newest_user, self.start
@@ -154,20 +195,13 @@ def _extend(pieces: list[Piece], piece: Piece) -> None:
     pieces.append(piece)
 
 
-def _roundest(cuts: list[tuple[int, int]], least: int, user: int | None) -> int:
-    """Of the cuts that keep at least `least` tokens, the first after the roundest binary index.
+def _roundest(cuts: list[int]) -> int:
+    """Which of the cuts comes first after the index that is roundest in binary.
 
     That choice needs no memory of earlier turns, so every process makes it alike, and it stays
     the same while the history grows by a good part of the step.
     """
-    best = oldest = cuts[-1][0]
-    best_rank = (oldest ^ (oldest - 1)).bit_length()
-    before = oldest
-    # Never the end of the history, nor a cut into the exchange that is under way.
-    for index, tokens in reversed(cuts[1:-1]):
-        if tokens < least or (user is not None and oldest <= user < index):
-            break
-        if (rank := (index ^ before).bit_length()) > best_rank:
-            best, best_rank = index, rank
-        before = index
-    return best
+    if not cuts:
+        return 0
+    low_bits = ((cuts[0] - 1) ^ cuts[-1]).bit_length() - 1
+    return bisect_left(cuts, cuts[-1] >> low_bits << low_bits)

@@ -1,0 +1,37 @@
+"""Assembly needs only a fold, so most of its tests build one without a database."""
+
+import json
+
+from eventstore._assembly import Assembler, Assembly, rebuild
+from eventstore._model.changes import Add
+from eventstore._model.drafts import draft
+from eventstore._model.effects import run
+from eventstore._model.fold import Fold
+from eventstore._model.limits import Limits
+
+LIMITS = Limits()
+
+
+def changed(fold, *changes):
+    return fold.predict([draft(change, LIMITS) for change in changes])[0]
+
+
+def fold_of(messages, *changes):
+    return changed(Fold("chat"), *map(Add, messages), *changes)
+
+
+def assembly_of(**options):
+    return Assembly(Assembler(**options), LIMITS)
+
+
+def assemble(history, **options):
+    fold = history if isinstance(history, Fold) else fold_of(history)
+    return run(assembly_of(**options).assemble(fold, object))
+
+
+def replayed(assembly, fold, step=-1):
+    return rebuild(json.loads(json.dumps(assembly.steps[step])), dict(assembly.texts), fold)
+
+
+def one_each(message):
+    return 1
