@@ -1,0 +1,1 @@
+"""Everything that talks to PostgreSQL: connections, statements and migrations."""

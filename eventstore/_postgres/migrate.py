@@ -1,0 +1,175 @@
+"""Runs the Alembic revisions.
+
+Alembic's `op` and `context` are process-wide proxies. A run that used them would break a host
+application's revision that calls it, and a second thread that migrates at the same time. So the
+revisions are handed a `Target` instead.
+"""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from alembic.runtime.migration import MigrationContext, MigrationStep
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, Engine, NullPool, create_engine, text
+from sqlalchemy.engine.mock import MockConnection
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+
+from eventstore._model.errors import InvalidInput, Unavailable
+from eventstore._postgres import tables
+from eventstore._postgres.address import Address
+from eventstore._postgres.schema import REVISIONS, VERSION_TABLE, Schema
+
+# Inside the package in a wheel, beside it in a checkout.
+_FOLDER = next(
+    folder / "migrations"
+    for folder in Path(__file__).parents[1:3]
+    if (folder / "migrations" / "env.py").is_file()
+)
+
+_PREPARE = """
+DO $$
+BEGIN
+    IF current_setting('server_version_num')::integer < 140000 THEN
+        RAISE EXCEPTION 'the store needs PostgreSQL 14 or later';
+    ELSIF current_setting('server_encoding') <> 'UTF8' THEN
+        RAISE EXCEPTION 'the store needs a database with ENCODING UTF8';
+    END IF;
+    -- Replicas that start together queue here, and the later ones find the work done.
+    PERFORM pg_advisory_xact_lock(hashtextextended('migrate {schema}', 0));
+    -- IF NOT EXISTS would need the right to create schemas, even where this one is there.
+    IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '{name}') THEN
+        CREATE SCHEMA {schema};
+    END IF;
+END
+$$
+"""
+
+
+class Target:
+    """The schema that a revision changes."""
+
+    def __init__(self, context: MigrationContext, schema: Schema) -> None:
+        self._context = context
+        self._schema = schema
+
+    def execute(self, sql: str) -> None:
+        self._context.execute(_literal(self._schema.qualify(sql).rstrip().rstrip(";")))
+
+    def run_files(self, revision: str) -> None:
+        for sql in _sql_files(revision):
+            self.execute(sql)
+
+    def drop(self, kind: str, names: str) -> None:
+        self.execute(f"DROP {kind} " + ", ".join(f"eventstore.{name}" for name in names.split()))
+
+
+def upgrade(bind: Address | Engine | Connection | MockConnection, schema: Schema) -> None:
+    """Bring the schema to the newest revision, in one transaction."""
+    options = {**context_options(schema), "fn": _steps_to_head}
+    if isinstance(bind, MockConnection):  # A host's `alembic upgrade --sql`.
+        script = io.StringIO()
+        offline = {**options, "as_sql": True, "output_buffer": script}
+        run_migrations(MigrationContext.configure(dialect_name="postgresql", opts=offline), schema)
+        bind.execute(_literal(script.getvalue().rstrip().rstrip(";")))
+        return
+    with transaction(bind) as connection:
+        run_migrations(MigrationContext.configure(connection, opts=options), schema)
+
+
+def context_options(schema: Schema) -> dict[str, Any]:
+    return {
+        "version_table": VERSION_TABLE,
+        "version_table_schema": schema.name,
+        "target_metadata": tables.declare(schema.name),
+        "include_schemas": True,
+        "include_name": lambda name, kind, _: kind != "schema" or name == schema.name,
+    }
+
+
+def run_migrations(context: MigrationContext, schema: Schema) -> None:
+    context.execute(_literal(_PREPARE.format(schema=schema.quoted, name=schema.name).rstrip()))
+    if not context.as_sql:
+        for revision in context.get_current_heads():
+            if revision not in REVISIONS:
+                raise schema.mismatch(revision)
+    context.run_migrations(target=Target(context, schema))
+
+
+@contextmanager
+def transaction(bind: Address | Engine | Connection) -> Iterator[Connection]:
+    """A transaction of its own, or a savepoint in the one that the connection is in."""
+    if isinstance(bind, Address):
+        options = bind.connect_options(timeout=30)
+        bind = create_engine(
+            "postgresql+psycopg://",
+            creator=lambda: psycopg.connect(**options, prepare_threshold=None),
+            poolclass=NullPool,
+        )
+    if not isinstance(bind, Engine | Connection):
+        raise InvalidInput(f"cannot migrate through a {type(bind).__name__}")
+    try:
+        if isinstance(bind, Engine):
+            with bind.connect() as connection, _atomic(connection):
+                yield connection
+        else:
+            with _atomic(bind):
+                yield bind
+    except SQLAlchemyError as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        raise Unavailable(f"the migration failed and changed nothing: {cause}") from cause
+
+
+@contextmanager
+def _atomic(connection: Connection) -> Iterator[None]:
+    if getattr(connection.connection.dbapi_connection, "autocommit", False):
+        began = not connection.in_transaction()
+        connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
+        ending = "ROLLBACK"
+        try:
+            yield
+            ending = "COMMIT"
+        finally:
+            connection.exec_driver_sql(ending)
+            if began:
+                connection.commit()
+    elif connection.in_transaction():
+        with connection.begin_nested():
+            yield
+    else:
+        with connection.begin():
+            # A replica that waited for the lock must see what the first one did.
+            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+            yield
+
+
+def load() -> None:
+    """Read every revision and its SQL, so that `upgrade` touches no file."""
+    for script in _scripts().walk_revisions():
+        _sql_files(script.revision)
+
+
+@cache
+def _scripts() -> ScriptDirectory:
+    scripts = ScriptDirectory(str(_FOLDER))
+    scripts.get_heads()  # Loads the revisions before other threads can see the object.
+    return scripts
+
+
+@cache
+def _sql_files(revision: str) -> list[str]:
+    return [path.read_text("utf-8") for path in sorted((_FOLDER / "sql" / revision).glob("*.sql"))]
+
+
+def _steps_to_head(current: tuple[str, ...], _: MigrationContext) -> list[MigrationStep]:
+    scripts = _scripts()
+    pending = list(scripts.iterate_revisions("head", current, implicit_base=True))
+    return [MigrationStep.upgrade_from_script(scripts.revision_map, s) for s in reversed(pending)]
+
+
+def _literal(sql: str) -> Any:
+    return text(sql.replace(":", r"\:"))  # A colon would start a bind parameter.

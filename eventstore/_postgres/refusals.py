@@ -1,0 +1,61 @@
+"""The server's errors as this library's."""
+
+import json
+
+from psycopg.pq import DiagnosticField
+from psycopg.pq.abc import PGresult
+
+from eventstore._model.errors import (
+    BoundExceeded,
+    Conflict,
+    EventStoreError,
+    InvalidInput,
+    NotFound,
+    SchemaMismatch,
+    Unavailable,
+)
+from eventstore._postgres.schema import Schema
+
+
+class Unanswered(Unavailable):
+    """The statement was sent, and whether it took effect is unknown."""
+
+
+class Overtaken(Unavailable):
+    """The statement lost to a concurrent one and was rolled back; another try can succeed."""
+
+
+class LockTimeout(Unavailable):
+    """Another transaction held a lock for too long."""
+
+
+_MISSING_OBJECT = {"3F000", "42P01", "42704", "42883"}
+_LOST_A_RACE = {"23505", "40001", "40P01"}
+
+
+def refusal(result: PGresult, schema: Schema) -> EventStoreError:
+    def field(name: DiagnosticField) -> str:
+        return (result.error_field(name) or b"").decode(errors="replace")
+
+    state = field(DiagnosticField.SQLSTATE)
+    message = field(DiagnosticField.MESSAGE_PRIMARY) or "the connection was lost"
+    match state:
+        case "ES001":
+            return Conflict(**json.loads(field(DiagnosticField.MESSAGE_DETAIL)))
+        case "ES002":
+            return BoundExceeded(**json.loads(field(DiagnosticField.MESSAGE_DETAIL)))
+        case "ES003":
+            return InvalidInput(message)
+        case "ES004":
+            return NotFound(message)
+        case "55P03":
+            return LockTimeout("another transaction held a stream's lock for too long")
+    if state in _MISSING_OBJECT:
+        return SchemaMismatch(f"{schema.mismatch(None)} ({message})")
+    if state in _LOST_A_RACE:
+        return Overtaken(message)
+    # Only a plain ERROR proves a rollback. A session can be ended just after it has committed,
+    # and class 08 is a pooler or a coordinator that has lost the server behind it.
+    if field(DiagnosticField.SEVERITY_NONLOCALIZED) != "ERROR" or state.startswith(("08", "57P")):
+        return Unanswered(message)
+    return Unavailable(f"{message} (SQLSTATE {state})")

@@ -1,0 +1,43 @@
+"""The PostgreSQL schema that holds a store, and the revision that this library needs."""
+
+import re
+
+from eventstore._model.errors import InvalidInput, SchemaMismatch
+
+REVISIONS = ("0001",)
+VERSION_TABLE = "eventstore_version"
+
+# The name is written into function bodies, where quoting alone would not make any text safe.
+_VALID_NAME = re.compile(r"(?!pg_)[\w -]+")
+_QUALIFIER = re.compile(r"\beventstore\.(?=\w)")
+
+
+class Schema:
+    """All SQL is written against the schema `eventstore`; `qualify` points it at this one."""
+
+    def __init__(self, name: str) -> None:
+        if not (isinstance(name, str) and _VALID_NAME.fullmatch(name) and len(name.encode()) < 64):
+            raise InvalidInput(
+                f"schema {name!r} must be 1 to 63 bytes of letters, digits, '_', '-' and spaces, "
+                "and not start with 'pg_'"
+            )
+        self.name = name
+        self.quoted = f'"{name}"'
+
+    def qualify(self, sql: str) -> str:
+        return sql if self.name == "eventstore" else _QUALIFIER.sub(f"{self.quoted}.", sql)
+
+    def check(self, revision: str | None) -> None:
+        if revision != REVISIONS[-1]:
+            raise self.mismatch(revision)
+
+    def mismatch(self, revision: str | None) -> SchemaMismatch:
+        if revision is not None and revision not in REVISIONS:
+            return SchemaMismatch(
+                f"schema {self.name!r} is at revision {revision}, newer than this library's "
+                f"{REVISIONS[-1]}; upgrade context-eventstore"
+            )
+        state = "is not migrated" if revision is None else f"is at the old revision {revision}"
+        return SchemaMismatch(
+            f"schema {self.name!r} {state}; call store.migrate() or run `eventstore migrate`"
+        )

@@ -1,0 +1,40 @@
+"""The `alembic` command's way in. Options: `-x url=...` (else EVENTSTORE_URL), `-x schema=...`."""
+
+import os
+
+from alembic import context
+from alembic.util import CommandError
+
+from eventstore._model.errors import EventStoreError
+from eventstore._postgres import migrate
+from eventstore._postgres.address import Address
+from eventstore._postgres.schema import Schema
+
+
+def main() -> None:
+    arguments = context.get_x_argument(as_dictionary=True)
+    schema = Schema(arguments.get("schema", "eventstore"))
+    options = migrate.context_options(schema)
+
+    if context.is_offline_mode():
+        context.configure(dialect_name="postgresql", **options)
+        with context.begin_transaction():
+            migrate.run_migrations(context.get_context(), schema)
+        return
+
+    url = (
+        arguments.get("url")
+        or context.config.get_main_option("sqlalchemy.url")
+        or os.environ.get("EVENTSTORE_URL")
+    )
+    if not url:
+        raise CommandError("set EVENTSTORE_URL, or pass -x url=postgresql://...")
+    with migrate.transaction(Address(url)) as connection:
+        context.configure(connection=connection, **options)
+        migrate.run_migrations(context.get_context(), schema)
+
+
+try:
+    main()
+except EventStoreError as error:
+    raise CommandError(str(error)) from error
