@@ -1,0 +1,85 @@
+"""LLM agents' context in a PostgreSQL event log: serializable turns, replayed exactly."""
+
+from eventstore._assembly import Assembler, Context, Part, Repair, Source
+from eventstore._async_store import AsyncStore
+from eventstore._model.changes import (
+    Add,
+    Adjust,
+    Change,
+    Clear,
+    Compact,
+    Destroyed,
+    Erasure,
+    Put,
+    Remove,
+    Unset,
+)
+from eventstore._model.errors import (
+    AlreadyCommitted,
+    AssemblyError,
+    BoundExceeded,
+    Conflict,
+    Erased,
+    EventStoreError,
+    InvalidInput,
+    KeyReused,
+    NotFound,
+    OutcomeUnknown,
+    SchemaMismatch,
+    Unavailable,
+    WaitTimeout,
+)
+from eventstore._model.limits import Limits
+from eventstore._model.names import Prefix
+from eventstore._model.records import Collision, Event, Receipt, StreamInfo, TurnRecord
+from eventstore._model.state import Fragment, Snapshot, State
+from eventstore._operations.migration import migrate
+from eventstore._store import Store
+from eventstore._turn import AsyncTurn, Turn, TurnView
+
+__all__ = [
+    "Add",
+    "Adjust",
+    "AlreadyCommitted",
+    "Assembler",
+    "AssemblyError",
+    "AsyncStore",
+    "AsyncTurn",
+    "BoundExceeded",
+    "Change",
+    "Clear",
+    "Collision",
+    "Compact",
+    "Conflict",
+    "Context",
+    "Destroyed",
+    "Erased",
+    "Erasure",
+    "Event",
+    "EventStoreError",
+    "Fragment",
+    "InvalidInput",
+    "KeyReused",
+    "Limits",
+    "NotFound",
+    "OutcomeUnknown",
+    "Part",
+    "Prefix",
+    "Put",
+    "Receipt",
+    "Remove",
+    "Repair",
+    "SchemaMismatch",
+    "Snapshot",
+    "Source",
+    "State",
+    "Store",
+    "StreamInfo",
+    "Turn",
+    "TurnRecord",
+    "TurnView",
+    "Unavailable",
+    "Unset",
+    "WaitTimeout",
+    "migrate",
+]

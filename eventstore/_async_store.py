@@ -1,0 +1,138 @@
+"""`AsyncStore`: the awaiting shell. `Store` documents each method."""
+
+import os
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterable, Mapping
+from typing import Any, Generic, Self, TypeVar, Unpack
+
+from eventstore._assembly import Context
+from eventstore._base_store import BaseStore, TurnArguments
+from eventstore._model.changes import Adjust, Change
+from eventstore._model.effects import Op, arun
+from eventstore._model.names import Prefix
+from eventstore._model.records import Event, Receipt, StreamInfo, TurnRecord
+from eventstore._model.state import Snapshot, State
+from eventstore._operations import listing, migration, reading, turn_log, writing
+from eventstore._operations.retrying import run_turn
+from eventstore._operations.turn import TurnCore, TurnOptions
+from eventstore._turn import AsyncTurn
+
+T = TypeVar("T")
+S = TypeVar("S", bound="AsyncStore")
+
+
+class AsyncStore(BaseStore):
+    """`Store` for asyncio, with the same names. Nothing in it blocks the event loop."""
+
+    _is_async = True
+
+    @classmethod
+    def embedded(
+        cls, path: str | os.PathLike[str] | None = None, **options: Any
+    ) -> "_Opening[Self]":
+        """For `await` or `async with`."""
+        return _Opening(cls._open_embedded(path, options))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await arun(self._close())
+
+    async def migrate(self) -> None:
+        await arun(migration.migrate_store(self._scope))
+
+    async def append(
+        self,
+        stream: str,
+        *changes: Change,
+        expected_version: int | None = None,
+        key: str | None = None,
+        actor: str | None = None,
+        metadata: Any = None,
+    ) -> Receipt:
+        return await arun(
+            writing.append(self._scope, stream, changes, expected_version, key, actor, metadata)
+        )
+
+    async def commit(
+        self,
+        writes: Mapping[str, Iterable[Change]],
+        *,
+        expect: Mapping[str, int] | None = None,
+        key: str | None = None,
+        actor: str | None = None,
+        metadata: Any = None,
+    ) -> Receipt:
+        return await arun(writing.commit(self._scope, writes, expect, key, actor, metadata))
+
+    async def adjust(
+        self,
+        stream: str,
+        name: str,
+        by: int,
+        *,
+        minimum: int | None = None,
+        maximum: int | None = None,
+        expected_version: int | None = None,
+        key: str | None = None,
+        actor: str | None = None,
+        metadata: Any = None,
+    ) -> int:
+        change = Adjust(name, by, minimum, maximum)
+        return await arun(
+            writing.adjust(self._scope, stream, change, expected_version, key, actor, metadata)
+        )
+
+    async def snapshot(self, *streams: str | Prefix, at: reading.At = None) -> Snapshot:
+        return await arun(reading.snapshot(self._scope, streams, at))
+
+    async def wait(self, stream: str, until: Callable[[State], object], *, timeout: float) -> State:
+        return await arun(reading.wait(self._scope, stream, until, timeout))
+
+    def read(
+        self, stream: str, *, after: int = 0, limit: int | None = None, backwards: bool = False
+    ) -> AsyncIterator[Event]:
+        return listing.Events(self._scope, stream, after, limit, backwards).aeach()
+
+    def streams(self, prefix: str | Prefix | None = None) -> AsyncIterator[StreamInfo]:
+        return listing.Streams(self._scope, prefix).aeach()
+
+    def turn(self, stream: str, **options: Unpack[TurnArguments]) -> AsyncTurn:
+        return AsyncTurn(TurnCore(self._scope, stream, TurnOptions(**options)))
+
+    async def run(
+        self,
+        stream: str,
+        fn: Callable[[AsyncTurn], Awaitable[T] | T],
+        *,
+        attempts: int = 10,
+        **options: Unpack[TurnArguments],
+    ) -> T:
+        """A plain `fn` runs in a thread."""
+        op = run_turn(self._scope, stream, fn, attempts, dict(options), AsyncTurn)
+        result: T = await arun(op)
+        return result
+
+    async def turns(self, stream: str) -> list[TurnRecord]:
+        return await arun(listing.collect(listing.Turns(self._scope, stream)))
+
+    async def replay(self, turn_id: str, step: int = -1) -> Context:
+        return await arun(turn_log.replay(self._scope, turn_id, step))
+
+
+class _Opening(Generic[S]):
+    def __init__(self, op: Op[S]) -> None:
+        self._op = op
+
+    def __await__(self) -> Generator[Any, None, S]:
+        return arun(self._op).__await__()
+
+    async def __aenter__(self) -> S:
+        self._store = await self
+        return self._store
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._store.close()

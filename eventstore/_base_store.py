@@ -1,0 +1,133 @@
+"""What `Store` and `AsyncStore` share: all that does no I/O."""
+
+import copy
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypedDict
+
+from eventstore._assembly import Assembler
+from eventstore._model.effects import Call, Op
+from eventstore._model.limits import Limits
+from eventstore._model.names import check_name
+from eventstore._model.records import Mode
+from eventstore._operations.migration import migrate_store
+from eventstore._operations.scope import Scope, Settings, open_scope
+from eventstore._operations.turn import Streams
+from eventstore._postgres.address import Address
+
+if TYPE_CHECKING:
+    from eventstore._embedded import EmbeddedServer
+
+
+class TurnArguments(TypedDict, total=False):
+    reads: Streams
+    stale_ok: Streams
+    mode: Mode
+    assembler: Assembler | None
+    key: str | None
+    actor: str | None
+    wait_timeout: float
+    max_duration: float
+
+
+class BaseStore:
+    _is_async: ClassVar[bool]
+
+    def __init__(
+        self,
+        url_or_engine: Any = None,
+        *,
+        tenant: str = "default",
+        schema: str = "eventstore",
+        actor: str | None = None,
+        pool_size: int = 10,
+        timeout: float = 30,
+        lease_ttl: float = 10,
+        cache_bytes: int = 256 * 2**20,
+        limits: Limits | None = None,
+    ) -> None:
+        """Connects at the first call, not here.
+
+        `url_or_engine` is a URL or a SQLAlchemy engine; None reads `EVENTSTORE_URL`. `timeout`
+        bounds each wait for a connection, a lock or a reply. `lease_ttl` is how long the stream
+        of a turn that died stays held.
+        """
+        settings = Settings(
+            pool_size=pool_size,
+            timeout=timeout,
+            lease_ttl=lease_ttl,
+            cache_bytes=cache_bytes,
+            limits=limits,
+        )
+        self._scope = open_scope(
+            url_or_engine, tenant, schema, actor, settings, is_async=self._is_async
+        )
+        self._owns_pool = True
+        self._server: EmbeddedServer | None = None
+
+    @property
+    def url(self) -> str:
+        """The database's address, password included."""
+        target = self._scope.target
+        if not isinstance(target, Address):
+            target = Address(target.url.render_as_string(hide_password=False))
+        return str(target.url)
+
+    @property
+    def tenant(self) -> str:
+        return self._scope.tenant
+
+    @property
+    def schema(self) -> str:
+        return self._scope.db.schema.name
+
+    def for_tenant(self, name: str) -> Self:
+        """The same pool, for another tenant. Closing the result closes nothing."""
+        tenant = check_name(name, "tenant", self._scope.limits)
+        return self._view(replace(self._scope, tenant=tenant))
+
+    def using(self, connection_or_session: Any) -> Self:
+        """A store that works in savepoints of your READ COMMITTED SQLAlchemy transaction.
+
+        Its receipts hold once you commit. It retries nothing, and has no queue mode.
+        """
+        from eventstore._postgres.borrowed import CallersTransaction
+
+        db = self._scope.db
+        db = CallersTransaction(connection_or_session, self._is_async, db.schema, db.timeout)
+        return self._view(replace(self._scope, db=db))
+
+    def _view(self, scope: Scope) -> Self:
+        view = copy.copy(self)
+        view._scope, view._owns_pool = scope, False
+        return view
+
+    @classmethod
+    def _open_embedded(
+        cls, path: str | os.PathLike[str] | None, options: dict[str, Any]
+    ) -> Op[Self]:
+        server = yield Call(_attach, path)
+        try:
+            store = cls(server.url, **options)
+            yield from migrate_store(store._scope)
+        except BaseException:
+            yield Call(server.detach)
+            raise
+        store._server = server
+        return store
+
+    def _close(self) -> Op[None]:
+        if self._owns_pool:
+            self._scope.ticker.close()
+            self._scope.links.close()
+            if self._server is not None:
+                yield Call(self._server.detach)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {Address(self.url)} tenant={self.tenant!r}>"
+
+
+def _attach(path: str | os.PathLike[str] | None) -> "EmbeddedServer":
+    from eventstore._embedded import EmbeddedServer
+
+    return EmbeddedServer.attach(path)

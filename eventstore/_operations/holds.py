@@ -1,0 +1,43 @@
+"""Which thread or task holds which stream, so that waiting for oneself is an error at once."""
+
+import asyncio
+import threading
+from collections.abc import Iterable
+
+from eventstore._model import forks
+from eventstore._model.errors import InvalidInput
+
+Hold = tuple[object, str, str]  # Owner, tenant, stream.
+
+
+class Holds:
+    def __init__(self, is_async: bool) -> None:
+        self._owner = asyncio.current_task if is_async else threading.get_ident
+        self.after_fork()
+        forks.watch(self)
+
+    def after_fork(self) -> None:
+        self._locked: dict[Hold, bool] = {}  # True for a row lock, False for a lease.
+
+    def refuse_held(self, tenant: str, streams: Iterable[str], *, locks_only: bool) -> None:
+        if not self._locked:
+            return
+        owner = self._owner()
+        for stream in streams:
+            locked = self._locked.get((owner, tenant, stream))
+            if locked or (locked is not None and not locks_only):
+                raise InvalidInput(
+                    f"this thread or task already holds stream {stream!r} in an open turn; "
+                    "use that turn"
+                )
+
+    def take(self, tenant: str, streams: Iterable[str], *, locked: bool) -> list[Hold]:
+        owner = self._owner()
+        holds: list[Hold] = [(owner, tenant, stream) for stream in streams]
+        for hold in holds:
+            self._locked[hold] = locked
+        return holds
+
+    def drop(self, holds: Iterable[Hold]) -> None:
+        for hold in holds:
+            self._locked.pop(hold, None)

@@ -1,0 +1,36 @@
+"""Migration. Alembic and SQLAlchemy are imported only here, as most processes never need them."""
+
+from typing import Any
+
+from eventstore._model.effects import Call, Op
+from eventstore._operations.scope import Scope, resolve_target
+from eventstore._postgres.address import Address
+from eventstore._postgres.schema import Schema
+
+
+def migrate(bind: Any = None, *, schema: str = "eventstore") -> None:
+    """Bring a store's schema up to date, atomically.
+
+    `bind` is a URL, a SQLAlchemy engine, or a connection, such as `op.get_bind()` in your own
+    Alembic revision. A connection's open transaction is joined, and left for you to commit.
+    """
+    _loaded().upgrade(resolve_target(bind), Schema(schema))
+
+
+def migrate_store(scope: Scope) -> Op[None]:
+    scope.refuse_in_callers_transaction("store.migrate()")
+    # Alembic reads files and has no async interface, so async callers give it a thread.
+    runner = yield Call(_loaded)
+    if isinstance(scope.target, Address):
+        yield Call(runner.upgrade, scope.target, scope.db.schema)
+    else:
+        from eventstore._postgres.borrowed import SQLAlchemyCall
+
+        yield SQLAlchemyCall(runner.upgrade, scope.target, scope.db.schema)
+
+
+def _loaded() -> Any:
+    from eventstore._postgres import migrate as runner
+
+    runner.load()
+    return runner

@@ -1,0 +1,70 @@
+"""`run`: a function in a turn, again after each conflict."""
+
+from collections.abc import Callable
+from typing import Any
+
+from eventstore._model import codec
+from eventstore._model.effects import Call, Op
+from eventstore._model.errors import AlreadyCommitted, Conflict
+from eventstore._model.options import Options, PositiveInt
+from eventstore._operations.scope import Scope
+from eventstore._operations.turn import TurnCore, TurnOptions, as_streams
+from eventstore._operations.turn_log import recorded_result
+
+
+class _RunOptions(Options):
+    fn: Callable[..., Any]
+    attempts: PositiveInt
+
+
+def run_turn(
+    scope: Scope,
+    stream: str,
+    fn: Callable[[Any], Any],
+    attempts: int,
+    turn_options: dict[str, Any],
+    shell: Callable[[TurnCore], object],
+) -> Op[Any]:
+    """`shell` wraps each attempt as the turn that `fn` gets."""
+    _RunOptions(fn=fn, attempts=attempts)
+    for name in turn_options.keys() & {"reads", "stale_ok"}:  # They may be iterators.
+        turn_options[name] = as_streams(turn_options[name], name)
+    options = TurnOptions(**turn_options)
+    attempts_left = 1 if scope.db.in_callers_transaction else attempts
+    queue_on: set[str] = set()
+    while True:
+        attempts_left -= 1
+        # A turn that holds locks cannot lose, so it neither queues nor gives way.
+        may_queue = attempts_left > 0 and options.mode != "lock"
+        turn = TurnCore(
+            scope, stream, options, queue_on=queue_on, defers=may_queue and not queue_on
+        )
+        try:
+            return (yield from _attempt(turn, fn, shell))
+        except AlreadyCommitted as error:
+            if error.key != turn.key:  # Of some other turn, inside `fn`.
+                raise
+            return (yield from recorded_result(scope, error.turn_id))
+        except Conflict:
+            if not attempts_left or turn.progress.parts:
+                raise
+            if may_queue:
+                queue_on = {*queue_on, *turn.footprint.checked(), *turn.found_late}
+
+
+def _attempt(
+    turn: TurnCore, fn: Callable[[Any], Any], shell: Callable[[TurnCore], object]
+) -> Op[Any]:
+    yield from turn.open()
+    recorded = None
+    try:
+        result = yield Call(fn, shell(turn))
+        if turn.key is not None:
+            recorded = codec.encode(result, turn.scope.limits, "the result of a keyed run")
+    except GeneratorExit:
+        raise
+    except BaseException as error:
+        yield from turn.close(error)
+        raise
+    yield from turn.close(None, recorded)
+    return result if recorded is None else codec.decode(recorded)

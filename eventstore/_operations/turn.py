@@ -1,0 +1,397 @@
+"""A turn, from opening to its commit or its failure."""
+
+import threading
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Annotated, Any
+
+from pydantic import Field, InstanceOf
+
+from eventstore._assembly import Assembler, Assembly, Context
+from eventstore._model import signals
+from eventstore._model.effects import Op, Shielded, Sleep
+from eventstore._model.errors import (
+    AlreadyCommitted,
+    Conflict,
+    EventStoreError,
+    InvalidInput,
+    KeyReused,
+    OutcomeUnknown,
+    WaitTimeout,
+)
+from eventstore._model.fold import Fold
+from eventstore._model.names import Prefix, check_optional_name, new_id
+from eventstore._model.options import Options, Seconds
+from eventstore._model.records import Mode
+from eventstore._model.state import Snapshot
+from eventstore._operations import turn_log, writing
+from eventstore._operations.footprint import Footprint
+from eventstore._operations.holds import Hold
+from eventstore._operations.leases import Leases
+from eventstore._operations.pending import Batch, Pending
+from eventstore._operations.reading import Read, read_folds, remember, split_streams
+from eventstore._operations.scope import Scope
+from eventstore._postgres import calls, queries
+from eventstore._postgres.calls import Claim, TurnPart
+from eventstore._postgres.database import Transaction
+from eventstore._postgres.link import Row
+from eventstore._postgres.refusals import LockTimeout
+
+Streams = Iterable[str | Prefix]
+
+
+class TurnOptions(Options):
+    reads: Any = ()
+    stale_ok: Any = ()
+    mode: Mode = "queue"
+    assembler: InstanceOf[Assembler] | None = None
+    key: Any = None
+    actor: Any = None
+    wait_timeout: Seconds = 120
+    max_duration: Annotated[float, Field(gt=0)] = 900
+
+
+def as_streams(streams: object, what: str) -> Sequence[object]:
+    if isinstance(streams, str | Prefix):
+        return (streams,)
+    if not isinstance(streams, Iterable):
+        raise InvalidInput(f"{what} is a list of names and prefixes, not {type(streams).__name__}")
+    return tuple(streams)
+
+
+class TurnCore:
+    """`queue_on` and `defers` are for `run`: the leases to take, and whether to lose to a run
+    that has taken some."""
+
+    pending: Pending
+    _opened_at: bytes
+
+    def __init__(
+        self,
+        scope: Scope,
+        stream: str,
+        options: TurnOptions,
+        *,
+        queue_on: Collection[str] = (),
+        defers: bool = False,
+    ) -> None:
+        self.scope = scope
+        self.id = new_id()
+        self.stream = stream = scope.stream_name(stream)
+        self.options = options
+        self.key = check_optional_name(options.key, "key", scope.limits)
+        self.actor = scope.acting(options.actor)
+        self.resumed = False
+        self.progress = turn_log.Progress()
+        names, prefixes = split_streams(scope, as_streams(options.reads, "reads"))
+        stale = split_streams(scope, as_streams(options.stale_ok, "stale_ok"))
+        self.footprint = Footprint((stream, *names), prefixes, *stale)
+        if options.mode == "queue":
+            scope.refuse_in_callers_transaction("queue mode, the default,")
+        self.found_late: Collection[str] = ()  # What a `read` that met a conflict had asked for.
+        self._queue_on = queue_on
+        self._defers = defers
+        self._leases = Leases(scope, self.id, options.max_duration)
+        self._holds: list[Hold] = []
+        self._transaction: Transaction | None = None
+        self._assembly = Assembly(options.assembler, scope.limits)
+        self._span: signals.Span | None = None
+        self._in_doubt: BaseException | None = None  # What cut off a save that may have landed.
+        self._gate = threading.Lock()  # Saves and reads of one turn take turns.
+        self._phase = "new"
+
+    def require_open(self) -> None:
+        if self._phase != "open":
+            problem = "is not open; use `with`" if self._phase == "new" else "has finished"
+            raise InvalidInput(f"the turn on {self.stream!r} {problem}")
+
+    def require_opened(self) -> None:
+        if not self.footprint.folds:
+            self.require_open()
+
+    def open(self) -> Op[None]:
+        if self._phase != "new":
+            raise InvalidInput(f"the turn on {self.stream!r} was already used; open a new one")
+        self._phase = "opening"
+        scope, footprint, mode = self.scope, self.footprint, self.options.mode
+        leased = sorted({self.stream, *self._queue_on} if mode == "queue" else self._queue_on)
+        wanted = footprint.names if mode == "lock" else (self.stream, *leased)
+        scope.holds.refuse_held(scope.tenant, wanted, locks_only=False)
+        self._span = signals.turn_started(self.stream, self.id, mode)
+        try:
+            read, rows = yield from (self._lock() if mode == "lock" else self._queue(leased))
+            _, status, _, earlier_turn, _, self._opened_at = rows[0]
+            if status == "committed":
+                raise self._key_error(earlier_turn)
+            footprint.add((yield from read.folds(rows)))
+        except BaseException as error:
+            try:
+                yield Shielded(self._back_out())
+            finally:
+                self._finish(error)
+            raise
+        self.resumed = status == "resumed"
+        self.pending = Pending(footprint.folds[self.stream], footprint, scope.limits)
+        held = footprint.folds if mode == "lock" else leased
+        self._holds = scope.holds.take(scope.tenant, held, locked=mode == "lock")
+        self._phase = "open"
+
+    def _new_read(self) -> Read:
+        return Read(self.scope, self.footprint.names, self.footprint.prefixes)
+
+    def _queue(self, leased: Sequence[str]) -> Op[tuple[Read, list[Row]]]:
+        return self._leases.open(
+            leased,
+            self._new_read,
+            key=self.key,
+            commit_id=writing.retried_id(self.key),
+            reserve=bool(self._queue_on),
+            wait_timeout=self.options.wait_timeout,
+        )
+
+    def _lock(self) -> Op[tuple[Read, list[Row]]]:
+        db, tenant, options = self.scope.db, self.scope.tenant, self.options
+        read = self._new_read()
+        statements = [
+            calls.lock(tenant, self.footprint.names, read.prefixes, options.wait_timeout),
+            calls.open_turn(
+                tenant,
+                read.cursors,
+                read.prefixes,
+                self.id,
+                key=self.key,
+                commit_id=writing.retried_id(self.key),
+            ),
+        ]
+        if not db.in_callers_transaction:
+            statements.insert(0, calls.limit_idleness(options.max_duration))
+        try:
+            transaction, rows = yield from db.begin(
+                *statements, timeout=options.wait_timeout + db.timeout
+            )
+        except LockTimeout:
+            raise WaitTimeout(
+                f"the streams of the turn on {self.stream!r} stayed locked for more than "
+                f"{options.wait_timeout:g} s"
+            ) from None
+        if db.in_callers_transaction:
+            yield from transaction.commit()  # Only a savepoint: the caller keeps the locks.
+        else:
+            self._transaction = transaction
+        return read, rows
+
+    def _key_error(self, earlier_turn: str | None) -> EventStoreError:
+        key = self.key or ""
+        return KeyReused(key) if earlier_turn is None else AlreadyCommitted(key, earlier_turn)
+
+    def snapshot(self) -> Snapshot:
+        self.require_opened()
+        return Snapshot(self.footprint.folds, self.footprint.prefixes)
+
+    def own(self) -> Fold:
+        self.require_opened()
+        return self.pending.own()
+
+    def write(self, stream: str, changes: Iterable[object]) -> None:
+        self.require_open()
+        if stream is not self.stream:
+            stream = self.scope.stream_name(stream)
+            self._refuse_undeclared([stream])
+        self.pending.write(stream, changes)
+
+    def _refuse_undeclared(self, streams: Iterable[str]) -> None:
+        if self.options.mode == "lock":
+            for stream in streams:
+                if not self.footprint.is_read(stream):
+                    raise InvalidInput(
+                        f"a turn in lock mode touches only what it has locked; name {stream!r} "
+                        "in `reads`"
+                    )
+
+    def assemble(self, view: Callable[[], object]) -> Op[Context]:
+        self.require_open()
+        return self._assembly.assemble(self.pending.own(), view)
+
+    def read(self, streams: Streams) -> Op[Snapshot]:
+        self.require_open()
+        names, prefixes = split_streams(self.scope, streams)
+        self._refuse_undeclared((*names, *prefixes))
+        if self.options.mode != "lock":
+            yield from self._alone(self._read_more(names, prefixes))
+        return self.snapshot()
+
+    def _read_more(self, names: Sequence[str], prefixes: Sequence[str]) -> Op[None]:
+        scope, footprint = self.scope, self.footprint
+        # A stale read stays stale: it may be older than the rest of the snapshot.
+        names = [name for name in names if name not in footprint.folds]
+        prefixes = [prefix for prefix in prefixes if prefix not in footprint.prefixes]
+        if not names and not prefixes:
+            return
+        earlier_prefixes = footprint.checked_prefixes
+        checked = [name for name in footprint.folds if footprint.is_checked(name)]
+        now = yield from read_folds(
+            scope, [*checked, *names], (*earlier_prefixes, *prefixes), footprint.folds
+        )
+        if (moved := footprint.moved(now, earlier_prefixes)) is not None:
+            self.found_late = {*names, *prefixes}
+            expected = footprint.folds.get(moved.stream, Fold(moved.stream)).version
+            winner = yield from scope.db.query(
+                queries.WRITER, scope.tenant, moved.stream, expected + 1
+            )
+            signals.conflict()
+            raise Conflict(moved.stream, expected, moved.version, *(winner[0] if winner else ()))
+        footprint.declare(names, prefixes)
+        footprint.add(now)
+
+    def _alone(self, op: Op[None]) -> Op[None]:
+        while not self._gate.acquire(blocking=False):
+            yield Sleep(0.001)
+        try:
+            yield from op
+        finally:
+            self._gate.release()
+
+    def save(self) -> Op[None]:
+        self.require_open()
+        if self.options.mode == "lock":
+            raise InvalidInput("a turn in lock mode commits once, at its end, and cannot save")
+        return self._alone(self._commit("saved", None))
+
+    def close(self, error: BaseException | None, result: bytes | None = None) -> Op[None]:
+        """Commit, or record `error`, which is the caller's to raise."""
+        self._phase = "finished"
+        try:
+            if error is None:
+                try:
+                    yield from self._alone(self._commit("committed", result))
+                except BaseException as failure:
+                    error = failure
+                    yield Shielded(self._abandon(failure))
+                    raise
+                yield from self._leases.stop_renewing()
+            else:
+                yield Shielded(self._abandon(error))
+        finally:
+            self._finish(error)
+
+    def _commit(self, outcome: str, result: bytes | None) -> Op[None]:
+        if self._in_doubt is not None:
+            raise InvalidInput(
+                "the turn cannot go on after a save that may or may not have landed"
+            ) from self._in_doubt
+        scope, footprint, last = self.scope, self.footprint, outcome == "committed"
+        batch = self.pending.take()
+        claims = footprint.claims(batch.writes)
+        # The events of a checked stream land exactly as predicted, so the log will have them.
+        unstored = () if footprint.is_checked(self.stream) else self.pending.own_entries
+        content = turn_log.next_content(self.progress, self._assembly, unstored, result)
+        defers = self._defers and last and not self.progress.parts
+        turn = self._part(outcome, content, None, _with_prefixes(batch.writes) if defers else ())
+        try:
+            self._refuse_own_locks(claims)
+            landed = yield from writing.submit(
+                scope,
+                claims,
+                key=self.key if last else None,
+                actor=self.actor,
+                prefixes=footprint.checked_prefixes,
+                turn=turn,
+                transaction=self._transaction,
+            )
+            if landed.earlier is not None:
+                raise self._key_error(landed.earlier["turn_id"])
+        except BaseException as error:
+            if isinstance(error, OutcomeUnknown) or not isinstance(error, EventStoreError):
+                self._in_doubt = error
+            self.pending.restore(batch)
+            raise
+        self.progress = content.progress
+        for fold in self._advance(batch, claims, landed):
+            yield from remember(scope, fold)
+
+    def _refuse_own_locks(self, claims: Sequence[Claim]) -> None:
+        """The statement would wait for a lock-mode turn that this one is nested in."""
+        if self.options.mode != "lock":
+            names = (claim.stream for claim in claims)
+            self.scope.holds.refuse_held(self.scope.tenant, names, locks_only=True)
+
+    def _advance(self, batch: Batch, claims: Sequence[Claim], landed: writing.Landed) -> list[Fold]:
+        """Fold what was committed into the checked streams, without reading it back."""
+        footprint = self.footprint
+        advanced: dict[str, Fold] = {}
+        written = (claim for claim in claims if claim.changes is not None)
+        for claim, version, head in zip(written, landed.versions, landed.heads, strict=True):
+            if claim.checked and version != claim.version:
+                if claim.stream == self.stream:
+                    fold = batch.own
+                else:
+                    before = footprint.folds.get(claim.stream) or Fold(claim.stream)
+                    fold, _ = before.predict(claim.changes or ())
+                fold.head = head
+                advanced[claim.stream] = fold
+        footprint.folds = footprint.folds | advanced
+        return list(advanced.values())
+
+    def _part(
+        self,
+        outcome: str,
+        content: turn_log.Content,
+        error: BaseException | None,
+        defers_to: Sequence[str] = (),
+    ) -> TurnPart:
+        return TurnPart(
+            self.id,
+            self.progress.parts,
+            self.stream,
+            outcome,
+            self.options.mode,
+            self.key,
+            self._opened_at,
+            turn_log.facts(self.footprint.first_read, content.progress.steps, error),
+            content.body,
+            content.texts,
+            () if outcome == "saved" else self._leases.streams,
+            defers_to,
+        )
+
+    def _abandon(self, error: BaseException) -> Op[None]:
+        yield from self._leases.stop_renewing()
+        if self._transaction is not None:
+            yield from self._transaction.rollback()
+        yield from self._alone(self._record_failure(error))
+
+    def _record_failure(self, error: BaseException) -> Op[None]:
+        scope, footprint = self.scope, self.footprint
+        stored = footprint.folds[self.stream].version
+        unstored = [entry for entry in self.pending.own_entries if entry[0] > stored]
+        content = turn_log.next_content(self.progress, self._assembly, unstored, None)
+        turn = self._part(writing.outcome_of(error), content, error)
+        claims = [
+            claim._replace(checked=False, changes=None)
+            for claim in footprint.claims(self.pending.take().writes)
+        ]
+        try:
+            self._refuse_own_locks(claims)
+            yield from scope.db.execute(
+                calls.abandon(scope.tenant, turn, self.actor, claims, scope.db.timeout)
+            )
+        except EventStoreError as failure:
+            error.add_note(f"eventstore could not record the end of turn {self.id}: {failure}")
+            yield from self._leases.release()
+
+    def _back_out(self) -> Op[None]:
+        yield from self._leases.stop_renewing()
+        yield from self._leases.release()
+        if self._transaction is not None:
+            yield from self._transaction.rollback()
+
+    def _finish(self, error: BaseException | None) -> None:
+        self._phase = "finished"
+        self.scope.holds.drop(self._holds)
+        if self._span is not None:
+            self._span.ended("committed" if error is None else writing.outcome_of(error), error)
+
+
+def _with_prefixes(streams: Iterable[str]) -> list[str]:
+    """The streams and all prefixes above them."""
+    names = set(streams)
+    return [*names.union(s[: i + 1] for s in names for i, c in enumerate(s) if c == "/")]

@@ -1,0 +1,143 @@
+"""`Store`: the blocking shell. Each method runs the operation that `AsyncStore` awaits."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Self, TypeVar, Unpack
+
+from eventstore._assembly import Context
+from eventstore._base_store import BaseStore, TurnArguments
+from eventstore._model.changes import Adjust, Change
+from eventstore._model.effects import run
+from eventstore._model.names import Prefix
+from eventstore._model.records import Event, Receipt, StreamInfo, TurnRecord
+from eventstore._model.state import Snapshot, State
+from eventstore._operations import listing, migration, reading, turn_log, writing
+from eventstore._operations.retrying import run_turn
+from eventstore._operations.turn import TurnCore, TurnOptions
+from eventstore._turn import Turn
+
+T = TypeVar("T")
+
+
+class Store(BaseStore):
+    """One tenant's streams in a PostgreSQL database. Safe to share between threads."""
+
+    _is_async = False
+
+    @classmethod
+    def embedded(cls, path: str | os.PathLike[str] | None = None, **options: Any) -> Self:
+        """A store on a local PostgreSQL that keeps its data in `path`, started and migrated."""
+        return run(cls._open_embedded(path, options))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the store's own connections. An engine that you passed stays open."""
+        run(self._close())
+
+    def migrate(self) -> None:
+        """Bring the schema up to date. Safe when many processes do so at once."""
+        run(migration.migrate_store(self._scope))
+
+    def append(
+        self,
+        stream: str,
+        *changes: Change,
+        expected_version: int | None = None,
+        key: str | None = None,
+        actor: str | None = None,
+        metadata: Any = None,
+    ) -> Receipt:
+        """Write changes to one stream, all or none. A repeat under one `key` writes nothing."""
+        return run(
+            writing.append(self._scope, stream, changes, expected_version, key, actor, metadata)
+        )
+
+    def commit(
+        self,
+        writes: Mapping[str, Iterable[Change]],
+        *,
+        expect: Mapping[str, int] | None = None,
+        key: str | None = None,
+        actor: str | None = None,
+        metadata: Any = None,
+    ) -> Receipt:
+        """`append` over many streams. `expect` may name streams that are not written."""
+        return run(writing.commit(self._scope, writes, expect, key, actor, metadata))
+
+    def adjust(
+        self,
+        stream: str,
+        name: str,
+        by: int,
+        *,
+        minimum: int | None = None,
+        maximum: int | None = None,
+        expected_version: int | None = None,
+        key: str | None = None,
+        actor: str | None = None,
+        metadata: Any = None,
+    ) -> int:
+        """Move a counter and return its new count, or raise `BoundExceeded`."""
+        change = Adjust(name, by, minimum, maximum)
+        return run(
+            writing.adjust(self._scope, stream, change, expected_version, key, actor, metadata)
+        )
+
+    def snapshot(self, *streams: str | Prefix, at: reading.At = None) -> Snapshot:
+        """The streams at one instant: now, or `at` a version, `{stream: version}` or a time."""
+        return run(reading.snapshot(self._scope, streams, at))
+
+    def wait(self, stream: str, until: Callable[[State], object], *, timeout: float) -> State:
+        """The first state seen for which `until(state)` holds, or `WaitTimeout`."""
+        return run(reading.wait(self._scope, stream, until, timeout))
+
+    def read(
+        self, stream: str, *, after: int = 0, limit: int | None = None, backwards: bool = False
+    ) -> Iterator[Event]:
+        """The stream's events above version `after`; `backwards` starts from the newest."""
+        return listing.Events(self._scope, stream, after, limit, backwards).each()
+
+    def streams(self, prefix: str | Prefix | None = None) -> Iterator[StreamInfo]:
+        """The streams whose names start with `prefix`, by name."""
+        return listing.Streams(self._scope, prefix).each()
+
+    def turn(self, stream: str, **options: Unpack[TurnArguments]) -> Turn:
+        """A turn on `stream`, for `with`. It commits only if all that it read is unchanged.
+
+        reads: More streams and prefixes to read and check.
+        stale_ok: Streams and prefixes to read without checking; `stream` may be one.
+        mode: "queue" (the default), "optimistic" or "lock".
+        assembler: What `assemble` builds contexts with.
+        key: Makes a repeat raise `AlreadyCommitted`.
+        wait_timeout: Seconds to wait for the lease or the locks; 120 by default.
+        max_duration: Seconds after which they are no longer kept; 900 by default.
+        """
+        return Turn(TurnCore(self._scope, stream, TurnOptions(**options)))
+
+    def run(
+        self,
+        stream: str,
+        fn: Callable[[Turn], T],
+        *,
+        attempts: int = 10,
+        **options: Unpack[TurnArguments],
+    ) -> T:
+        """Return `fn(turn)`, run again after a `Conflict`, side effects included.
+
+        With a `key` the result comes in its JSON form, and a repeat returns the first result.
+        """
+        result: T = run(run_turn(self._scope, stream, fn, attempts, dict(options), Turn))
+        return result
+
+    def turns(self, stream: str) -> list[TurnRecord]:
+        """The records of the stream's turns, in the order in which they ended."""
+        return run(listing.collect(listing.Turns(self._scope, stream)))
+
+    def replay(self, turn_id: str, step: int = -1) -> Context:
+        """The context of one of a turn's `assemble()` calls, exactly as it was."""
+        return run(turn_log.replay(self._scope, turn_id, step))
