@@ -5,6 +5,7 @@ from eventstore._assembly.assembly import Assembly
 from eventstore._assembly.context import Context, rebuild
 from eventstore._assembly.provenance import Part, Repair
 from eventstore._assembly.replies import added_messages, as_message
+from eventstore._assembly.window import older_part
 
 __all__ = [
     "Assembler",
@@ -15,5 +16,6 @@ __all__ = [
     "Source",
     "added_messages",
     "as_message",
+    "older_part",
     "rebuild",
 ]

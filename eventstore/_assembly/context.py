@@ -12,6 +12,7 @@ from eventstore._assembly.plan import (
     background_of,
     load,
     message_of,
+    messages_of,
     unpack,
 )
 from eventstore._assembly.provenance import Part, Repair, leaves, shares
@@ -44,12 +45,8 @@ class Context:
 
     def messages(self) -> list[Any]:
         """The instructions and then the history, each message in its stored shape."""
-        messages = self._opening()
-        for piece in self._pieces():
-            if isinstance(piece, list):
-                messages += self._history.copies(*piece)
-            elif "omit" not in piece:
-                messages.append(self._message(piece))
+        messages = messages_of(self._pieces(), self._history, lambda: self._message(BACKGROUND))
+        messages[:0] = self._opening()
         return messages
 
     def openai(self, api: Literal["chat", "responses"] | None = None) -> dict[str, Any]:

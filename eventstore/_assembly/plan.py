@@ -25,7 +25,7 @@ In the pieces, numbers are indexes into the history:
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from hashlib import sha256
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeAlias
@@ -123,6 +123,18 @@ def message_of(piece: Piece, history: Section) -> Any:
         return wording.closing(piece["form"], piece["id"])
     item = history[piece["move"] if "move" in piece else piece["keep"]]
     return codec.copier(item.data["content"][piece["block"]])() if "block" in piece else item.copy()
+
+
+def messages_of(
+    pieces: list[Piece], history: Section, background: Callable[[], Any] = dict
+) -> list[Any]:
+    messages = []
+    for piece in pieces:
+        if isinstance(piece, list):
+            messages += history.copies(*piece)
+        elif "omit" not in piece:
+            messages.append(background() if piece == BACKGROUND else message_of(piece, history))
+    return messages
 
 
 def background_of(

@@ -46,6 +46,7 @@ class Survey:
         "length",
         "newest_user",
         "strays",
+        "unfinished",
     )
 
     def __init__(self, earlier: "Survey | None" = None) -> None:
@@ -55,6 +56,7 @@ class Survey:
         self.gaps: dict[int, tuple[Gap, ...]] = earlier.gaps if earlier else {}
         self.strays: dict[int, tuple[Stray, ...]] = earlier.strays if earlier else {}
         self._unfilled: dict[Link, tuple[int, ...]] = earlier._unfilled if earlier else {}
+        self.unfinished = False  # Whether the history ends inside a round of tool use.
         self._own = False  # Whether those three dicts are this survey's own.
         self._open: list[Gap] = earlier._open.copy() if earlier else []
         self._last: int = earlier._last if earlier else 0  # The open calls' group ends here.
@@ -71,6 +73,7 @@ class Survey:
         if survey._open or survey._reasoning:
             survey = cls(survey)  # The note stays open, for the results that may yet come.
             survey._end_group()
+            survey.unfinished = True
         return survey
 
     def faulty(self, index: int) -> bool:

@@ -1,10 +1,12 @@
 """Which part of a history goes into a context, and in which pieces."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
-from eventstore._assembly.plan import BACKGROUND, Piece, message_of
+from eventstore._assembly.plan import BACKGROUND, Piece, message_of, messages_of
 from eventstore._assembly.repairs import Survey
 from eventstore._assembly.shapes import Traits
 from eventstore._assembly.tokens import Meter
@@ -124,21 +126,22 @@ class Window:
         user = survey.newest_user
         pieces: list[Piece] = []
         counts: list[int] = []
-        self._add(0, survey.leading, pieces, counts)
+        self.add(0, survey.leading, pieces, counts)
         if user is not None:
-            self._add(start, user, pieces, counts)
+            self.add(start, user, pieces, counts)
         if background is not None:
             pieces.append(BACKGROUND)
             counts.append(background)
         if user is not None:
             if user < start:
-                self._add(user, user + 1, pieces, counts)
+                self.add(user, user + 1, pieces, counts)
             else:
                 start = user
-        self._add(start, end, pieces, counts)
+        self.add(start, end, pieces, counts)
         return pieces, counts
 
-    def _add(self, start: int, stop: int, pieces: list[Piece], counts: list[int]) -> None:
+    def add(self, start: int, stop: int, pieces: list[Piece], counts: list[int]) -> None:
+        """Append what stands for a range of the history."""
         if start >= stop:
             return
         meter, survey = self._meter, self.survey
@@ -182,6 +185,24 @@ class Window:
             counts.append(tokens)
         self._mended[index] = pieces, counts
         return pieces, counts
+
+
+def older_part(history: Section, keep: int, at_least: int) -> tuple[range, list[Any]]:
+    """What a summary may replace if `keep` messages are to stay, and those messages, mended.
+
+    There are none if it would replace fewer than `at_least`.
+    """
+    window = Window(history, Meter(None, None))
+    leading, end = window.survey.leading, len(history)
+    latest = end - max(keep, window.survey.unfinished)
+    if latest - leading < at_least:
+        return range(0), []
+    cuts = chain([end], (cut for cut, _ in window.cuts(leading, end, math.inf)))
+    span = range(leading, next(cut for cut in cuts if cut <= latest))
+    pieces: list[Piece] = []
+    if len(span) >= at_least:
+        window.add(span.start, span.stop, pieces, [])
+    return span, messages_of(pieces, history)
 
 
 def _extend(pieces: list[Piece], piece: Piece) -> None:
