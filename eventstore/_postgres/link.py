@@ -91,13 +91,19 @@ class Link:
         _, values, packed = statement
         if not packed:
             transformer = Transformer()
-            values = transformer.dump_sequence(values, [PyFormat.AUTO] * len(values))
+            values = transformer.dump_sequence(values, [_format(value) for value in values])
             types, formats = transformer.types, transformer.formats
             self.pgconn.send_query_params(sql, values, types, formats, _BINARY)
         elif name := self.prepared.get(statement.sql):
             self.pgconn.send_query_prepared(name, values, [_BINARY] * len(values), _BINARY)
         else:
             self.pgconn.send_query_params(sql, values, None, [_BINARY] * len(values), _BINARY)
+
+
+def _format(value: object) -> PyFormat:
+    """Without a connection, psycopg doubles the quotes when it writes `bytea[]` as text."""
+    of_bytes = isinstance(value, list) and any(isinstance(member, bytes) for member in value)
+    return PyFormat.BINARY if of_bytes else PyFormat.AUTO
 
 
 class Reply(Effect):
