@@ -11,7 +11,7 @@ from eventstore._model.effects import Op, arun
 from eventstore._model.names import Prefix
 from eventstore._model.records import Event, Receipt, StreamInfo, TurnRecord
 from eventstore._model.state import Snapshot, State
-from eventstore._operations import listing, migration, reading, turn_log, writing
+from eventstore._operations import compaction, listing, migration, reading, turn_log, writing
 from eventstore._operations.retrying import run_turn
 from eventstore._operations.turn import TurnCore, TurnOptions
 from eventstore._turn import AsyncTurn
@@ -115,6 +115,20 @@ class AsyncStore(BaseStore):
         op = run_turn(self._scope, stream, fn, attempts, dict(options), AsyncTurn)
         result: T = await arun(op)
         return result
+
+    async def compact(
+        self,
+        stream: str,
+        summarise: Callable[[list[Any]], Any],
+        *,
+        keep: int = 20,
+        at_least: int = 2,
+        actor: str | None = None,
+        wait_timeout: float = 120,
+    ) -> Receipt | None:
+        """A plain `summarise` runs in a thread."""
+        op = compaction.compact(self._scope, stream, summarise, keep, at_least, actor, wait_timeout)
+        return await arun(op)
 
     async def turns(self, stream: str) -> list[TurnRecord]:
         return await arun(listing.collect(listing.Turns(self._scope, stream)))

@@ -11,7 +11,7 @@ from eventstore._model.effects import run
 from eventstore._model.names import Prefix
 from eventstore._model.records import Event, Receipt, StreamInfo, TurnRecord
 from eventstore._model.state import Snapshot, State
-from eventstore._operations import listing, migration, reading, turn_log, writing
+from eventstore._operations import compaction, listing, migration, reading, turn_log, writing
 from eventstore._operations.retrying import run_turn
 from eventstore._operations.turn import TurnCore, TurnOptions
 from eventstore._turn import Turn
@@ -133,6 +133,23 @@ class Store(BaseStore):
         """
         result: T = run(run_turn(self._scope, stream, fn, attempts, dict(options), Turn))
         return result
+
+    def compact(
+        self,
+        stream: str,
+        summarise: Callable[[list[Any]], Any],
+        *,
+        keep: int = 20,
+        at_least: int = 2,
+        actor: str | None = None,
+        wait_timeout: float = 120,
+    ) -> Receipt | None:
+        """Replace all but the last `keep` messages or so by `summarise(older_messages)`.
+
+        Nothing is locked meanwhile. Returns None if fewer than `at_least` messages would go.
+        """
+        op = compaction.compact(self._scope, stream, summarise, keep, at_least, actor, wait_timeout)
+        return run(op)
 
     def turns(self, stream: str) -> list[TurnRecord]:
         """The records of the stream's turns, in the order in which they ended."""

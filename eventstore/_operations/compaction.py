@@ -31,7 +31,6 @@ def compact(
     scope: Scope,
     stream: str,
     summarise: Callable[[list[Any]], Any],
-    *,
     keep: int,
     at_least: int,
     actor: str | None,
