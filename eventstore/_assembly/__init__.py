@@ -1,7 +1,7 @@
 """From a fold and its sources to a context, and from a recorded plan back to the same context."""
 
 from eventstore._assembly.assembler import Assembler, Source
-from eventstore._assembly.assembly import Assembly
+from eventstore._assembly.assembly import Assembly, prepare
 from eventstore._assembly.context import Context, rebuild
 from eventstore._assembly.provenance import Part, Repair
 from eventstore._assembly.replies import added_messages, as_message
@@ -17,5 +17,6 @@ __all__ = [
     "added_messages",
     "as_message",
     "older_part",
+    "prepare",
     "rebuild",
 ]

@@ -9,6 +9,7 @@ from eventstore._assembly.assembler import Assembler
 from eventstore._assembly.barrier import Barrier, Result
 from eventstore._assembly.context import Context
 from eventstore._assembly.plan import Plan, background_of, load, pack_counts, pack_pieces
+from eventstore._assembly.repairs import Survey
 from eventstore._assembly.window import Window
 from eventstore._model import signals
 from eventstore._model.changes import HISTORY
@@ -59,6 +60,11 @@ class Assembly:
             seconds = time.perf_counter() - started
             signals.assembled(seconds, context.tokens, bool(context.degraded))
         return context
+
+
+def prepare(fold: Fold) -> None:
+    """Read a fold's history now, so that the folds which descend from it need not."""
+    Survey.of(fold.section(HISTORY))
 
 
 def _check_required(names: Sequence[str], results: Sequence[Result], fold: Fold) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, InstanceOf
 
-from eventstore._assembly import Assembler, Assembly, Context
+from eventstore._assembly import Assembler, Assembly, Context, prepare
 from eventstore._model import signals
 from eventstore._model.effects import Op, Shielded, Sleep
 from eventstore._model.errors import (
@@ -209,6 +209,8 @@ class TurnCore:
 
     def assemble(self, view: Callable[[], object]) -> Op[Context]:
         self.require_open()
+        if not self.footprint.is_checked(self.stream):
+            prepare(self.footprint.folds[self.stream])  # The cache keeps this, not the prediction.
         return self._assembly.assemble(self.pending.own(), view)
 
     def read(self, streams: Streams) -> Op[Snapshot]:
