@@ -1,0 +1,147 @@
+import asyncio
+import subprocess
+import sys
+import threading
+from types import SimpleNamespace
+
+import pytest
+from opentelemetry import metrics, trace
+from opentelemetry.sdk.metrics import MeterProvider
+from opentelemetry.sdk.metrics.export import InMemoryMetricReader
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+from eventstore import Add, Assembler, AssemblyError, Conflict, Source
+from eventstore._model import signals
+from tests.assembly.histories import user
+
+
+@pytest.fixture
+def otel(monkeypatch):
+    """The API lets a process set its providers only once, so this goes behind it."""
+    exporter, reader, tracing = InMemorySpanExporter(), InMemoryMetricReader(), TracerProvider()
+    tracing.add_span_processor(SimpleSpanProcessor(exporter))
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER", tracing)
+    monkeypatch.setattr(metrics._internal, "_METER_PROVIDER", MeterProvider([reader]))
+
+    def points():
+        (scope,) = reader.get_metrics_data().resource_metrics[0].scope_metrics
+        return {metric.name: metric.data.data_points for metric in scope.metrics}
+
+    def spans(name):
+        return [span for span in exporter.get_finished_spans() if span.name == name]
+
+    def everything():
+        return [s.to_json() for s in exporter.get_finished_spans()], reader.get_metrics_data()
+
+    return SimpleNamespace(
+        tracer=tracing.get_tracer("app"), spans=spans, points=points, everything=everything
+    )
+
+
+def nested(otel):
+    def fetch(turn):
+        with otel.tracer.start_as_current_span("query"):
+            return "found"
+
+    return Assembler(sources=[Source("rag", fetch)])
+
+
+def check_nesting(otel, turn):
+    for child, parent in [
+        ("eventstore.turn", "request"),
+        ("eventstore.source", "eventstore.turn"),
+        ("query", "eventstore.source"),
+        ("model", "eventstore.turn"),
+        ("eventstore.commit", "eventstore.turn"),
+        ("afterwards", "request"),
+    ]:
+        assert [span.parent for span in otel.spans(child)] == [otel.spans(parent)[0].context]
+    assert dict(otel.spans("eventstore.turn")[0].attributes) == {
+        "eventstore.stream": "chat",
+        "eventstore.turn.id": turn.id,
+        "eventstore.turn.mode": "queue",
+        "eventstore.outcome": "committed",
+    }
+
+
+def test_spans_nest(store, otel):
+    with otel.tracer.start_as_current_span("request"):
+        with store.turn("chat", assembler=nested(otel)) as turn:
+            turn.assemble()
+            otel.tracer.start_span("model").end()
+        otel.tracer.start_span("afterwards").end()
+    check_nesting(otel, turn)
+
+
+async def test_spans_nest_in_a_loop(astore, otel):
+    with otel.tracer.start_as_current_span("request"):
+        async with astore.turn("chat", assembler=nested(otel)) as turn:
+            await turn.assemble()
+            otel.tracer.start_span("model").end()
+        otel.tracer.start_span("afterwards").end()
+    check_nesting(otel, turn)
+
+
+async def test_a_turn_may_end_in_another_task(astore, otel, caplog):
+    turn = astore.turn("chat")
+    await asyncio.create_task(turn.__aenter__())
+    await asyncio.create_task(turn.__aexit__(None, None, None))
+    assert len(otel.spans("eventstore.turn")) == 1
+    assert caplog.records == []
+
+
+def test_trouble_is_measured_without_content(store, otel):
+    release = threading.Event()
+
+    def broken(turn):
+        raise OSError("secret")
+
+    def lose(turn):
+        turn.add(user("secret"))
+        tokens.append(turn.assemble().tokens)
+        store.append("chat", Add(user("secret")))
+
+    late = Source("late", lambda turn: release.wait(30), timeout=0.01, fallback="secret")
+    tokens = []
+    with pytest.raises(Conflict):
+        store.run("chat", lose, attempts=1, assembler=Assembler("secret", [late]))
+    with pytest.raises(AssemblyError):
+        store.run("chat", lose, assembler=Assembler(sources=[Source("broken", broken)]))
+    release.set()
+
+    points = otel.points()
+    failures = [(*p.attributes.values(), p.value) for p in points["eventstore.source.failures"]]
+    assert failures == [("late", "timeout", 1), ("broken", "OSError", 1)]
+    assert [p.value for p in points["eventstore.context.degraded"]] == [1]
+    assert [p.value for p in points["eventstore.conflicts"]] == [1]
+    assert [p.sum for p in points["eventstore.context.size"]] == tokens
+    assert [p.count for p in points["eventstore.lease.wait"]] == [2]
+    assert [p.count for p in points["eventstore.assembly.duration"]] == [1, 1]
+    for name, outcomes in ("turn", ["conflict", "failed"]), ("source", ["timeout", "failed"]):
+        spans = otel.spans(f"eventstore.{name}")
+        assert [span.attributes["eventstore.outcome"] for span in spans] == outcomes
+        assert not any(span.status.is_ok for span in spans)
+    assert "secret" not in repr(otel.everything())
+
+
+def test_without_a_provider_there_is_no_span():
+    assert signals.turn_started("chat", "id", "queue") is None
+    assert not signals.measuring()
+
+
+def test_the_api_is_imported_only_by_the_application(options):
+    script = f"""
+import sys
+from eventstore import Store
+with Store(**{options!r}) as store:
+    store.run("chat", lambda turn: turn.assemble())
+    assert not any(name.startswith("opentelemetry") for name in sys.modules)
+
+    from opentelemetry import trace
+    from opentelemetry.sdk.trace import TracerProvider
+    trace.set_tracer_provider(TracerProvider())
+    assert store.run("chat", lambda turn: trace.get_current_span().name) == "eventstore.turn"
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
