@@ -1,0 +1,60 @@
+"""Runs the scenarios on a throwaway PostgreSQL and prints their figures as a Markdown table."""
+
+import argparse
+import asyncio
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false")
+
+from benchmarks.bench import Bench
+from benchmarks.scenarios import appends, contention, scale, turns
+from tests.support.servers import Cluster
+
+SCENARIOS = {
+    "warm-long": turns.warm_long,
+    "warm-short": turns.warm_short,
+    "cold": turns.cold,
+    "append": appends.single,
+    "parallel": appends.parallel,
+    "contention": contention.one_conversation,
+    "long-history": scale.long_history,
+    "compacted": scale.compacted,
+    "disk": scale.disk,
+    "large-table": scale.large_table,
+}
+SETTINGS = {
+    "fsync": "on",
+    "synchronous_commit": "on",
+    "full_page_writes": "on",
+    "shared_buffers": "1GB",
+    "max_wal_size": "8GB",
+    "max_connections": "200",
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=", ".join(SCENARIOS))
+    parser.add_argument("--scale", type=float, default=1, help="0.1 gives a quick look")
+    parser.add_argument("--transcripts", type=Path, help='JSON Lines of {"messages": [...]}')
+    parser.add_argument("--chart", type=Path, help="write an SVG chart here")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.scenarios) - set(SCENARIOS):
+        parser.error(f"no scenario {', '.join(sorted(unknown))}")
+
+    with ExitStack() as stack:
+        cluster = stack.enter_context(Cluster(SETTINGS))
+        loop = stack.enter_context(asyncio.Runner())
+        bench = Bench(cluster.url, arguments.scale, arguments.transcripts, loop)
+        print(f"{bench.sql('SELECT version()')[0][0]}; {os.cpu_count()} cores\n")
+        print("| Work | Ours | Against | Theirs | Ratio | Target |\n|---|---|---|---|---|---|")
+        for name in arguments.scenarios or SCENARIOS:
+            SCENARIOS[name](bench)
+            bench.sql("CHECKPOINT")  # So that one scenario's writes do not slow the next.
+    return int(any(figure.met is False for figure in bench.figures))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

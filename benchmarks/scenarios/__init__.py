@@ -1,0 +1,1 @@
+"""Each scenario takes a `Bench`, checks what it measured, and reports figures."""
