@@ -1,0 +1,50 @@
+"""Output files, which appear whole or not at all."""
+
+import errno
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+
+def check_writable(name: str) -> None:
+    """Fail before long work rather than after it."""
+    path = Path(os.path.realpath(name))
+    if _is_device(name):
+        return
+    if path.is_dir() or name.endswith(os.sep):
+        raise OSError(errno.EISDIR, "is a folder; name a file", name)
+    if not path.parent.is_dir():
+        raise OSError(errno.ENOENT, "its folder does not exist", name)
+    if not all(os.access(each, os.W_OK) for each in (path.parent, path) if each.exists()):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES), name)
+
+
+@contextmanager
+def atomic_file(name: str) -> Iterator[BinaryIO]:
+    """A file that takes the name once it is complete. A new one is private to its owner."""
+    check_writable(name)
+    if _is_device(name):
+        with open(name, "wb") as file:
+            yield file
+        return
+    path = Path(os.path.realpath(name))
+    descriptor, partial = tempfile.mkstemp(prefix=".eventstore-", suffix=".part", dir=path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        if path.exists():
+            os.chmod(partial, stat.S_IMODE(path.stat().st_mode))
+        os.replace(partial, path)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def _is_device(name: str) -> bool:
+    """Such as /dev/null or a named pipe, which must not be replaced."""
+    return os.path.exists(name) and not (os.path.isfile(name) or os.path.isdir(name))

@@ -1,0 +1,85 @@
+"""`streams`, `log`, `turns`, `tail` and `stats`."""
+
+from collections.abc import Iterable
+from itertools import chain, islice
+
+from eventstore._cli.console import DIM, GREEN, RED, YELLOW, Styled
+from eventstore._cli.invocation import Invocation
+from eventstore._cli.table import Cell, Table
+from eventstore._cli.wording import clock, describe, event_json
+from eventstore._model.records import Event, TurnRecord
+from eventstore._operations.listing import Turns
+
+_OUTCOME_STYLES = {"committed": GREEN, "saved": YELLOW}
+
+
+def streams(call: Invocation) -> None:
+    arguments = call.arguments
+    found = islice(call.store.streams(arguments.prefix), arguments.limit)
+    if arguments.json:
+        return _json_lines(call, found)
+    under = f" that start with {arguments.prefix!r}" if arguments.prefix else ""
+    Table(call.console, "STREAM", "VERSION", "UPDATED (UTC)").print(
+        ((each.name, each.version, Styled(clock(each.updated_at), DIM)) for each in found),
+        empty=f"Tenant {arguments.tenant!r} has no streams{under}.",
+    )
+
+
+def log(call: Invocation) -> None:
+    arguments = call.arguments
+    version = call.version_of(arguments.stream)
+    events = call.store.read(
+        arguments.stream,
+        after=arguments.after,
+        limit=arguments.limit,
+        backwards=arguments.backwards,
+    )
+    if arguments.json:
+        return _json_lines(call, map(event_json, events))
+    table = Table(call.console, "VERSION", "TIME (UTC)", "ACTOR", "CHANGE", clip=not arguments.full)
+    table.print(
+        ((event.version, *_event_cells(event)) for event in events),
+        empty=f"No events to list; the stream is at version {version}.",
+    )
+
+
+def turns(call: Invocation) -> None:
+    stream = call.arguments.stream
+    records = Turns(call.store._scope, stream).each()
+    # A stream whose only turns failed has records and no events.
+    if (first := next(records, None)) is None:
+        call.version_of(stream)
+    else:
+        records = chain([first], records)
+    if call.arguments.json:
+        return _json_lines(call, records)
+    table = Table(call.console, "TURN", "ENDED (UTC)", "ACTOR", "READ", "STEPS", "OUTCOME")
+    table.print(map(_turn_cells, records), empty=f"No turn has run on {stream!r}.")
+
+
+def _json_lines(call: Invocation, records: Iterable[object]) -> None:
+    for record in records:
+        call.console.json(record)
+
+
+def _event_cells(event: Event) -> tuple[Cell, ...]:
+    return Styled(clock(event.recorded_at), DIM), event.actor, describe(event.change)
+
+
+def _turn_cells(turn: TurnRecord) -> tuple[Cell, ...]:
+    outcome: str = turn.outcome
+    if lost := turn.conflict:
+        winner = f" to {lost.actor}" if lost.actor else ""
+        outcome += f": lost {lost.stream}{winner} (read {lost.expected}, found {lost.actual})"
+    elif turn.error:
+        outcome += f": {turn.error}"
+    if turn.erased:
+        outcome += " (erased)"
+    return (
+        turn.id,
+        Styled(clock(turn.recorded_at), DIM),
+        turn.actor,
+        turn.reads.get(turn.stream),
+        turn.steps,
+        Styled(outcome, _OUTCOME_STYLES.get(turn.outcome, RED)),
+    )

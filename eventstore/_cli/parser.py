@@ -1,0 +1,227 @@
+"""Every command and option."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any, NoReturn
+
+from eventstore._cli.values import count, duration, point
+
+_DEFAULTS = {"url": None, "data": None, "tenant": "default", "schema": "eventstore", "json": False}
+_EPILOG = """\
+Without a URL, commands run on an embedded PostgreSQL. Try: eventstore demo
+
+exit status: 0 done, 1 problems found, 2 bad input, 3 not found, 4 database error"""
+_PASSWORD = re.compile(r"(://[^:/\s]*:).*(?=@)|(password\s*=\s*).*", re.IGNORECASE | re.DOTALL)
+
+
+class UsageError(Exception):
+    def __init__(self, message: str, command: str = "eventstore") -> None:
+        # Arguments are quoted back, and a misplaced one may be a URL.
+        super().__init__(_PASSWORD.sub(r"\1\2***", message))
+        self.hint = f"See '{command} --help'."
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation would stop working when an option is added.
+        super().__init__(**options, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        if wrong := re.match(r"argument COMMAND: invalid choice: '(.*)' \(choose (.*)", message):
+            close = get_close_matches(wrong[1], re.findall(r"\w+", wrong[2])[1:], 1)
+            message = f"unknown command '{wrong[1]}'"
+            message += f"; did you mean '{close[0]}'?" if close else ""
+        raise UsageError(message, self.prog)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"eventstore {version('context-eventstore')}")
+        parser.exit()
+
+
+class _Commands:
+    def __init__(self, parser: _Parser) -> None:
+        self._parsers = parser.add_subparsers(title="commands", metavar="COMMAND", prog=parser.prog)
+
+    def add(self, name: str, handler: str, summary: str, more: str = "") -> _Parser:
+        description = f"{summary[0].upper()}{summary[1:]}. {more}"
+        parser = self._parsers.add_parser(name, help=summary, description=description)
+        parser.set_defaults(handler=handler)
+        _global_options(parser)
+        return parser
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="eventstore",
+        usage="%(prog)s [OPTIONS] COMMAND ...",
+        description="Inspect, audit and move the event logs of LLM agents.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = _Commands(parser)
+    _global_options(parser)
+    for declare in (_reading, _auditing, _moving, _managing):
+        declare(commands)
+    if not argv:
+        argv = ["--help"]
+    arguments = parser.parse_args(argv, argparse.Namespace(**_DEFAULTS))
+    if "handler" not in arguments:
+        parser.error("name a command")
+    if arguments.url is not None and arguments.data is not None:
+        parser.error("--data is for the embedded server, so it cannot go with --url")
+    return arguments
+
+
+def _global_options(parser: _Parser) -> None:
+    # With a default, the command's parser would undo an option given before the command.
+    add = parser.add_argument_group(
+        "global options, before or after the command", argument_default=argparse.SUPPRESS
+    ).add_argument
+    add("--url", help="the database (default: $EVENTSTORE_URL)")
+    add("--data", metavar="FOLDER", help="use the embedded server, with its data in FOLDER")
+    add("--tenant", metavar="NAME", help="the tenant (default: default)")
+    add("--schema", metavar="NAME", help="the PostgreSQL schema (default: eventstore)")
+    add("--json", action="store_true", help="print JSON, one object a line")
+
+
+def _prefix(parser: _Parser) -> None:
+    parser.add_argument("--prefix", metavar="P", help="only streams whose names start with P")
+
+
+def _full(parser: _Parser) -> None:
+    parser.add_argument("--full", action="store_true", help="do not cut lines at the screen's edge")
+
+
+def _reading(commands: _Commands) -> None:
+    streams = commands.add("streams", "listings.streams", "list the streams")
+    _prefix(streams)
+    streams.add_argument("-n", "--limit", type=count, metavar="N", help="at most N streams")
+
+    log = commands.add("log", "listings.log", "list a stream's events")
+    log.add_argument("stream", metavar="STREAM")
+    log.add_argument("--after", type=count, default=0, metavar="VERSION", help="only later events")
+    log.add_argument("-n", "--limit", type=count, metavar="N", help="at most N events")
+    log.add_argument("--backwards", action="store_true", help="newest first")
+    _full(log)
+
+    show = commands.add("show", "contents.show", "print a stream's state, now or in the past")
+    show.add_argument("stream", metavar="STREAM")
+    show.add_argument(
+        "--at", type=point, metavar="WHEN", help="a version, or an ISO 8601 time (default: UTC)"
+    )
+
+    turns = commands.add("turns", "listings.turns", "list a stream's turns and how they ended")
+    turns.add_argument("stream", metavar="STREAM")
+
+    replay = commands.add("replay", "contents.replay", "print what the model saw in a turn")
+    replay.add_argument("turn", metavar="TURN", help="an id from 'eventstore turns'")
+    replay.add_argument(
+        "--step",
+        type=int,
+        default=-1,
+        metavar="N",
+        help="which of the turn's contexts, from 0 (default: the last)",
+    )
+
+    tail = commands.add(
+        "tail", "listings.tail", "print events as they are committed", "Ctrl-C ends it."
+    )
+    _prefix(tail)
+    tail.add_argument(
+        "--after",
+        type=count,
+        metavar="POSITION",
+        help="resume after this position; 0 is the beginning (default: the end)",
+    )
+    tail.add_argument(
+        "--no-wait",
+        action="store_true",
+        help="stop at the end; without --after, start at the beginning",
+    )
+    tail.add_argument("-n", "--limit", type=count, metavar="N", help="stop after N events")
+    _full(tail)
+
+
+def _auditing(commands: _Commands) -> None:
+    diff = commands.add("diff", "comparisons.diff", "compare two versions or two turns")
+    diff.usage = "%(prog)s [OPTIONS] STREAM BEFORE [AFTER]\n       %(prog)s [OPTIONS] --turns A B"
+    diff.add_argument("stream", nargs="?", metavar="STREAM")
+    diff.add_argument("before", nargs="?", type=point, metavar="BEFORE", help="a version or a time")
+    diff.add_argument("after", nargs="?", type=point, metavar="AFTER", help="default: now")
+    diff.add_argument("--turns", nargs=2, metavar=("A", "B"), help="compare two turns' contexts")
+
+    blame = commands.add("blame", "comparisons.blame", "list who changed a value or counter")
+    blame.add_argument("stream", metavar="STREAM")
+    blame.add_argument("name", metavar="NAME")
+    _full(blame)
+
+    _prefix(commands.add("stats", "listings.stats", "count streams, events, turns and conflicts"))
+
+    verify = commands.add(
+        "verify", "verify.verify", "check that the log was not altered", "Exits with 1 if it was."
+    )
+    verify.add_argument("streams", nargs="*", metavar="STREAM", help="default: all")
+    verify.add_argument("--heads", metavar="FILE", help="also check against heads saved earlier")
+    verify.add_argument("--save-heads", metavar="FILE", help="save the heads, if all is sound")
+
+    report = commands.add("report", "reports.report", "write streams' timeline as an HTML file")
+    report.add_argument("streams", nargs="+", metavar="STREAM")
+    report.add_argument("-o", "--output", required=True, metavar="FILE")
+
+
+def _moving(commands: _Commands) -> None:
+    export = commands.add("export", "transfer.export", "write streams, keys and turns to a file")
+    export.add_argument("streams", nargs="*", metavar="STREAM", help="default: all")
+    export.add_argument(
+        "-o",
+        "--output",
+        default="-",
+        metavar="FILE",
+        help="compressed if it ends in .gz (default: standard output)",
+    )
+
+    load = commands.add(
+        "import",
+        "transfer.import_file",
+        "read an export, or chat transcripts",
+        "Transcripts are OpenAI chat, Anthropic or ShareGPT, as JSON or JSON Lines. "
+        "Importing twice adds nothing. Exits with 1 if a record was rejected.",
+    )
+    load.add_argument("file", metavar="FILE", help="may be gzipped; - is standard input")
+    add = load.add_argument_group("options for transcripts").add_argument
+    add("--prefix", metavar="P", help="name each stream P + the record's id, else its number")
+    add("--messages-field", metavar="NAME", help="where a record has its messages, such as a.b")
+    add("--id-field", metavar="NAME", help="where a record has its id (default: id)")
+    add("--actor", metavar="NAME", help="who the log says wrote them (default: import)")
+
+
+def _managing(commands: _Commands) -> None:
+    erase = commands.add(
+        "erase", "erase.erase", "destroy content for good", "It asks first, unless given --yes."
+    )
+    erase.usage = "\n       ".join(
+        f"%(prog)s [OPTIONS] {form}"
+        for form in ("STREAM [--fragment ID]", "--idle DURATION [--prefix P]", "--whole-tenant")
+    )
+    what = erase.add_mutually_exclusive_group(required=True).add_argument
+    what("stream", nargs="?", metavar="STREAM")
+    what("--idle", type=duration, metavar="DURATION", help="streams unwritten for, say, 90d")
+    what("--whole-tenant", action="store_true", help="all of the tenant that --tenant names")
+    erase.add_argument("--fragment", metavar="ID", help="only this fragment of STREAM")
+    _prefix(erase)
+    erase.add_argument("-y", "--yes", action="store_true", help="do not ask")
+
+    migrate = commands.add("migrate", "migrate.migrate", "create or upgrade the schema")
+    how = migrate.add_mutually_exclusive_group().add_argument
+    how("--sql", action="store_true", help="print the SQL for an empty database; run nothing")
+    how("--citus", action="store_true", help="also distribute the tables by tenant, on Citus")
+
+    demo = commands.add("demo", "reports.demo", "run a real race, unguarded and guarded")
+    demo.add_argument("--report", metavar="FILE", help="also write it as an HTML file")

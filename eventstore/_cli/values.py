@@ -1,0 +1,37 @@
+"""The values that options take."""
+
+import re
+from argparse import ArgumentTypeError
+from datetime import UTC, datetime, timedelta
+
+_DURATION = re.compile(r"([0-9]{1,9})([smhdw])")
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_LONGEST = timedelta(days=365_000)
+
+
+def count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise ArgumentTypeError(f"expected a whole number, 0 or more, not {text!r}")
+    return int(text)
+
+
+def duration(text: str) -> timedelta:
+    if not (match := _DURATION.fullmatch(text)):
+        raise ArgumentTypeError(f"expected a duration such as 30m, 12h, 90d or 2w, not {text!r}")
+    seconds = int(match[1]) * _SECONDS[match[2]]
+    if seconds > _LONGEST.total_seconds():
+        raise ArgumentTypeError(f"{text} is more than a thousand years")
+    return timedelta(seconds=seconds)
+
+
+def point(text: str) -> int | datetime:
+    """A version, or a time. One without an offset is in UTC, as the tables show it."""
+    if text.isdigit():
+        return count(text)
+    try:
+        time = datetime.fromisoformat(text)
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ArgumentTypeError(
+            f"expected a version, or a time such as 2026-03-01T09:30:00Z, not {text!r}"
+        ) from None
