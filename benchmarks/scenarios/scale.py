@@ -16,7 +16,8 @@ _EVENTS_PER_STREAM = 100
 _COPIES = """
     INSERT INTO large.{table}
     SELECT (jsonb_populate_record(original, {changes})).*
-    FROM generate_series(1, %s) AS n, LATERAL (SELECT 'chat/' || left(md5(n::text), 12)) AS c (name),
+    FROM generate_series(1, %s) AS n,
+         LATERAL (SELECT 'chat/' || left(md5(n::text), 12)) AS c (name),
          large.{table} AS original
 """
 _CHANGES = {

@@ -2,8 +2,10 @@
 
 The text is compact UTF-8 in the caller's key order, so equal content gives equal bytes. UTF-8
 cannot hold a surrogate, so each is written as an escape; no other character above ASCII is.
+A text that has such an escape ends in a space, so that a reader need not search for one.
 """
 
+import gc
 import json
 import marshal
 import math
@@ -21,6 +23,7 @@ from eventstore._model.limits import Limits
 
 _to_text = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 _SURROGATE_ESCAPE = re.compile(r"\\\\|\\u(d[89a-f][0-9a-f]{2})")
+_SPACE = ord(" ")
 _CONTAINERS = frozenset({dict, list})
 _MAX_INT_BITS = 14_280  # Python refuses to parse more than 4,300 digits.
 
@@ -43,13 +46,17 @@ def encode(content: object, limits: Limits, what: str = "content") -> bytes:
 
 def dump(data: object) -> bytes:
     """The text of data that is known to be plain JSON."""
-    return _to_text(data).encode("utf-8", "backslashreplace")
+    text = _to_text(data)
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return text.encode(errors="backslashreplace") + b" "
 
 
 def decode(text: bytes) -> Any:
-    if text.find(b"\\ud") < 0:
+    if text[-1] != _SPACE:
         try:
-            return from_json(text, cache_strings="keys")
+            return from_json(text)
         except ValueError:
             pass  # Nested deeper than the fast parser goes.
     # A parser would join two adjacent surrogate escapes into one character; raw ones it keeps.
@@ -62,7 +69,10 @@ def _unescape(match: re.Match[str]) -> str:
 
 def is_flat(data: object) -> bool:
     """Whether decoded data is a dict of scalars, which a shallow copy isolates."""
-    return type(data) is dict and _CONTAINERS.isdisjoint(map(type, data.values()))
+    # The collector tracks every dict that holds a container, so that is the quicker test.
+    return type(data) is dict and (
+        not gc.is_tracked(data) or _CONTAINERS.isdisjoint(map(type, data.values()))
+    )
 
 
 def copier(data: Any) -> Callable[[], Any]:
@@ -126,7 +136,8 @@ class _Walk:
                 size += len(key) + len(member) + 6
                 plain[key] = member
                 continue
-            size += len(key) + 4
+            self._spend(size + len(key) + 4)
+            size = 0
             try:
                 plain[key] = self.plain(member, depth)
             except _Refused as refusal:

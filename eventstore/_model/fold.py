@@ -1,6 +1,8 @@
 """The pure fold of a stream's events."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from eventstore._model import codec
@@ -15,6 +17,8 @@ Entry = tuple[int, str, str | None, str | None, int | None, bytes | None]
 _EMPTY_WEIGHT = 1_500
 _NAME_WEIGHT = 400
 _NO_FRAGMENTS = Section()
+_kind_section_name = itemgetter(1, 2, 3)
+_weight = attrgetter("weight")
 
 
 class Counter(NamedTuple):
@@ -54,19 +58,22 @@ class Fold:
         self.sections: dict[str, Section] = parent.sections.copy()
         self.values: dict[str, Item] = parent.values
         self.counters: dict[str, Counter] = parent.counters
-        # Where each id has ever been. Shared by all descendants, so only a hint for `locate`.
-        self._places: dict[str, list[tuple[str, int]]] = parent._places
+        # The section and origin of each live fragment whose id does not give them away.
+        self._places: dict[str, tuple[str, int]] = parent._places
 
     def section(self, name: str) -> Section:
         return self.sections.get(name, _NO_FRAGMENTS)
 
     def locate(self, fragment_id: str) -> tuple[str, Item] | None:
         """The live fragment with this id, and its section."""
-        places = self._places.get(fragment_id, [])
-        if (version := assigned_version(self.stream, fragment_id)) is not None:
-            places = [(name, version) for name in self.sections] + places
-        for name, origin in reversed(places):
-            item = self.section(name).find(origin)
+        if (place := self._places.get(fragment_id)) is not None:
+            places = [place]
+        elif (version := assigned_version(self.stream, fragment_id)) is not None:
+            places = [(name, version) for name in self.sections]
+        else:
+            return None
+        for name, origin in places:
+            item = self.sections[name].find(origin)
             if item is not None and item.id(self.stream) == fragment_id:
                 return name, item
         return None
@@ -83,8 +90,17 @@ class Fold:
 
     def after(self, entries: Iterable[Entry]) -> "Fold":
         fold = Fold(self.stream, self)
-        for entry in entries:
-            fold._apply(entry, self)
+        # Most events are plain additions, and a run of them is appended at once.
+        for (kind, section, name), run in groupby(entries, _kind_section_name):
+            if kind == "add" and name is None and section is not None:
+                added = list(run)
+                fold.version = added[-1][0]
+                if items := [Item(v, v, None, body) for v, _, _, _, _, body in added if body]:
+                    fold._editable(section, self).extend(items)
+                    fold.weight += sum(map(_weight, items))
+            else:
+                for entry in run:
+                    fold._apply(entry, self)
         return fold
 
     def predict(self, drafts: Iterable[Draft]) -> tuple["Fold", list[Entry]]:
@@ -115,25 +131,10 @@ class Fold:
         return self.version + 1, kind, section, name, origin, body
 
     def _apply(self, entry: Entry, parent: "Fold") -> None:
-        version, kind, section_name, name, origin, body = entry
+        version, kind, section_name, name, _, body = entry
         self.version = version
         if section_name is not None:
-            item = None
-            if body is not None and kind != "redact":
-                item = Item(version if origin is None else origin, version, name, body)
-                self.weight += item.weight
-                if name is not None or kind == "compact":
-                    self._remember(item, section_name)
-            section = self.sections.get(section_name)
-            if section is None or section is parent.sections.get(section_name):
-                section = self.sections[section_name] = Section(section)
-            if kind == "add":
-                if item is not None:
-                    section.append(item)
-                return
-            last = version if origin is None else origin
-            first = 0 if kind in ("compact", "clear") else last
-            self.weight -= sum(gone.weight for gone in section.splice(first, last, item))
+            self._apply_to_section(entry, section_name, parent)
         elif kind == "erase":
             self._empty()
         elif name is not None and kind in ("put", "unset"):
@@ -151,11 +152,38 @@ class Fold:
                 self.weight += _NAME_WEIGHT + len(name)
             self.counters[name] = Counter(version, codec.decode(body)["count"])
 
-    def _remember(self, item: Item, section: str) -> None:
-        fragment_id = item.id(self.stream)
-        places = self._places.setdefault(fragment_id, [])
-        if not places or places[-1] != (section, item.origin):
-            places.append((section, item.origin))
+    def _apply_to_section(self, entry: Entry, section_name: str, parent: "Fold") -> None:
+        version, kind, _, name, origin, body = entry
+        place = version if origin is None else origin
+        item = None if body is None or kind == "redact" else Item(place, version, name, body)
+        section = self._editable(section_name, parent)
+        if kind != "add":
+            for gone in section.splice(0 if kind in ("compact", "clear") else place, place, item):
+                self.weight -= gone.weight
+                if gone.name is not None or gone.origin != gone.written:
+                    self._note_place(gone.id(self.stream), None, parent)
+        elif item is not None:
+            section.extend([item])
+        if item is not None:
+            self.weight += item.weight
+            if name is not None or place != version:
+                self._note_place(item.id(self.stream), (section_name, place), parent)
+
+    def _editable(self, name: str, parent: "Fold") -> Section:
+        section = self.sections.get(name)
+        if section is None:
+            self.weight += _NAME_WEIGHT + len(name)
+        if section is None or section is parent.sections.get(name):
+            section = self.sections[name] = Section(section)
+        return section
+
+    def _note_place(self, fragment_id: str, place: tuple[str, int] | None, parent: "Fold") -> None:
+        if self._places is parent._places:
+            self._places = self._places.copy()
+        if self._places.pop(fragment_id, None) is not None:
+            self.weight -= _NAME_WEIGHT + len(fragment_id)
+        if place is not None:
+            self._places[fragment_id] = place
             self.weight += _NAME_WEIGHT + len(fragment_id)
 
     def _empty(self) -> None:

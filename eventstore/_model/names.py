@@ -5,6 +5,7 @@ import reprlib
 import time
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import accumulate
 
 from eventstore._model.errors import InvalidInput
 from eventstore._model.limits import INT64, Limits
@@ -19,6 +20,12 @@ class Prefix:
     def __post_init__(self) -> None:
         if not isinstance(self.path, str) or not self.path.endswith("/"):
             raise InvalidInput(f"a Prefix is text that ends in '/', not {reprlib.repr(self.path)}")
+
+
+def with_prefixes(stream: str) -> list[str]:
+    """The name, and the path of every prefix that it is under."""
+    paths = accumulate(f"{part}/" for part in stream.split("/")[:-1])
+    return [stream, *paths]
 
 
 def check_name(name: object, what: str, limits: Limits) -> str:

@@ -1,12 +1,12 @@
 """A section: fragments in order, shared between the folds of one stream."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from operator import attrgetter
 from typing import Any
 
-from eventstore._model import codec
+from eventstore._model.codec import decode, is_flat
 from eventstore._model.names import assigned_id
 
 _origin = attrgetter("origin")
@@ -15,25 +15,27 @@ _origin = attrgetter("origin")
 class Item:
     """A decoded fragment or value. `data` is shared with the cache: hand out only `copy()`."""
 
-    __slots__ = ("copy", "data", "memo", "name", "origin", "size", "weight", "written")
+    __slots__ = ("_text", "data", "memo", "name", "origin", "size", "weight", "written")
 
     def __init__(self, origin: int, written: int, name: str | None, body: bytes) -> None:
         self.origin = origin  # Its place: where it was first added, or a summary's `through`.
         self.written = written  # The version of the event that holds this content.
         self.name = name
         self.size = size = len(body)
-        self.data = data = codec.decode(body)
+        self.data = data = decode(body)
         self.memo: Any = None  # For what assembly derives from the content, such as tokens.
         # An estimate, from above, of its memory. One wide character widens a whole string.
-        weight = 600 + (size if body.isascii() else 4 * size)
-        self.copy: Callable[[], Any]
-        if codec.is_flat(data):
-            self.copy = data.copy
-            self.weight = weight + 100 * len(data)
+        weight = 500 + (size if body.isascii() else 4 * size)
+        if is_flat(data):
+            self._text = None
+            self.weight = weight + 120 * len(data)
         else:
-            self.copy = codec.copier(data)
+            self._text = body  # Parsing it again is quicker than a deep copy.
             containers = body.count(b"{") + body.count(b"[")
-            self.weight = weight + 3 * size + 200 * containers + 60 * body.count(b",")
+            self.weight = weight + size + 300 * containers + 120 * body.count(b",")
+
+    def copy(self) -> Any:
+        return self.data.copy() if self._text is None else decode(self._text)
 
     def id(self, stream: str) -> str:
         return self.name or assigned_id(stream, self.written)
@@ -74,7 +76,10 @@ class Section:
 
     def copies(self, start: int = 0, stop: int | None = None) -> list[Any]:
         """Independent copies of the contents of `items(start, stop)`."""
-        return [item.copy() for item in self.items(start, stop)]
+        return [  # `Item.copy`, without a call for each.
+            item.data.copy() if item._text is None else decode(item._text)
+            for item in self.items(start, stop)
+        ]
 
     def find(self, origin: int) -> Item | None:
         index = bisect_left(self._items, origin, hi=self._length, key=_origin)
@@ -83,15 +88,15 @@ class Section:
 
     # The rest is for the fold that is being built.
 
-    def append(self, item: Item) -> None:
+    def extend(self, new: list[Item]) -> None:
         items, length = self._items, self._length
         if len(items) == length:
-            items.append(item)
+            items += new
         # Checking afterwards needs no lock: of two folds that branch here, one owns the slot.
-        if items[length] is not item:
-            self._items = [*items[:length], item]
+        if items[length] is not new[0]:
+            self._items = items[:length] + new
             self._shared = False
-        self._length = length + 1
+        self._length = length + len(new)
 
     def splice(self, first: int, last: int, item: Item | None) -> list[Item]:
         """Put `item` in place of those with an origin from `first` to `last`, and return them."""

@@ -50,10 +50,13 @@ class Footprint:
         return stream in self.folds or stream.startswith(self.prefixes)
 
     def is_checked(self, stream: str) -> bool:
-        """A name outranks a prefix; at equal rank, a stale name and a checked prefix win."""
+        """A name outranks a prefix, and a longer prefix a shorter. At equal rank, stale wins."""
         if stream in self._stale:
             return False
-        return stream in self._named or stream.startswith(self.checked_prefixes)
+        if stream in self._named:
+            return True
+        above = [prefix for prefix in self.prefixes if stream.startswith(prefix)]
+        return bool(above) and max(above, key=len) in self.checked_prefixes
 
     def checked(self) -> set[str]:
         """The streams and prefixes to queue for after a conflict."""

@@ -6,33 +6,40 @@ from collections.abc import Iterable
 
 from eventstore._model import forks
 from eventstore._model.errors import InvalidInput
+from eventstore._model.names import with_prefixes
 
 Hold = tuple[object, str, str]  # Owner, tenant, stream.
 
 
 class Holds:
     def __init__(self, is_async: bool) -> None:
-        self._owner = asyncio.current_task if is_async else threading.get_ident
+        self.owner = asyncio.current_task if is_async else threading.get_ident
         self.after_fork()
         forks.watch(self)
 
     def after_fork(self) -> None:
         self._locked: dict[Hold, bool] = {}  # True for a row lock, False for a lease.
 
-    def refuse_held(self, tenant: str, streams: Iterable[str], *, locks_only: bool) -> None:
+    def held(self, tenant: str, streams: Iterable[str]) -> set[str]:
+        owner = self.owner()
+        return {stream for stream in streams if (owner, tenant, stream) in self._locked}
+
+    def refuse_held(
+        self, tenant: str, streams: Iterable[str], *, locks_only: bool, owner: object = None
+    ) -> None:
         if not self._locked:
             return
-        owner = self._owner()
+        owner = owner or self.owner()
         for stream in streams:
-            locked = self._locked.get((owner, tenant, stream))
-            if locked or (locked is not None and not locks_only):
+            leased = not locks_only and (owner, tenant, stream) in self._locked
+            if leased or any(self._locked.get((owner, tenant, n)) for n in with_prefixes(stream)):
                 raise InvalidInput(
                     f"this thread or task already holds stream {stream!r} in an open turn; "
                     "use that turn"
                 )
 
     def take(self, tenant: str, streams: Iterable[str], *, locked: bool) -> list[Hold]:
-        owner = self._owner()
+        owner = self.owner()
         holds: list[Hold] = [(owner, tenant, stream) for stream in streams]
         for hold in holds:
             self._locked[hold] = locked

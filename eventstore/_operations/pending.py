@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 from eventstore._model.drafts import Allowance, Draft
@@ -22,6 +23,7 @@ class Pending:
 
     __slots__ = (
         "_allowance",
+        "_closed",
         "_footprint",
         "_limits",
         "_lock",
@@ -35,6 +37,7 @@ class Pending:
         self._footprint = footprint
         self._limits = limits
         self._lock = threading.Lock()
+        self._closed = False
         self._allowance = Allowance(limits)
         self._writes: dict[str, list[Draft]] = {}
         self._own = own
@@ -42,7 +45,11 @@ class Pending:
         self.own_entries: list[Entry] = []  # The events that `own()` has predicted so far.
 
     def write(self, stream: str, changes: Iterable[object]) -> None:
+        # A caller's generator may use the turn, so it must not run under the lock.
+        changes = list(islice(changes, self._limits.commit_changes + 1))
         with self._lock:
+            if self._closed:
+                raise InvalidInput(f"the turn on {self._own.stream!r} has finished")
             drafts = self._allowance.take(changes)
             own = stream == self._own.stream
             needs_ids = own and not self._footprint.is_checked(stream)
@@ -84,8 +91,9 @@ class Pending:
             self._unfolded = []
         return self._own
 
-    def take(self) -> Batch:
+    def take(self, *, last: bool) -> Batch:
         with self._lock:
+            self._closed = last
             writes, self._writes = self._writes, {}
             self._allowance = Allowance(self._limits)
             return Batch(writes, self._fold())

@@ -32,13 +32,11 @@ def run_turn(
     options = TurnOptions(**turn_options)
     attempts_left = 1 if scope.db.in_callers_transaction else attempts
     queue_on: set[str] = set()
+    may_queue = options.mode != "lock"  # A turn that holds locks neither queues nor gives way.
+    defers = may_queue and attempts_left > 1
     while True:
         attempts_left -= 1
-        # A turn that holds locks cannot lose, so it neither queues nor gives way.
-        may_queue = attempts_left > 0 and options.mode != "lock"
-        turn = TurnCore(
-            scope, stream, options, queue_on=queue_on, defers=may_queue and not queue_on
-        )
+        turn = TurnCore(scope, stream, options, queue_on=queue_on, defers=defers)
         try:
             return (yield from _attempt(turn, fn, shell))
         except AlreadyCommitted as error:
@@ -46,10 +44,13 @@ def run_turn(
                 raise
             return (yield from recorded_result(scope, error.turn_id))
         except Conflict:
-            if not attempts_left or turn.progress.parts:
+            if not attempts_left or turn.has_saved:
                 raise
-            if may_queue:
-                queue_on = {*queue_on, *turn.footprint.checked(), *turn.found_late}
+        defers = False
+        if may_queue:
+            queue_on = {*queue_on, *turn.footprint.checked(), *turn.found_late}
+            # An enclosing turn's lease serves this one too.
+            queue_on -= scope.holds.held(scope.tenant, queue_on)
 
 
 def _attempt(

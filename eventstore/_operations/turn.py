@@ -1,4 +1,4 @@
-"""A turn, from opening to its commit or its failure."""
+"""A turn's life: opening, reading, and ending in a commit or a failure."""
 
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -10,12 +10,8 @@ from eventstore._assembly import Assembler, Assembly, Context, prepare
 from eventstore._model import signals
 from eventstore._model.effects import Op, Shielded, Sleep
 from eventstore._model.errors import (
-    AlreadyCommitted,
     Conflict,
-    EventStoreError,
     InvalidInput,
-    KeyReused,
-    OutcomeUnknown,
     WaitTimeout,
 )
 from eventstore._model.fold import Fold
@@ -23,15 +19,15 @@ from eventstore._model.names import Prefix, check_optional_name, new_id
 from eventstore._model.options import Options, Seconds
 from eventstore._model.records import Mode
 from eventstore._model.state import Snapshot
-from eventstore._operations import turn_log, writing
+from eventstore._operations import writing
+from eventstore._operations.committer import Committer, Opened, key_error
 from eventstore._operations.footprint import Footprint
 from eventstore._operations.holds import Hold
 from eventstore._operations.leases import Leases
-from eventstore._operations.pending import Batch, Pending
-from eventstore._operations.reading import Read, read_folds, remember, split_streams
+from eventstore._operations.pending import Pending
+from eventstore._operations.reading import Read, read_folds, split_streams
 from eventstore._operations.scope import Scope
 from eventstore._postgres import calls, queries
-from eventstore._postgres.calls import Claim, TurnPart
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.link import Row
 from eventstore._postgres.refusals import LockTimeout
@@ -63,7 +59,7 @@ class TurnCore:
     that has taken some."""
 
     pending: Pending
-    _opened_at: bytes
+    _committer: Committer
 
     def __init__(
         self,
@@ -81,7 +77,6 @@ class TurnCore:
         self.key = check_optional_name(options.key, "key", scope.limits)
         self.actor = scope.acting(options.actor)
         self.resumed = False
-        self.progress = turn_log.Progress()
         names, prefixes = split_streams(scope, as_streams(options.reads, "reads"))
         stale = split_streams(scope, as_streams(options.stale_ok, "stale_ok"))
         self.footprint = Footprint((stream, *names), prefixes, *stale)
@@ -95,7 +90,6 @@ class TurnCore:
         self._transaction: Transaction | None = None
         self._assembly = Assembly(options.assembler, scope.limits)
         self._span: signals.Span | None = None
-        self._in_doubt: BaseException | None = None  # What cut off a save that may have landed.
         self._gate = threading.Lock()  # Saves and reads of one turn take turns.
         self._phase = "new"
 
@@ -119,9 +113,9 @@ class TurnCore:
         self._span = signals.turn_started(self.stream, self.id, mode)
         try:
             read, rows = yield from (self._lock() if mode == "lock" else self._queue(leased))
-            _, status, _, earlier_turn, _, self._opened_at = rows[0]
+            _, status, _, earlier_turn, _, opened_at = rows[0]
             if status == "committed":
-                raise self._key_error(earlier_turn)
+                raise key_error(self.key, earlier_turn)
             footprint.add((yield from read.folds(rows)))
         except BaseException as error:
             try:
@@ -131,7 +125,16 @@ class TurnCore:
             raise
         self.resumed = status == "resumed"
         self.pending = Pending(footprint.folds[self.stream], footprint, scope.limits)
-        held = footprint.folds if mode == "lock" else leased
+        self._committer = Committer(
+            scope,
+            Opened(self.id, self.stream, mode, self.key, self.actor, opened_at, self._defers),
+            footprint,
+            self.pending,
+            self._assembly,
+            self._leases,
+            self._transaction,
+        )
+        held = (*footprint.names, *footprint.prefixes) if mode == "lock" else leased
         self._holds = scope.holds.take(scope.tenant, held, locked=mode == "lock")
         self._phase = "open"
 
@@ -179,9 +182,9 @@ class TurnCore:
             self._transaction = transaction
         return read, rows
 
-    def _key_error(self, earlier_turn: str | None) -> EventStoreError:
-        key = self.key or ""
-        return KeyReused(key) if earlier_turn is None else AlreadyCommitted(key, earlier_turn)
+    @property
+    def has_saved(self) -> bool:
+        return bool(self.footprint.folds) and self._committer.has_saved
 
     def snapshot(self) -> Snapshot:
         self.require_opened()
@@ -256,7 +259,7 @@ class TurnCore:
         self.require_open()
         if self.options.mode == "lock":
             raise InvalidInput("a turn in lock mode commits once, at its end, and cannot save")
-        return self._alone(self._commit("saved", None))
+        return self._alone(self._committer.commit(last=False))
 
     def close(self, error: BaseException | None, result: bytes | None = None) -> Op[None]:
         """Commit, or record `error`, which is the caller's to raise."""
@@ -264,7 +267,7 @@ class TurnCore:
         try:
             if error is None:
                 try:
-                    yield from self._alone(self._commit("committed", result))
+                    yield from self._alone(self._committer.commit(last=True, result=result))
                 except BaseException as failure:
                     error = failure
                     yield Shielded(self._abandon(failure))
@@ -273,112 +276,14 @@ class TurnCore:
             else:
                 yield Shielded(self._abandon(error))
         finally:
+            self._committer.unburden_cache()
             self._finish(error)
-
-    def _commit(self, outcome: str, result: bytes | None) -> Op[None]:
-        if self._in_doubt is not None:
-            raise InvalidInput(
-                "the turn cannot go on after a save that may or may not have landed"
-            ) from self._in_doubt
-        scope, footprint, last = self.scope, self.footprint, outcome == "committed"
-        batch = self.pending.take()
-        claims = footprint.claims(batch.writes)
-        # The events of a checked stream land exactly as predicted, so the log will have them.
-        unstored = () if footprint.is_checked(self.stream) else self.pending.own_entries
-        content = turn_log.next_content(self.progress, self._assembly, unstored, result)
-        defers = self._defers and last and not self.progress.parts
-        turn = self._part(outcome, content, None, _with_prefixes(batch.writes) if defers else ())
-        try:
-            self._refuse_own_locks(claims)
-            landed = yield from writing.submit(
-                scope,
-                claims,
-                key=self.key if last else None,
-                actor=self.actor,
-                prefixes=footprint.checked_prefixes,
-                turn=turn,
-                transaction=self._transaction,
-            )
-            if landed.earlier is not None:
-                raise self._key_error(landed.earlier["turn_id"])
-        except BaseException as error:
-            if isinstance(error, OutcomeUnknown) or not isinstance(error, EventStoreError):
-                self._in_doubt = error
-            self.pending.restore(batch)
-            raise
-        self.progress = content.progress
-        for fold in self._advance(batch, claims, landed):
-            yield from remember(scope, fold)
-
-    def _refuse_own_locks(self, claims: Sequence[Claim]) -> None:
-        """The statement would wait for a lock-mode turn that this one is nested in."""
-        if self.options.mode != "lock":
-            names = (claim.stream for claim in claims)
-            self.scope.holds.refuse_held(self.scope.tenant, names, locks_only=True)
-
-    def _advance(self, batch: Batch, claims: Sequence[Claim], landed: writing.Landed) -> list[Fold]:
-        """Fold what was committed into the checked streams, without reading it back."""
-        footprint = self.footprint
-        advanced: dict[str, Fold] = {}
-        written = (claim for claim in claims if claim.changes is not None)
-        for claim, version, head in zip(written, landed.versions, landed.heads, strict=True):
-            if claim.checked and version != claim.version:
-                if claim.stream == self.stream:
-                    fold = batch.own
-                else:
-                    before = footprint.folds.get(claim.stream) or Fold(claim.stream)
-                    fold, _ = before.predict(claim.changes or ())
-                fold.head = head
-                advanced[claim.stream] = fold
-        footprint.folds = footprint.folds | advanced
-        return list(advanced.values())
-
-    def _part(
-        self,
-        outcome: str,
-        content: turn_log.Content,
-        error: BaseException | None,
-        defers_to: Sequence[str] = (),
-    ) -> TurnPart:
-        return TurnPart(
-            self.id,
-            self.progress.parts,
-            self.stream,
-            outcome,
-            self.options.mode,
-            self.key,
-            self._opened_at,
-            turn_log.facts(self.footprint.first_read, content.progress.steps, error),
-            content.body,
-            content.texts,
-            () if outcome == "saved" else self._leases.streams,
-            defers_to,
-        )
 
     def _abandon(self, error: BaseException) -> Op[None]:
         yield from self._leases.stop_renewing()
         if self._transaction is not None:
             yield from self._transaction.rollback()
-        yield from self._alone(self._record_failure(error))
-
-    def _record_failure(self, error: BaseException) -> Op[None]:
-        scope, footprint = self.scope, self.footprint
-        stored = footprint.folds[self.stream].version
-        unstored = [entry for entry in self.pending.own_entries if entry[0] > stored]
-        content = turn_log.next_content(self.progress, self._assembly, unstored, None)
-        turn = self._part(writing.outcome_of(error), content, error)
-        claims = [
-            claim._replace(checked=False, changes=None)
-            for claim in footprint.claims(self.pending.take().writes)
-        ]
-        try:
-            self._refuse_own_locks(claims)
-            yield from scope.db.execute(
-                calls.abandon(scope.tenant, turn, self.actor, claims, scope.db.timeout)
-            )
-        except EventStoreError as failure:
-            error.add_note(f"eventstore could not record the end of turn {self.id}: {failure}")
-            yield from self._leases.release()
+        yield from self._alone(self._committer.record_failure(error))
 
     def _back_out(self) -> Op[None]:
         yield from self._leases.stop_renewing()
@@ -391,9 +296,3 @@ class TurnCore:
         self.scope.holds.drop(self._holds)
         if self._span is not None:
             self._span.ended("committed" if error is None else writing.outcome_of(error), error)
-
-
-def _with_prefixes(streams: Iterable[str]) -> list[str]:
-    """The streams and all prefixes above them."""
-    names = set(streams)
-    return [*names.union(s[: i + 1] for s in names for i, c in enumerate(s) if c == "/")]

@@ -39,12 +39,16 @@ class Content(NamedTuple):
 
 
 def next_content(
-    progress: Progress, assembly: Assembly, unstored: Sequence[Entry], result: bytes | None
+    progress: Progress,
+    assembly: Assembly,
+    step_count: int,
+    unstored: Sequence[Entry],
+    result: bytes | None,
 ) -> Content:
     body: dict[str, Any] = {}
     texts = {}
     version = progress.version
-    if steps := assembly.steps[progress.steps :]:
+    if steps := assembly.steps[progress.steps : step_count]:
         body["steps"] = steps
         if progress.steps:
             body["first"] = progress.steps

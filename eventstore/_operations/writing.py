@@ -78,7 +78,7 @@ def submit(
             )
             if retried:
                 statement = calls.resent(statement)
-            retry_key = key or (turn and turn.key) or f"commit:{commit_id}"
+            retry_key = (turn and turn.key) or key or f"commit:{commit_id}"
             row = yield from _send(scope, statement, commit_id, retry_key, transaction)
             versions, heads, count, prior = row
             if not _is_void(prior):

@@ -106,7 +106,7 @@ def commit(
         wire.names(prefixes),
         wire.array(wire.COMPOSITE, changes),
         None if turn is None else _turn(turn),
-        wire.milliseconds(timeout),
+        _lock_wait(timeout),
     )
     return Statement(_COMMIT, values, True)
 
@@ -125,7 +125,7 @@ def abandon(
         _turn(turn),
         wire.text(actor),
         _claims(claims),
-        wire.milliseconds(timeout),
+        _lock_wait(timeout),
     )
     return Statement("SELECT eventstore.abandon_v1($1, $2, $3, $4, $5)", values, True)
 
@@ -160,6 +160,12 @@ def store_snapshot(
     ranges = ",".join(f"[{start},{end}]" for start, end in zip(starts, ends, strict=True))
     sql = "SELECT eventstore.store_snapshot_v1($1, $2, $3, $4, $5, $6)"
     return Statement(sql, (tenant, stream, version, head, len(live), f"{{{ranges}}}"))
+
+
+def _lock_wait(timeout: float) -> bytes:
+    """The server must refuse before the client gives up, and one row can take two waits: for its
+    place in the queue, and for its holder."""
+    return wire.milliseconds(timeout / 2)
 
 
 def _cursors(cursors: Iterable[Cursor]) -> bytes:

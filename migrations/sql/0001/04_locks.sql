@@ -3,6 +3,15 @@
 --   1. prefixes (advisory), by name    3. texts, by digest    5. leases, by name
 --   2. streams, by name                4. the commit's key
 
+-- lock_timeout starts anew for each lock. Called before each, this makes it one limit for all.
+-- The caller's SET clause restores the setting when it returns.
+CREATE FUNCTION eventstore.limit_lock_wait(p_timeout_ms integer)
+RETURNS text LANGUAGE sql AS $$
+    SELECT set_config('lock_timeout', greatest(
+        1, p_timeout_ms - 1000 * date_part('epoch', clock_timestamp() - statement_timestamp())
+    )::integer::text, true)
+$$;
+
 -- A prefix has no row to lock, so advisory locks stand in. Whoever relies on the set of streams
 -- under a prefix holds it exclusively. Whoever may create a stream shares all prefixes above it,
 -- from the tenant's root, '', down.
@@ -66,7 +75,7 @@ CREATE FUNCTION eventstore.lock_claims(
     p_tenant text, p_claims eventstore.claim_v1[], p_prefixes text[], p_timeout_ms integer
 )
 RETURNS eventstore.streams[] LANGUAGE plpgsql
-SET lock_timeout = 0  -- So that the caller's own setting comes back on return.
+SET lock_timeout = 0
 AS $$
 DECLARE
     v_absent text[];
@@ -74,16 +83,16 @@ DECLARE
     v_row    eventstore.streams;
     v_rows   eventstore.streams[] := '{}';
 BEGIN
-    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
-
     v_absent := eventstore.absent_streams(p_tenant, ARRAY(
         SELECT stream FROM unnest(p_claims) WHERE checked OR changes IS NOT NULL
     ));
     IF v_absent <> '{}' OR p_prefixes IS NOT NULL THEN
+        PERFORM eventstore.limit_lock_wait(p_timeout_ms);
         PERFORM eventstore.lock_prefixes(p_tenant, v_absent, p_prefixes);
     END IF;
 
     FOREACH v_claim IN ARRAY p_claims LOOP
+        PERFORM eventstore.limit_lock_wait(p_timeout_ms);
         LOOP
             IF v_claim.changes IS NOT NULL THEN
                 SELECT * INTO v_row FROM eventstore.streams
@@ -122,9 +131,8 @@ DECLARE
     v_absent text[] := eventstore.absent_streams(p_tenant, p_streams);
     v_name   text;
 BEGIN
-    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
-
     IF v_absent <> '{}' OR p_prefixes IS NOT NULL THEN
+        PERFORM eventstore.limit_lock_wait(p_timeout_ms);
         PERFORM eventstore.lock_prefixes(p_tenant, v_absent, p_prefixes);
     END IF;
     FOREACH v_name IN ARRAY coalesce(p_prefixes, '{}') LOOP
@@ -135,6 +143,7 @@ BEGIN
     END LOOP;
 
     FOR v_name IN SELECT DISTINCT unnest(p_streams) COLLATE "C" ORDER BY 1 LOOP
+        PERFORM eventstore.limit_lock_wait(p_timeout_ms);
         LOOP
             PERFORM FROM eventstore.streams WHERE tenant = p_tenant AND name = v_name FOR UPDATE;
             EXIT WHEN FOUND;

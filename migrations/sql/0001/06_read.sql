@@ -111,7 +111,7 @@ BEGIN
         IF v_snapshot.version IS NOT NULL THEN
             RETURN QUERY
             SELECT e.* FROM unnest(v_snapshot.live) AS span, LATERAL (
-                SELECT version, kind, section, name, origin, convert_to(body, 'UTF8')
+                SELECT version, kind, section, name, origin, textsend(body)
                 FROM eventstore.events
                 WHERE tenant = p_tenant AND stream = v_cursor.stream
                   AND version >= lower(span) AND version < upper(span)
@@ -120,7 +120,7 @@ BEGIN
             ORDER BY e.version;
         END IF;
         RETURN QUERY
-        SELECT version, kind, section, name, origin, convert_to(body, 'UTF8')
+        SELECT version, kind, section, name, origin, textsend(body)
         FROM eventstore.events
         WHERE tenant = p_tenant AND stream = v_cursor.stream
           AND version > coalesce(v_snapshot.version, v_cursor.version) AND version <= v_version
@@ -184,7 +184,16 @@ BEGIN
     v_status.body := timestamptz_send(clock_timestamp());
     RETURN NEXT v_status;
 
-    -- A new statement, so it sees all that the lease's last holder committed.
+    -- These are new statements, so they see all that the lease's last holder committed. The first
+    -- answers the commonest read, of one stream that the client has whole, at half the cost.
+    IF cardinality(p_cursors) = 1 AND p_prefixes IS NULL THEN
+        RETURN QUERY
+        SELECT version, 'stream', NULL, name, version, head FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = (p_cursors[1]).stream AND head = (p_cursors[1]).head;
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
     RETURN QUERY SELECT * FROM eventstore.read_v1(p_tenant, p_cursors, p_prefixes, NULL);
 END
 $$;

@@ -130,6 +130,9 @@ BEGIN
         v_live := eventstore.live_fragment(p_tenant, p_stream, p_change.name);
         IF v_live.body = p_change.body THEN
             RETURN NULL;
+        ELSIF v_live.section = 'history' AND starts_with(p_change.body, '[') THEN
+            RAISE EXCEPTION USING ERRCODE = 'ES003', MESSAGE =
+                'a list cannot replace the history fragment ' || to_json(p_change.name);
         ELSIF v_live.version IS NOT NULL THEN
             p_change.kind := CASE p_change.kind WHEN 'add' THEN 'replace' ELSE 'remove' END;
             p_change.section := v_live.section;
