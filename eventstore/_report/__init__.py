@@ -1,0 +1,26 @@
+"""The HTML report: streams and their turns, step by step, in one file that needs no network."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from eventstore._model.effects import run
+from eventstore._model.names import Prefix
+from eventstore._report.document import Scene, document
+from eventstore._report.log import load
+from eventstore._report.page import render, write_atomically
+from eventstore._store import Store
+
+__all__ = ["Scene", "write_report"]
+
+
+def write_report(
+    store: Store,
+    streams: Iterable[str | Prefix],
+    path: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    scenes: Sequence[Scene] = (),
+) -> None:
+    """Replace the file at `path`, whole or not at all. A missing stream is `NotFound`."""
+    log = run(load(store._scope, [streams] if isinstance(streams, str | Prefix) else streams))
+    write_atomically(path, render(document(log, title, scenes)))

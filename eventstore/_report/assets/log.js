@@ -1,0 +1,130 @@
+// The report's data, linked up, and the fold. Tests hold the fold equal to the store's.
+
+const data = JSON.parse(byId("data").textContent);
+const { steps, turns, texts } = data;
+
+function eventOf([kind, section, name, origin, text, tokens], version) {
+  return { version, kind, section, name, origin, tokens, body: text === null ? null : texts[text] };
+}
+
+const streams = new Map();
+for (const stream of data.streams) {
+  stream.events = stream.events.map((row, index) => eventOf(row, index + 1));
+  for (const version of stream.erased) stream.events[version - 1].erased = true;
+  streams.set(stream.name, stream);
+}
+
+for (const turn of turns) Object.assign(turn, { steps: [], reads: new Map(turn.reads) });
+
+const lanes = new Map();
+steps.forEach((step, index) => {
+  if (!lanes.has(step.actor)) lanes.set(step.actor, lanes.size);
+  Object.assign(step, { index, lane: lanes.get(step.actor), turn: turns[step.turn] });
+  step.turn?.steps.push(step);
+  step.collisions ??= [];
+  step.writes = (step.writes ?? []).map(([name, first, last]) => {
+    const stream = streams.get(name);
+    const events = stream.events.slice(first - 1, last);
+    for (const event of events) event.step = step;
+    return { stream, events };
+  });
+});
+
+const collided = steps.filter((step) => step.collisions.length);
+const actorName = (actor) => actor ?? "(no actor)";
+
+/** The streams that a step is about, the contested ones first. */
+function streamsOf(step) {
+  const names = new Set([
+    ...step.collisions.map((collision) => collision.stream),
+    ...step.writes.map((write) => write.stream.name),
+    ...(step.turn?.reads.keys() ?? []),
+  ]);
+  return [...names].filter((name) => streams.has(name)).map((name) => streams.get(name));
+}
+
+/** How many of `items` come before the first for which `isPast` holds. */
+function bisect(items, isPast) {
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (isPast(items[middle])) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+const versionAfter = (stream, step) => bisect(stream.events, (event) => event.step.index > step.index);
+const placeOf = (event) => event.origin ?? event.version;
+const idOf = (stream, event) => event.name ?? event.version + stream.idSuffix;
+
+/** The events that are live at a version, by what they hold. `unstored` follow that version. */
+function fold(stream, version, unstored = []) {
+  const [sections, values, counters] = [new Map(), new Map(), new Map()];
+  for (const event of stream.events.slice(0, version).concat(unstored)) {
+    const { kind, section, name, body } = event;
+    if (section !== null) {
+      if (!sections.has(section)) sections.set(section, []);
+      const live = sections.get(section);
+      const added = body === null || kind === "redact" ? [] : [event];
+      if (kind === "add") live.push(...added);
+      else {
+        const last = placeOf(event);
+        const first = kind === "compact" || kind === "clear" ? 0 : last;
+        const start = bisect(live, (other) => placeOf(other) >= first);
+        live.splice(start, bisect(live, (other) => placeOf(other) > last) - start, ...added);
+      }
+    } else if (kind === "erase") {
+      for (const map of [sections, values, counters]) map.clear();
+    } else if (name !== null) {
+      const map = kind === "adjust" ? counters : values;
+      if (body === null) map.delete(name);
+      else map.set(name, event);
+    }
+  }
+  return { sections, values, counters };
+}
+
+const unpack = (packed) => packed.flatMap((item) => (item.run === undefined ? [item] : data.runs[item.run]));
+
+/** A recorded context as rows, in the order in which the model got them. */
+function readContext(turn, context) {
+  const unstored = turn.unstored
+    .slice(0, context.version - context.stored)
+    .map((row, index) => eventOf(row, context.stored + index + 1));
+  const { sections } = fold(streams.get(turn.stream), context.stored, unstored);
+  const history = sections.get("history") ?? [];
+  const counted = context.tokens && unpack(context.tokens);
+  const sources = context.sources ?? [];
+  const rows = [];
+  const counts = [];
+
+  function message(estimate, ...parts) {
+    counts.push(counted ? counted[counts.length] : estimate);
+    for (const part of parts.flat()) rows.push({ ...part, message: counts.length });
+  }
+
+  if (context.instructions) {
+    message(context.instructions.tokens, { kind: "instructions", body: texts[context.instructions.text] });
+  }
+  for (const piece of unpack(context.pieces)) {
+    if (Array.isArray(piece)) {
+      for (const event of history.slice(...piece)) {
+        message(event.tokens, { kind: "history", body: event.body, event });
+      }
+    } else if (piece.background) {
+      const shown = (context.sections ?? []).flatMap((name) => sections.get(name));
+      message(
+        shown.length ? null : context.sourceTokens,
+        sources.filter((source) => !source.empty).map((source) => ({ kind: "source", body: texts[source.text], source })),
+        shown.map((event) => ({ kind: "section", body: event.body, event })),
+      );
+    } else {
+      const origins = piece.origins.map(([verb, index]) => ({ verb, event: history[index] }));
+      if (piece.text === undefined) rows.push({ kind: "omitted", ...origins[0] });
+      else message(piece.tokens, { kind: "mended", body: texts[piece.text], origins, shortened: piece.shortened });
+    }
+  }
+  const dropped = (context.dropped ?? []).flatMap((span) => history.slice(...span));
+  return { rows, counts, dropped, sources };
+}

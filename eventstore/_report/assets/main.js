@@ -1,0 +1,151 @@
+// The header, the controls and the keyboard.
+
+const PLAY_MS = 700;
+const PAGE_STEPS = 25;
+let player = null;
+
+function show(index) {
+  const step = (view.step = steps[clamp(index, 0, steps.length - 1)]);
+  byId("scrubber").value = step.index + 1;
+  byId("scrubber").ariaValueText = printable(headline(step));
+  fill(byId("position"), `${number(step.index + 1)} / ${number(steps.length)}`);
+  byId("back").disabled = step === steps[0];
+  byId("next").disabled = step === steps.at(-1);
+  byId("previous-collision").disabled = !collisionBefore();
+  byId("next-collision").disabled = !collisionAfter();
+  for (const scene of scenes) scene.card.ariaCurrent = scene.steps.includes(step);
+  reveal(step);
+  drawTimeline();
+  showStep(step);
+  showState(step);
+  showContext(step);
+}
+
+/** Go to a step at the reader's wish, and leave it in the address, to be shared. */
+function visit(index) {
+  pause();
+  show(index);
+  remember();
+}
+
+let remembering;
+function remember() {
+  clearTimeout(remembering); // Browsers limit how often the address may change.
+  remembering = setTimeout(() => history.replaceState(null, "", `#${view.step.index + 1}`), 200);
+}
+
+function stepInAddress() {
+  return /^#\d+$/.test(location.hash) ? Number(location.hash.slice(1)) - 1 : undefined;
+}
+
+const collisionBefore = () => collided.findLast((step) => step.index < view.step.index);
+const collisionAfter = () => collided.find((step) => step.index > view.step.index);
+
+function pause() {
+  clearInterval(player);
+  player = null;
+  fill(byId("play"), "Play");
+}
+
+function playOrPause() {
+  if (player !== null) return visit(view.step.index);
+  if (view.step === steps.at(-1)) show(0);
+  fill(byId("play"), "Pause");
+  player = setInterval(() => {
+    const next = view.step.index + 1;
+    (next < steps.length - 1 ? show : visit)(next);
+  }, PLAY_MS);
+}
+
+function toggleRaw() {
+  byId("raw").ariaPressed = view.raw = !view.raw;
+  show(view.step.index);
+}
+
+function toggleTheme() {
+  const { dataset } = document.documentElement;
+  const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  dataset.theme = dark ? "light" : "dark";
+}
+
+function sceneCard(scene) {
+  const { title, amount, limit, unit, verdict } = scene;
+  const scale = Math.max(...scenes.flatMap((each) => [each.amount, each.limit]));
+  const part = (kind, size) => {
+    const element = el(`span.${kind}`);
+    element.style.width = `${(100 * Math.max(0, size)) / scale}%`;
+    return size > 0 && element;
+  };
+  const content = [
+    el("span.title", title),
+    el("span.figure", el("b", number(amount)), ` ${unit} of ${number(limit)}`),
+    el("span.bar", part("within", Math.min(amount, limit)), part("spare", limit - amount), part("excess", amount - limit)),
+    el("span.verdict", verdict),
+  ];
+  const climax = scene.steps.find((step) => step.collisions.length) ?? scene.steps.at(-1);
+  return button(`button.card.scene${amount > limit ? ".over" : ""}`, content, () => visit(climax.index));
+}
+
+function drawHeader() {
+  const events = data.streams.reduce((sum, stream) => sum + stream.events.length, 0);
+  const unguarded = collided.filter((step) => markOf(step) === "stale").length;
+  const counts = [plural(streams.size, "stream"), plural(events, "event"), plural(turns.length, "turn"), plural(collided.length, "collision")];
+  document.title = `${printable(data.title)} · eventstore`;
+  fill(byId("title"), data.title);
+  fill(byId("summary"), "Tenant ", code(data.tenant), ` · ${counts.join(" · ")}`, unguarded > 0 && [", ", el("b", `${number(unguarded)} unguarded`)]);
+  fill(byId("scenes"), scenes.map((scene) => (scene.card = sceneCard(scene))));
+  fill(byId("stream"), el("option", "Streams of this step"), data.streams.map(({ name }) => el("option", printable(name))));
+}
+
+const actions = {
+  back: () => visit(view.step.index - 1),
+  next: () => visit(view.step.index + 1),
+  play: playOrPause,
+  raw: toggleRaw,
+  theme: toggleTheme,
+  "previous-collision": () => visit((collisionBefore() ?? view.step).index),
+  "next-collision": () => visit((collisionAfter() ?? view.step).index),
+};
+const keys = {
+  ArrowLeft: actions.back,
+  ArrowRight: actions.next,
+  PageUp: () => visit(view.step.index - PAGE_STEPS),
+  PageDown: () => visit(view.step.index + PAGE_STEPS),
+  Home: () => visit(0),
+  End: () => visit(steps.length - 1),
+  " ": playOrPause,
+  p: actions["previous-collision"],
+  n: actions["next-collision"],
+  j: toggleRaw,
+};
+
+function onKey(event) {
+  const action = keys[event.key] ?? keys[event.key.toLowerCase()];
+  const taken = event.target.matches(event.key === " " ? "select, button" : "select");
+  if (!action || taken || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  action();
+}
+
+for (const [id, action] of Object.entries(actions)) byId(id).onclick = action;
+byId("scrubber").max = steps.length;
+byId("scrubber").oninput = (event) => visit(event.target.valueAsNumber - 1);
+byId("stream").onchange = (event) => {
+  view.stream = data.streams[event.target.selectedIndex - 1];
+  showState(view.step);
+};
+byId("lanes").onclick = (event) => visit((stepAtPointer(event) ?? view.step).index);
+scroller.onscroll = drawTimeline;
+addEventListener("keydown", onKey);
+// After a click with the mouse, Space should play, and not press that button again.
+addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
+addEventListener("hashchange", () => visit(stepInAddress() ?? view.step.index));
+addEventListener("resize", () => {
+  layOutTimeline();
+  drawTimeline();
+});
+
+drawHeader();
+drawLegend();
+layOutTimeline();
+show(stepInAddress() ?? collided[0]?.index ?? 0);

@@ -1,0 +1,141 @@
+// The lanes. The scroller is as large as the whole log, and one SVG redraws the part in view.
+
+const GUTTER = 124;
+const TOP = 30;
+const LANE = 36;
+const MARKS = {
+  read: "read",
+  write: "commit",
+  conflict: "conflict",
+  refused: "refused",
+  stale: "unguarded stale write",
+  failed: "failed",
+};
+const GLYPHS = { conflict: "M-3-3l6 6m0-6l-6 6", refused: "M-4 0h8", stale: "M0-4.5v5m0 3.5v.1", failed: "M-3-3l6 6m0-6l-6 6" };
+
+const scroller = byId("timeline");
+let pitch = 0;
+const xOf = (step) => GUTTER + (step.index + 0.5) * pitch - scroller.scrollLeft;
+const yOf = (lane) => TOP + (lane + 0.5) * LANE - scroller.scrollTop;
+
+const scenes = data.scenes.map((scene) => ({
+  ...scene,
+  steps: steps.filter((step) => streamsOf(step).some((stream) => stream.name.startsWith(scene.prefix))),
+}));
+
+function markOf(step) {
+  return step.collisions[0]?.kind ?? (step.kind in MARKS ? step.kind : "write");
+}
+
+function mark(kind, attributes = {}) {
+  const glyph = GLYPHS[kind];
+  const shapes = [svg("circle", { r: glyph ? 9.5 : kind === "read" ? 5 : 7 })];
+  if (glyph) shapes.push(svg("path", { d: glyph }));
+  return svg("g", { ...attributes, class: `mark ${kind} ${attributes.class ?? ""}` }, ...shapes);
+}
+
+function layOutTimeline() {
+  pitch = clamp((scroller.clientWidth - GUTTER - 8) / steps.length, 32, 88);
+  byId("extent").style.width = `${GUTTER + steps.length * pitch}px`;
+  byId("extent").style.height = `${TOP + lanes.size * LANE + 6}px`;
+  drawTicks();
+}
+
+function reveal(step) {
+  const [x, y] = [xOf(step), yOf(step.lane)];
+  const { clientWidth: width, clientHeight: height } = scroller;
+  if (x < GUTTER + pitch || x > width - pitch) scroller.scrollLeft += x - (GUTTER + width) / 2;
+  if (y < TOP + LANE / 2 || y > height - LANE / 2) scroller.scrollTop += y - height / 2;
+}
+
+function drawTimeline() {
+  const { clientWidth: width, clientHeight: height, scrollLeft } = scroller;
+  const first = Math.floor(scrollLeft / pitch);
+  const last = Math.ceil((scrollLeft + width - GUTTER) / pitch);
+  const inView = (lane) => yOf(lane) > TOP - LANE && yOf(lane) < height + LANE;
+  const crosses = (from, to) => from.index <= last && to.index >= first;
+  const tone = (step) => `hue-${step.lane % 6}${step.index > view.step.index ? " future" : ""}`;
+  const actors = [...lanes].filter(([, lane]) => inView(lane));
+  const shapes = [];
+
+  for (const scene of scenes) {
+    const [x, end] = [xOf(scene.steps[0]) - pitch / 2 + 2, xOf(scene.steps.at(-1)) + pitch / 2 - 2];
+    const over = scene.amount > scene.limit ? " over" : "";
+    shapes.push(
+      svg("rect", { class: `band${over}`, x, y: 4, width: end - x, height: height - 6, rx: 8 }),
+      svg("text", { class: `band-title${over}`, x: x + 10, y: 21 }, printable(scene.title)),
+    );
+  }
+  for (const [, lane] of actors) {
+    shapes.push(svg("line", { class: "rail", x1: GUTTER, x2: width, y1: yOf(lane), y2: yOf(lane) }));
+  }
+  shapes.push(svg("line", { class: "cursor", x1: xOf(view.step), x2: xOf(view.step), y1: TOP - 2, y2: height - 4 }));
+
+  for (const turn of turns) {
+    const [from, to] = [turn.steps[0], turn.steps.at(-1)];
+    if (!crosses(from, to) || !inView(from.lane)) continue;
+    const [x, end] = [Math.max(xOf(from), 0) - 11, Math.min(xOf(to), width) + 11];
+    shapes.push(svg("rect", { class: `span ${tone(from)}`, x, y: yOf(from.lane) - 11, width: end - x, height: 22, rx: 11 }));
+  }
+  const visible = steps.slice(first, last + 1);
+  for (const step of visible) {
+    const rival = steps[step.collisions[0]?.rival];
+    if (rival) shapes.push(svg("path", { class: `clash ${markOf(step)} ${tone(step)}`, d: curve(rival, step) }));
+  }
+  for (const step of visible.filter((each) => inView(each.lane))) {
+    const group = mark(markOf(step), { class: tone(step), transform: `translate(${xOf(step)} ${yOf(step.lane)})` });
+    group.append(svg("title", {}, printable(headline(step))));
+    if (step === view.step) group.append(svg("circle", { class: "halo", r: 14 }));
+    shapes.push(group);
+  }
+  if (!scenes.length) {
+    for (const step of visible.filter((each) => each.index % 5 === 4 || each.index === 0)) {
+      shapes.push(svg("text", { class: "axis", x: xOf(step), y: 19 }, number(step.index + 1)));
+    }
+  }
+
+  shapes.push(svg("rect", { class: "gutter", width: GUTTER, height }));
+  for (const [actor, lane] of actors) {
+    const name = actorName(actor);
+    shapes.push(
+      svg("circle", { class: `swatch hue-${lane % 6}`, cx: 20, cy: yOf(lane), r: 4 }),
+      svg("text", { class: "lane", x: 31, y: yOf(lane) + 4 }, shorten(name, 12), svg("title", {}, printable(name))),
+    );
+  }
+  byId("lanes").setAttribute("width", width);
+  byId("lanes").setAttribute("height", height);
+  byId("lanes").replaceChildren(...shapes);
+}
+
+function curve(from, to) {
+  const [x1, y1, x2, y2] = [Math.max(xOf(from), 0), yOf(from.lane), xOf(to), yOf(to.lane)];
+  if (y1 === y2) return `M${x1} ${y1}Q${(x1 + x2) / 2} ${y1 - LANE} ${x2} ${y2}`;
+  return `M${x1} ${y1}C${(x1 + x2) / 2} ${y1} ${x2} ${y1} ${x2} ${y2}`;
+}
+
+/** The collisions along the scrubber, at most one to a tick. An unguarded one shows first. */
+function drawTicks() {
+  const room = byId("track").clientWidth - 16;
+  const ticks = new Map();
+  for (const step of collided) {
+    const x = 8 + 3 * Math.round((room * step.index) / Math.max(1, steps.length - 1) / 3);
+    if (ticks.get(x) !== "stale") ticks.set(x, markOf(step));
+  }
+  const shapes = [...ticks].map(([x, kind]) => svg("rect", { class: kind, x: x - 1.5, width: 3, height: 7, rx: 1 }));
+  byId("ticks").replaceChildren(...shapes);
+}
+
+function drawLegend() {
+  const icon = (kind) => svg("svg", { viewBox: "-11 -11 22 22", width: 15, height: 15 }, mark(kind));
+  const key = (name) => el("kbd", name);
+  fill(
+    byId("legend"),
+    Object.entries(MARKS).map(([kind, label]) => el("span", icon(kind), label)),
+    el("span.keys", key("←"), key("→"), "step", key("Space"), "play", key("P"), key("N"), "collisions"),
+  );
+}
+
+function stepAtPointer({ clientX }) {
+  const x = clientX - scroller.getBoundingClientRect().left;
+  return x > GUTTER ? steps[Math.floor((x + scroller.scrollLeft - GUTTER) / pitch)] : undefined;
+}

@@ -1,0 +1,95 @@
+"""Where two writers met: conflicts and refusals on record, and races that nothing stopped."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from eventstore._model.changes import Adjust
+from eventstore._model.records import change_of
+from eventstore._report.log import StoredEvent
+from eventstore._report.timeline import Step, Timeline
+
+
+class Collision(NamedTuple):
+    """The step's turn had `read` one version of `stream`, and met the version `found`."""
+
+    kind: Literal["conflict", "refused", "stale"]
+    stream: str | None = None
+    read: int | None = None
+    found: int | None = None
+    rival: Step | None = None  # The commit that came first, if the report has it.
+    rival_actor: str | None = None
+
+
+class Collisions:
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._adjustments = {
+            stream: [event.version for event in events if event.kind == "adjust"]
+            for stream, events in timeline.log.streams.items()
+        }
+
+    def by_step(self) -> dict[Step, list[Collision]]:
+        found: dict[Step, list[Collision]] = {}
+        for turn, steps in self._timeline.of_turn.items():
+            accounted: dict[str, int] = {}
+            for step in steps:
+                if step.kind == "conflict":
+                    found[step] = [self._conflict(step)]
+                elif step.kind == "refused":
+                    found[step] = [self._refusal(step, [turn.stream, *turn.visited])]
+                elif step.writes and (stale := list(self._stale_reads(step, accounted))):
+                    found[step] = stale
+        return found
+
+    def _conflict(self, step: Step) -> Collision:
+        if (facts := step.facts.get("conflict")) is None:
+            return Collision("conflict")
+        stream, read, found = facts["stream"], facts["expected"], facts["actual"]
+        writers = (self._timeline.writer(stream, v) for v in range(read + 1, found + 1))
+        named = facts["actor"], facts["turn_id"]
+        # Usually the first, but a refused summary names the writer of what it would have covered.
+        rival = next((writer for writer in writers if writer and _author(writer) == named), None)
+        return Collision("conflict", stream, read, found, rival, facts["actor"])
+
+    def _refusal(self, step: Step, streams: list[str]) -> Collision:
+        """The record does not name the counter, so take the last one that moved in its streams."""
+        candidates = []
+        for stream in streams:
+            if versions := self._adjustments.get(stream):
+                found = self._timeline.version_before(stream, step)
+                earlier = bisect_right(versions, found)
+                if earlier and (rival := self._timeline.writer(stream, versions[earlier - 1])):
+                    read = step.facts["reads"].get(stream)
+                    collision = Collision("refused", stream, read, found, rival, rival.actor)
+                    candidates.append((rival.index, collision))
+        return max(candidates, key=lambda pair: pair[0])[1] if candidates else Collision("refused")
+
+    def _stale_reads(self, step: Step, accounted: dict[str, int]) -> Iterator[Collision]:
+        """`accounted` has the versions that the turn's earlier saves have answered for."""
+        timeline = self._timeline
+        for stream, read in step.facts["reads"].items():
+            if stream not in timeline.log.streams:
+                continue
+            found = timeline.version_before(stream, step)
+            written = step.writes.get(stream, [])
+            known = accounted.get(stream, read)
+            accounted[stream] = found + len(written)
+            rival = timeline.writer(stream, known + 1)
+            if found > known and rival and not _is_bounded(written):
+                yield Collision("stale", stream, read, found, rival, rival.actor)
+
+
+def _author(step: Step) -> tuple[str | None, str | None]:
+    event = next(iter(step.writes.values()))[0]
+    return event.actor, event.turn_id
+
+
+def _is_bounded(events: list[StoredEvent]) -> bool:
+    """Whether a bound stood guard in place of the version, with nothing overwritten beside it."""
+    counters = [change_of(event.entry) for event in events if event.kind == "adjust"]
+    return (
+        bool(counters)
+        and all(event.kind in ("add", "adjust") for event in events)
+        and all(isinstance(c, Adjust) and (c.minimum, c.maximum) != (None, None) for c in counters)
+    )

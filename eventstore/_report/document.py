@@ -1,0 +1,98 @@
+"""The data that the page reads.
+
+Stored content travels as JSON text inside strings, and no name is ever the key of an object:
+a browser's parser would round big integers and reorder keys.
+"""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from eventstore._model.names import assigned_id
+from eventstore._report.collisions import Collision, Collisions
+from eventstore._report.contexts import Contexts, Texts, entry_row
+from eventstore._report.log import Log, StoredTurn
+from eventstore._report.timeline import Step, Timeline
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NAMES_IN_A_TITLE = 3
+
+
+class Scene(NamedTuple):
+    """A card above the timeline, for the streams under `prefix`.
+
+    Its bar shows `amount` against `limit`, and whatever exceeds the limit in red.
+    """
+
+    prefix: str
+    title: str
+    amount: int
+    limit: int
+    unit: str
+    verdict: str
+
+
+def document(log: Log, title: str | None, scenes: Sequence[Scene]) -> dict[str, Any]:
+    timeline, texts = Timeline(log), Texts()
+    contexts = Contexts(log, texts)
+    collisions = Collisions(timeline).by_step()
+    turns = {turn: number for number, turn in enumerate(log.turns)}
+    return {
+        "title": title or _title(log.asked),
+        "tenant": log.tenant,
+        "scenes": [scene._asdict() for scene in scenes],
+        "streams": [
+            {
+                "name": name,
+                "idSuffix": assigned_id(name, 0).removeprefix("0"),
+                "events": [entry_row(event.entry, texts) for event in events],
+                "erased": [event.version for event in events if event.erased],
+            }
+            for name, events in log.streams.items()
+        ],
+        "steps": [_step(step, turns, collisions.get(step, []), texts) for step in timeline.steps],
+        "turns": [_turn(turn) | contexts.of_turn.get(turn, {}) for turn in log.turns],
+        "runs": contexts.runs,
+        "texts": texts.all(),
+    }
+
+
+def _title(names: list[str]) -> str:
+    more = len(names) - _NAMES_IN_A_TITLE
+    return ", ".join(names[:_NAMES_IN_A_TITLE]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _step(
+    step: Step, turns: dict[StoredTurn, int], collisions: list[Collision], texts: Texts
+) -> dict[str, Any]:
+    metadata = (event.metadata for events in step.writes.values() for event in events)
+    return _present(
+        kind=step.kind,
+        at=(step.at - _EPOCH) // timedelta(microseconds=1),
+        actor=step.actor,
+        turn=step.turn and turns[step.turn],
+        built=step.facts.get("steps"),
+        writes=[[name, run[0].version, run[-1].version] for name, run in step.writes.items()],
+        metadata=texts.number(next(filter(None, metadata), None)),
+        collisions=[
+            _present(**collision._asdict() | {"rival": collision.rival and collision.rival.index})
+            for collision in collisions
+        ],
+    )
+
+
+def _turn(turn: StoredTurn) -> dict[str, Any]:
+    facts = turn.parts[-1].facts
+    return _present(
+        id=turn.id,
+        stream=turn.stream,
+        mode=turn.mode,
+        key=turn.key,
+        error=facts.get("error"),
+        erased=turn.erased or None,
+        reads=list(facts["reads"].items()),
+    )
+
+
+def _present(**members: Any) -> dict[str, Any]:
+    return {name: value for name, value in members.items() if value is not None and value != []}
