@@ -11,7 +11,7 @@ from eventstore import Prefix, Store
 from eventstore._cli import demo_chat, demo_sale
 from eventstore._cli.demo_chat import Chat, Exchange
 from eventstore._cli.demo_sale import Attempt, Sale
-from eventstore._report import Scene, write_report
+from eventstore._report import Scene, Score, write_report
 
 _FAILED = "CHECK FAILED"
 
@@ -39,9 +39,13 @@ def run_demo(store: Store, out: TextIO, report: Path | None) -> bool:
     if report is None:
         print("Step through it in a browser: eventstore demo --report demo.html", file=out)
     else:
-        streams = [*(Prefix(sale.control.prefix) for sale in sales), Prefix(demo_chat.PREFIX)]
+        scenes = [
+            *map(_scene, sales),
+            Scene(demo_chat.PREFIX, "One conversation, three queued turns"),
+        ]
+        streams = [Prefix(scene.prefix) for scene in scenes]
         title = f"Flash sale: {_premise(sales[0])}"
-        write_report(store, streams, report, title=title, scenes=[_scene(sale) for sale in sales])
+        write_report(store, streams, report, title=title, scenes=scenes)
         print(f"Step through it in a browser: {report}", file=out)
     return passed
 
@@ -115,4 +119,4 @@ def _scene(sale: Sale) -> Scene:
     if sale.oversold:
         verdict = f"{sale.oversold} units oversold"
     title = sale.control.title + ("" if sale.control.guarded else " (unguarded)")
-    return Scene(sale.control.prefix, title, sale.sold, sale.stocked, "sold", verdict)
+    return Scene(sale.control.prefix, title, Score(sale.sold, sale.stocked, "sold", verdict))

@@ -46,10 +46,11 @@ class Collisions:
         if (facts := step.facts.get("conflict")) is None:
             return Collision("conflict")
         stream, read, found = facts["stream"], facts["expected"], facts["actual"]
-        writers = (self._timeline.writer(stream, v) for v in range(read + 1, found + 1))
+        missed = self._timeline.log.streams.get(stream, [])[read:found]
         named = facts["actor"], facts["turn_id"]
         # Usually the first, but a refused summary names the writer of what it would have covered.
-        rival = next((writer for writer in writers if writer and _author(writer) == named), None)
+        version = next((e.version for e in missed if (e.actor, e.turn_id) == named), 0)
+        rival = self._timeline.writer(stream, version)
         return Collision("conflict", stream, read, found, rival, facts["actor"])
 
     def _refusal(self, step: Step, streams: list[str]) -> Collision:
@@ -80,16 +81,11 @@ class Collisions:
                 yield Collision("stale", stream, read, found, rival, rival.actor)
 
 
-def _author(step: Step) -> tuple[str | None, str | None]:
-    event = next(iter(step.writes.values()))[0]
-    return event.actor, event.turn_id
-
-
 def _is_bounded(events: list[StoredEvent]) -> bool:
     """Whether a bound stood guard in place of the version, with nothing overwritten beside it."""
     counters = [change_of(event.entry) for event in events if event.kind == "adjust"]
     return (
         bool(counters)
         and all(event.kind in ("add", "adjust") for event in events)
-        and all(isinstance(c, Adjust) and (c.minimum, c.maximum) != (None, None) for c in counters)
+        and not any(isinstance(c, Adjust) and c.minimum is c.maximum is None for c in counters)
     )

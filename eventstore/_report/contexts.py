@@ -50,7 +50,7 @@ class _Run(NamedTuple):
 
     number: int
     edition: object
-    index: int
+    last_index: int
     last: Item | None
 
 
@@ -108,7 +108,7 @@ class Contexts:
                 row["erased"] = True
 
     def _describe(self, plan: Plan, history: Section, edition: object) -> dict[str, Any]:
-        row = {key: plan[key] for key in ("sections", "dropped") if key in plan}
+        row: dict[str, Any] = {key: plan[key] for key in ("sections", "dropped") if key in plan}
         row["pieces"] = [
             self._piece_run(piece, history, edition)
             if isinstance(piece, str)
@@ -164,7 +164,7 @@ class Contexts:
         if (
             not run
             or run.edition is not edition
-            or (run.last and history[run.index] is not run.last)
+            or (run.last and history[run.last_index] is not run.last)
         ):
             pieces = load(text, self._stored_texts)
             index = max((index for _, index, _ in leaves(pieces)), default=-1)

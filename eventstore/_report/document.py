@@ -18,18 +18,21 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAMES_IN_A_TITLE = 3
 
 
-class Scene(NamedTuple):
-    """A card above the timeline, for the streams under `prefix`.
+class Score(NamedTuple):
+    """A card above the timeline. Its bar shows in red by how much `amount` exceeds `limit`."""
 
-    Its bar shows `amount` against `limit`, and whatever exceeds the limit in red.
-    """
-
-    prefix: str
-    title: str
     amount: int
     limit: int
     unit: str
     verdict: str
+
+
+class Scene(NamedTuple):
+    """A titled stretch of the timeline: the steps on the streams under `prefix`."""
+
+    prefix: str
+    title: str
+    score: Score | None = None
 
 
 def document(log: Log, title: str | None, scenes: Sequence[Scene]) -> dict[str, Any]:
@@ -40,7 +43,10 @@ def document(log: Log, title: str | None, scenes: Sequence[Scene]) -> dict[str, 
     return {
         "title": title or _title(log.asked),
         "tenant": log.tenant,
-        "scenes": [scene._asdict() for scene in scenes],
+        "scenes": [
+            {"prefix": prefix, "title": name, **(score._asdict() if score else {})}
+            for prefix, name, score in scenes
+        ],
         "streams": [
             {
                 "name": name,

@@ -16,9 +16,11 @@ for (const stream of data.streams) {
 
 for (const turn of turns) Object.assign(turn, { steps: [], reads: new Map(turn.reads) });
 
-const lanes = new Map();
+const byName = new Intl.Collator("en", { numeric: true }).compare;
+const actors = [...new Set(steps.map((step) => step.actor))].sort(byName);
+const lanes = new Map(actors.map((actor, lane) => [actor, lane]));
+
 steps.forEach((step, index) => {
-  if (!lanes.has(step.actor)) lanes.set(step.actor, lanes.size);
   Object.assign(step, { index, lane: lanes.get(step.actor), turn: turns[step.turn] });
   step.turn?.steps.push(step);
   step.collisions ??= [];

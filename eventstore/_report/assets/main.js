@@ -2,6 +2,7 @@
 
 const PLAY_MS = 700;
 const PAGE_STEPS = 25;
+const scored = scenes.filter((scene) => scene.verdict !== undefined);
 let player = null;
 
 function show(index) {
@@ -13,7 +14,7 @@ function show(index) {
   byId("next").disabled = step === steps.at(-1);
   byId("previous-collision").disabled = !collisionBefore();
   byId("next-collision").disabled = !collisionAfter();
-  for (const scene of scenes) scene.card.ariaCurrent = scene.steps.includes(step);
+  for (const scene of scored) scene.card.ariaCurrent = scene.steps.includes(step);
   reveal(step);
   drawTimeline();
   showStep(step);
@@ -70,7 +71,7 @@ function toggleTheme() {
 
 function sceneCard(scene) {
   const { title, amount, limit, unit, verdict } = scene;
-  const scale = Math.max(...scenes.flatMap((each) => [each.amount, each.limit]));
+  const scale = Math.max(...scored.flatMap((each) => [each.amount, each.limit]));
   const part = (kind, size) => {
     const element = el(`span.${kind}`);
     element.style.width = `${(100 * Math.max(0, size)) / scale}%`;
@@ -93,7 +94,7 @@ function drawHeader() {
   document.title = `${printable(data.title)} · eventstore`;
   fill(byId("title"), data.title);
   fill(byId("summary"), "Tenant ", code(data.tenant), ` · ${counts.join(" · ")}`, unguarded > 0 && [", ", el("b", `${number(unguarded)} unguarded`)]);
-  fill(byId("scenes"), scenes.map((scene) => (scene.card = sceneCard(scene))));
+  fill(byId("scenes"), scored.map((scene) => (scene.card = sceneCard(scene))));
   fill(byId("stream"), el("option", "Streams of this step"), data.streams.map(({ name }) => el("option", printable(name))));
 }
 

@@ -24,7 +24,8 @@ function showStep(step) {
   const { turn } = step;
   const micros = String(step.at % 1e6).padStart(6, "0");
   fill(byId("when"), `${new Date(step.at / 1000).toISOString().slice(0, 19).replace("T", " ")}.${micros} UTC`);
-  const events = step.writes.flatMap(({ stream, events }) => events.map((event) => [stream, event]));
+  const written = new Map(step.writes.map(({ stream, events }) => [stream, events]));
+  const events = streamsOf(step).flatMap((stream) => (written.get(stream) ?? []).map((event) => [stream, event]));
   const isLast = turn?.steps.at(-1) === step;
   fill(
     byId("step"),

@@ -11,7 +11,7 @@ const MARKS = {
   stale: "unguarded stale write",
   failed: "failed",
 };
-const GLYPHS = { conflict: "M-3-3l6 6m0-6l-6 6", refused: "M-4 0h8", stale: "M0-4.5v5m0 3.5v.1", failed: "M-3-3l6 6m0-6l-6 6" };
+const GLYPHS = { conflict: "M-3-3l6 6m0-6l-6 6", refused: "M-4 0h8", stale: "M0-4.5v5m0 3.5v.1", failed: "M-3 3l6-6" };
 
 const scroller = byId("timeline");
 let pitch = 0;
@@ -55,7 +55,7 @@ function drawTimeline() {
   const inView = (lane) => yOf(lane) > TOP - LANE && yOf(lane) < height + LANE;
   const crosses = (from, to) => from.index <= last && to.index >= first;
   const tone = (step) => `hue-${step.lane % 6}${step.index > view.step.index ? " future" : ""}`;
-  const actors = [...lanes].filter(([, lane]) => inView(lane));
+  const visibleLanes = [...lanes].filter(([, lane]) => inView(lane));
   const shapes = [];
 
   for (const scene of scenes) {
@@ -63,10 +63,10 @@ function drawTimeline() {
     const over = scene.amount > scene.limit ? " over" : "";
     shapes.push(
       svg("rect", { class: `band${over}`, x, y: 4, width: end - x, height: height - 6, rx: 8 }),
-      svg("text", { class: `band-title${over}`, x: x + 10, y: 21 }, printable(scene.title)),
+      svg("text", { class: `band-title${over}`, x: x + 10, y: 21 }, shorten(scene.title, Math.floor((end - x - 10) / 6))),
     );
   }
-  for (const [, lane] of actors) {
+  for (const [, lane] of visibleLanes) {
     shapes.push(svg("line", { class: "rail", x1: GUTTER, x2: width, y1: yOf(lane), y2: yOf(lane) }));
   }
   shapes.push(svg("line", { class: "cursor", x1: xOf(view.step), x2: xOf(view.step), y1: TOP - 2, y2: height - 4 }));
@@ -95,7 +95,7 @@ function drawTimeline() {
   }
 
   shapes.push(svg("rect", { class: "gutter", width: GUTTER, height }));
-  for (const [actor, lane] of actors) {
+  for (const [actor, lane] of visibleLanes) {
     const name = actorName(actor);
     shapes.push(
       svg("circle", { class: `swatch hue-${lane % 6}`, cx: 20, cy: yOf(lane), r: 4 }),
