@@ -10,6 +10,7 @@ use a real one, pass `create_app` a function that streams from it.
 
 import argparse
 import asyncio
+import contextlib
 import json
 import os
 import re
@@ -160,4 +161,5 @@ async def main(port: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="A shop's support agent.")
     parser.add_argument("--port", type=int, default=8000)
-    asyncio.run(main(parser.parse_args().port))
+    with contextlib.suppress(KeyboardInterrupt):
+        asyncio.run(main(parser.parse_args().port))
