@@ -16,9 +16,12 @@ from eventstore._operations.reading import split_streams
 from eventstore._operations.scope import Scope
 from eventstore._postgres.database import Executor
 
+# A stream whose only turn lost has no events, but it has a story.
 _MEMBERS = """
     SELECT name FROM eventstore.streams
     WHERE tenant = $1 AND name >= $2 AND name < $3 AND version > 0
+    UNION
+    SELECT stream FROM eventstore.turns WHERE tenant = $1 AND stream >= $2 AND stream < $3
     ORDER BY name
 """
 

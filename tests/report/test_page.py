@@ -32,6 +32,7 @@ def test_the_demo_shows_the_sale_and_who_won(demo):
         assert demo.texts(".side .head > :last-child") == [winner, loser]
         assert sorted(demo.texts(".side .actor")) == ["agent-a", "agent-b"]
         assert demo.texts(".side .actor")[1] == demo.text(".headline .actor")
+        assert '{"stock": 300}' in demo.texts("#context .json")
         demo.press("n")
     assert demo.page.is_disabled("#next-collision")
 

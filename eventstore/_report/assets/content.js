@@ -13,14 +13,17 @@ const erasedNote = (text) => el("p.erased", text);
 const code = (text) => el("code", text);
 const stepLink = (step, label) => button("button.link", label, () => visit(step.index));
 const actorLabel = (step) => el(`span.actor.hue-${step.lane % 6}`, actorName(step.actor));
-const versionLink = (event) => (event.step ? stepLink(event.step, `v${event.version}`) : "not in the log");
+const versionLink = (event) =>
+  event.step ? stepLink(event.step, `v${event.version}`) : "not in the log";
 
 function clipped(description, text) {
   const element = el(description);
   function show(length) {
     if (text.codePointAt(length - 1) > 0xffff) length++;
     const rest = text.length - length;
-    const more = rest > 0 && button("button.link.more", `${plural(rest, "more character")}`, () => show(length + CHUNK));
+    const more =
+      rest > 0 &&
+      button("button.link.more", `${plural(rest, "more character")}`, () => show(length + CHUNK));
     fill(element, text.slice(0, length), more);
   }
   show(CLIP);
@@ -33,7 +36,11 @@ function paged(items, draw, focus = items.length - 1) {
   const lastStart = Math.max(0, items.length - PAGE_ROWS);
   function show(wanted) {
     const start = clamp(wanted, 0, lastStart);
-    const move = (label, to, disabled) => Object.assign(button("button", label, () => show(to)), { disabled });
+    const move = (label, to, disabled) =>
+      Object.assign(
+        button("button", label, () => show(to)),
+        { disabled },
+      );
     const pager =
       lastStart > 0 &&
       el(
@@ -52,7 +59,8 @@ function paged(items, draw, focus = items.length - 1) {
 
 /** A message shows its role and its text, and then any other members as JSON. */
 function contentCard(body, ...provenance) {
-  const card = (role, ...parts) => el("div.item", el("div.head", role, el("span.from", provenance)), parts);
+  const card = (role, ...parts) =>
+    el("div.item", el("div.head", role, el("span.from", provenance)), parts);
   if (view.raw) return card(null, clipped("pre.json", body));
   const value = parseExactly(body);
   if (typeof value === "string") return card(null, clipped("div.prose", value));
@@ -63,8 +71,8 @@ function contentCard(body, ...provenance) {
   if (typeof text === "string") value.delete("content");
   return card(
     tag(role, ROLES.has(role) ? role : "plain"),
-    typeof text === "string" && clipped("div.prose", text),
-    value.size > 0 && clipped("pre.json", pretty(value)),
+    typeof text === "string" && clipped(role === "tool" ? "pre.json" : "div.prose", text),
+    value.size > 0 && clipped("pre.json.rest", pretty(value)),
   );
 }
 
@@ -77,19 +85,25 @@ function describeAdjustment(event) {
   const terms = new Map([...parseExactly(event.body)].map(([name, term]) => [name, term.text]));
   const bounds = ["minimum", "maximum"].filter((name) => (terms.get(name) ?? "null") !== "null");
   const by = terms.get("by").replace(/^(?=\d)/, "+");
-  return [`${by} → ${terms.get("count")}`, ...bounds.map((name) => `${name} ${terms.get(name)}`)].join(", ");
+  return [
+    `${by} → ${terms.get("count")}`,
+    ...bounds.map((name) => `${name} ${terms.get(name)}`),
+  ].join(", ");
 }
 
 function eventCard(stream, event) {
   const { kind, section, name, body, origin } = event;
   const where = el("span.from", `${stream.name} v${event.version}`);
-  const line = (...parts) => el("div.item", el("div.head", tag(kind), el("span.what", parts), where));
+  const line = (...parts) =>
+    el("div.item", el("div.head", tag(kind), el("span.what", parts), where));
   if (kind === "erase") return line("All earlier content was destroyed.");
   if (kind === "redact") return line("A fragment was destroyed.");
   if (event.erased) return line(el("span.erased", "erased"));
   if (kind === "adjust") return line(code(name), " ", describeAdjustment(event));
   if (kind === "put") return line(code(name), " = ", clipped("code.inline", valueOf(event)));
   if (body === null) return line(code(name ?? section));
-  const action = { add: "added to", replace: "replaced in", compact: `summary to v${origin} of` }[kind];
+  const action = { add: "added to", replace: "replaced in", compact: `summary to v${origin} of` }[
+    kind
+  ];
   return contentCard(body, `${action} ${section} · ${stream.name} v${event.version}`);
 }

@@ -56,7 +56,8 @@ function bisect(items, isPast) {
   return low;
 }
 
-const versionAfter = (stream, step) => bisect(stream.events, (event) => event.step.index > step.index);
+const versionAfter = (stream, step) =>
+  bisect(stream.events, (event) => event.step.index > step.index);
 const placeOf = (event) => event.origin ?? event.version;
 const idOf = (stream, event) => event.name ?? event.version + stream.idSuffix;
 
@@ -87,7 +88,8 @@ function fold(stream, version, unstored = []) {
   return { sections, values, counters };
 }
 
-const unpack = (packed) => packed.flatMap((item) => (item.run === undefined ? [item] : data.runs[item.run]));
+const unpack = (packed) =>
+  packed.flatMap((item) => (item.run === undefined ? [item] : data.runs[item.run]));
 
 /** A recorded context as rows, in the order in which the model got them. */
 function readContext(turn, context) {
@@ -107,7 +109,10 @@ function readContext(turn, context) {
   }
 
   if (context.instructions) {
-    message(context.instructions.tokens, { kind: "instructions", body: texts[context.instructions.text] });
+    message(context.instructions.tokens, {
+      kind: "instructions",
+      body: texts[context.instructions.text],
+    });
   }
   for (const piece of unpack(context.pieces)) {
     if (Array.isArray(piece)) {
@@ -118,13 +123,21 @@ function readContext(turn, context) {
       const shown = (context.sections ?? []).flatMap((name) => sections.get(name));
       message(
         shown.length ? null : context.sourceTokens,
-        sources.filter((source) => !source.empty).map((source) => ({ kind: "source", body: texts[source.text], source })),
+        sources
+          .filter((source) => !source.empty)
+          .map((source) => ({ kind: "source", body: texts[source.text], source })),
         shown.map((event) => ({ kind: "section", body: event.body, event })),
       );
     } else {
       const origins = piece.origins.map(([verb, index]) => ({ verb, event: history[index] }));
       if (piece.text === undefined) rows.push({ kind: "omitted", ...origins[0] });
-      else message(piece.tokens, { kind: "mended", body: texts[piece.text], origins, shortened: piece.shortened });
+      else
+        message(piece.tokens, {
+          kind: "mended",
+          body: texts[piece.text],
+          origins,
+          shortened: piece.shortened,
+        });
     }
   }
   const dropped = (context.dropped ?? []).flatMap((span) => history.slice(...span));

@@ -8,6 +8,10 @@ let player = null;
 function show(index) {
   const step = (view.step = steps[clamp(index, 0, steps.length - 1)]);
   byId("scrubber").value = step.index + 1;
+  byId("scrubber").style.setProperty(
+    "--played",
+    `${(100 * step.index) / Math.max(1, steps.length - 1)}%`,
+  );
   byId("scrubber").ariaValueText = printable(headline(step));
   fill(byId("position"), `${number(step.index + 1)} / ${number(steps.length)}`);
   byId("back").disabled = step === steps[0];
@@ -65,7 +69,9 @@ function toggleRaw() {
 
 function toggleTheme() {
   const { dataset } = document.documentElement;
-  const dark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const dark = dataset.theme
+    ? dataset.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   dataset.theme = dark ? "light" : "dark";
 }
 
@@ -80,22 +86,47 @@ function sceneCard(scene) {
   const content = [
     el("span.title", title),
     el("span.figure", el("b", number(amount)), ` ${unit} of ${number(limit)}`),
-    el("span.bar", part("within", Math.min(amount, limit)), part("spare", limit - amount), part("excess", amount - limit)),
+    el(
+      "span.bar",
+      part("within", Math.min(amount, limit)),
+      part("spare", limit - amount),
+      part("excess", amount - limit),
+    ),
     el("span.verdict", verdict),
   ];
   const climax = scene.steps.find((step) => step.collisions.length) ?? scene.steps.at(-1);
-  return button(`button.card.scene${amount > limit ? ".over" : ""}`, content, () => visit(climax.index));
+  return button(`button.card.scene${amount > limit ? ".over" : ""}`, content, () =>
+    visit(climax.index),
+  );
 }
 
 function drawHeader() {
   const events = data.streams.reduce((sum, stream) => sum + stream.events.length, 0);
   const unguarded = collided.filter((step) => markOf(step) === "stale").length;
-  const counts = [plural(streams.size, "stream"), plural(events, "event"), plural(turns.length, "turn"), plural(collided.length, "collision")];
+  const counts = [
+    plural(streams.size, "stream"),
+    plural(events, "event"),
+    plural(turns.length, "turn"),
+    plural(collided.length, "collision"),
+  ];
   document.title = `${printable(data.title)} · eventstore`;
   fill(byId("title"), data.title);
-  fill(byId("summary"), "Tenant ", code(data.tenant), ` · ${counts.join(" · ")}`, unguarded > 0 && [", ", el("b", `${number(unguarded)} unguarded`)]);
-  fill(byId("scenes"), scored.map((scene) => (scene.card = sceneCard(scene))));
-  fill(byId("stream"), el("option", "Streams of this step"), data.streams.map(({ name }) => el("option", printable(name))));
+  fill(
+    byId("summary"),
+    "Tenant ",
+    code(data.tenant),
+    ` · ${counts.join(" · ")}`,
+    unguarded > 0 && [", ", el("b", `${number(unguarded)} unguarded`)],
+  );
+  fill(
+    byId("scenes"),
+    scored.map((scene) => (scene.card = sceneCard(scene))),
+  );
+  fill(
+    byId("stream"),
+    el("option", "Streams of this step"),
+    data.streams.map(({ name }) => el("option", printable(name))),
+  );
 }
 
 const actions = {

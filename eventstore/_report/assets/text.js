@@ -11,9 +11,12 @@ const UNPRINTABLE =
 const escapeOf = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 const printable = (text) => text.replace(UNPRINTABLE, escapeOf);
 
+/** Keeps both ends, since names often differ only in their last characters. */
 function shorten(text, length) {
   const characters = [...printable(text)];
-  return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : characters.join("");
+  const excess = characters.length - length;
+  if (excess > 0) characters.splice(length >> 1, excess + 1, "…");
+  return characters.join("");
 }
 
 /** Replace an element's children. Lists are flattened, and null and false are left out. */

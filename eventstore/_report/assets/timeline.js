@@ -1,8 +1,10 @@
 // The lanes. The scroller is as large as the whole log, and one SVG redraws the part in view.
 
-const GUTTER = 124;
+const longestName = actors.reduce((length, actor) => Math.max(length, actorName(actor).length), 0);
+const NAME_LENGTH = clamp(longestName, 8, innerWidth < 900 ? 12 : 24);
+const GUTTER = 44 + 7.5 * NAME_LENGTH;
 const TOP = 30;
-const LANE = 36;
+const LANE = lanes.size > 5 ? 29 : 36;
 const MARKS = {
   read: "read",
   write: "commit",
@@ -11,7 +13,12 @@ const MARKS = {
   stale: "unguarded stale write",
   failed: "failed",
 };
-const GLYPHS = { conflict: "M-3-3l6 6m0-6l-6 6", refused: "M-4 0h8", stale: "M0-4.5v5m0 3.5v.1", failed: "M-3 3l6-6" };
+const GLYPHS = {
+  conflict: "M-3-3l6 6m0-6l-6 6",
+  refused: "M-4 0h8",
+  stale: "M0-4.5v5m0 3.5v.1",
+  failed: "M-3 3l6-6",
+};
 
 const scroller = byId("timeline");
 let pitch = 0;
@@ -20,7 +27,9 @@ const yOf = (lane) => TOP + (lane + 0.5) * LANE - scroller.scrollTop;
 
 const scenes = data.scenes.map((scene) => ({
   ...scene,
-  steps: steps.filter((step) => streamsOf(step).some((stream) => stream.name.startsWith(scene.prefix))),
+  steps: steps.filter((step) =>
+    streamsOf(step).some((stream) => stream.name.startsWith(scene.prefix)),
+  ),
 }));
 
 function markOf(step) {
@@ -35,7 +44,7 @@ function mark(kind, attributes = {}) {
 }
 
 function layOutTimeline() {
-  pitch = clamp((scroller.clientWidth - GUTTER - 8) / steps.length, 32, 88);
+  pitch = clamp((scroller.clientWidth - GUTTER - 8) / steps.length, 34, 88);
   byId("extent").style.width = `${GUTTER + steps.length * pitch}px`;
   byId("extent").style.height = `${TOP + lanes.size * LANE + 6}px`;
   drawTicks();
@@ -63,35 +72,55 @@ function drawTimeline() {
     const over = scene.amount > scene.limit ? " over" : "";
     shapes.push(
       svg("rect", { class: `band${over}`, x, y: 4, width: end - x, height: height - 6, rx: 8 }),
-      svg("text", { class: `band-title${over}`, x: x + 10, y: 21 }, shorten(scene.title, Math.floor((end - x - 10) / 6))),
+      svg("text", { class: `band-title${over}`, x: x + 10, y: 21 }, printable(scene.title)),
     );
   }
   for (const [, lane] of visibleLanes) {
-    shapes.push(svg("line", { class: "rail", x1: GUTTER, x2: width, y1: yOf(lane), y2: yOf(lane) }));
+    shapes.push(
+      svg("line", { class: "rail", x1: GUTTER, x2: width, y1: yOf(lane), y2: yOf(lane) }),
+    );
   }
-  shapes.push(svg("line", { class: "cursor", x1: xOf(view.step), x2: xOf(view.step), y1: TOP - 2, y2: height - 4 }));
+  shapes.push(
+    svg("line", {
+      class: "cursor",
+      x1: xOf(view.step),
+      x2: xOf(view.step),
+      y1: TOP - 2,
+      y2: height - 4,
+    }),
+  );
 
   for (const turn of turns) {
     const [from, to] = [turn.steps[0], turn.steps.at(-1)];
     if (!crosses(from, to) || !inView(from.lane)) continue;
     const [x, end] = [Math.max(xOf(from), 0) - 11, Math.min(xOf(to), width) + 11];
-    shapes.push(svg("rect", { class: `span ${tone(from)}`, x, y: yOf(from.lane) - 11, width: end - x, height: 22, rx: 11 }));
+    shapes.push(
+      svg("rect", {
+        class: `span ${tone(from)}`,
+        x,
+        y: yOf(from.lane) - 11,
+        width: end - x,
+        height: 22,
+        rx: 11,
+      }),
+    );
   }
   const visible = steps.slice(first, last + 1);
   for (const step of visible) {
     const rival = steps[step.collisions[0]?.rival];
-    if (rival) shapes.push(svg("path", { class: `clash ${markOf(step)} ${tone(step)}`, d: curve(rival, step) }));
+    if (rival)
+      shapes.push(
+        svg("path", { class: `clash ${markOf(step)} ${tone(step)}`, d: curve(rival, step) }),
+      );
   }
   for (const step of visible.filter((each) => inView(each.lane))) {
-    const group = mark(markOf(step), { class: tone(step), transform: `translate(${xOf(step)} ${yOf(step.lane)})` });
+    const group = mark(markOf(step), {
+      class: tone(step),
+      transform: `translate(${xOf(step)} ${yOf(step.lane)})`,
+    });
     group.append(svg("title", {}, printable(headline(step))));
     if (step === view.step) group.append(svg("circle", { class: "halo", r: 14 }));
     shapes.push(group);
-  }
-  if (!scenes.length) {
-    for (const step of visible.filter((each) => each.index % 5 === 4 || each.index === 0)) {
-      shapes.push(svg("text", { class: "axis", x: xOf(step), y: 19 }, number(step.index + 1)));
-    }
   }
 
   shapes.push(svg("rect", { class: "gutter", width: GUTTER, height }));
@@ -99,8 +128,19 @@ function drawTimeline() {
     const name = actorName(actor);
     shapes.push(
       svg("circle", { class: `swatch hue-${lane % 6}`, cx: 20, cy: yOf(lane), r: 4 }),
-      svg("text", { class: "lane", x: 31, y: yOf(lane) + 4 }, shorten(name, 12), svg("title", {}, printable(name))),
+      svg(
+        "text",
+        { class: "lane", x: 31, y: yOf(lane) + 4 },
+        shorten(name, NAME_LENGTH),
+        svg("title", {}, printable(name)),
+      ),
     );
+  }
+  if (!scenes.length) {
+    shapes.push(svg("rect", { class: "gutter", width, height: TOP - 4 }));
+    for (const step of visible.filter((each) => each.index % 5 === 4 || each.index === 0)) {
+      shapes.push(svg("text", { class: "axis", x: xOf(step), y: 19 }, number(step.index + 1)));
+    }
   }
   byId("lanes").setAttribute("width", width);
   byId("lanes").setAttribute("height", height);
@@ -121,17 +161,30 @@ function drawTicks() {
     const x = 8 + 3 * Math.round((room * step.index) / Math.max(1, steps.length - 1) / 3);
     if (ticks.get(x) !== "stale") ticks.set(x, markOf(step));
   }
-  const shapes = [...ticks].map(([x, kind]) => svg("rect", { class: kind, x: x - 1.5, width: 3, height: 7, rx: 1 }));
+  const shapes = [...ticks].map(([x, kind]) =>
+    svg("rect", { class: kind, x: x - 1.5, width: 3, height: 7, rx: 1 }),
+  );
   byId("ticks").replaceChildren(...shapes);
 }
 
 function drawLegend() {
-  const icon = (kind) => svg("svg", { viewBox: "-11 -11 22 22", width: 15, height: 15 }, mark(kind));
+  const icon = (kind) =>
+    svg("svg", { viewBox: "-11 -11 22 22", width: 15, height: 15 }, mark(kind));
   const key = (name) => el("kbd", name);
   fill(
     byId("legend"),
     Object.entries(MARKS).map(([kind, label]) => el("span", icon(kind), label)),
-    el("span.keys", key("←"), key("→"), "step", key("Space"), "play", key("P"), key("N"), "collisions"),
+    el(
+      "span.keys",
+      key("←"),
+      key("→"),
+      "step",
+      key("Space"),
+      "play",
+      key("P"),
+      key("N"),
+      "collisions",
+    ),
   );
 }
 
