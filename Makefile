@@ -9,10 +9,12 @@ FETCHED_UV := $(filter .tools/%,$(UV))
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock \
 	--editable . --requirements pyproject.toml
 
-.PHONY: demo test lint chaos bench wheel lock
+.PHONY: demo install test lint chaos matrix bench wheel lock
 
 demo: $(VENV)/.demo
 	$(BIN)/eventstore demo
+
+install: $(VENV)/.dev
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n 2 $(ARGS)
@@ -25,6 +27,10 @@ lint: $(VENV)/.dev
 
 chaos: $(VENV)/.dev
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+# PostgreSQL 14 and 18 with Python 3.11 and 3.13; it fetches those that are missing with micromamba.
+matrix: $(VENV)/.dev
+	$(BIN)/python -m tests.deployment.matrix $(ARGS)
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)

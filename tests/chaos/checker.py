@@ -1,0 +1,270 @@
+"""Finds what no correct store could have done, in the manner of Jepsen's Elle.
+
+The final log gives each stream's order of writes. From it and from the versions that clients
+read follows which transaction must precede which; a cycle means that no serial order exists.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from itertools import accumulate, groupby, pairwise
+
+from tests.chaos.graph import Graph
+from tests.chaos.history import (
+    Anomaly,
+    Assembled,
+    Called,
+    Exited,
+    Feed,
+    Followed,
+    Read,
+    Recorded,
+    Replayed,
+    View,
+)
+from tests.chaos.ledger import Ledger
+
+VERDICTS = {"ok", "Conflict", "BoundExceeded", "AlreadyCommitted", "Abort"}
+MISHAPS = {"Unavailable", "OutcomeUnknown", "WaitTimeout", "CancelledError"}
+LONGEST_CALL = 60
+
+
+def check(history):
+    ledger = Ledger(history)
+    checks = (_log, _commits, _keys, _states, _order, _feed, _turns, _calls)
+    found = (Anomaly(*each) for check in checks for each in check(history, ledger))
+    return [*history[Anomaly], *found]
+
+
+def _log(history, ledger):
+    for event in ledger.strays:
+        yield "stray write", f"no client sent {event}"
+    for stream, events in ledger.log.items():
+        if [event.version for event in events] != list(range(1, len(events) + 1)):
+            yield "version gap", f"the versions of {stream} do not count up from 1"
+
+
+def _commits(history, ledger):
+    for name, commit in ledger.commits.items():
+        if not commit.events:
+            if commit.acknowledged_at is not None:
+                yield "lost write", f"{name} was acknowledged and is not in the log"
+            continue
+        if commit.refused:
+            yield "aborted write", f"{name} was refused and is in the log"
+        for stream, changes in commit.sent.writes.items():
+            events = commit.events.get(stream, [])
+            stored = [event.change for event in events]
+            if len(set(stored)) < len(stored):
+                yield "duplicated write", f"{name} is in {stream} more than once"
+            elif len(stored) < len(changes):
+                yield "partial commit", f"{stream} lacks some of {name}"
+            elif stored != changes or events[-1].version - events[0].version >= len(events):
+                yield "reordered write", f"{name} is out of order or split in {stream}"
+            elif (read := commit.sent.relies_on.get(stream)) not in (None, events[0].version - 1):
+                at = events[0].version
+                yield "lost update", f"{name} read {stream} at {read} and wrote version {at}"
+        versions = {stream: events[-1].version for stream, events in commit.events.items()}
+        for answer in commit.answers:
+            if answer.versions not in (None, versions):
+                yield "wrong receipt", f"{name} was told {answer.versions}, but made {versions}"
+        if sum(answer.status == "landed" and not answer.duplicate for answer in commit.answers) > 1:
+            yield "wrong receipt", f"two calls were each told that they had made {name}"
+
+
+def _keys(history, ledger):
+    users = {}
+    for commit in ledger.landed:
+        for key in commit.keys:
+            if (first := users.setdefault(key, commit)) is not commit:
+                yield "duplicated write", f"{first.sent.name} and {commit.sent.name} share {key}"
+
+
+class _State:
+    """The fold, as the manual describes it."""
+
+    def __init__(self):
+        self.fragments = []  # Of [first version, id, text].
+        self.values, self.counters = {}, {}
+        self.version = 0
+        self._rewrites = []  # Of (version, first version of what it rewrote).
+
+    def apply(self, change):
+        self.version += 1
+        if change.kind == "put":
+            self.values[change.name] = change.value
+        elif change.kind == "adjust":
+            self.counters[change.name] = self.counters.get(change.name, 0) + change.value
+        elif change.kind == "compact":
+            later = [fragment for fragment in self.fragments if fragment[0] > change.through]
+            self.fragments = [[change.through, None, change.value], *later]
+            self._rewrites.append((self.version, 0))
+        elif live := change.name and [f for f in self.fragments if f[1] == change.name]:
+            live[0][2] = change.value
+            self._rewrites.append((self.version, live[0][0]))
+        else:
+            self.fragments.append([self.version, change.name, change.value])
+
+    def rewritten(self, through, since):
+        later = self._rewrites[bisect_left(self._rewrites, (since + 1,)) :]
+        return any(first <= through for _, first in later)
+
+    def view(self):
+        messages = tuple(text for _, _, text in self.fragments)
+        values, counters = (tuple(sorted(each.items())) for each in (self.values, self.counters))
+        return View(self.version, messages, values, counters)
+
+
+def _states(history, ledger):
+    views = defaultdict(lambda: defaultdict(set))
+    for read in history[Read]:
+        for stream, view in read.views.items():
+            views[stream][view.version].add(view)
+    for stream in {*views, *ledger.log}:
+        events, seen, state = ledger.log.get(stream, []), views[stream], _State()
+        wrong = seen.pop(0, set()) - {state.view()}
+        for event in events:
+            yield from _apply(state, event, ledger.author.get((stream, event.version)))
+            if state.version in seen:
+                wrong |= seen.pop(state.version) - {state.view()}
+        written = {event.change.value for event in events}
+        for view in wrong.union(*seen.values()):
+            if ghosts := {*view.messages, *dict(view.values).values()} - written:
+                yield "aborted read", f"{stream} showed {sorted(ghosts)}, which the log lacks"
+            else:
+                yield "wrong state", f"{stream} was never {view}"
+
+
+def _apply(state, event, commit):
+    change, where = event.change, f"{event.stream} at {event.version}"
+    if change.kind == "compact" and commit and state.rewritten(change.through, commit.sent.seen):
+        yield "lost update", f"the summary in {where} covers a change that its author had not seen"
+    state.apply(change)
+    if change.kind == "adjust":
+        count = state.counters[change.name]
+        too_low = change.minimum is not None and count < change.minimum
+        if too_low or (change.maximum is not None and count > change.maximum):
+            yield "broken bound", f"{change} left {where} with {count}"
+        for answer in commit.answers if commit else ():
+            if answer.count not in (None, count):
+                yield "wrong receipt", f"{where} counted {count}, not {answer.count}"
+
+
+def _order(history, ledger):
+    graph, spans = Graph(), {}
+
+    def place_reader(node, versions):
+        for stream, version in versions.items():
+            if writer := ledger.author.get((stream, version)):
+                graph.add(writer.sent.name, node, f"wrote {stream}@{version}, read by")
+            if overwriter := ledger.author.get((stream, version + 1)):
+                graph.add(node, overwriter.sent.name, f"read {stream}@{version}, overwritten by")
+
+    for (stream, version), commit in ledger.author.items():
+        if following := ledger.author.get((stream, version + 1)):
+            graph.add(commit.sent.name, following.sent.name, f"wrote {stream}@{version} before")
+    for commit in ledger.landed:
+        sent = commit.sent
+        place_reader(sent.name, ledger.with_absent(sent.relies_on, sent.prefixes))
+        spans[sent.name] = sent.time, commit.acknowledged_at
+    for number, read in enumerate(history[Read]):
+        if read.instant:
+            versions = {stream: view.version for stream, view in read.views.items()}
+            versions = ledger.with_absent(versions, read.prefixes)
+            if torn := _torn_commit(ledger, versions):
+                yield "torn read", f"the snapshot {versions} holds a part of {torn}"
+            else:
+                place_reader(f"snapshot {number}", versions)
+                spans[f"snapshot {number}"] = read.start, read.end
+
+    kind, cycles = "dependency cycle", graph.cycles()
+    if not cycles:
+        _add_real_time(graph, spans)
+        kind, cycles = "stale read", graph.cycles()
+    for cycle in cycles:
+        steps = [(node, why) for node, why in cycle if why]
+        yield kind, " ".join(f"{node} {why}" for node, why in steps) + f" {steps[0][0]}"
+
+
+def _torn_commit(ledger, versions):
+    """A commit that is the newest in one stream, and not whole. Older ones show as cycles."""
+    for head in versions.items():
+        if commit := ledger.author.get(head):
+            for stream, events in commit.events.items():
+                if versions.get(stream, events[-1].version) < events[-1].version:
+                    return commit.sent.name
+    return None
+
+
+def _add_real_time(graph, spans):
+    """What ended precedes what began later: through a chain of instants, to stay linear."""
+    ends = sorted((end, node) for node, (_, end) in spans.items() if end is not None)
+    for instant, (_, node) in enumerate(ends):
+        graph.add(node, instant, "ended before the start of")
+        graph.add(instant, instant + 1, None)
+    for node, (start, _) in spans.items():
+        if earlier := bisect_left(ends, (start,)):
+            graph.add(earlier - 1, node, None)
+
+
+def _feed(history, ledger):
+    for (feed,) in history[Feed]:
+        events = {(e.stream, e.version): e for log in ledger.log.values() for e in log}
+        places = {(stream, version): position for position, stream, version in feed}
+        for stream, version in events.keys() - places.keys():
+            yield "feed gap", f"the feed lacks {stream}@{version}"
+        if len(places) < len(feed) or places.keys() - events.keys():
+            yield "feed disorder", "the feed repeats an event, or has one that the log lacks"
+            continue
+        if any(first[0] >= second[0] for first, second in pairwise(feed)):
+            yield "feed disorder", "positions do not rise"
+        for (stream, version), position in places.items():
+            if places.get((stream, version + 1), position) < position:
+                yield "feed disorder", f"{stream}@{version} comes after its successor"
+        runs = [commit for commit, _ in groupby(events[entry[1:]].commit_id for entry in feed)]
+        if len(set(runs)) < len(runs):
+            yield "feed disorder", "a commit's events are not together"
+        yield from _followers(history, ledger, feed, places)
+
+
+def _followers(history, ledger, feed, places):
+    acknowledged = sorted(
+        (commit.acknowledged_at, places.get((stream, events[-1].version), 0))
+        for commit in ledger.landed
+        if commit.acknowledged_at is not None
+        for stream, events in commit.events.items()
+    )
+    due = [0, *accumulate((position for _, position in acknowledged), max)]
+    positions = [position for position, _, _ in feed]
+    for followed in history[Followed]:
+        reach = followed.entries[-1][0] if followed.entries else followed.after
+        if followed.to_the_end:  # Then it owes all that was acknowledged before it began.
+            reach = max(reach, due[bisect_left(acknowledged, (followed.start,))])
+        part = feed[bisect_right(positions, followed.after) : bisect_right(positions, reach)]
+        expected = [entry for entry in part if entry[1].startswith(followed.prefix)]
+        if missed := {entry[1:] for entry in expected} - {entry[1:] for entry in followed.entries}:
+            yield "feed gap", f"a follower after {followed.after} missed {sorted(missed)[:5]}"
+        elif followed.entries != expected:
+            yield "feed disorder", f"a follower after {followed.after} saw another order"
+
+
+def _turns(history, ledger):
+    contexts = {(each.turn_id, each.step): each.digest for each in history[Assembled]}
+    on_record = {exited.turn_id for exited in history[Exited]}
+    for turn_id, step, digest in history[Replayed]:
+        if digest != contexts[turn_id, step] and (digest or turn_id in on_record):
+            yield "replay mismatch", f"step {step} of turn {turn_id}"
+
+    outcomes = dict(history[Recorded])
+    committed = {commit.sent.writer for commit in ledger.landed if commit.sent.ends_turn}
+    for turn_id in on_record | committed | outcomes.keys():
+        outcome = outcomes.get(turn_id)
+        if outcome is None or (outcome == "committed") != (turn_id in committed):
+            yield "wrong turn record", f"turn {turn_id} is recorded as {outcome}"
+
+
+def _calls(history, ledger):
+    for call in history[Called]:
+        if call.ending not in VERDICTS | MISHAPS:
+            yield "unexpected error", f"{call.kind} raised {call.ending}: {call.detail}"
+        if call.seconds > LONGEST_CALL:
+            yield "unbounded call", f"{call.kind} took {call.seconds:.0f} s"

@@ -1,0 +1,189 @@
+"""The checker on small histories, each with one flaw."""
+
+import pytest
+
+from tests.chaos.checker import check
+from tests.chaos.history import (
+    Answered,
+    Assembled,
+    Called,
+    Change,
+    Exited,
+    Feed,
+    Followed,
+    History,
+    Journal,
+    Read,
+    Recorded,
+    Replayed,
+    Sent,
+    Stored,
+    View,
+)
+
+A, B, C = (Change("add", text) for text in "abc")
+TAKE = Change("adjust", -1, "stock", minimum=0)
+GIVE = Change("adjust", 1, "stock", maximum=1)
+SUMMARY = Change("compact", "summary", through=1)
+
+
+def commit(name, writes, status="landed", *, during=(0, 10), answer=(), **sent):
+    return [
+        Sent(name, name, writes, during[0], **sent),
+        Answered(name, status, during[1], **dict(answer)),
+    ]
+
+
+def log(stream, *events):
+    return [Stored(stream, v, name, name, change) for v, (name, change) in enumerate(events, 1)]
+
+
+def read(views, during=(0, 10), prefixes=()):
+    views = {stream: View(len(texts), tuple(texts)) for stream, texts in views.items()}
+    return [Read(views, *during, prefixes)]
+
+
+ONE = commit("1", {"x": [A]}) + log("x", ("1", A))
+TWO = commit("1", {"x": [A]}) + commit("2", {"x": [B]}) + log("x", ("1", A), ("2", B))
+APART = commit("1", {"x": [A]}) + commit("2", {"y": [B]}) + log("x", ("1", A)) + log("y", ("2", B))
+BOTH = commit("1", {"x": [A], "y": [B]}) + log("x", ("1", A)) + log("y", ("1", B))
+FEED = [(1, "x", 1), (2, "x", 2)]
+
+FLAWED = {
+    "lost write": [commit("1", {"x": [A]})],
+    "stray write": [log("x", ("1", A))],
+    "aborted write": [commit("1", {"x": [A]}, "refused") + log("x", ("1", A))],
+    "version gap": [[*commit("1", {"x": [A]}), Stored("x", 2, "1", "1", A)]],
+    "partial commit": [commit("1", {"x": [A], "y": [B]}, "unknown") + log("x", ("1", A))],
+    "duplicated write": [
+        commit("1", {"x": [A]}) + log("x", ("1", A), ("1", A)),
+        commit("1", {"x": [A]}, "unknown", answer={"key": "k"})
+        + commit("2", {"x": [B]}, key="k")
+        + log("x", ("1", A), ("2", B)),
+    ],
+    "reordered write": [
+        commit("1", {"x": [A, B]}) + log("x", ("1", B), ("1", A)),
+    ],
+    "lost update": [
+        commit("1", {"x": [A]})
+        + commit("2", {"x": [B]})
+        + commit("3", {"x": [SUMMARY]}, seen=1)
+        + commit("4", {"x": [SUMMARY._replace(through=2)]}, seen=2)
+        + log("x", ("1", A), ("2", B), ("3", SUMMARY), ("4", SUMMARY._replace(through=2))),
+    ],
+    "wrong receipt": [
+        commit("1", {"x": [A]}, answer={"versions": {"x": 2}}) + log("x", ("1", A)),
+        commit("1", {"x": [GIVE]}, answer={"count": 2}) + log("x", ("1", GIVE)),
+        commit("1", {"x": [A]}) + ONE,
+    ],
+    "broken bound": [
+        commit("1", {"x": [TAKE]}) + log("x", ("1", TAKE)),
+        commit("1", {"x": [GIVE]})
+        + commit("2", {"x": [GIVE]})
+        + log("x", ("1", GIVE), ("2", GIVE)),
+    ],
+    "aborted read": [commit("1", {"x": [A]}, "refused") + read({"x": "a"})],
+    "wrong state": [TWO + read({"x": "ba"}), ONE + read({"x": "aa"})],
+    "torn read": [
+        BOTH + read({"x": "a", "y": ""}),
+        BOTH + read({"x": "a"}, prefixes=("y",)),
+        commit("1", {"x": [A, B]}) + log("x", ("1", A), ("1", B)) + read({"x": "a"}),
+    ],
+    "dependency cycle": [
+        # Write skew, a phantom, a long fork, and two commits in opposite orders.
+        commit("1", {"x": [A]}, relies_on={"y": 0})
+        + commit("2", {"y": [B]}, relies_on={"x": 0})
+        + log("x", ("1", A))
+        + log("y", ("2", B)),
+        commit("1", {"p/x": [A]}, prefixes=("p/",))
+        + commit("2", {"p/y": [B]}, prefixes=("p/",))
+        + log("p/x", ("1", A))
+        + log("p/y", ("2", B)),
+        APART + read({"x": "a", "y": ""}) + read({"x": "", "y": "b"}),
+        commit("1", {"x": [A], "y": [A]})
+        + commit("2", {"x": [B], "y": [B]})
+        + log("x", ("1", A), ("2", B))
+        + log("y", ("2", B), ("1", A)),
+    ],
+    "stale read": [
+        ONE + read({"x": ""}, during=(11, 12)),
+        ONE + read({"x": "a"}, during=(1, 2)) + read({"x": ""}, during=(3, 4)),
+    ],
+    "feed gap": [
+        [*TWO, Feed(FEED[1:])],
+        [*TWO, Feed(FEED), Followed(0, FEED[1:], 0, False)],
+        [*TWO, Feed(FEED), Followed(0, FEED[:1], 11, True)],
+    ],
+    "feed disorder": [
+        [*TWO, Feed([(1, "x", 2), (2, "x", 1)])],
+        [*TWO, Feed([(1, "x", 1), (1, "x", 2)])],
+        [*TWO, Feed([*FEED, (3, "x", 2)])],
+        [
+            *APART,
+            Feed([(1, "x", 1), (2, "y", 1)]),
+            Followed(0, [(1, "y", 1), (2, "x", 1)], 0, True),
+        ],
+        BOTH
+        + commit("2", {"z": [C]})
+        + log("z", ("2", C))
+        + [Feed([(1, "x", 1), (2, "z", 1), (3, "y", 1)])],
+    ],
+    "replay mismatch": [
+        [Assembled("t", 0, "this"), Replayed("t", 0, "that")],
+        [Assembled("t", 0, "this"), Exited("t"), Recorded("t", "failed"), Replayed("t", 0, None)],
+    ],
+    "wrong turn record": [
+        [Exited("t")],
+        [Recorded("t", "committed")],
+        [*commit("t", {"x": [A]}, ends_turn=True), *log("x", ("t", A)), Recorded("t", "failed")],
+    ],
+    "unexpected error": [[Called("append", 0, "OperationalError")]],
+    "unbounded call": [[Called("append", 61, "Unavailable")]],
+}
+
+SOUND = [
+    TWO + read({"x": ""}) + read({"x": "a"}) + read({"x": "ab"}, during=(11, 12)),
+    commit("1", {"x": [A]}, "unknown"),
+    commit("1", {"x": [A]}, "unknown") + log("x", ("1", A)) + read({"x": ""}, during=(11, 12)),
+    commit("1", {"x": [A]}, "refused") + ONE,
+    [Sent("1", "1", {"x": [A]}, 0), *log("x", ("1", A))],
+    [*TWO, Feed(FEED), Followed(0, FEED[:1], 5, True), Followed(1, FEED[1:], 11, True)],
+    [Assembled("t", 0, "of a client that was killed"), Replayed("t", 0, None)],
+]
+
+
+def kinds(records):
+    return {anomaly.kind for anomaly in check(History(records))}
+
+
+@pytest.mark.parametrize("kind", FLAWED)
+def test_a_flaw_is_named_and_nothing_else(kind):
+    assert [kinds(records) for records in FLAWED[kind]] == [{kind}] * len(FLAWED[kind])
+
+
+def test_what_a_correct_store_may_do_passes():
+    assert [kinds(records) for records in SOUND] == [set()] * len(SOUND)
+
+
+def test_a_lost_update_is_also_a_cycle():
+    records = commit("1", {"x": [A]}) + commit("2", {"x": [B]}, relies_on={"x": 0})
+    anomalies = dict(check(History(records + log("x", ("1", A), ("2", B)))))
+    assert anomalies == {
+        "lost update": "2 read x at 0 and wrote version 2",
+        "dependency cycle": "1 wrote x@1 before 2 read x@0, overwritten by 1",
+    }
+
+
+def test_a_commit_split_by_another_is_reordered():
+    records = commit("1", {"x": [A, C]}) + commit("2", {"x": [B]})
+    assert "reordered write" in kinds(records + log("x", ("1", A), ("2", B), ("1", C)))
+
+
+def test_a_journal_cut_short_keeps_its_whole_records(tmp_path):
+    path, history = tmp_path / "journal", History()
+    journal = Journal(path)
+    journal.note(Exited("whole"))
+    journal.note(Exited("cut"))
+    path.write_bytes(path.read_bytes()[:-5])
+    history.load(path)
+    assert history[Exited] == [Exited("whole")]
