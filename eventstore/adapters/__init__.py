@@ -1,0 +1,1 @@
+"""Persistence for agent frameworks. Each adapter needs its own extra."""

@@ -1,0 +1,199 @@
+"""`EventStoreSession`. Each item is one fragment of its stream's history, as the SDK gave it."""
+
+import asyncio
+import copy
+import warnings
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from typing import Any, Self, TypeVar, Unpack
+
+from agents import Agent, Runner, RunResult, RunResultStreaming, RunState, TResponseInputItem
+from agents.memory import (
+    SessionABC,
+    SessionSettings,
+    coerce_session_settings,
+    resolve_session_limit,
+)
+
+from eventstore import Add, AsyncStore, AsyncTurn, Change, Clear, InvalidInput, Remove, State, Store
+from eventstore._base_store import TurnArguments
+from eventstore._model.names import check_integer, check_name
+from eventstore.adapters._awaitable import awaitable
+from eventstore.adapters.openai_agents._compaction import CompactionSnapshot
+from eventstore.adapters.openai_agents._history import History, StreamHistory, TurnHistory, tail
+from eventstore.adapters.openai_agents._streaming import StreamedRun
+
+T = TypeVar("T")
+Input = str | list[TResponseInputItem] | RunState[Any]
+
+_TURN_OPTIONS = ("key", "actor", "wait_timeout", "max_duration")
+
+
+class EventStoreSession(SessionABC):
+    """A session whose history is the stream `prefix + session_id`.
+
+    Pass it to the SDK's `Runner`, or call `run`, `run_sync` or `run_streamed` to make a run one
+    queued turn.
+    """
+
+    stream: str
+    current_turn: AsyncTurn | None = None  # Set on the session that `turn` yields.
+
+    def __init__(
+        self,
+        session_id: str,
+        store: Store | AsyncStore,
+        *,
+        session_settings: SessionSettings | dict[str, Any] | None = None,
+        prefix: str = "openai-agents/",
+    ) -> None:
+        self._store = awaitable(store)
+        scope = self._store._scope
+        if not isinstance(prefix, str):
+            raise InvalidInput(f"prefix must be a str, not {type(prefix).__name__}")
+        self.session_id = check_name(session_id, "session_id", scope.limits)
+        self.stream = scope.stream_name(prefix + self.session_id)
+        self.session_settings = coerce_session_settings(
+            SessionSettings() if session_settings is None else session_settings
+        )
+        self._history: History = StreamHistory(self._store, self.stream)
+
+    async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
+        """Exactly the last `limit` items, oldest first. The default is the settings' limit."""
+        window = self._take_history_window()
+        if (limit := resolve_session_limit(limit, self.session_settings)) is not None:
+            check_integer(limit, "limit")
+        if window is not None:
+            window.limit = limit  # So the runner mends the cut, also from behind a wrapper.
+        return await self._history.items(limit)
+
+    _windowed_get_items = get_items
+
+    async def add_items(self, items: list[TResponseInputItem]) -> None:
+        """Append all of the items, next to each other, or none."""
+        if not isinstance(items, list | tuple):
+            raise InvalidInput(f"add_items takes a list of items, not a {type(items).__name__}")
+        await self._history.write([Add(item) for item in items])
+
+    async def pop_item(self) -> TResponseInputItem | None:
+        """Take the newest item out of the history. No two callers get the same one."""
+        item: TResponseInputItem | None = await self._history.edit(_pop)
+        return item
+
+    async def clear_session(self) -> None:
+        """Empty the history. The log keeps the items until `store.erase(session.stream)`."""
+        await self._history.write([Clear()])
+
+    async def run(self, agent: Agent[Any], input: Input, **options: Any) -> RunResult:
+        """`Runner.run` as one queued turn. `key`, `actor`, `wait_timeout` and `max_duration` are
+        the turn's options, and all others the runner's."""
+        async with self._turn_for_run(input, options) as session:
+            return await Runner.run(agent, input, session=session, **options)
+
+    def run_sync(self, agent: Agent[Any], input: Input, **options: Any) -> RunResult:
+        """`run` for code that has no event loop."""
+        return _on_default_loop(lambda: self.run(agent, input, **options))
+
+    @asynccontextmanager
+    async def run_streamed(
+        self, agent: Agent[Any], input: Input, **options: Any
+    ) -> AsyncIterator[RunResultStreaming]:
+        """`Runner.run_streamed` as one queued turn, for `async with`.
+
+        Leaving the block waits for the run and commits it. An exception, or `result.cancel()`,
+        stops the run and discards it.
+        """
+        cut_short = None
+        try:
+            async with self._turn_for_run(input, options) as session:
+                run = StreamedRun(Runner.run_streamed(agent, input, session=session, **options))
+                try:
+                    yield run.result
+                    cut_short = await run.finish()
+                finally:
+                    await run.stop()
+                if cut_short is not None:
+                    raise cut_short
+        except BaseException as error:
+            if error is not cut_short:  # Of that the caller knows; it only had to fail the turn.
+                raise
+
+    def turn(
+        self, *, atomic: bool = True, **options: Unpack[TurnArguments]
+    ) -> AbstractAsyncContextManager[Self]:
+        """A turn on the stream, for `async with`. It yields a session that works inside it.
+
+        Each `get_items` is a step to replay. Without `atomic`, each write is saved at once.
+        """
+        return self._turn(options, atomic=atomic, first_read_only=False)
+
+    @asynccontextmanager
+    async def _turn(
+        self, options: Any, *, atomic: bool, first_read_only: bool
+    ) -> AsyncIterator[Self]:
+        if self.current_turn is not None:
+            raise InvalidInput("this session already works inside a turn; pass it to the Runner")
+        async with self._store.turn(self.stream, **options) as turn:
+            session = copy.copy(self)
+            session.current_turn = turn
+            session._history = TurnHistory(turn, atomic=atomic, first_read_only=first_read_only)
+            yield session
+
+    @asynccontextmanager
+    async def _turn_for_run(self, input: Input, options: dict[str, Any]) -> AsyncIterator[Self]:
+        """Takes the turn's options out of `options`."""
+        turn_options = {name: options.pop(name) for name in _TURN_OPTIONS if name in options}
+        # A RunState remembers which of its items were written, and never sends those again.
+        resumed = isinstance(input, RunState)
+        # After its first read, the runner only compares tails.
+        async with self._turn(turn_options, atomic=not resumed, first_read_only=True) as session:
+            if resumed:
+                await session._history.items(None)  # Records the history that the run continues.
+            yield session
+
+    # The SDK's compaction session looks for these two. Without them it clears and then adds.
+
+    async def _get_compaction_snapshot(
+        self, limit: int, *, prune_prefix: Callable[[Any], bool] | None = None
+    ) -> CompactionSnapshot | None:
+        if self._transforms_items():
+            return None
+        return CompactionSnapshot(self._history, await self._history.state(), limit, prune_prefix)
+
+    async def _atomic_replace_items(self, items: list[TResponseInputItem]) -> bool:
+        if self._transforms_items():
+            return False
+        await self._history.write([Clear(), *map(Add, items)])
+        return True
+
+    def _transforms_items(self) -> bool:
+        """Whether a subclass has a say in reads or writes, which a shortcut would bypass."""
+        own, base = type(self), EventStoreSession
+        methods = ("get_items", "add_items", "pop_item", "clear_session")
+        return any(getattr(own, name) is not getattr(base, name) for name in methods)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} on {self.stream!r}>"
+
+
+def _pop(state: State) -> tuple[list[Change], Any]:
+    for last in tail(state, 1):
+        return [Remove(last.id)], last.content
+    return [], None
+
+
+def _on_default_loop(start: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    """Use the loop that `Runner.run_sync` uses, and leave it open: models' clients bind to it."""
+    loop = None
+    with suppress(RuntimeError), warnings.catch_warnings(action="ignore"):
+        loop = asyncio.get_event_loop()
+    if loop is None or loop.is_closed():
+        asyncio.set_event_loop(loop := asyncio.new_event_loop())
+    if loop.is_running():
+        raise InvalidInput("run_sync cannot work inside an event loop; use `await session.run`")
+    task = loop.create_task(start())
+    try:
+        return loop.run_until_complete(task)
+    finally:
+        if task.cancel():  # After Ctrl-C, so that the turn frees its lease.
+            loop.run_until_complete(asyncio.wait([task]))

@@ -1,0 +1,215 @@
+"""`EventStoreConversations`: Pydantic AI's storage primitives, each write one checked commit."""
+
+import dataclasses
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import islice, takewhile
+
+from pydantic_ai.conversation_store import (
+    ConversationConflict,
+    ConversationDetails,
+    ConversationEntry,
+    ConversationRecord,
+    ConversationStore,
+)
+
+from eventstore import AsyncStore, Change, Conflict, InvalidInput, Put, State, Store, Unset
+from eventstore._model.names import check_name
+from eventstore.adapters._awaitable import awaitable
+from eventstore.adapters.pydantic_ai import _layout as layout
+from eventstore.adapters.pydantic_ai import _search as search
+from eventstore.adapters.pydantic_ai._layout import StoredEntry
+
+_REMEMBERED_ENTRIES = 50_000
+
+
+class EventStoreConversations(ConversationStore):
+    """Keeps each conversation in one stream. A fork gets a copy of the entries that it keeps.
+
+    `delete` leaves the messages in the log; `store.erase(self.stream(id))` destroys them.
+
+    A write checks the revision in a snapshot, and commits if the stream is still at that version.
+    If not, it checks again: a new title moves the version but not the revision.
+    """
+
+    def __init__(self, store: Store | AsyncStore) -> None:
+        self._store = awaitable(store)
+        # Pydantic AI asks for a history by an entry's id alone, just after reading the record
+        # that names it. Remembering where ids were seen spares a search; it is only a hint.
+        self._seen_in: OrderedDict[str, str] = OrderedDict()
+
+    def stream(self, conversation_id: str) -> str:
+        """The name of the stream that holds all of a conversation's content."""
+        if not isinstance(conversation_id, str):
+            raise InvalidInput(
+                f"conversation_id must be a str, not {type(conversation_id).__name__}"
+            )
+        return self._store._scope.stream_name(layout.CONVERSATIONS + conversation_id)
+
+    async def read_record(self, conversation_id: str) -> ConversationRecord | None:
+        state = await self._state(self.stream(conversation_id))
+        if (record := layout.record_of(state.values)) is not None:
+            self._remember_tips(record)
+        return record
+
+    async def read_records(
+        self, *, scope: str | None = None, limit: int | None = None
+    ) -> Sequence[ConversationRecord]:
+        if scope is None:
+            records = await search.newest_records(self._store, limit)
+        else:
+            index = await self._state(layout.scope_stream(scope))
+            candidates = await search.records_in(self._store, list(index.values))
+            records = [record for record in candidates if record.scope == scope][:limit]
+        for record in records:
+            self._remember_tips(record)
+        return records
+
+    async def read_entry(self, entry_id: str) -> ConversationEntry:
+        for entry in await self.read_history(entry_id, limit=1):
+            if entry.id == entry_id:
+                return entry
+        raise KeyError(entry_id)
+
+    async def read_history(
+        self, head_id: str | None, *, limit: int | None = None
+    ) -> list[ConversationEntry]:
+        if head_id is None or (limit is not None and limit <= 0):
+            return []
+        if (state := await self._holder(head_id)) is None:
+            raise KeyError(head_id)
+        live = (entry for entry in layout.lineage(state, head_id) if entry.message is not None)
+        stored = list(islice(live, limit))[::-1]
+        if stored:
+            self._remember(state.stream, [stored[0].parent_id])  # Where reading back goes on.
+        return layout.entries_of(stored)
+
+    async def write_record(
+        self,
+        record: ConversationRecord,
+        *,
+        new_entries: Sequence[ConversationEntry] = (),
+        expected_revision: str | None,
+    ) -> None:
+        put_record, put_details = layout.record_puts(record)
+        entries = layout.stored_entries(new_entries)
+        while True:
+            state, stored = await self._at_revision(record.conversation_id, expected_revision)
+            inherited, versions = await self._inherit(state, record, entries)
+            changes = [*layout.entry_adds([*inherited, *entries]), put_record]
+            if stored is None:
+                changes.append(put_details)
+            writes = {state.stream: changes} | _scope_writes(state.stream, stored, record)
+            with suppress(Conflict):
+                await self._store.commit(writes, expect={state.stream: state.version} | versions)
+                return self._remember(state.stream, (entry.id for entry in entries))
+
+    async def write_details(
+        self,
+        conversation_id: str,
+        details: ConversationDetails,
+        *,
+        expected_revision: str,
+        expected: ConversationDetails | None = None,
+    ) -> ConversationRecord:
+        required = expected or {}
+        if unknown := {*details, *required}.difference(layout.DETAIL_NAMES):
+            raise NotImplementedError(f"conversations have no details named {sorted(unknown)}")
+        while True:
+            state, stored = await self._at_revision(conversation_id, expected_revision)
+            if stored is None or any(getattr(stored, k) != v for k, v in required.items()):
+                raise ConversationConflict(conversation_id)
+            _, put = layout.record_puts(dataclasses.replace(stored, **details))
+            writes = {state.stream: [put], **_scope_writes(state.stream, stored, stored)}
+            with suppress(Conflict):
+                await self._store.commit(writes, expect={state.stream: state.version})
+                return dataclasses.replace(stored, **put.value)
+
+    async def delete_record(self, conversation_id: str, *, expected_revision: str) -> None:
+        while True:
+            state, stored = await self._at_revision(conversation_id, expected_revision)
+            if stored is None:
+                raise ConversationConflict(conversation_id)
+            writes = {state.stream: layout.DELETION, **_scope_writes(state.stream, stored, None)}
+            with suppress(Conflict):
+                await self._store.commit(writes, expect={state.stream: state.version})
+                return
+
+    async def _state(self, stream: str) -> State:
+        return (await self._store.snapshot(stream))[stream]
+
+    async def _at_revision(
+        self, conversation_id: str, revision: str | None
+    ) -> tuple[State, ConversationRecord | None]:
+        state = await self._state(self.stream(conversation_id))
+        stored = layout.record_of(state.values)
+        if (stored and stored.revision) != revision:
+            raise ConversationConflict(conversation_id)
+        return state, stored
+
+    async def _inherit(
+        self, state: State, record: ConversationRecord, entries: Sequence[StoredEntry]
+    ) -> tuple[list[StoredEntry], dict[str, int]]:
+        """The entries that a write points at in other streams, and those streams' versions."""
+        new: set[str | None] = {None}
+        wanted = []
+        for entry in entries:
+            if entry.parent_id not in new:
+                wanted.append(entry.parent_id)
+            new.add(entry.id)
+        wanted += [tip for tip in (record.head_id, *record.branches) if tip not in new]
+
+        inherited: dict[str, StoredEntry] = {}
+        versions: dict[str, int] = {}
+
+        def is_missing(entry_id: str) -> bool:
+            return entry_id not in inherited and not layout.has_entry(state, entry_id)
+
+        for entry_id in wanted:
+            if entry_id is not None and is_missing(entry_id):
+                if (source := await self._holder(entry_id)) is None:
+                    raise ConversationConflict(record.conversation_id)
+                line = takewhile(lambda e: is_missing(e.id), layout.lineage(source, entry_id))
+                inherited.update((entry.id, entry) for entry in list(line)[::-1])
+                if source.stream != state.stream:  # No copy may land after its source's erasure.
+                    versions.setdefault(source.stream, source.version)
+        return list(inherited.values()), versions
+
+    async def _holder(self, entry_id: str) -> State | None:
+        """A conversation that has the entry."""
+        check_name(entry_id, "an entry's id", self._store._scope.limits)
+        hint = self._seen_in.get(entry_id)
+        if hint is not None and layout.has_entry(state := await self._state(hint), entry_id):
+            return state
+        for stream in await search.streams_that_stored(self._store, entry_id):
+            if layout.has_entry(state := await self._state(stream), entry_id):
+                return state
+        return None
+
+    def _remember_tips(self, record: ConversationRecord) -> None:
+        self._remember(self.stream(record.conversation_id), (*record.branches, record.head_id))
+
+    def _remember(self, stream: str, entry_ids: Iterable[str | None]) -> None:
+        seen_in = self._seen_in
+        for entry_id in filter(None, entry_ids):
+            seen_in.pop(entry_id, None)
+            seen_in[entry_id] = stream
+            if len(seen_in) > _REMEMBERED_ENTRIES:
+                seen_in.popitem(last=False)
+
+
+def _scope_writes(
+    stream: str, before: ConversationRecord | None, after: ConversationRecord | None
+) -> dict[str, list[Change]]:
+    """The changes to scopes' streams. They expect no version, so conversations never conflict.
+
+    Every write renews the conversation's place, or `erase_idle` could take a scope that is in use.
+    """
+    old, new = (None if record is None else record.scope for record in (before, after))
+    writes: dict[str, list[Change]] = {}
+    if old != new and old is not None:
+        writes[layout.scope_stream(old)] = [Unset(stream)]
+    if new is not None:
+        writes[layout.scope_stream(new)] = [Put(stream, True)]
+    return writes
