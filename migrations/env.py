@@ -1,4 +1,4 @@
-"""The `alembic` command's way in. Options: `-x url=...` (else EVENTSTORE_URL), `-x schema=...`."""
+"""The `alembic` command's way in. It takes `-x url=...`, `-x schema=...` and `-x citus=true`."""
 
 import os
 
@@ -14,12 +14,13 @@ from eventstore._postgres.schema import Schema
 def main() -> None:
     arguments = context.get_x_argument(as_dictionary=True)
     schema = Schema(arguments.get("schema", "eventstore"))
+    citus = arguments.get("citus", "").lower() == "true"
     options = migrate.context_options(schema)
 
     if context.is_offline_mode():
         context.configure(dialect_name="postgresql", **options)
         with context.begin_transaction():
-            migrate.run_migrations(context.get_context(), schema)
+            migrate.run_migrations(context.get_context(), schema, citus)
         return
 
     url = (
@@ -31,7 +32,7 @@ def main() -> None:
         raise CommandError("set EVENTSTORE_URL, or pass -x url=postgresql://...")
     with migrate.transaction(Address(url)) as connection:
         context.configure(connection=connection, **options)
-        migrate.run_migrations(context.get_context(), schema)
+        migrate.run_migrations(context.get_context(), schema, citus)
 
 
 try:

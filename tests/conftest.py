@@ -46,9 +46,15 @@ def new_schema(url):
 
 
 @pytest.fixture(scope="session")
-def schema(url, new_schema):
+def on_citus(url):
+    with psycopg.connect(url) as connection:
+        return connection.execute("SELECT FROM pg_extension WHERE extname = 'citus'").rowcount > 0
+
+
+@pytest.fixture(scope="session")
+def schema(url, new_schema, on_citus):
     name = new_schema()
-    migrate(url, schema=name)
+    migrate(url, schema=name, citus=on_citus)
     return name
 
 

@@ -22,6 +22,7 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from eventstore._model.errors import InvalidInput, Unavailable
 from eventstore._postgres import tables
 from eventstore._postgres.address import Address
+from eventstore._postgres.citus import distribution
 from eventstore._postgres.schema import REVISIONS, VERSION_TABLE, Schema
 
 # Inside the package in a wheel, beside it in a checkout.
@@ -39,6 +40,8 @@ BEGIN
     ELSIF current_setting('server_encoding') <> 'UTF8' THEN
         RAISE EXCEPTION 'the store needs a database with ENCODING UTF8';
     END IF;
+    -- Under Citus, all changes must reach a worker over one connection. Others ignore this.
+    PERFORM set_config('citus.multi_shard_modify_mode', 'sequential', true);
     -- Replicas that start together queue here, and the later ones find the work done.
     PERFORM pg_advisory_xact_lock(hashtextextended('migrate {schema}', 0));
     -- IF NOT EXISTS would need the right to create schemas, even where this one is there.
@@ -68,17 +71,20 @@ class Target:
         self.execute(f"DROP {kind} " + ", ".join(f"eventstore.{name}" for name in names.split()))
 
 
-def upgrade(bind: Address | Engine | Connection | MockConnection, schema: Schema) -> None:
+def upgrade(
+    bind: Address | Engine | Connection | MockConnection, schema: Schema, citus: bool = False
+) -> None:
     """Bring the schema to the newest revision, in one transaction."""
     options = {**context_options(schema), "fn": _steps_to_head}
     if isinstance(bind, MockConnection):  # A host's `alembic upgrade --sql`.
         script = io.StringIO()
         offline = {**options, "as_sql": True, "output_buffer": script}
-        run_migrations(MigrationContext.configure(dialect_name="postgresql", opts=offline), schema)
+        context = MigrationContext.configure(dialect_name="postgresql", opts=offline)
+        run_migrations(context, schema, citus)
         bind.execute(_literal(script.getvalue().rstrip().rstrip(";")))
         return
     with transaction(bind) as connection:
-        run_migrations(MigrationContext.configure(connection, opts=options), schema)
+        run_migrations(MigrationContext.configure(connection, opts=options), schema, citus)
 
 
 def context_options(schema: Schema) -> dict[str, Any]:
@@ -91,13 +97,14 @@ def context_options(schema: Schema) -> dict[str, Any]:
     }
 
 
-def run_migrations(context: MigrationContext, schema: Schema) -> None:
+def run_migrations(context: MigrationContext, schema: Schema, citus: bool = False) -> None:
     context.execute(_literal(_PREPARE.format(schema=schema.quoted, name=schema.name).rstrip()))
     if not context.as_sql:
         for revision in context.get_current_heads():
             if revision not in REVISIONS:
                 raise schema.mismatch(revision)
     context.run_migrations(target=Target(context, schema))
+    context.execute(_literal(distribution(schema, required=citus)))
 
 
 @contextmanager

@@ -42,10 +42,13 @@ BEGIN
         IF v_lease.holder = p_turn AND v_lease.expires_at > v_now THEN
             RETURN NULL;
         ELSIF v_place = 1 AND (v_lease.holder IS NULL OR v_lease.expires_at <= v_now) THEN
+            -- Not in the UPDATE itself: a Citus worker crashes on a variable's slice there.
+            v_lease.waiters := v_lease.waiters[2:];
+            v_lease.waiters_until := v_lease.waiters_until[2:];
             UPDATE eventstore.leases
             SET holder = p_turn, held_since = v_now, expires_at = v_now + p_ttl,
                 reserved = p_reserve,
-                waiters = v_lease.waiters[2:], waiters_until = v_lease.waiters_until[2:]
+                waiters = v_lease.waiters, waiters_until = v_lease.waiters_until
             WHERE tenant = p_tenant AND stream = p_stream;
             RETURN NULL;
         END IF;
@@ -73,10 +76,11 @@ RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     v_stream text;
     v_held   boolean := false;
+    v_until  timestamptz := clock_timestamp() + p_ttl;
 BEGIN
     PERFORM set_config('synchronous_commit', 'off', true);
     FOREACH v_stream IN ARRAY p_streams LOOP
-        UPDATE eventstore.leases SET expires_at = clock_timestamp() + p_ttl
+        UPDATE eventstore.leases SET expires_at = v_until
         WHERE tenant = p_tenant AND stream = v_stream AND holder = p_turn;
         v_held := v_held OR FOUND;
     END LOOP;
@@ -89,10 +93,11 @@ CREATE FUNCTION eventstore.release_v1(p_tenant text, p_streams text[], p_turn uu
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     v_stream text;
+    v_now    timestamptz := clock_timestamp();
 BEGIN
     FOREACH v_stream IN ARRAY p_streams LOOP
         UPDATE eventstore.leases
-        SET holder = NULL, pace = (pace + (clock_timestamp() - held_since)) / 2
+        SET holder = NULL, pace = (pace + (v_now - held_since)) / 2
         WHERE tenant = p_tenant AND stream = v_stream AND holder = p_turn;
         CONTINUE WHEN FOUND;
 

@@ -147,14 +147,14 @@ SET jit = off
 AS $$
 DECLARE
     v_status eventstore.entry_v1;
+    v_now    timestamptz := clock_timestamp();
     v_sleep  interval;
     v_unused text;
 BEGIN
     IF p_lease IS NOT NULL THEN
         v_unused := set_config('synchronous_commit', 'off', true);
         UPDATE eventstore.leases
-        SET holder = p_turn, held_since = statement_timestamp(),
-            expires_at = clock_timestamp() + p_ttl, reserved = p_reserve
+        SET holder = p_turn, held_since = v_now, expires_at = v_now + p_ttl, reserved = p_reserve
         WHERE tenant = p_tenant AND stream = p_lease AND holder IS NULL AND waiters = '{}';
         IF NOT FOUND THEN
             v_sleep := eventstore.queue_for_lease(p_tenant, p_lease, p_turn, p_ttl, p_reserve);
