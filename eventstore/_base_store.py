@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypedDict
 
 from eventstore._assembly import Assembler
-from eventstore._model.effects import Call, Op
+from eventstore._model.effects import Call, Op, Shielded
 from eventstore._model.limits import Limits
 from eventstore._model.names import check_name
 from eventstore._model.records import Mode
@@ -111,7 +111,7 @@ class BaseStore:
             store = cls(server.url, **options)
             yield from migrate_store(store._scope)
         except BaseException:
-            yield Call(server.detach)
+            yield Shielded(_detach(server))
             raise
         store._server = server
         return store
@@ -121,7 +121,7 @@ class BaseStore:
             self._scope.ticker.close()
             self._scope.links.close()
             if self._server is not None:
-                yield Call(self._server.detach)
+                yield Shielded(_detach(self._server))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {Address(self.url)} tenant={self.tenant!r}>"
@@ -131,3 +131,7 @@ def _attach(path: str | os.PathLike[str] | None) -> "EmbeddedServer":
     from eventstore._embedded import EmbeddedServer
 
     return EmbeddedServer.attach(path)
+
+
+def _detach(server: "EmbeddedServer") -> Op[None]:
+    yield Call(server.detach)

@@ -1,5 +1,6 @@
 """A turn's life: opening, reading, and ending in a commit or a failure."""
 
+import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Annotated, Any
@@ -106,6 +107,7 @@ class TurnCore:
         if self._phase != "new":
             raise InvalidInput(f"the turn on {self.stream!r} was already used; open a new one")
         self._phase = "opening"
+        self._process = os.getpid()
         scope, footprint, mode = self.scope, self.footprint, self.options.mode
         leased = sorted({self.stream, *self._queue_on} if mode == "queue" else self._queue_on)
         wanted = footprint.names if mode == "lock" else (self.stream, *leased)
@@ -259,11 +261,19 @@ class TurnCore:
         self.require_open()
         if self.options.mode == "lock":
             raise InvalidInput("a turn in lock mode commits once, at its end, and cannot save")
+        self._refuse_if_forked()
         return self._alone(self._committer.commit(last=False))
+
+    def _refuse_if_forked(self) -> None:
+        if os.getpid() != self._process:
+            raise InvalidInput("the turn was opened before a fork, and belongs to the parent")
 
     def close(self, error: BaseException | None, result: bytes | None = None) -> Op[None]:
         """Commit, or record `error`, which is the caller's to raise."""
         self._phase = "finished"
+        if error is not None and os.getpid() != self._process:
+            return  # A forked child is on its way out; the turn goes on in the parent.
+        self._refuse_if_forked()
         try:
             if error is None:
                 try:

@@ -13,7 +13,7 @@ from eventstore._model.errors import EventStoreError, InvalidInput, SchemaMismat
 from eventstore._postgres.calls import HOT_STATEMENTS, resent
 from eventstore._postgres.link import Link, Reply, Row, Statement
 from eventstore._postgres.pool import Links
-from eventstore._postgres.refusals import LockTimeout, Overtaken, Unanswered, refusal
+from eventstore._postgres.refusals import LockTimeout, Outdated, Overtaken, Unanswered, refusal
 from eventstore._postgres.schema import VERSION_TABLE, Schema
 
 _FAILED = pq.ExecStatus.FATAL_ERROR
@@ -103,7 +103,10 @@ class Database(Executor):
             raise Unanswered(" ".join(str(error).split())) from None
         for result in results:
             if result.status == _FAILED:
-                raise refusal(result, self.schema)
+                refused = refusal(result, self.schema)
+                if isinstance(refused, Outdated) and link.prepared:
+                    link.close()
+                raise refused
         return results
 
     def _sql(self, sql: str) -> bytes:
@@ -221,7 +224,7 @@ class PooledDatabase(Database):
         give_up, delay = retry or (now + min(self.timeout, _RETRY_SECONDS), 0.0)
         if now + delay > give_up:
             raise Unavailable(f"the database did not complete the call: {error}") from None
-        if isinstance(error, Unanswered):
+        if isinstance(error, Unanswered | Outdated):
             self.links.drop_idle()  # Whatever broke one connection has likely broken them all.
         yield Sleep(delay)
         return give_up, min(0.5, 2 * delay or 0.01)

@@ -25,6 +25,10 @@ class Overtaken(Unavailable):
     """The statement lost to a concurrent one and was rolled back; another try can succeed."""
 
 
+class Outdated(Overtaken):
+    """The schema was restored under this connection, whose prepared statements name the old one."""
+
+
 class LockTimeout(Unavailable):
     """Another transaction held a lock for too long."""
 
@@ -52,6 +56,8 @@ def refusal(result: PGresult, schema: Schema) -> EventStoreError:
             return LockTimeout("another transaction held a stream's lock for too long")
     if state in _MISSING_OBJECT:
         return SchemaMismatch(f"{schema.mismatch(None)} ({message})")
+    if state == "XX000" and message.startswith("cache lookup failed"):
+        return Outdated(message)
     if state in _LOST_A_RACE:
         return Overtaken(message)
     # Only a plain ERROR proves a rollback. A session can be ended just after it has committed,
