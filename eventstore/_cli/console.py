@@ -4,11 +4,11 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TextIO
 
-from eventstore._cli.text import clipped, visible
+from eventstore._cli.text import clipped, visible, wrapped
 
 BOLD, DIM, RED, GREEN, YELLOW, CYAN = "1", "2", "31", "32", "33", "36"
 PROGRESS_DELAY = 0.5  # Seconds. Quick work shows none.
@@ -37,6 +37,11 @@ class Channel:
 
     def visible(self, text: str) -> str:
         return visible(text, self.file.encoding or "utf-8")
+
+    def wrapped(self, text: str, margin: int) -> Iterable[str]:
+        """Rows that fit a terminal. Elsewhere lines stay whole, for grep."""
+        text = self.visible(text)
+        return wrapped(text, max(self.columns - margin, 20)) if self.is_terminal else [text]
 
     def line(self, *pieces: str | Styled, end: str = "\n") -> None:
         self.file.write("".join(map(self._painted, pieces)) + end)

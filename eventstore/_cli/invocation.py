@@ -3,13 +3,10 @@
 import os
 from argparse import Namespace
 from enum import IntEnum
-from typing import TYPE_CHECKING
 
 from eventstore._cli.console import Console
 from eventstore._model.errors import NotFound
-
-if TYPE_CHECKING:
-    from eventstore._store import Store
+from eventstore._store import Store
 
 
 class Status(IntEnum):
@@ -29,11 +26,9 @@ class Invocation:
         self._store: Store | None = None
 
     @property
-    def store(self) -> "Store":
+    def store(self) -> Store:
         """Opened at first use, so that a mistake in the arguments starts no server."""
         if self._store is None:
-            from eventstore._store import Store
-
             arguments = self.arguments
             names = {"tenant": arguments.tenant, "schema": arguments.schema}
             if arguments.url is not None:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from eventstore._cli.values import count, duration, point
 
-_DEFAULTS = {"url": None, "data": None, "tenant": "default", "schema": "eventstore", "json": False}
+_DEFAULTS = {"url": None, "data": None, "tenant": None, "schema": "eventstore", "json": False}
 _EPILOG = """\
 Without a URL, commands run on an embedded PostgreSQL. Try: eventstore demo
 
@@ -76,6 +76,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         parser.error("name a command")
     if arguments.url is not None and arguments.data is not None:
         parser.error("--data is for the embedded server, so it cannot go with --url")
+    arguments.tenant_is_named = arguments.tenant is not None
+    if not arguments.tenant_is_named:
+        arguments.tenant = "default"
     return arguments
 
 
@@ -172,7 +175,8 @@ def _auditing(commands: _Commands) -> None:
     verify.add_argument("--save-heads", metavar="FILE", help="save the heads, if all is sound")
 
     report = commands.add("report", "reports.report", "write streams' timeline as an HTML file")
-    report.add_argument("streams", nargs="+", metavar="STREAM")
+    report.add_argument("streams", nargs="*", metavar="STREAM")
+    report.add_argument("--prefix", metavar="P", help="also the streams whose names start with P")
     report.add_argument("-o", "--output", required=True, metavar="FILE")
 
 
@@ -216,6 +220,7 @@ def _managing(commands: _Commands) -> None:
     what("--whole-tenant", action="store_true", help="all of the tenant that --tenant names")
     erase.add_argument("--fragment", metavar="ID", help="only this fragment of STREAM")
     _prefix(erase)
+    erase.add_argument("--actor", metavar="NAME", help="who the log says erased it")
     erase.add_argument("-y", "--yes", action="store_true", help="do not ask")
 
     migrate = commands.add("migrate", "migrate.migrate", "create or upgrade the schema")

@@ -2,19 +2,25 @@
 
 from pathlib import Path
 
+from eventstore._cli.demo import run_demo
 from eventstore._cli.files import check_writable
 from eventstore._cli.invocation import Invocation, Status
-from eventstore._model.errors import SchemaMismatch
+from eventstore._cli.parser import UsageError
+from eventstore._model.errors import NotFound, SchemaMismatch
+from eventstore._report import write_report
 
 
 def report(call: Invocation) -> None:
-    from eventstore._report import write_report
-
     arguments = call.arguments
+    if not arguments.streams and arguments.prefix is None:
+        raise UsageError("name the streams, or give --prefix", "eventstore report")
     check_writable(arguments.output)
-    streams = list(dict.fromkeys(arguments.streams))
-    for stream in streams:
-        call.version_of(stream)
+    streams = list(arguments.streams)
+    if arguments.prefix is not None:
+        if not (found := [stream.name for stream in call.store.streams(arguments.prefix)]):
+            raise NotFound(f"no stream's name starts with {arguments.prefix!r}")
+        streams += found
+    streams = list(dict.fromkeys(streams))
     write_report(call.store, streams, Path(arguments.output))
     if arguments.json:
         call.console.json({"file": arguments.output, "streams": streams})
@@ -23,8 +29,6 @@ def report(call: Invocation) -> None:
 
 
 def demo(call: Invocation) -> Status:
-    from eventstore._cli.demo import run_demo
-
     arguments, console = call.arguments, call.console
     if arguments.report is not None:
         check_writable(arguments.report)

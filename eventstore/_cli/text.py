@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 _NOT_PLAIN = re.compile(r"[^ -~]")
 _NAMED = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
@@ -46,6 +47,25 @@ def clipped(text: str, columns: int) -> str:
         if room < 0:
             return text[:length] + "..."
     return text
+
+
+def wrapped(text: str, columns: int) -> Iterator[str]:
+    """Visible text in rows of at most `columns`, broken after a space where there is one."""
+    start = 0
+    while True:
+        end = min(start + columns, len(text))
+        while (excess := width(text[start:end]) - columns) > 0:
+            end -= (excess + 1) // 2
+        if end == len(text):
+            yield text[start:]
+            return
+        end = text.rfind(" ", start + columns // 3, end) + 1 or end
+        yield text[start:end]
+        start = end
+
+
+def share(done: int, total: int, noun: str) -> str:
+    return f"{done / max(total, done, 1):.0%}  {counted(done, noun)}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -4,8 +4,8 @@ import re
 from argparse import ArgumentTypeError
 from datetime import UTC, datetime, timedelta
 
-_DURATION = re.compile(r"([0-9]{1,9})([smhdw])")
-_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+_DURATION = re.compile(r"([0-9]{1,9})(s|min|h|d|w)")  # Not "m", which some would take for months.
+_SECONDS = {"s": 1, "min": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 _LONGEST = timedelta(days=365_000)
 
 
@@ -17,7 +17,7 @@ def count(text: str) -> int:
 
 def duration(text: str) -> timedelta:
     if not (match := _DURATION.fullmatch(text)):
-        raise ArgumentTypeError(f"expected a duration such as 30m, 12h, 90d or 2w, not {text!r}")
+        raise ArgumentTypeError(f"expected a duration such as 30min, 12h, 90d or 2w, not {text!r}")
     seconds = int(match[1]) * _SECONDS[match[2]]
     if seconds > _LONGEST.total_seconds():
         raise ArgumentTypeError(f"{text} is more than a thousand years")

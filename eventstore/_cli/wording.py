@@ -35,15 +35,18 @@ def kind_of(change: object) -> str:
     return type(change).__name__.lower()
 
 
-def event_json(event: Event) -> dict[str, Any]:
-    change: Any = event.change
+def change_json(change: Any) -> dict[str, Any]:
     fields = {name: getattr(change, name) for name in change.__dataclass_fields__}
     fields.pop("seen", None)  # A condition of the write, which the log does not keep.
+    return {"type": kind_of(change), **fields}
+
+
+def event_json(event: Event) -> dict[str, Any]:
     return {
         **({} if event.position is None else {"position": event.position}),
         "stream": event.stream,
         "version": event.version,
-        "change": {"type": kind_of(change), **fields},
+        "change": change_json(event.change),
         "actor": event.actor,
         "recorded_at": event.recorded_at,
         "turn_id": event.turn_id,
@@ -92,6 +95,11 @@ def speech(content: Any) -> tuple[str | None, list[str]]:
         if said or content.get("content") == "":
             return role, said
     return None, [content if isinstance(content, str) else as_json(content)]
+
+
+def lines_of(paragraphs: list[str]) -> list[str]:
+    texts = (paragraph.replace("\r\n", "\n").expandtabs(4) for paragraph in paragraphs)
+    return [line for text in texts for line in text.split("\n")]
 
 
 def _paragraphs(content: Any) -> Iterator[str]:

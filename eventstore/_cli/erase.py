@@ -1,0 +1,95 @@
+"""`erase`."""
+
+import sys
+from datetime import UTC, datetime
+
+from eventstore._cli.invocation import Invocation, Status
+from eventstore._cli.parser import UsageError
+from eventstore._cli.text import counted
+from eventstore._cli.wording import clock
+
+_COMMAND = "eventstore erase"
+_EXAMPLES = 5
+
+
+class _Declined(Exception):
+    pass
+
+
+def erase(call: Invocation) -> Status:
+    arguments = call.arguments
+    if arguments.fragment is not None and arguments.stream is None:
+        raise UsageError("--fragment goes with STREAM", _COMMAND)
+    if arguments.prefix is not None and arguments.idle is None:
+        raise UsageError("--prefix goes with --idle", _COMMAND)
+    if arguments.prefix == "":  # Most likely a script's unset variable.
+        raise UsageError("--prefix is empty; leave it out to mean all streams", _COMMAND)
+    if arguments.whole_tenant and not arguments.tenant_is_named:
+        raise UsageError("--whole-tenant needs --tenant NAME, even for 'default'", _COMMAND)
+    if not (arguments.yes or (sys.stdin is not None and sys.stdin.isatty())):
+        raise UsageError("there is no terminal to confirm on; add --yes to erase", _COMMAND)
+    try:
+        if arguments.whole_tenant:
+            _tenant(call)
+        elif arguments.idle is not None:
+            _idle_streams(call)
+        else:
+            _stream(call)
+    except _Declined:
+        call.console.note("Nothing was erased.")
+        return Status.PROBLEMS
+    return Status.OK
+
+
+def _stream(call: Invocation) -> None:
+    stream, fragment, actor = call.arguments.stream, call.arguments.fragment, call.arguments.actor
+    if fragment is None:
+        what = f"stream {stream!r} ({counted(call.version_of(stream), 'event')})"
+        _confirm(call, what)
+        receipt = call.store.erase(stream, actor=actor)
+    else:
+        call.version_of(stream)
+        _confirm(call, what := f"fragment {fragment!r} of stream {stream!r}")
+        receipt = call.store.redact(stream, fragment, actor=actor)
+    if call.arguments.json:
+        call.console.json({"stream": stream, "fragment_id": fragment, "version": receipt.version})
+    else:
+        call.console.line(f"Erased {what}.")
+
+
+def _idle_streams(call: Invocation) -> None:
+    arguments = call.arguments
+    if not arguments.yes:
+        since, number = datetime.now(UTC) - arguments.idle, 0
+        for stream in call.store.streams(arguments.prefix):
+            if stream.updated_at < since and (number := number + 1) <= _EXAMPLES:
+                call.console.note(f"  {stream.name}")
+        if number > _EXAMPLES:
+            call.console.note(f"  and {number - _EXAMPLES:,} more")
+        _confirm(call, f"the streams unwritten since {clock(since)} UTC (at most {number:,})")
+    erased = call.store.erase_idle(arguments.idle, prefix=arguments.prefix, actor=arguments.actor)
+    if arguments.json:
+        call.console.json({"streams": erased})
+    else:
+        call.console.line(f"Erased {counted(len(erased), 'stream')}.")
+
+
+def _tenant(call: Invocation) -> None:
+    tenant = call.store.tenant
+    if not call.arguments.yes:
+        streams = counted(sum(1 for _ in call.store.streams()), "stream")
+        call.console.note(f"This destroys tenant {tenant!r} and its {streams} for good.")
+        if call.console.ask("Type the tenant's name to go on:") != tenant:
+            raise _Declined
+    erased = call.store.erase_tenant()
+    if call.arguments.json:
+        call.console.json({"tenant": tenant, "streams": erased})
+    else:
+        call.console.line(f"Erased tenant {tenant!r} and its {counted(erased, 'stream')}.")
+
+
+def _confirm(call: Invocation, what: str) -> None:
+    if not call.arguments.yes:
+        call.console.note(f"In tenant {call.store.tenant!r}, this destroys {what} for good.")
+        if call.console.ask("Go on? [y/N]").lower() not in ("y", "yes"):
+            raise _Declined
