@@ -2,6 +2,9 @@
 
 from eventstore._assembly import Assembler, Context, Part, Repair, Source
 from eventstore._async_store import AsyncStore
+from eventstore._audit.blame import Revision
+from eventstore._audit.diffs import Diff, Difference
+from eventstore._audit.problems import Problem, Verification
 from eventstore._model.changes import (
     Add,
     Adjust,
@@ -53,6 +56,8 @@ __all__ = [
     "Conflict",
     "Context",
     "Destroyed",
+    "Diff",
+    "Difference",
     "Erased",
     "Erasure",
     "Event",
@@ -65,10 +70,12 @@ __all__ = [
     "OutcomeUnknown",
     "Part",
     "Prefix",
+    "Problem",
     "Put",
     "Receipt",
     "Remove",
     "Repair",
+    "Revision",
     "SchemaMismatch",
     "Snapshot",
     "Source",
@@ -80,6 +87,7 @@ __all__ = [
     "TurnView",
     "Unavailable",
     "Unset",
+    "Verification",
     "WaitTimeout",
     "migrate",
 ]

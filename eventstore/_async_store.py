@@ -2,9 +2,14 @@
 
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterable, Mapping
+from datetime import datetime, timedelta
 from typing import Any, Generic, Self, TypeVar, Unpack
 
 from eventstore._assembly import Context
+from eventstore._audit import diffs, erasure, feed, forking, verifying
+from eventstore._audit.blame import Blame, Revision
+from eventstore._audit.diffs import Diff
+from eventstore._audit.problems import Verification
 from eventstore._base_store import BaseStore, TurnArguments
 from eventstore._model.changes import Adjust, Change
 from eventstore._model.effects import Op, arun
@@ -135,6 +140,52 @@ class AsyncStore(BaseStore):
 
     async def replay(self, turn_id: str, step: int = -1) -> Context:
         return await arun(turn_log.replay(self._scope, turn_id, step))
+
+    async def verify(
+        self,
+        *streams: str,
+        heads: Mapping[str, str] | None = None,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> Verification:
+        return await arun(verifying.verify(self._scope, streams, heads, progress))
+
+    def follow(
+        self, after: int = 0, *, prefix: str | Prefix | None = None, wait: bool = True
+    ) -> AsyncIterator[Event]:
+        return feed.Feed(self._scope, after, prefix, wait).aeach()
+
+    async def diff(self, stream: str, before: int, after: int | None = None) -> Diff:
+        return await arun(diffs.diff(self._scope, stream, before, after))
+
+    async def diff_turns(self, turn_a: str, turn_b: str) -> Diff:
+        return await arun(diffs.diff_turns(self._scope, turn_a, turn_b))
+
+    def blame(self, stream: str, name: str) -> AsyncIterator[Revision]:
+        return Blame(self._scope, stream, name).aeach()
+
+    async def fork(
+        self,
+        source: str,
+        target: str,
+        *,
+        at: int | datetime | None = None,
+        actor: str | None = None,
+    ) -> Receipt:
+        return await arun(forking.fork(self._scope, source, target, at, actor))
+
+    async def erase(self, stream: str, *, actor: str | None = None) -> Receipt:
+        return await arun(erasure.erase(self._scope, stream, actor))
+
+    async def redact(self, stream: str, fragment_id: str, *, actor: str | None = None) -> Receipt:
+        return await arun(erasure.redact(self._scope, stream, fragment_id, actor))
+
+    async def erase_idle(
+        self, older_than: timedelta, *, prefix: str | Prefix | None = None, actor: str | None = None
+    ) -> list[str]:
+        return await arun(erasure.erase_idle(self._scope, older_than, prefix, actor))
+
+    async def erase_tenant(self) -> int:
+        return await arun(erasure.erase_tenant(self._scope))
 
 
 class _Opening(Generic[S]):

@@ -2,9 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime, timedelta
 from typing import Any, Self, TypeVar, Unpack
 
 from eventstore._assembly import Context
+from eventstore._audit import diffs, erasure, feed, forking, verifying
+from eventstore._audit.blame import Blame, Revision
+from eventstore._audit.diffs import Diff
+from eventstore._audit.problems import Verification
 from eventstore._base_store import BaseStore, TurnArguments
 from eventstore._model.changes import Adjust, Change
 from eventstore._model.effects import run
@@ -158,3 +163,59 @@ class Store(BaseStore):
     def replay(self, turn_id: str, step: int = -1) -> Context:
         """The context of one of a turn's `assemble()` calls, exactly as it was."""
         return run(turn_log.replay(self._scope, turn_id, step))
+
+    def verify(
+        self,
+        *streams: str,
+        heads: Mapping[str, str] | None = None,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> Verification:
+        """Check the streams, or all of them, for tampering; also against earlier `heads`."""
+        return run(verifying.verify(self._scope, streams, heads, progress))
+
+    def follow(
+        self, after: int = 0, *, prefix: str | Prefix | None = None, wait: bool = True
+    ) -> Iterator[Event]:
+        """The tenant's events after a `position`. `wait=False` stops at the end."""
+        return feed.Feed(self._scope, after, prefix, wait).each()
+
+    def diff(self, stream: str, before: int, after: int | None = None) -> Diff:
+        """What differs between two versions of a stream; `after` defaults to the present."""
+        return run(diffs.diff(self._scope, stream, before, after))
+
+    def diff_turns(self, turn_a: str, turn_b: str) -> Diff:
+        """The messages that differ between the last contexts of two turns."""
+        return run(diffs.diff_turns(self._scope, turn_a, turn_b))
+
+    def blame(self, stream: str, name: str) -> Iterator[Revision]:
+        """Each change to one value or counter, oldest first."""
+        return Blame(self._scope, stream, name).each()
+
+    def fork(
+        self,
+        source: str,
+        target: str,
+        *,
+        at: int | datetime | None = None,
+        actor: str | None = None,
+    ) -> Receipt:
+        """Copy a stream to a new one. Its events keep their actors, unless `actor` is given."""
+        return run(forking.fork(self._scope, source, target, at, actor))
+
+    def erase(self, stream: str, *, actor: str | None = None) -> Receipt:
+        """Destroy a stream's content for good, with the records of turns that touched it."""
+        return run(erasure.erase(self._scope, stream, actor))
+
+    def redact(self, stream: str, fragment_id: str, *, actor: str | None = None) -> Receipt:
+        """Destroy all that one fragment ever held, with the records of turns that could see it."""
+        return run(erasure.redact(self._scope, stream, fragment_id, actor))
+
+    def erase_idle(
+        self, older_than: timedelta, *, prefix: str | Prefix | None = None, actor: str | None = None
+    ) -> list[str]:
+        """Erase the streams that have had no write or turn for so long, and return their names."""
+        return run(erasure.erase_idle(self._scope, older_than, prefix, actor))
+
+    def erase_tenant(self) -> int:
+        """Delete all of this tenant's data, names too, and return how many streams it had."""
+        return run(erasure.erase_tenant(self._scope))

@@ -102,4 +102,5 @@ def declare(schema: str) -> MetaData:
         *_required(waiters=ARRAY(Uuid), waiters_until=ARRAY(_TIME)),
         *_optional(holder=Uuid),
     )
+    Table("feeds", metadata, *_key(), *_required(position=BigInteger))
     return metadata

@@ -1,0 +1,1 @@
+"""Verifying, following, comparing, erasing and moving the log."""

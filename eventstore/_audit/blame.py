@@ -1,0 +1,58 @@
+"""The history of one value or counter."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from eventstore._model import codec
+from eventstore._model.changes import Adjust, Put, Unset
+from eventstore._model.effects import Op, Pages
+from eventstore._model.names import check_name
+from eventstore._operations.listing import PAGE_BYTES, PAGE_ROWS, event_of
+from eventstore._operations.scope import Scope
+from eventstore._postgres import audit_queries as queries
+from eventstore._postgres.link import Row
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """One change to a value or counter. `value` is the value or count afterwards."""
+
+    version: int
+    change: Put | Unset | Adjust
+    value: Any
+    actor: str | None
+    turn_id: str | None
+    recorded_at: datetime
+    metadata: dict[str, Any] | None
+
+
+class Blame(Pages[Revision]):
+    def __init__(self, scope: Scope, stream: str, name: str) -> None:
+        self._scope = scope
+        self._stream = scope.stream_name(stream)
+        self._name = check_name(name, "a value's or counter's name", scope.limits)
+        self._after = 0
+
+    def next_page(self) -> Op[Iterable[Revision] | None]:
+        db, tenant = self._scope.db, self._scope.tenant
+        rows = yield from db.query(
+            queries.BLAME, tenant, self._stream, self._name, self._after, PAGE_ROWS, PAGE_BYTES
+        )
+        if not rows:
+            return None
+        self._after = rows[-1][0]
+        return map(_revision_of, rows)
+
+
+def _revision_of(row: Row) -> Revision:
+    event = event_of(row)
+    change = event.change
+    assert isinstance(change, Put | Unset | Adjust)
+    value = None if isinstance(change, Unset) else codec.decode(row[5])
+    if isinstance(change, Adjust):
+        value = codec.decode(row[5])["count"]
+    return Revision(
+        event.version, change, value, event.actor, event.turn_id, event.recorded_at, event.metadata
+    )

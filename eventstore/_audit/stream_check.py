@@ -1,0 +1,188 @@
+"""Checks one stream, event by event, against its chain and against all that is derived from it."""
+
+import json
+import re
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from uuid import UUID
+
+from eventstore._audit.hashes import StoredEvent
+from eventstore._audit.problems import Kind, Problem
+
+_RANGE = re.compile(r"\[(\d+),(\d+)\)")
+
+
+@dataclass(slots=True)
+class Derived:
+    """What the database holds for a stream besides its events."""
+
+    version: int = 0
+    head: bytes | None = None
+    updated_at: bytes | None = None
+    counters: dict[bytes, int] = field(default_factory=dict)
+    snapshot: tuple[int, bytes, str] | None = None  # Its version, head and live ranges.
+
+
+class _Live:
+    """Which events still matter. It is the fold without content, so that any stream fits."""
+
+    def __init__(self) -> None:
+        self._sections: dict[bytes, tuple[array[int], array[int]]] = {}  # Places and versions.
+        self._named: dict[tuple[bool, bytes], int] = {}
+
+    def apply(self, event: StoredEvent) -> None:
+        kind, version = event.kind, event.version
+        if event.section is not None:
+            if event.section not in self._sections:
+                self._sections[event.section] = array("q"), array("q")
+            places, versions = self._sections[event.section]
+            place = version if event.origin is None else event.origin
+            first = 0 if kind in (b"compact", b"clear") else bisect_left(places, place)
+            span = slice(first, bisect_right(places, place))
+            holds = event.body is not None and kind != b"redact"
+            places[span] = array("q", [place] * holds)
+            versions[span] = array("q", [version] * holds)
+        elif kind == b"erase":
+            self._sections, self._named = {}, {}
+        elif event.name is not None and kind in (b"put", b"unset", b"adjust"):
+            key = kind == b"adjust", event.name
+            self._named.pop(key, None)
+            if event.body is not None:
+                self._named[key] = version
+
+    def versions(self) -> list[int]:
+        live = [version for _, versions in self._sections.values() for version in versions]
+        live += self._named.values()
+        live.sort()
+        return live
+
+
+class StreamCheck:
+    def __init__(
+        self,
+        stream: str,
+        derived: Derived,
+        saved: tuple[int, bytes] | None,
+        report: Callable[[Problem], None],
+    ) -> None:
+        self.stream = stream
+        self.version = 0
+        self.head: bytes | None = None
+        self._derived = derived
+        self._saved = saved
+        self._report = report
+        self._recorded_at: bytes | None = None
+        self._commit_id: bytes | None = None
+        self._counts: dict[bytes, int] = {}
+        self._destroyed = array("q")  # Since the last erase.
+        self._redacted: set[int] = set()
+        self._live = None if derived.snapshot is None else _Live()
+        self._sound = True  # What is derived from a broken chain is not worth a report.
+
+    def take(self, event: StoredEvent, has_commit: bool, has_turn: bool) -> None:
+        version = event.version
+        if version > self.version + 1:
+            self._sound = False
+            self._problem("missing_event", *_events(self.version + 1, version - 1, "missing"))
+        elif not event.matches_hash(self.head):
+            self._sound = False
+            self._problem("edited_event", "the event was edited or moved", version)
+        elif event.commit_id != self._commit_id:
+            self._check_commit(event, has_commit, has_turn)
+        self.version, self.head, self._recorded_at = version, event.hash, event.recorded_at
+
+        if self._saved and self._saved[0] == version and self._saved[1] != event.hash:
+            self._problem("rewritten", "the history up to here is not the one saved", version)
+        if self._sound:
+            try:
+                self._fold(event)
+            except (ValueError, TypeError, LookupError):
+                self._sound = False
+                self._problem("edited_event", "the store writes no such event", version)
+
+    def _check_commit(self, event: StoredEvent, has_commit: bool, has_turn: bool) -> None:
+        self._commit_id = event.commit_id
+        if not has_commit:
+            self._problem("missing_commit", "the event's commit is missing", event.version)
+        if not has_turn:
+            message = "the record of the turn that wrote it was removed or sealed anew"
+            turn_id = str(UUID(bytes=event.turn_id))
+            self._report(Problem("missing_turn", message, self.stream, event.version, turn_id))
+
+    def _fold(self, event: StoredEvent) -> None:
+        if event.kind == b"erase":
+            self._counts, self._destroyed, self._redacted = {}, array("q"), set()
+        elif event.kind == b"redact" and event.body is not None:
+            self._redacted.update(v for v in json.loads(event.body) if v < event.version)
+        elif event.kind == b"adjust" and event.name is not None and event.body is not None:
+            terms = json.loads(event.body)
+            if self._counts.get(event.name, 0) + terms["by"] != terms["count"]:
+                self._problem("counter", "the count is not the sum so far", event.version)
+            self._counts[event.name] = terms["count"]
+        if event.salt is None:
+            self._destroyed.append(event.version)
+        if self._live is not None and self._derived.snapshot is not None:
+            self._live.apply(event)
+            version, head, ranges = self._derived.snapshot
+            if version == event.version:
+                if head != event.hash or not self._is_live(ranges, self._live.versions()):
+                    self._problem("snapshot", "the snapshot differs from the fold", version)
+                self._live = None
+
+    def _is_live(self, ranges: str, live: list[int]) -> bool:
+        """A snapshot that raced with an erasure may list destroyed events, which does no harm."""
+        if _RANGE.sub("", ranges).strip("{,}"):
+            return False
+        spans = (range(int(low), int(high)) for low, high in _RANGE.findall(ranges))
+        listed = (v for span in spans for v in span if not self._is_destroyed(v))
+        return all(a == b for a, b in zip_longest(listed, live))
+
+    def _is_destroyed(self, version: int) -> bool:
+        index = bisect_left(self._destroyed, version)
+        return index < len(self._destroyed) and self._destroyed[index] == version
+
+    def finish(self) -> None:
+        derived, version = self._derived, self.version
+        if derived.version > version:
+            self._sound = False
+            self._problem("truncated", *_events(version + 1, derived.version, "missing"))
+        elif self._saved and self._saved[0] > version:
+            message = f"the stream was at version {self._saved[0]} when its head was saved"
+            self._problem("truncated", message, version + 1)
+        if not self._sound:
+            return
+        if (derived.version, derived.head, derived.updated_at) != (
+            version,
+            self.head,
+            self._recorded_at,
+        ):
+            self._problem("head", "the stream's row does not match its last event", version)
+        for name in sorted(self._counts.keys() | derived.counters.keys()):
+            if (stored := derived.counters.get(name)) != (folded := self._counts.get(name)):
+                message = f"counter {name.decode()!r} is {stored}, but its events give {folded}"
+                self._problem("counter", message, version)
+        for first, last in _runs(v for v in self._destroyed if v not in self._redacted):
+            self._problem("destroyed_event", *_events(first, last, "destroyed without an erasure"))
+
+    def _problem(self, kind: Kind, message: str, version: int) -> None:
+        self._report(Problem(kind, message, self.stream, version))
+
+
+def _events(first: int, last: int, state: str) -> tuple[str, int]:
+    subject = "the event is" if first == last else f"events {first} to {last} are"
+    return f"{subject} {state}", first
+
+
+def _runs(versions: Iterable[int]) -> Iterator[tuple[int, int]]:
+    """The first and last of each run of consecutive versions."""
+    first = last = 0
+    for version in versions:
+        if first and version != last + 1:
+            yield first, last
+            first = 0
+        first, last = first or version, version
+    if first:
+        yield first, last
