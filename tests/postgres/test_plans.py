@@ -1,0 +1,89 @@
+"""The statements inside the hot functions are index lookups, whatever the statistics say."""
+
+import json
+import os
+
+import pytest
+
+from eventstore import Add, Adjust, Assembler, Clear, Compact, Prefix, Put, Remove, Store
+from tests.support.servers import Cluster
+
+EXPLAIN_EVERYTHING = {
+    "session_preload_libraries": "auto_explain",
+    "auto_explain.log_min_duration": 0,
+    "auto_explain.log_nested_statements": "on",
+    "auto_explain.log_analyze": "on",
+    "auto_explain.log_timing": "off",
+    "auto_explain.log_format": "json",
+    "autovacuum": "off",
+    "fsync": "off",
+}
+HOT_TABLES = {"streams", "events", "commits", "counters", "turns", "texts", "leases", "snapshots"}
+MESSAGE = {"role": "user", "content": "hello"}
+LONG = 400
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with Cluster(EXPLAIN_EVERYTHING) as started:
+        # The packaged binaries have no contrib modules. CI installs the system's, so never skips.
+        loads = started.run("psql", "--command", "SELECT", check=False).returncode == 0
+        if not loads and not os.environ.get("CI"):
+            pytest.skip("this PostgreSQL has no auto_explain")
+        yield started
+
+
+def scans(cluster, offset):
+    """Each plan node that reads a table, among the plans logged since `offset`."""
+    log = cluster.log.read_text()[offset:].replace("\n\t", "\n")
+    nodes = [
+        json.JSONDecoder().raw_decode(entry.lstrip())[0]["Plan"]
+        for entry in log.split(" ms  plan:")[1:]
+    ]
+    for node in nodes:
+        nodes += node.get("Plans", [])
+    return [n for n in nodes if n.get("Relation Name") in HOT_TABLES and "Scan" in n["Node Type"]]
+
+
+def hot_work(store, other):
+    for mode in ("queue", "optimistic", "lock"):
+        options = {"mode": mode, "key": mode, "assembler": Assembler("Be brief. " * 50)}
+        with store.turn("chat/1", reads=["user", Prefix("order/")], **options) as turn:
+            turn.add(MESSAGE)
+            turn.assemble()
+            turn.write(f"order/{mode}", Put("paid", True))
+        other.append("chat/1", Add(MESSAGE), key=f"other-{mode}")
+    store.run("chat/1", lambda turn: turn.add(MESSAGE))
+    store.append("chat/1", Add(MESSAGE, id="new"), Add("changed", id="first"), Remove("first"))
+    store.append("chat/1", Remove(store.snapshot("chat/1")["chat/1"].fragments()[0].id))
+    store.append("sku", Adjust("stock", 5), Adjust("stock", -1, minimum=0), Clear())
+    version = store.snapshot("chat/1")["chat/1"].version
+    store.append("chat/1", Compact(MESSAGE, through=version), expected_version=version)
+    store.snapshot("chat/1")
+
+
+@pytest.mark.parametrize("statistics", ["none", "of_tiny_tables", "current"])
+def test_hot_statements_use_indexes_and_skip_no_history(cluster, statistics):
+    def analyze():
+        tables = ", ".join(f"{statistics}.{table}" for table in HOT_TABLES)
+        cluster.run("psql", "--command", f"VACUUM ANALYZE {tables}")
+
+    with (
+        Store(cluster.url, schema=statistics) as store,
+        Store(cluster.url, schema=statistics) as other,
+    ):
+        store.migrate()
+        store.run("chat/1", lambda turn: turn.add(MESSAGE, id="first"), key="first")
+        if statistics == "of_tiny_tables":
+            analyze()
+        store.append("chat/1", *[Add(MESSAGE)] * LONG)
+        if statistics == "current":
+            analyze()
+        offset = len(cluster.log.read_text())
+        hot_work(store, other)
+
+    found = scans(cluster, offset)
+    assert {node["Relation Name"] for node in found} == HOT_TABLES
+    assert [node for node in found if node["Node Type"] == "Seq Scan"] == []
+    # An index that leads through the whole stream would be a sequential scan in disguise.
+    assert [node for node in found if node.get("Rows Removed by Filter", 0) > LONG / 4] == []

@@ -1,0 +1,55 @@
+"""What lets Citus keep each tenant on one node."""
+
+import pytest
+
+from eventstore import Unavailable, migrate
+
+
+def test_every_key_of_every_table_starts_with_the_tenant(sql, schema):
+    leading = sql(
+        """
+        SELECT t.relname, a.attname FROM pg_class AS t
+        LEFT JOIN pg_index AS i ON i.indrelid = t.oid
+        LEFT JOIN pg_attribute AS a ON a.attrelid = t.oid AND a.attnum = i.indkey[0]
+        WHERE t.relnamespace = %s::regnamespace AND t.relkind = 'r'
+          AND t.relname <> 'eventstore_version'
+        """,
+        schema,
+    )
+    assert {"streams", "events", "commits", "turns"} <= {table for table, _ in leading}
+    assert {column for _, column in leading} == {"tenant"}
+
+
+def test_functions_that_clients_call_take_the_tenant_first(sql, schema):
+    first = sql(
+        "SELECT proargnames[1] FROM pg_proc "
+        "WHERE pronamespace = %s::regnamespace AND proname ~ '_v[0-9]+$'",
+        schema,
+    )
+    assert set(first) == {("p_tenant",)}
+
+
+def test_no_sequence_orders_tenants_together(sql, schema):
+    kinds = sql(
+        "SELECT DISTINCT relkind FROM pg_class WHERE relnamespace = %s::regnamespace", schema
+    )
+    assert ("r",) in kinds
+    assert ("S",) not in kinds
+
+
+def test_citus_distributes_every_table_or_says_that_it_is_missing(url, new_schema, on_citus, sql):
+    schema = new_schema()
+    if not on_citus:
+        with pytest.raises(Unavailable, match="CREATE EXTENSION citus"):
+            migrate(url, schema=schema, citus=True)
+        assert sql("SELECT to_regnamespace(%s)", schema) == [(None,)]
+        return
+    migrate(url, schema=schema)
+    migrate(url, schema=schema, citus=True)
+    migrate(url, schema=schema)
+    local = sql(
+        "SELECT relname FROM pg_class WHERE relnamespace = %s::regnamespace AND relkind = 'r' "
+        "AND oid NOT IN (SELECT logicalrelid FROM pg_dist_partition)",
+        schema,
+    )
+    assert local == [("eventstore_version",)]
