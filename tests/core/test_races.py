@@ -67,7 +67,7 @@ def buy(store, control):
         return sold
 
     if control != "bound":
-        return store.run("sku", sell, mode=control)
+        return store.run("sku", sell, mode=control, attempts=1 if control == "lock" else 10)
     try:
         store.adjust("sku", "stock", -7, minimum=0)
     except BoundExceeded:
@@ -76,7 +76,7 @@ def buy(store, control):
 
 
 def eight_buyers(index, meet, options, control):
-    start = threading.Barrier(8, action=meet)
+    start = threading.Barrier(8, action=meet, timeout=PATIENCE)
 
     def buyer(_):
         start.wait()
@@ -140,14 +140,14 @@ def crossing_writer(index, meet, options):
     no_retry = patch.object(PooledDatabase, "_pause", side_effect=AssertionError("it retried"))
     with Store(**options) as store, no_retry:
         for number in range(ROUNDS):
-            names = ["a", "b", f"new/{number}/a", f"new/{number}/b"][:: 1 if index % 2 else -1]
+            # Long lists take long enough to lock that two from opposite ends would meet.
+            names = ["a", *(f"{number // 2}/{n}" for n in range(40)), "b"][:: (-1) ** index]
             meet()
             if index < 2:
                 store.commit({name: [Add(index), Add(index)] for name in names})
                 continue
-            with store.turn(
-                names[0], reads=[*names, Prefix(f"new/{number}/")], mode="lock"
-            ) as turn:
+            prefix = [Prefix(f"{number // 2}/")] * (number % 3 == 0)
+            with store.turn(names[0], reads=names + prefix, mode="lock") as turn:
                 for name in names:
                     turn.write(name, Add(index), Add(index))
 
@@ -158,6 +158,44 @@ def test_opposite_stream_orders_never_deadlock(store, options):
     assert len(a) == 8 * ROUNDS
     assert a == b
     assert a[::2] == a[1::2]  # A commit's events are adjacent.
+
+
+def test_threads_that_branch_from_one_cached_fold_keep_every_message(store, options):
+    loaded = threading.Barrier(4, timeout=PATIENCE)
+
+    def writer(name):
+        def body(turn):
+            before = turn.state.messages()
+            turn.add(name)
+            assert turn.state.messages() == [*before, name]
+            if first_attempt:
+                first_attempt.clear()
+                loaded.wait()
+
+        for _ in range(10):
+            first_attempt = [True]
+            store.run("s", body, mode="optimistic")
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(writer, "abcd"))
+    logged = [event.change.content for event in store.read("s")]
+    assert (messages(store, "s"), sorted(logged)) == (logged, sorted("abcd" * 10))
+
+
+def late_writer(options, waiting):
+    assert waiting.wait(PATIENCE)
+    with Store(**options) as store:
+        store.append("s", Add("found", "research"))
+
+
+def test_wait_is_a_barrier_for_what_another_process_writes(store, options):
+    def researched(state):
+        waiting.set()
+        return state.fragments("research")
+
+    waiting = context.Event()
+    with Child(late_writer, options, waiting):
+        assert store.wait("s", researched, timeout=PATIENCE).version == 1
 
 
 def key_racer(index, meet, options):
@@ -233,7 +271,7 @@ async def test_a_lease_is_renewed_until_max_duration(options):
 
 def two_agents(index, meet, options):
     """Two agents in each process share a store, and all four call their tools in step."""
-    step = threading.Barrier(2, action=meet)
+    step = threading.Barrier(2, action=meet, timeout=PATIENCE)
 
     def change_folder(turn, name):
         turn.write(turn.stream, Put("folder", f"{turn.state.values.get('folder', '')}/{name}"))
@@ -244,7 +282,7 @@ def two_agents(index, meet, options):
                 step.wait()
                 change_folder(turn, name)
                 step.wait()
-                turn.write(turn.stream, Put("memory", f"{turn.state.values['folder']}/memory"))
+                turn.write(turn.stream, Put("memory", f"{turn.state.values.get('folder')}/memory"))
 
     with Store(**options) as store, ThreadPoolExecutor(2) as threads:
         list(threads.map(agent, [f"{index}a", f"{index}b"]))

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from eventstore import Add, Adjust, Prefix, Put
+from eventstore import Add, Adjust, OutcomeUnknown, Prefix, Put
 from tests.core.helpers import MODES, messages, say
 from tests.support.proxy import Proxy
 
@@ -96,3 +96,18 @@ def test_a_commit_whose_reply_is_lost_is_stored_once(metered, meter, key):
     receipt = metered.append("s", Add("only once"), expected_version=0, key=key)
     assert trap.sprung.is_set()
     assert (receipt.version, receipt.duplicate, messages(metered, "s")) == (1, False, ["only once"])
+
+
+def test_a_turn_repeated_after_a_save_in_doubt_resumes(store, connect, meter):
+    def body(turn):
+        if not turn.resumed:
+            turn.add("saved once")
+            turn.save()
+        turn.add("the rest")
+
+    cut_off = connect(url_or_engine=meter.url, timeout=1)
+    meter.lose_reply(b"saved once", then=meter.refuse)
+    with pytest.raises(OutcomeUnknown) as doubt:
+        cut_off.run("s", body, mode="optimistic")
+    store.run("s", body, key=doubt.value.key)
+    assert messages(store, "s") == ["saved once", "the rest"]

@@ -53,6 +53,12 @@ def test_messages_written_during_a_summary_stay(store):
     assert messages(store, "s") == ["ab", "c", "d"]
 
 
+def test_an_id_that_a_summary_covers_is_free_again(store):
+    store.append("s", Add("a", id="a"), Add("b", id="b"), Compact("summary", 1))
+    store.append("s", Add("a", id="a"), Add("B", id="b"))
+    assert messages(store, "s") == ["summary", "B", "a"]
+
+
 @pytest.mark.parametrize("meanwhile", [Clear(), Remove("a"), Add("A", id="a"), Compact("first", 1)])
 def test_a_summary_of_what_has_changed_is_a_conflict(store, meanwhile):
     store.append("s", Add("a", id="a"), Add("b"))

@@ -3,7 +3,7 @@
 import uuid
 from contextlib import suppress
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
@@ -146,10 +146,7 @@ class Machine(RuleBasedStateMachine):
 
 
 def test_the_store_agrees_with_the_model(options):
-    with (
-        Store(**options) as warm,
-        Store(**options, cache_bytes=0) as cold,
-    ):
-        run_state_machine_as_test(
-            lambda: Machine(warm, cold), settings=settings(max_examples=30, stateful_step_count=15)
-        )
+    # Shrinking a failure would outlast the test's timeout, and so hide it.
+    quick = settings(max_examples=40, stateful_step_count=15, phases=[Phase.generate])
+    with Store(**options) as warm, Store(**options, cache_bytes=0) as cold:
+        run_state_machine_as_test(lambda: Machine(warm, cold), settings=quick)
