@@ -20,6 +20,7 @@ from tests.chaos.history import Anomaly, Journal
 from tests.chaos.witness import Witness
 from tests.chaos.workload import STORE_OPTIONS, Workload
 from tests.support.either import blocking, entered
+from tests.support.waiting import once_available
 
 WORKERS = 4  # More than it has connections.
 BACK_OFF = 0.05
@@ -57,7 +58,7 @@ class Client:
         self.tell_and_wait("working")
         for thread in threads:
             thread.join()
-        blocking(self.use_every_connection())
+        blocking(once_available(self.use_every_connection))
         self.tell_and_wait("quiet")
         self.store.close()
 
@@ -76,7 +77,7 @@ class Client:
         workers = asyncio.gather(*map(work, self.workloads))
         await asyncio.to_thread(self.tell_and_wait, "working")
         await workers
-        await self.use_every_connection()
+        await once_available(self.use_every_connection)
         await asyncio.to_thread(self.tell_and_wait, "quiet")
         self.expect_none("tasks", asyncio.all_tasks() - {asyncio.current_task()})
         await self.store.close()

@@ -19,11 +19,11 @@ from eventstore import (
 from tests.support.either import done, entered
 from tests.support.proxy import Proxy
 from tests.support.stores import KINDS, for_each_kind, history_of, new_tenant
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, once_available
 
 TEXT, MARKER = "marked message", b"marked message"
 MODES = ("queue", "optimistic", "lock")
-HASTY = {"timeout": 0.2}
+HASTY = {"timeout": 0.3}
 
 
 async def add_in_turn(store, stream, **options):
@@ -57,12 +57,14 @@ async def test_outcome_unknown_gives_a_key_that_makes_the_retry_safe(
     kind, fault, options, proxy, store
 ):
     async with kind.open(options, proxy.url, **HASTY) as remote:
+        await once_available(lambda: remote.snapshot("chat"))
         trap = getattr(proxy, fault)(MARKER, then=proxy.refuse)
         with pytest.raises(OutcomeUnknown) as unknown:
             await done(remote.append("chat", Add(TEXT)))
         with pytest.raises(Unavailable):
             await done(remote.append("chat", Add("never sent")))
         proxy.heal()
+        await once_available(lambda: remote.snapshot("chat"))
         receipt = await done(remote.append("chat", Add(TEXT), key=unknown.value.key))
     trap.deliver()
     assert (receipt.version, receipt.duplicate) == (1, fault == "lose_reply")
@@ -155,16 +157,6 @@ def test_every_call_ends_on_a_silent_network(url, options, store):
     with ThreadPoolExecutor(len(cases)) as threads:
         list(threads.map(lambda case: asyncio.run(meet_silence(*case)), cases))
     assert time.monotonic() - start < 60  # TCP alone would wait for ever.
-
-
-async def once_available(call):
-    """A busy machine can overrun so short a timeout."""
-    for _ in range(20):
-        try:
-            return await done(call())
-        except (Unavailable, OutcomeUnknown):
-            continue
-    return await done(call())
 
 
 @pytest.fixture

@@ -20,6 +20,9 @@ def cluster():
 @pytest.fixture
 def database(cluster, request):
     """Options for a schema of this test's own, on the module's server."""
+    if not (cluster.data / "postmaster.pid").exists():  # An earlier test has failed it over.
+        (cluster.data / "postgresql.auto.conf").write_text("")
+        cluster.start()
     schema = request.node.name[:60]
     migrate(cluster.url, schema=schema)
     return {"url_or_engine": cluster.url, "schema": schema}
@@ -69,7 +72,7 @@ async def test_a_restore_leaves_nothing_of_the_removed_history(cluster, database
         stores = await one_of_each_kind(stack, database)
         for store in stores:
             await done(store.append("chats/1", Add("kept")))
-        dump = cluster.run("pg_dump", "--clean", f"--schema={database['schema']}").stdout
+        cluster.run("pg_dump", f"--schema={database['schema']}", "--format=custom", "--file=dump")
         turns = []
         for store in stores:
             await done(store.commit({"chats/1": [Add("removed")], "chats/2": [Add("removed")]}))
@@ -77,7 +80,8 @@ async def test_a_restore_leaves_nothing_of_the_removed_history(cluster, database
             turns.append(turn := AsyncExitStack())
             (await turn.enter_async_context(entered(store.turn("chats/1")))).add("stale")
 
-        cluster.run("psql", "--set=ON_ERROR_STOP=1", input=dump)
+        replacing = ("--clean", "--if-exists", "--single-transaction")
+        cluster.run("pg_restore", *replacing, f"--dbname={cluster.url}", "dump")
 
         for store, turn in zip(stores, turns, strict=True):
             with Store(**database, tenant=store.tenant) as other:
@@ -96,8 +100,6 @@ async def test_failovers_through_one_url_with_several_hosts(cluster, database):
         behind.stop()
         standby = stack.enter_context(Cluster(cluster.settings, standby_of=cluster))
         make_synchronous(cluster)
-        stack.callback(cluster.start)
-        stack.callback((cluster.data / "postgresql.auto.conf").write_text, "")
         hosts = ",".join(f"127.0.0.1:{each.port}" for each in (standby, cluster, behind))
         url = f"postgresql://postgres@{hosts}/postgres?target_session_attrs=read-write"
         stores = await one_of_each_kind(stack, database, url)

@@ -2,6 +2,9 @@
 
 import time
 
+from eventstore import OutcomeUnknown, Unavailable
+from tests.support.either import done
+
 
 def eventually(condition, seconds=60):
     """Poll until `condition()` gives something true, and return that."""
@@ -10,3 +13,14 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, f"{condition} did not hold within {seconds} s"
         time.sleep(0.005)
     return result
+
+
+async def once_available(call, seconds=60):
+    """Repeat a call that is safe to repeat: a busy machine can overrun a short `timeout`."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return await done(call())
+        except (Unavailable, OutcomeUnknown):
+            if time.monotonic() > deadline:
+                raise
