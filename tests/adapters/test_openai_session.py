@@ -13,6 +13,7 @@ from sqlalchemy import create_engine
 from eventstore import Add, AsyncStore, Clear, Erased, InvalidInput, Remove
 from eventstore._model.section import Section
 from eventstore.adapters.openai_agents import EventStoreSession
+from tests.adapters.barriers import hold_writes
 
 CALL = {"type": "function_call", "call_id": "c1", "name": "refund", "arguments": '{ "a" :1}'}
 RESULT = {"type": "function_call_output", "call_id": "c1", "output": "done"}
@@ -65,8 +66,9 @@ async def test_popping_and_clearing_are_events(session, astore):
     assert changes == [Add, Add, Remove, Clear]
 
 
-async def test_concurrent_pops_each_get_another_item(session, options):
+async def test_concurrent_pops_each_get_another_item(session, options, monkeypatch):
     await session.add_items(said(*range(8)))
+    hold_writes(monkeypatch, "append", 10)
     async with AsyncStore(**options) as other:
         sessions = [session, EventStoreSession("s", other)] * 5
         popped = await asyncio.gather(*(each.pop_item() for each in sessions))

@@ -23,6 +23,7 @@ from pydantic_ai.models.function import FunctionModel
 
 from eventstore import InvalidInput
 from eventstore.adapters.pydantic_ai import EventStoreConversations, _search
+from tests.adapters.barriers import hold_writes
 
 
 @pytest.fixture
@@ -91,11 +92,12 @@ async def test_a_window_is_saved_onto_the_whole(chats):
         await chats.read_entry("unknown")
 
 
-async def test_of_concurrent_saves_one_lands_and_the_rest_leave_nothing(chats):
+async def test_of_concurrent_saves_one_lands_and_the_rest_leave_nothing(chats, monkeypatch):
     await add(chats, "c", "first")
     copies = [await chats.load("c") for _ in range(6)]
     for number, chat in enumerate(copies):
         chat.messages += said(str(number))
+    hold_writes(monkeypatch, "commit", 6)
     results = await asyncio.gather(*map(chats.save, copies), return_exceptions=True)
     (winner,) = [n for n, got in enumerate(results) if not isinstance(got, ConversationConflict)]
     assert await texts(chats, "c") == ["first", str(winner)]
@@ -173,10 +175,11 @@ async def test_records_list_by_their_own_time_and_may_change_scope(chats):
     assert await chats.list_conversations(scope="2") == [moved]
 
 
-async def test_details_and_saves_never_undo_or_refuse_each_other(chats):
+async def test_details_and_saves_never_undo_or_refuse_each_other(chats, monkeypatch):
     await add(chats, "c", "1")
     chat = await chats.load("c")
     chat.messages += said("2")
+    hold_writes(monkeypatch, "commit", 4)
     *_, first, second = await asyncio.gather(
         chats.save(chat),
         chats.update("c", metadata={"model": "m"}),
@@ -217,13 +220,17 @@ OTHER_PROCESS = """
 import asyncio, json, sys
 from pydantic_ai.conversation_store import ConversationConflict
 from pydantic_ai.messages import ModelRequest
-from eventstore import Store
+from eventstore import AsyncStore, Store
 from eventstore.adapters.pydantic_ai import EventStoreConversations
 
+def pause_then_commit(*arguments, commit=AsyncStore.commit, **options):
+    print("checked the revision", flush=True)
+    input()
+    return commit(*arguments, **options)
+
+AsyncStore.commit = pause_then_commit
 chats = EventStoreConversations(Store(**json.loads(sys.argv[1])))
 chat = asyncio.run(chats.load("c"))
-print("loaded", flush=True)
-input()
 chat.messages.append(ModelRequest.user_text_prompt("stale"))
 try:
     asyncio.run(chats.save(chat))
@@ -238,7 +245,7 @@ def test_a_stale_save_from_another_process_is_refused(store, options):
     command = [sys.executable, "-c", OTHER_PROCESS, json.dumps(options)]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as other:
-        assert other.stdout.readline() == "loaded\n"
+        assert other.stdout.readline() == "checked the revision\n"
         asyncio.run(add(chats, "c", "2"))
         assert other.communicate("\n")[0] == "refused\n"
     assert asyncio.run(texts(chats, "c")) == ["1", "2"]

@@ -121,7 +121,8 @@ class EventStoreConversations(ConversationStore):
             if stored is None or any(getattr(stored, k) != v for k, v in required.items()):
                 raise ConversationConflict(conversation_id)
             _, put = layout.record_puts(dataclasses.replace(stored, **details))
-            writes = {state.stream: [put], **_scope_writes(state.stream, stored, stored)}
+            writes = _scope_writes(state.stream, stored, stored)
+            writes[state.stream] = [put]
             with suppress(Conflict):
                 await self._store.commit(writes, expect={state.stream: state.version})
                 return dataclasses.replace(stored, **put.value)
