@@ -1,5 +1,6 @@
 """All output goes through here, so that no stored text reaches a terminal unescaped."""
 
+import io
 import json
 import os
 import sys
@@ -23,9 +24,9 @@ class Styled(NamedTuple):
 class Channel:
     """Standard output or standard error."""
 
-    def __init__(self, file: TextIO) -> None:
-        self.file = file
-        self.is_terminal = file.isatty()
+    def __init__(self, file: TextIO | None) -> None:
+        self.file = file or io.TextIOWrapper(io.BytesIO(), "utf-8")  # None if the shell closed it.
+        self.is_terminal = self.file.isatty()
         self.takes_escapes = self.is_terminal and os.environ.get("TERM") != "dumb"
         self._coloured = self.takes_escapes and not os.environ.get("NO_COLOR")
 
@@ -89,7 +90,13 @@ class Console:
     def ask(self, question: str) -> str:
         self.err.line(question, end=" ")
         self.err.file.flush()
-        return sys.stdin.readline().strip()
+        answer = ""
+        try:
+            answer = sys.stdin.readline()
+        finally:
+            if not answer.endswith("\n"):  # Ctrl-C or Ctrl-D.
+                self.err.line()
+        return answer.strip()
 
     @contextmanager
     def progress(self) -> Iterator[Callable[[str], None]]:

@@ -6,6 +6,7 @@ from enum import IntEnum
 
 from eventstore._cli.console import Console
 from eventstore._model.errors import NotFound
+from eventstore._operations.listing import Turns
 from eventstore._store import Store
 
 
@@ -42,10 +43,12 @@ class Invocation:
     def version_of(self, stream: str) -> int:
         """To the library an unwritten stream is empty. Typed by hand, it is a misspelling."""
         first = next(self.store.streams(self.store._scope.stream_name(stream)), None)
-        if first is None or first.name != stream:
-            hint = f"; did you mean {first.name!r}?" if first else ""
-            raise NotFound(f"tenant {self.store.tenant!r} has no stream {stream!r}{hint}")
-        return first.version
+        if first is not None and first.name == stream:
+            return first.version
+        if next(Turns(self.store._scope, stream).each(), None):  # Its turns have all failed.
+            return 0
+        hint = f"; did you mean {first.name!r}?" if first else ""
+        raise NotFound(f"tenant {self.store.tenant!r} has no stream {stream!r}{hint}")
 
     def close(self) -> None:
         if self._store is not None:

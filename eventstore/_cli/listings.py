@@ -1,7 +1,7 @@
 """`streams`, `log`, `turns`, `tail` and `stats`."""
 
 from collections.abc import Iterable
-from itertools import chain, islice
+from itertools import islice
 
 from eventstore._audit.feed import feed_end
 from eventstore._audit.stats import stats as count_all
@@ -48,12 +48,8 @@ def log(call: Invocation) -> None:
 
 def turns(call: Invocation) -> None:
     stream = call.arguments.stream
+    call.version_of(stream)
     records = Turns(call.store._scope, stream).each()
-    # A stream whose only turns failed has records and no events.
-    if (first := next(records, None)) is None:
-        call.version_of(stream)
-    else:
-        records = chain([first], records)
     if call.arguments.json:
         return _json_lines(call, records)
     table = Table(call.console, "TURN", "ENDED (UTC)", "ACTOR", "READ", "STEPS", "OUTCOME")

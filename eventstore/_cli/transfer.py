@@ -1,6 +1,7 @@
 """`export` and `import`."""
 
 import gzip
+import io
 import os
 import sys
 from collections import Counter
@@ -72,7 +73,7 @@ def import_file(call: Invocation) -> Status:
 @contextmanager
 def _opened(name: str) -> Iterator[BinaryIO]:
     if name == "-":
-        yield sys.stdin.buffer
+        yield sys.stdin.buffer if sys.stdin else io.BytesIO()
     else:
         with open(name, "rb") as file:
             yield file

@@ -44,6 +44,20 @@ def test_yes_erases_without_a_terminal(cli, store, what, left):
     assert histories(store) == left
 
 
+def test_a_stream_with_only_a_failed_turn_can_be_erased(cli, store):
+    def fail(turn):
+        turn.add(HI)
+        turn.assemble()
+        raise RuntimeError
+
+    with pytest.raises(RuntimeError):
+        store.run("failed", fail)
+    (turn,) = cli("turns", "failed", "--json").records
+    assert cli("replay", turn["id"]).status == 0
+    assert cli("erase", "failed", "--yes").status == 0
+    assert cli("replay", turn["id"]).status == 3
+
+
 def test_the_log_says_who_erased(cli, store):
     cli("erase", "a", "--yes", "--actor", "privacy")
     assert next(store.read("a", backwards=True)).actor == "privacy"

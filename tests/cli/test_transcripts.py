@@ -172,6 +172,18 @@ def test_one_message_a_line_is_imported_whole_or_not_at_all(load, store, broken)
     assert histories(store) == {}
 
 
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [
+        (lines({**HI, "session_id": 1}, {**HI, "session_id": 2}), "differ in 'session_id'"),
+        (lines({"role": "doctor", "dialog": [HI]}), "--messages-field"),
+    ],
+)
+def test_what_only_looks_like_one_conversation_is_not_guessed_at(load, store, data, reason):
+    assert reason in load(data).err
+    assert histories(store) == {}
+
+
 def test_an_empty_conversation_is_noted_and_is_no_failure(load):
     ran = load(lines(chat("a"), chat("b", HI)))
     assert (ran.status, ran.err) == (0, "line 1: skipped 'a': it has no messages\n")

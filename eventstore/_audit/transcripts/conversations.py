@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from eventstore._model.errors import InvalidInput
 
 _MESSAGE_FIELDS = ("messages", "conversations", "conversation")
+_ROLES = ("system", "developer", "user", "assistant", "model", "tool", "function")
+_CONVERSATION_IDS = ("conversation_id", "conversation", "session_id", "thread_id", "chat_id")
 _SHAREGPT_ROLES = {
     "human": "user",
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "model"), "assistant"),
@@ -33,7 +35,12 @@ class Layout:
 
     def is_message(self, data: Any) -> bool:
         """Whether `data` is a message rather than a record that holds some."""
-        return _is_message(data) and ("role" in data or "from" in data) and not self._find(data)
+        if not _is_message(data) or self._find(data):
+            return False
+        # A record may have a `role` too, as a persona's.
+        return (
+            data.get("role") in _ROLES or {"role", "content"} <= data.keys() or _is_sharegpt(data)
+        )
 
     def stream_of(self, record: Any, number: int) -> str:
         path = _path(record, self.id_field or "id")
@@ -47,7 +54,7 @@ class Layout:
 
     def conversation_of(self, record: Any) -> Conversation:
         if isinstance(record, list):
-            return Conversation(_messages(record), {})
+            return Conversation(_of_one_conversation(_messages(record)), {})
         if not isinstance(record, dict):
             raise InvalidInput(f"expected a record, not {_kind(record)}")
         if (path := self._find(record)) is None:
@@ -58,13 +65,13 @@ class Layout:
             )
         if not isinstance(listed := _at(record, path), list):
             raise InvalidInput(f"{'.'.join(path)!r} is {_kind(listed)}, not an array of messages")
-        messages, taken = _messages(listed), [path, (self.id_field or "id",)]
+        messages, taken = _messages(listed), [path]
         # Anthropic's and some ShareGPT records have the system prompt beside the messages.
         system = _at(record, path[:-1]).get("system")
         if system and isinstance(system, str | list):
             messages.insert(0, {"role": "system", "content": system})
             taken.append((*path[:-1], "system"))
-        for each in taken:
+        for each in [*taken, (self.id_field or "id",)]:
             record = _without(record, each)
         return Conversation(messages, record)
 
@@ -83,6 +90,15 @@ def _messages(listed: list[Any]) -> list[Any]:
             what = "an object without 'role'" if isinstance(message, dict) else _kind(message)
             raise InvalidInput(f"message {number:,} is {what}")
     return [_from_sharegpt(message) if _is_sharegpt(message) else message for message in listed]
+
+
+def _of_one_conversation(messages: list[Any]) -> list[Any]:
+    """A dump of a table of messages looks like one conversation, and holds many."""
+    for key in _CONVERSATION_IDS:
+        ids = [message[key] for message in messages if key in message]
+        if any(each != ids[0] for each in ids):
+            raise InvalidInput(f"the messages differ in {key!r}; group them into records first")
+    return messages
 
 
 def _is_message(data: Any) -> bool:
