@@ -10,12 +10,12 @@ BEGIN
     )
     WHERE tenant = p_tenant AND name = p_stream;
 
-    DELETE FROM eventstore.counters WHERE tenant = p_tenant AND stream = p_stream;
     INSERT INTO eventstore.counters (tenant, stream, name, count)
     SELECT DISTINCT ON (name) tenant, stream, name, (body::jsonb -> 'count')::bigint
     FROM eventstore.events
     WHERE tenant = p_tenant AND stream = p_stream AND name IS NOT NULL AND kind = 'adjust'
-    ORDER BY name DESC, version DESC;
+    ORDER BY name DESC, version DESC
+    ON CONFLICT (tenant, stream, name) DO UPDATE SET count = excluded.count;
 END
 $$;
 

@@ -1,0 +1,132 @@
+"""The views, and every statement of docs/sql.md."""
+
+import re
+import uuid
+from pathlib import Path
+
+import psycopg
+import pytest
+from psycopg.conninfo import make_conninfo
+
+from eventstore import Add, Clear, Compact, Put, Remove, Store, Unavailable, Unset, migrate
+from tests.audit.scenes import ODD, busy, exported, talk, user
+
+PAGE = (Path(__file__).parents[2] / "docs" / "sql.md").read_text()
+HISTORY, VALUES, MOVES, SAW, CONFLICTS, APP, AUDITOR = re.findall(r"```sql\n(.*?)```", PAGE, re.S)
+VIEWS = dict(re.findall(r"^\| `(audit_\w+)` \|.*\| (.*) \|$", PAGE, re.M))
+
+
+@pytest.fixture
+def ask(store, sql):
+    def ask(query, at="infinity"):
+        return sql(query.replace("acme", store.tenant).replace("2030-01-01 12:00Z", str(at)))
+
+    return ask
+
+
+def test_the_views_have_their_documented_columns_and_take_any_content(store, ask, schema):
+    busy(store)
+    store.append("odd", Put("v", {"\0": ["\\\0", "\\\\ud800", "\ud83d\ude00", 2**200, 1e22]}))
+    assert len(VIEWS) == 5
+    for view, documented in VIEWS.items():
+        columns = ask(
+            "SELECT column_name FROM information_schema.columns"
+            f" WHERE table_schema = '{schema}' AND table_name = '{view}' ORDER BY ordinal_position"
+        )
+        assert [name for (name,) in columns] == ["tenant", *re.findall(r"\w+", documented)]
+        assert ask(f"SELECT * FROM eventstore.{view} WHERE tenant = 'acme'")
+    events = "FROM eventstore.audit_events WHERE tenant = 'acme'"
+    assert ask(f"SELECT content ->> 'content' {events} AND stream = 'chat/1' AND version = 2") == [
+        (ODD.replace("\0", "\ufffd").replace("\ud800", "\ufffd"),)
+    ]
+    assert ask(f"SELECT content {events} AND stream = 'odd'") == [
+        ({"\ufffd": ["\\\ufffd", "\\\\ud800", "\ufffd\ufffd", 2**200, 10**22]},)
+    ]
+
+
+def test_the_history_as_of_any_time_is_the_fold(store, ask):
+    for change in (
+        *(Add(user("a")), Add(user("b"), id="b"), Add("note", "notes"), Add(user("c"), id="c")),
+        *(Add(user("b2"), id="b"), Put("c", 1), Compact(user("sum"), 1), Clear("notes")),
+        *(Remove("c"), Add(user("c2"), id="c"), Compact(user("sum2"), 2, seen=10), Clear()),
+        *(Add(user("b3"), id="b"), Add(user("d"), id="d")),
+    ):
+        store.append("chat/1", change)
+    store.redact("chat/1", "d")
+    for event in store.read("chat/1"):
+        state = store.snapshot("chat/1", at=event.version)["chat/1"]
+        assert ask(HISTORY, event.recorded_at) == [(f.id, f.content) for f in state.fragments()]
+
+
+def test_the_other_replay_queries(store, ask):
+    order = uuid.UUID(busy(store)[2])
+    store.append("sku/1", Put("price", 9), Put("sale", True), Unset("sale"))
+    assert ask(VALUES) == [("price", 9), ("stock", 3)]
+    assert ask(VALUES, next(store.read("sku/1")).recorded_at) == [("stock", 5)]
+    assert ask(MOVES) == [(1, None, None, 5, 5), (2, "bob", order, -2, 3)]
+    assert ask(CONFLICTS) == [("chat/1", 1, ["bob"], ["ann"])]
+
+    with store.turn("chat/1") as writer:
+        writer.add(user("half price"), id="offer")
+    reader = talk(store, "other", "hi", reads=["chat/1"])
+    store.append("chat/1", Remove("offer"))
+    talk(store, "chat/1", "too late")
+    assert {str(turn) for (turn,) in ask(SAW)} == {writer.id, reader}
+
+
+@pytest.fixture(scope="module")
+def as_role(url, new_schema):
+    """Grants as the page says in a schema of its own, and gives each role's store options."""
+    schema = new_schema()
+    migrate(url, schema=schema)
+    roles = {name: f"{name}_{schema}" for name in ("shop_app", "acme_auditor")}
+    script = re.sub("|".join(roles), lambda name: roles[name[0]], APP + AUDITOR)
+    with psycopg.connect(url, autocommit=True) as owner:
+        owner.execute(script.replace("eventstore", schema))
+        try:
+            yield lambda role: (make_conninfo(url, options=f"-c role={roles[role]}"), schema)
+        finally:
+            for role in roles.values():
+                owner.execute(f"DROP OWNED BY {role}; DROP ROLE {role}")
+
+
+def refused(url, statement):
+    with psycopg.connect(url) as connection, pytest.raises(psycopg.errors.InsufficientPrivilege):
+        connection.execute(statement)
+
+
+def test_the_application_can_do_all_but_rewrite(as_role):
+    url, schema = as_role("shop_app")
+    with Store(url, schema=schema, tenant="shop") as store:
+        busy(store)
+        store.fork("sku/1", "sku/2")
+        assert len(list(store.follow(wait=False))) == 10
+        with pytest.raises(Unavailable, match="permission denied"):
+            store.erase("chat/1")
+        assert store.verify().ok
+    for table in ("events", "turns", "texts"):
+        refused(url, f"UPDATE {schema}.{table} SET body = NULL")
+        refused(url, f"DELETE FROM {schema}.{table}")
+        refused(url, f"TRUNCATE {schema}.{table}")
+    refused(url, f"UPDATE {schema}.visible_events SET actor = NULL")
+
+
+def test_the_auditor_reads_one_tenant_and_writes_nothing(as_role):
+    url, schema = as_role("shop_app")
+    with Store(url, schema=schema, tenant="acme") as store:
+        turns = busy(store)
+        busy(store.for_tenant("rival"))
+
+    url, _ = as_role("acme_auditor")
+    with psycopg.connect(url) as connection:
+        for relation in (*VIEWS, "visible_events", "events", "texts", "commits"):
+            tenants = connection.execute(f"SELECT DISTINCT tenant FROM {schema}.{relation}")
+            assert tenants.fetchall() == [("acme",)]
+    refused(url, f"DELETE FROM {schema}.events")
+    with Store(url, schema=schema, tenant="acme") as store:
+        assert store.verify().events == 8
+        assert store.replay(turns[0]).messages()[-1] == user("hi")
+        assert "catalogue" in "".join(exported(store))
+        assert store.for_tenant("rival").snapshot("chat/1")["chat/1"].version == 0
+        with pytest.raises(Unavailable, match="permission denied"):
+            store.append("chat/1", Put("a", 1))
