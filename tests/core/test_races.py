@@ -283,6 +283,7 @@ def two_agents(index, meet, options):
                 change_folder(turn, name)
                 step.wait()
                 turn.write(turn.stream, Put("memory", f"{turn.state.values.get('folder')}/memory"))
+                step.wait()
 
     with Store(**options) as store, ThreadPoolExecutor(2) as threads:
         list(threads.map(agent, [f"{index}a", f"{index}b"]))
