@@ -13,6 +13,7 @@ from eventstore import (
     Assembler,
     AsyncStore,
     Compact,
+    Erased,
     EventStoreError,
     NotFound,
     OutcomeUnknown,
@@ -137,6 +138,8 @@ class Witness:
             digest = digest_of(await done(self.store.replay(turn_id, step)))
         except NotFound:
             digest = None
+        except Erased:  # Nothing is ever erased here.
+            digest = "erased"
         self.note(history.Replayed(turn_id, step, digest))
 
     async def turn(self, stream, body, *, retrying=False, **options):
