@@ -66,6 +66,19 @@ BEGIN
 END
 $$;
 
+-- Without a row to meet on, two turns that each saw the other's stream absent would both commit.
+CREATE FUNCTION eventstore.give_row(p_tenant text, p_stream text, p_absent text[])
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    -- It was there a moment ago, so its prefixes were not locked. The client tries again.
+    IF p_stream <> ALL (p_absent) THEN
+        RAISE serialization_failure USING MESSAGE = 'the tenant was erased meanwhile';
+    END IF;
+    INSERT INTO eventstore.streams (tenant, name, version) VALUES (p_tenant, p_stream, 0)
+    ON CONFLICT DO NOTHING;
+END
+$$;
+
 -- Locks what a commit claims, which must be sorted by name, and returns each claim's row.
 --
 --   written            FOR NO KEY UPDATE   excludes other writers and checkers
@@ -106,10 +119,7 @@ BEGIN
                 EXIT;
             END IF;
             EXIT WHEN FOUND;
-            -- Without a row to meet on, two turns that each saw the other's stream absent
-            -- would both commit.
-            INSERT INTO eventstore.streams (tenant, name, version)
-            VALUES (p_tenant, v_claim.stream, 0) ON CONFLICT DO NOTHING;
+            PERFORM eventstore.give_row(p_tenant, v_claim.stream, v_absent);
         END LOOP;
         v_rows := v_rows || v_row;
     END LOOP;
@@ -147,8 +157,7 @@ BEGIN
         LOOP
             PERFORM FROM eventstore.streams WHERE tenant = p_tenant AND name = v_name FOR UPDATE;
             EXIT WHEN FOUND;
-            INSERT INTO eventstore.streams (tenant, name, version)
-            VALUES (p_tenant, v_name, 0) ON CONFLICT DO NOTHING;
+            PERFORM eventstore.give_row(p_tenant, v_name, v_absent);
         END LOOP;
     END LOOP;
 END

@@ -16,16 +16,17 @@ CREATE FUNCTION eventstore.check_prefixes(
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     v_prefix  text;
-    v_phantom record;
+    v_phantom text;
+    v_version bigint;
 BEGIN
     FOREACH v_prefix IN ARRAY p_prefixes LOOP
-        SELECT name, version INTO v_phantom FROM eventstore.streams
+        SELECT name, version INTO v_phantom, v_version FROM eventstore.streams
         WHERE tenant = p_tenant AND version > 0
           AND name >= v_prefix AND name < eventstore.prefix_end(v_prefix)
           AND name NOT IN (SELECT stream FROM unnest(p_claims))
         LIMIT 1;
         IF FOUND THEN
-            PERFORM eventstore.raise_conflict(p_tenant, v_phantom.name, 0, v_phantom.version);
+            PERFORM eventstore.raise_conflict(p_tenant, v_phantom, 0, v_version);
         END IF;
     END LOOP;
 END
