@@ -1,5 +1,6 @@
 """Import: one transaction, which takes a batch of checked lines at a time."""
 
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
@@ -70,10 +71,13 @@ class _Reader:
     def _parse(self, lines: Iterable[str]) -> Iterator[tuple[dict[str, Any], int]]:
         for line in lines:
             self.line += 1
-            if not (line := line.strip("\ufeff \t\r\n")):
+            # One wide character makes a str four times as large, and a line may be megabytes.
+            text = line.encode(errors="surrogatepass")
+            del line
+            if not (text := text.removeprefix(BOM_UTF8).strip()):
                 continue
             try:
-                record = from_json(text := line.encode(), cache_strings="keys")
+                record = from_json(text, cache_strings="keys")
             except ValueError:
                 raise Broken("it is not complete JSON") from None
             if not isinstance(record, dict):
@@ -82,7 +86,7 @@ class _Reader:
                 self._checksum.update(text)
                 self._checksum.update(b"\n")
             size = len(text)
-            del line, text  # A line may be tens of megabytes.
+            del text
             yield record, size
 
     def header(self) -> tuple[int, int]:

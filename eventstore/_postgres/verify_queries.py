@@ -15,8 +15,10 @@ EVENT_OUTPUT = f"""
 """
 TURN_OUTPUT = f"""
     {TURNS.in_binary()},
-    (SELECT count(*) FROM eventstore.texts
-     WHERE tenant = $1 AND stream = r.stream AND digest = ANY (r.texts))
+    (SELECT count(( -- One lookup for each text, whatever the statistics say.
+        SELECT true FROM eventstore.texts
+        WHERE tenant = $1 AND stream = r.stream AND digest = needed.digest
+    )) FROM unnest(r.texts) AS needed (digest))
 """
 
 HEADS = """
@@ -70,23 +72,23 @@ UNACCOUNTED_TURNS = f"""
         UNION
         SELECT turn_id, cuts.* FROM eventstore.turn_streams JOIN cuts USING (stream)
         WHERE tenant = $1
-    ), destroyed AS MATERIALIZED (
-        SELECT id, stream, opened_at, facts::jsonb -> 'reads' AS reads FROM eventstore.turns
-        WHERE tenant = $1 AND salt IS NULL AND {_CHOSEN}
-    )
-    SELECT DISTINCT stream, id::text FROM destroyed AS t
-    WHERE NOT EXISTS (
-        SELECT FROM touched
-        WHERE touched.id = t.id
-          AND touched.version > coalesce((t.reads -> touched.stream)::bigint, 0)
-    ) AND NOT EXISTS (
-        SELECT FROM jsonb_each(t.reads) AS seen
-        WHERE seen.value::bigint > 0 AND NOT EXISTS (
-            SELECT FROM eventstore.events
-            WHERE tenant = $1 AND stream = seen.key AND version = 1 AND recorded_at <= t.opened_at
+    ), unaccounted AS (
+        SELECT id FROM eventstore.turns AS t
+        WHERE tenant = $1 AND salt IS NULL AND {_CHOSEN} AND NOT EXISTS (
+            SELECT FROM jsonb_each(facts::jsonb -> 'reads') AS seen
+            WHERE seen.value::bigint > 0 AND (
+                SELECT recorded_at <= t.opened_at FROM eventstore.events
+                WHERE tenant = $1 AND stream = seen.key AND version = 1
+            ) IS NOT TRUE
+        )
+        EXCEPT
+        SELECT id FROM touched WHERE version > (
+            SELECT coalesce(max((facts::jsonb -> 'reads' -> touched.stream)::bigint), 0)
+            FROM eventstore.turns WHERE tenant = $1 AND id = touched.id AND {_CHOSEN}
         )
     )
-    ORDER BY 1, 2 LIMIT $3
+    SELECT (SELECT min(stream) FROM eventstore.turns WHERE tenant = $1 AND id = u.id), id::text
+    FROM unaccounted AS u ORDER BY 1, 2 LIMIT $3
 """
 
 TURN_WITH_TEXT = """

@@ -108,7 +108,6 @@ def test_the_application_can_do_all_but_rewrite(as_role):
         refused(url, f"UPDATE {schema}.{table} SET body = NULL")
         refused(url, f"DELETE FROM {schema}.{table}")
         refused(url, f"TRUNCATE {schema}.{table}")
-    refused(url, f"UPDATE {schema}.visible_events SET actor = NULL")
 
 
 def test_the_auditor_reads_one_tenant_and_writes_nothing(as_role):

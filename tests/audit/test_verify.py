@@ -162,3 +162,11 @@ def test_a_stream_that_vanished_with_its_row_is_found_by_its_commits(store, sql)
     for table in ("events", "streams"):
         sql(f"DELETE FROM eventstore.{table} WHERE tenant = %s", store.tenant)
     assert found(store) == {("truncated", "a", 1)}
+
+
+def test_an_erasure_accounts_only_for_the_turns_before_it(store, sql):
+    talk(store, "chat/1", "before")
+    store.erase("chat/1")
+    later = talk(store, "chat/1", "after")
+    sql(f"UPDATE eventstore.turns SET {DESTROY_TURN}, body = NULL WHERE id = %s", later)
+    assert [(p.kind, p.turn_id) for p in store.verify().problems] == [("destroyed_turn", later)]
