@@ -2,8 +2,10 @@
 
 import argparse
 import os
+import pickle
 import random
 import sys
+import tempfile
 import time
 from functools import partial
 
@@ -42,6 +44,10 @@ def main():
     say(f"Seed {options['seed']}")
     start = time.monotonic()
     report = run(**options, say=say)
+    if report.anomalies:
+        with tempfile.NamedTemporaryFile(prefix="chaos-", suffix=".pickle", delete=False) as file:
+            pickle.dump(report, file)
+        say(f"The report, with the whole history, is in {file.name}")
     say(f"{report} in {time.monotonic() - start:.0f} s")
     return 1 if report.anomalies else 0
 

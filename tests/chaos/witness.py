@@ -12,6 +12,7 @@ from eventstore import (
     AlreadyCommitted,
     Assembler,
     AsyncStore,
+    BoundExceeded,
     Compact,
     Erased,
     EventStoreError,
@@ -167,11 +168,16 @@ class Witness:
             if attempts:
                 unknown = isinstance(error, OutcomeUnknown)
                 attempts[-1].ended("unknown" if unknown else "refused", error)
+                # From `run`, any other error may be that of a next attempt that failed to open.
+                is_its_own = not retrying or isinstance(error, Abort | BoundExceeded)
+                if is_its_own and not hasattr(error, "__notes__"):  # A note says "not recorded".
+                    self.note(history.Exited(attempts[-1].turn.id))
             if isinstance(error, AlreadyCommitted):
                 self.note(Answered(error.turn_id, "landed", monotonic(), duplicate=True))
             raise
         if attempts and winner == attempts[-1].turn.id:
             attempts[-1].ended("landed")
+            self.note(history.Exited(winner))
             return
         if attempts:
             attempts[-1].ended("refused")
@@ -238,9 +244,6 @@ class Attempt:
         if self._sent:
             key = error.key if status == "unknown" else None
             self._note(Answered(self.turn.id, status, monotonic(), key=key))
-        # `run` keeps a conflict to itself, and with it the note that a record is missing.
-        if status == "landed" or (error is not None and not hasattr(error, "__notes__")):
-            self._note(history.Exited(self.turn.id))
 
 
 def note_the_end(store, records):

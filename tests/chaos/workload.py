@@ -5,7 +5,7 @@ import random
 import traceback
 from time import monotonic
 
-from eventstore import OutcomeUnknown, Prefix
+from eventstore import OutcomeUnknown, Prefix, Unavailable
 from tests.chaos.checker import MISHAPS, VERDICTS
 from tests.chaos.history import Called, Change
 from tests.chaos.witness import FRAGMENT_IDS, Abort
@@ -49,7 +49,7 @@ class Workload:
         try:
             await getattr(self, kind)()
         except (Exception, asyncio.CancelledError) as error:
-            ending = type(error).__name__
+            ending = "Unavailable" if isinstance(error, Unavailable) else type(error).__name__
             if ending not in VERDICTS | MISHAPS:
                 detail = traceback.format_exc()
         self._witness.note(Called(kind, monotonic() - start, ending, detail))
