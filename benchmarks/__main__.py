@@ -9,7 +9,8 @@ from pathlib import Path
 os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false")
 
 from benchmarks.bench import Bench
-from benchmarks.scenarios import appends, contention, scale, turns
+from benchmarks.chart import chart
+from benchmarks.scenarios import appends, applications, contention, resources, scale, turns
 from tests.support.servers import Cluster
 
 SCENARIOS = {
@@ -22,6 +23,11 @@ SCENARIOS = {
     "long-history": scale.long_history,
     "compacted": scale.compacted,
     "disk": scale.disk,
+    "langgraph": applications.langgraph_run,
+    "transcripts": applications.transcripts,
+    "import-time": resources.import_time,
+    "cache-bound": resources.cache_bound,
+    "bulk": resources.bulk,
     "large-table": scale.large_table,
 }
 SETTINGS = {
@@ -53,6 +59,8 @@ def main() -> int:
         for name in arguments.scenarios or SCENARIOS:
             SCENARIOS[name](bench)
             bench.sql("CHECKPOINT")  # So that one scenario's writes do not slow the next.
+    if arguments.chart:
+        arguments.chart.write_text(chart(bench.charted))
     return int(any(figure.met is False for figure in bench.figures))
 
 

@@ -9,6 +9,7 @@ import psycopg
 import pytest
 from blockbuster import blockbuster_ctx
 from hypothesis import HealthCheck, settings
+from sqlalchemy import make_url
 
 from eventstore import AsyncStore, Store, migrate
 from tests.support.servers import database_url
@@ -56,6 +57,15 @@ def schema(url, new_schema, on_citus):
     name = new_schema()
     migrate(url, schema=name, citus=on_citus)
     return name
+
+
+@pytest.fixture
+def empty_database(url):
+    name = f"test_{uuid.uuid4().hex[:12]}"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+        yield make_url(url).set(database=name).render_as_string(hide_password=False)
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture

@@ -56,7 +56,7 @@ class _Commands:
         return parser
 
 
-def parse(argv: Sequence[str]) -> argparse.Namespace:
+def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="eventstore",
         usage="%(prog)s [OPTIONS] COMMAND ...",
@@ -69,6 +69,11 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     _global_options(parser)
     for declare in (_reading, _auditing, _moving, _managing):
         declare(commands)
+    return parser
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = build_parser()
     if not argv:
         argv = ["--help"]
     arguments = parser.parse_args(argv, argparse.Namespace(**_DEFAULTS))

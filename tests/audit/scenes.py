@@ -8,6 +8,7 @@ from sqlalchemy import NullPool, create_engine, make_url
 
 from eventstore import Add, Adjust, Assembler, Conflict, Put, Source
 from eventstore._audit.archive import export, restore
+from tests.support.waiting import is_waited_for
 
 ODD = 'NUL \0, lone \ud800, "quotes", \\u0000 and \u2028 \U0001f600'
 TABLES = (
@@ -82,7 +83,6 @@ def held(store):
 
 def wait_until_blocked(sql, holder, future):
     """Returns once a backend waits for `holder`, and fails if `future` ends first."""
-    waiting = "SELECT true FROM pg_stat_activity WHERE %s = ANY (pg_blocking_pids(pid))"
-    while not sql(waiting, holder.backend):
+    while not is_waited_for(sql, holder.backend):
         assert not future.done(), f"it did not wait: {future.result()}"
         time.sleep(0.005)

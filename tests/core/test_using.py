@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from eventstore import Add, AsyncStore, Conflict, InvalidInput, Prefix, Store
 from tests.core.helpers import messages
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, is_waited_for
 
 
 def engine_options(url):
@@ -101,7 +101,6 @@ def test_a_turn_waits_for_a_commit_in_flight_on_what_it_read(store, engine, sql,
         store.using(connection).append("p/old" if read == "p/old" else "p/new", Add(1))
         pid = connection.scalar(text("SELECT pg_backend_pid()"))
         turn = thread.submit(rival)
-        blocked = "SELECT 1 FROM pg_locks WHERE NOT granted AND %s = ANY (pg_blocking_pids(pid))"
-        eventually(lambda: turn.done() or sql(blocked, pid))
+        eventually(lambda: turn.done() or is_waited_for(sql, pid))
         connection.commit()
         assert isinstance(turn.exception(), Conflict)

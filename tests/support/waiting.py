@@ -24,3 +24,14 @@ async def once_available(call, seconds=60):
         except (Unavailable, OutcomeUnknown):
             if time.monotonic() > deadline:
                 raise
+
+
+def is_waited_for(sql, backend):
+    """Whether a session waits for a lock of this backend; under Citus, on any node."""
+    if sql("SELECT 1 FROM pg_extension WHERE extname = 'citus'"):
+        global_pid = "citus_calculate_gpid(citus_coordinator_nodeid(), %s)"
+        return bool(
+            sql(f"SELECT 1 FROM citus_lock_waits WHERE blocking_gpid = {global_pid}", backend)
+        )
+    blocked = "SELECT 1 FROM pg_locks WHERE NOT granted AND %s = ANY (pg_blocking_pids(pid))"
+    return bool(sql(blocked, backend))
