@@ -31,18 +31,18 @@ from tests.adapters.langgraph_saver.graphs import (
 @contextmanager
 def after_first(saver, method, action):
     """Runs `action` once, as soon as a call of the saver's method has ended."""
-    original, pending = getattr(saver, method), [action]
+    original, once = getattr(saver, method), threading.Lock()
 
     def wrapped(*arguments, **options):
         result = original(*arguments, **options)
-        if pending:
-            pending.pop()()
+        if once.acquire(blocking=False):
+            action()
         return result
 
     setattr(saver, method, wrapped)
     yield
     delattr(saver, method)
-    assert not pending
+    assert once.locked()
 
 
 @pytest.mark.parametrize("durability", ["async", "exit"])
@@ -93,8 +93,8 @@ def test_a_run_conflicts_when_a_fork_has_taken_the_head(saver, other):
     assert texts(graph) == ["a", "re: a", "c", "re: c"]
 
 
-def test_two_runs_cannot_both_put_their_input_on_one_checkpoint(saver, other):
-    """A DeltaChannel's input is a write under a task id that both runs derive alike."""
+def test_two_runs_cannot_both_put_their_writes_on_one_checkpoint(saver, other):
+    """On exit, a run stores a DeltaChannel's writes on its parent, and then its checkpoint."""
     first, second = chain(saver, state=Delta), chain(other, state=Delta)
     first.invoke(say("a"), THREAD)
     has_read, has_written = threading.Event(), threading.Event()
@@ -108,10 +108,10 @@ def test_two_runs_cannot_both_put_their_input_on_one_checkpoint(saver, other):
         late.exception(30)
 
     with ThreadPoolExecutor() as pool, after_first(other, "get_tuple", pause):
-        late = pool.submit(second.invoke, say("second"), THREAD)
+        late = pool.submit(second.invoke, say("second"), THREAD, durability="exit")
         assert has_read.wait(30)
         with after_first(saver, "put_writes", let_it_finish):
-            first.invoke(say("first"), THREAD)
+            first.invoke(say("first"), THREAD, durability="exit")
     assert isinstance(late.exception(), Conflict)
     assert texts(second) == ["a", "re: a", "first", "re: first"]
 
