@@ -123,6 +123,17 @@ async def test_an_original_cannot_land_once_its_resend_was_refused(kind, options
     assert (state.messages(), state.counters) == ([], {"stock": 5})
 
 
+def test_a_turn_that_fails_during_an_outage_raises_its_own_error_with_a_note(options, proxy):
+    def fail(turn):
+        proxy.refuse()
+        raise ZeroDivisionError
+
+    remote = Store(**options | {"url_or_engine": proxy.url} | HASTY)
+    with remote, pytest.raises(ZeroDivisionError) as error:
+        remote.run("chat", fail)
+    assert "could not record the end of turn" in error.value.__notes__[0]
+
+
 def test_a_refused_connection_is_unavailable_and_shows_no_password(options, proxy):
     proxy.refuse()
     url = make_conninfo(proxy.url, password="hunter2")
