@@ -1,6 +1,6 @@
 """A shop's support agent: streamed replies, a tool, and stock that all conversations share.
 
-    pip install "context-eventstore[embedded]" fastapi uvicorn
+    pip install ".[embedded]" fastapi uvicorn
     python examples/support_agent.py
     curl -N localhost:8000/chat/42 --json '{"text": "Reserve 2 trail shoes"}'
 

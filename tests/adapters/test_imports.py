@@ -26,5 +26,5 @@ def test_an_adapter_without_its_extra_says_what_to_install(monkeypatch, adapter,
         if name == module or name.startswith(f"{package}."):
             monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(ImportError, match=rf"pip install 'context-eventstore\[{extra}\]'"):
+    with pytest.raises(ImportError, match=rf"install context-eventstore\[{extra}\]"):
         importlib.import_module(module)

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 if find_spec("langgraph") is None:
     raise ModuleNotFoundError(
-        "this adapter needs LangGraph: pip install 'context-eventstore[langgraph]'",
+        "this adapter needs LangGraph: install context-eventstore[langgraph]",
         name="langgraph",
     )
 

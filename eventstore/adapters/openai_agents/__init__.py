@@ -4,7 +4,7 @@ try:
     import agents.memory  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "this adapter needs the OpenAI Agents SDK: pip install 'context-eventstore[openai-agents]'",
+        "this adapter needs the OpenAI Agents SDK: install context-eventstore[openai-agents]",
         name=error.name,
     ) from error
 

@@ -4,7 +4,7 @@ try:
     import pydantic_ai.conversation_store  # noqa: F401
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        "this adapter needs Pydantic AI: pip install 'context-eventstore[pydantic-ai]'",
+        "this adapter needs Pydantic AI: install context-eventstore[pydantic-ai]",
         name=error.name,
     ) from error
 
