@@ -16,7 +16,7 @@ from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from eventstore._model.errors import InvalidInput
 from eventstore._model.limits import Limits
@@ -24,6 +24,7 @@ from eventstore._model.limits import Limits
 _to_text = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 _SURROGATE_ESCAPE = re.compile(r"\\\\|\\u(d[89a-f][0-9a-f]{2})")
 _SPACE = ord(" ")
+_SIMPLE = frozenset({str, int, bool, type(None)})
 _CONTAINERS = frozenset({dict, list})
 _MAX_INT_BITS = 14_280  # Python refuses to parse more than 4,300 digits.
 
@@ -32,7 +33,8 @@ def encode(content: object, limits: Limits, what: str = "content") -> bytes:
     """Validate users' content and return its text. `what` starts the path in an error."""
     walk = _Walk(limits)
     try:
-        text = dump(walk.plain(content, limits.depth))
+        data = walk.plain(content, limits.depth)
+        text = dump(data) if walk.unusual else dump_simple(data)
     except _Refused as refusal:
         steps = [f"[{reprlib.repr(step)}]" for step in reversed(refusal.path)]
         path = "".join(steps if len(steps) <= 12 else [*steps[:10], "...", steps[-1]])
@@ -51,6 +53,17 @@ def dump(data: object) -> bytes:
         return text.encode()
     except UnicodeEncodeError:
         return text.encode(errors="backslashreplace") + b" "
+
+
+def dump_simple(data: object) -> bytes:
+    """`dump`, at a fifth of the cost, for data with no float and no subclass.
+
+    The two encoders spell floats differently, and all else alike.
+    """
+    try:
+        return to_json(data)
+    except ValueError:  # A surrogate, or deep nesting.
+        return dump(data)
 
 
 def decode(text: bytes) -> Any:
@@ -97,11 +110,12 @@ class _Walk:
     few kilobytes in memory and terabytes as text.
     """
 
-    __slots__ = ("_limits", "_room")
+    __slots__ = ("_limits", "_room", "unusual")
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._room = limits.fragment_bytes
+        self.unusual = False  # Whether it met what `dump_simple` cannot take.
 
     def plain(self, value: object, depth: int) -> object:
         if isinstance(value, str):
@@ -124,14 +138,18 @@ class _Walk:
             return self.plain(_json_form(value), depth)
         else:
             raise _Refused(f"is of type {type(value).__name__}, which JSON cannot hold")
+        if type(value) not in _SIMPLE:
+            self.unusual = True
         return value
 
     def _object(self, value: dict[Any, object], depth: int) -> dict[str, object]:
         plain: dict[str, object] = {}
         size = 1
         for key, member in value.items():
-            if not isinstance(key, str):
-                raise _Refused(f"has a key of type {type(key).__name__}; JSON keys are strings")
+            if type(key) is not str:
+                if not isinstance(key, str):
+                    raise _Refused(f"has a key of type {type(key).__name__}; JSON keys are strings")
+                self.unusual = True
             if type(member) is str:  # Most members are; skip the call.
                 size += len(key) + len(member) + 6
                 plain[key] = member

@@ -4,11 +4,12 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import count, repeat
 from typing import Any
 
 from eventstore._model.effects import Call, Op, Sleep
 from eventstore._model.errors import InvalidInput, NotFound, Unavailable, WaitTimeout
-from eventstore._model.fold import Fold
+from eventstore._model.fold import Entry, Fold
 from eventstore._model.names import Prefix, check_version
 from eventstore._model.options import Options, Seconds
 from eventstore._model.state import Snapshot, State
@@ -24,7 +25,7 @@ _DEAD_EVENTS_WORTH_A_SNAPSHOT = 200
 
 
 def split_streams(scope: Scope, streams: Iterable[object]) -> tuple[list[str], list[str]]:
-    """The checked names and prefixes among `streams`, each once."""
+    """The validated names and prefixes among `streams`, each once."""
     names: dict[str, None] = {}
     prefixes: dict[str, None] = {}
     for stream in streams:
@@ -84,15 +85,28 @@ def _fold_rows(rows: Sequence[Any], known: Mapping[str, Fold]) -> Op[dict[str, F
         version, _, _, stream, base, head = rows[header]
         fold = known[stream] if base else Fold(stream)
         if version != base:
-            for start in range(header + 1, max(end, header + 2), _EVENTS_PER_SLICE):
-                if start > header + 1:
-                    yield Sleep(0)
-                fold = fold.after(rows[start : min(end, start + _EVENTS_PER_SLICE)])
+            entries = _unbundled(rows[header + 1 : end])
+            fold = fold.after(entries[:_EVENTS_PER_SLICE])
+            for start in range(_EVENTS_PER_SLICE, len(entries), _EVENTS_PER_SLICE):
+                yield Sleep(0)
+                fold = fold.after(entries[start : start + _EVENTS_PER_SLICE])
             fold.version, fold.head = version, head
             if not base:
-                fold.skipped = version - (end - header - 1)
+                fold.skipped = version - len(entries)
         folds[stream] = fold
     return folds
+
+
+def _unbundled(rows: Sequence[Any]) -> list[Entry]:
+    entries: list[Entry] = []
+    for row in rows:
+        if row[1] == "bundle":
+            _, _, section, _, before, lines = row
+            alike = repeat("add"), repeat(section), repeat(None), repeat(None)
+            entries += zip(count(before + 1), *alike, lines.split(b"\n"), strict=False)
+        else:
+            entries.append(row)
+    return entries
 
 
 def remember(scope: Scope, fold: Fold) -> Op[None]:

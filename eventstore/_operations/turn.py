@@ -55,6 +55,10 @@ def as_streams(streams: object, what: str) -> Sequence[object]:
     return tuple(streams)
 
 
+def _declared(scope: Scope, streams: object, what: str) -> tuple[Sequence[str], Sequence[str]]:
+    return ((), ()) if streams == () else split_streams(scope, as_streams(streams, what))
+
+
 class TurnCore:
     """`queue_on` and `defers` are for `run`: the leases to take, and whether to lose to a run
     that has taken some."""
@@ -78,8 +82,8 @@ class TurnCore:
         self.key = check_optional_name(options.key, "key", scope.limits)
         self.actor = scope.acting(options.actor)
         self.resumed = False
-        names, prefixes = split_streams(scope, as_streams(options.reads, "reads"))
-        stale = split_streams(scope, as_streams(options.stale_ok, "stale_ok"))
+        names, prefixes = _declared(scope, options.reads, "reads")
+        stale = _declared(scope, options.stale_ok, "stale_ok")
         self.footprint = Footprint((stream, *names), prefixes, *stale)
         if options.mode == "queue":
             scope.refuse_in_callers_transaction("queue mode, the default,")

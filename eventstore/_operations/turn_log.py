@@ -61,10 +61,11 @@ def next_content(
                 version = newest
     if result is not None:
         body["result"] = codec.decode(result)
+    dump = codec.dump_simple if result is None else codec.dump
     after = Progress(
         progress.parts + 1, progress.steps + len(steps), progress.texts + len(texts), version
     )
-    return Content(codec.dump(body) if body else None, texts, after)
+    return Content(dump(body) if body else None, texts, after)
 
 
 def facts(reads: dict[str, int], steps: int, error: BaseException | None = None) -> bytes:
@@ -75,7 +76,7 @@ def facts(reads: dict[str, int], steps: int, error: BaseException | None = None)
     if isinstance(error, Conflict):
         members = ("stream", "expected", "actual", "actor", "turn_id")
         known["conflict"] = {name: getattr(error, name) for name in members}
-    return codec.dump(known)
+    return codec.dump_simple(known)
 
 
 class _Record(NamedTuple):

@@ -17,6 +17,7 @@ from eventstore._model.errors import (
     InvalidInput,
     KeyReused,
     OutcomeUnknown,
+    Unavailable,
 )
 from eventstore._model.names import check_optional_name, check_version, new_id
 from eventstore._model.records import Receipt
@@ -25,7 +26,7 @@ from eventstore._postgres import calls
 from eventstore._postgres.calls import Claim, TurnPart
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.link import Row, Statement
-from eventstore._postgres.refusals import Overtaken, Unanswered
+from eventstore._postgres.refusals import LockTimeout, Overtaken, Unanswered
 
 # The key that `OutcomeUnknown` gives for a commit that had none: it names the commit's id.
 _RETRY_KEY = re.compile(r"commit:([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
@@ -128,6 +129,8 @@ def _send(
     except EventStoreError as error:
         if doubts:
             raise OutcomeUnknown(retry_key, str(doubts[0])) from error
+        if isinstance(error, LockTimeout | Overtaken):  # Those classes are private.
+            raise Unavailable(str(error)) from None
         raise
     if row[3] is None or _is_void(row[3]):
         raise refusal

@@ -14,6 +14,7 @@ _OPEN = "SELECT * FROM eventstore.open_v1($1, $2, $3, $4, $5, $6, $7, $8, $9)"
 _COMMIT = "SELECT * FROM eventstore.commit_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)"
 HOT_STATEMENTS = (_READ, _OPEN, _COMMIT)
 
+_NO_TEXT, _NO_INT8 = text_field(None), int8_field(None)
 _POSTGRES_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 
 
@@ -195,10 +196,10 @@ def _change(draft: Draft) -> bytes:
     return record(
         text_field(kind),
         text_field(section),
-        text_field(name),
+        _NO_TEXT if name is None else field(wire.TEXT, name.encode()),  # Erasable, so not cached.
         field(wire.TEXT, body),
-        int8_field(through),
-        int8_field(seen),
+        _NO_INT8 if through is None else int8_field(through),
+        _NO_INT8 if seen is None else int8_field(seen),
     )
 
 

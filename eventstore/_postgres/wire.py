@@ -5,6 +5,7 @@ value as it stands in a record: its type, its length and its bytes.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from struct import Struct
 
 BOOL, BYTEA, INT8, INT4, TEXT, TIMESTAMPTZ, UUID = 16, 17, 20, 23, 25, 1184, 2950
@@ -62,6 +63,7 @@ def field(type_: int, value: bytes | None) -> bytes:
     return _header(type_, -1) if value is None else _header(type_, len(value)) + value
 
 
+@lru_cache(maxsize=1024)  # Kinds, sections and streams recur, and a hit is no Python call.
 def text_field(value: str | None) -> bytes:
     if value is None:
         return _NULL_TEXT

@@ -184,3 +184,18 @@ def test_disk_grows_linearly_with_the_steps(options, sql):
             query = "SELECT sum(length(t::text)) FROM eventstore.{} AS t WHERE tenant = %s"
             sizes.append(sum(sql(query.format(t), store.tenant)[0][0] or 0 for t in tables))
     assert sizes[1] < 2.1 * sizes[0]
+
+
+@pytest.mark.parametrize("odd_one", [None, 0, 30, 199, 200, 449])
+def test_a_long_read_is_the_same_whatever_interrupts_its_plain_messages(connect, odd_one):
+    """The database sends runs of plain messages in bundles of lines."""
+    contents = [{"n": n, "text": "two\nlines \ud800" if n % 7 else ""} for n in range(450)]
+    changes = [Add(c, id="odd" if n == odd_one else None) for n, c in enumerate(contents)]
+    writer, reader = connect(), connect()
+    writer.append("s", *changes[:5])
+    reader.snapshot("s")
+    writer.append("s", *changes[5:])
+    for store in (writer, reader):
+        fragments = store.snapshot("s")["s"].fragments()
+        assert [(f.version, f.content) for f in fragments] == list(enumerate(contents, 1))
+    assert writer.snapshot("s", at=333)["s"].messages() == contents[:333]

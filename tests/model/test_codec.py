@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from eventstore import InvalidInput, Limits
-from eventstore._model.codec import decode, encode
+from eventstore._model.codec import decode, dump, dump_simple, encode
 
 AWKWARD = ["\0", "\ud83d", "\ude00", "😀", "\\", "u", "d83d", '"', " ", "\u2028", "é"]
 texts = st.text(st.characters()) | st.lists(st.sampled_from(AWKWARD)).map("".join)
@@ -46,3 +46,12 @@ def test_a_refusal_names_the_path(content, path):
     with pytest.raises(InvalidInput) as refusal:
         encode(content, Limits())
     assert str(refusal.value).startswith("content" + "".join(f"[{step!r}]" for step in path) + " ")
+
+
+@pytest.mark.parametrize("plane", range(17))
+def test_both_encoders_spell_every_character_alike(plane):
+    """Equal content must give equal text, whichever encoder takes it."""
+    codes = range(plane << 16, (plane + 1) << 16)
+    text = "".join(chr(code) for code in codes if not 0xD800 <= code < 0xE000)
+    data = {text: [text, 2**70, -1, True, None, {}, []]}
+    assert dump_simple(data) == dump(data)

@@ -29,9 +29,11 @@ $$;
 -- One snapshot of many streams: the function is STABLE, so all its statements see one instant.
 -- For each stream it returns a header, then the events that the client lacks:
 --
---   version   kind       name     origin                      body
---   read up   'stream'   stream   the version to fold from:   the hash at `version`
---   to                            the client's, or 0
+--   kind       version         origin                                body
+--   'stream'   the version     the one to fold from: the client's,   the hash at `version`
+--              that was read   or 0
+--   'bundle'   its last        the one before its first              a message on each line
+--   any other  as in the table `events`
 CREATE FUNCTION eventstore.read_v1(
     p_tenant text, p_cursors eventstore.cursor_v1[], p_prefixes text[], p_at timestamptz
 )
@@ -45,6 +47,7 @@ DECLARE
     v_cursor   eventstore.cursor_v1;
     v_version  bigint;
     v_head     bytea;
+    v_last     bigint;
     v_snapshot eventstore.snapshots;
 BEGIN
     IF p_prefixes IS NOT NULL THEN
@@ -118,12 +121,32 @@ BEGIN
                 OFFSET 0  -- One index range for each span, whatever the statistics say.
             ) AS e
             ORDER BY e.version;
+            v_cursor.version := v_snapshot.version;
         END IF;
+
+        -- A row costs more than the message in it, so plain messages travel in bundles.
+        WHILE v_version - v_cursor.version > 30 LOOP
+            v_last := least(v_cursor.version + 200, v_version);
+            RETURN QUERY
+            SELECT v_last, 'bundle', 'history', NULL, v_cursor.version,
+                   textsend(string_agg(body, E'\n'))
+            FROM (
+                SELECT body FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = v_cursor.stream
+                  AND version > v_cursor.version AND version <= v_last
+                  AND kind = 'add' AND section = 'history' AND name IS NULL
+                  AND octet_length(body) < 100000
+                ORDER BY version
+            ) AS plain
+            HAVING count(*) = v_last - v_cursor.version;
+            EXIT WHEN NOT FOUND;
+            v_cursor.version := v_last;
+        END LOOP;
+
         RETURN QUERY
-        SELECT version, kind, section, name, origin, textsend(body)
-        FROM eventstore.events
+        SELECT version, kind, section, name, origin, textsend(body) FROM eventstore.events
         WHERE tenant = p_tenant AND stream = v_cursor.stream
-          AND version > coalesce(v_snapshot.version, v_cursor.version) AND version <= v_version
+          AND version > v_cursor.version AND version <= v_version
         ORDER BY version;
     END LOOP;
 END
@@ -181,7 +204,7 @@ BEGIN
             v_status.kind := 'resumed';
         END IF;
     END IF;
-    v_status.body := timestamptz_send(clock_timestamp());
+    v_status.body := timestamptz_send(v_now);
     RETURN NEXT v_status;
 
     -- These are new statements, so they see all that the lease's last holder committed. The first

@@ -95,6 +95,7 @@ DECLARE
     v_salt    uuid;
     v_version bigint;
     v_head    bytea;
+    v_unused  text;
     v_taken   integer := 0;
     v_streams text[] := '{}';
     v_sizes   integer[] := '{}';
@@ -212,7 +213,8 @@ BEGIN
     );
 
     IF p_turn.releases IS NOT NULL THEN
-        PERFORM eventstore.release_v1(p_tenant, p_turn.releases, p_turn.id);
+        -- An assignment, since PERFORM would start an executor for the call.
+        v_unused := eventstore.release_v1(p_tenant, p_turn.releases, p_turn.id);
     END IF;
 END
 $$;
