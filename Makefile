@@ -4,6 +4,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# The tests start many processes, and each would compile all that it imports anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .tools/bin/uv)
 FETCHED_UV := $(filter .tools/%,$(UV))
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock \
