@@ -46,8 +46,8 @@ class AsyncStore(BaseStore):
     async def close(self) -> None:
         await arun(self._close())
 
-    async def migrate(self) -> None:
-        await arun(migration.migrate_store(self._scope))
+    async def migrate(self, *, citus: bool = False) -> None:
+        await arun(migration.migrate_store(self._scope, citus))
 
     async def append(
         self,

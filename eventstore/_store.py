@@ -44,9 +44,12 @@ class Store(BaseStore):
         """Close the store's own connections. An engine that you passed stays open."""
         run(self._close())
 
-    def migrate(self) -> None:
-        """Bring the schema up to date. Safe when many processes do so at once."""
-        run(migration.migrate_store(self._scope))
+    def migrate(self, *, citus: bool = False) -> None:
+        """Bring the schema up to date. Safe when many processes do so at once.
+
+        `citus` also distributes the tables over a Citus cluster, by tenant.
+        """
+        run(migration.migrate_store(self._scope, citus))
 
     def append(
         self,
