@@ -75,10 +75,10 @@ def test_the_other_replay_queries(store, ask):
 
 
 @pytest.fixture(scope="module")
-def as_role(url, new_schema):
+def as_role(url, new_schema, on_citus):
     """Grants as the page says in a schema of its own, and gives each role's store options."""
     schema = new_schema()
-    migrate(url, schema=schema)
+    migrate(url, schema=schema, citus=on_citus)
     roles = {name: f"{name}_{schema}" for name in ("shop_app", "acme_auditor")}
     script = re.sub("|".join(roles), lambda name: roles[name[0]], APP + AUDITOR)
     with psycopg.connect(url, autocommit=True) as owner:

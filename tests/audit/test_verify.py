@@ -9,6 +9,14 @@ from tests.audit.scenes import busy, talk, user
 CHAT = "tenant = %s AND stream = 'chat/1'"
 TURN = f"{CHAT} AND actor = 'ann' AND facts LIKE '%%\"chat/1\":0%%'"
 
+# In an UPDATE, Citus accepts these functions only within a subquery.
+DESTROY_EVENT = "digest = (SELECT eventstore.event_digest(salt, name, metadata, body)), salt = NULL"
+DESTROY_TURN = """digest = (SELECT eventstore.turn_digest(salt, texts, body)),
+    salt = NULL, texts = NULL"""
+RESEAL = """actor = 'eve', seal = (SELECT eventstore.turn_seal(
+    id, part, stream, opened_at, recorded_at, outcome, mode, 'eve', key, facts,
+    eventstore.turn_digest(salt, texts, body)))"""
+
 
 def found(store, *streams, **options):
     problems = store.verify(*streams, **options).problems
@@ -38,11 +46,11 @@ def test_a_sound_log_passes_and_is_counted(store, monkeypatch):
         "kind = 'replace'",
         "section = 'notes'",
         "origin = 1",
-        "recorded_at = recorded_at - interval '1 us'",
+        "recorded_at = (SELECT recorded_at - interval '1 us')",
         "turn_id = NULL",
         "turn_seal = NULL",
-        "commit_id = gen_random_uuid()",
-        "digest = eventstore.event_digest(salt, name, metadata, body), salt = NULL, body = '{}'",
+        "commit_id = salt",
+        f"{DESTROY_EVENT}, body = '{{}}'",
     ],
 )
 def test_an_edit_of_any_column_is_placed(store, sql, edit):
@@ -50,13 +58,6 @@ def test_an_edit_of_any_column_is_placed(store, sql, edit):
     store.append("chat/1", Put("a", 1))
     sql(f"UPDATE eventstore.events SET {edit} WHERE {CHAT} AND version = 1", store.tenant)
     assert found(store) == {("edited_event", "chat/1", 1)}
-
-
-DESTROY_EVENT = "digest = eventstore.event_digest(salt, name, metadata, body), salt = NULL"
-DESTROY_TURN = "digest = eventstore.turn_digest(salt, texts, body), salt = NULL, texts = NULL"
-RESEAL = """actor = 'eve', seal = eventstore.turn_seal(
-    id, part, stream, opened_at, recorded_at, outcome, mode, 'eve', key, facts,
-    eventstore.turn_digest(salt, texts, body))"""
 
 
 @pytest.mark.parametrize(
@@ -168,5 +169,6 @@ def test_an_erasure_accounts_only_for_the_turns_before_it(store, sql):
     talk(store, "chat/1", "before")
     store.erase("chat/1")
     later = talk(store, "chat/1", "after")
-    sql(f"UPDATE eventstore.turns SET {DESTROY_TURN}, body = NULL WHERE id = %s", later)
+    destroy = f"UPDATE eventstore.turns SET {DESTROY_TURN}, body = NULL"
+    sql(f"{destroy} WHERE tenant = %s AND id = %s", store.tenant, later)
     assert [(p.kind, p.turn_id) for p in store.verify().problems] == [("destroyed_turn", later)]

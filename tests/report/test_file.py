@@ -160,8 +160,8 @@ def test_a_read_stands_between_what_it_saw_and_what_it_missed(store, sql, data, 
     store.append("chat", Add(1), actor="seen")
     with store.turn("chat", stale_ok=["chat"], actor="reader"):
         store.append("chat", Add(2), actor="missed")
-    move = "UPDATE eventstore.turns SET opened_at = opened_at + %s::interval WHERE tenant = %s"
-    sql(move, shift, store.tenant)
+    move = "UPDATE eventstore.turns SET opened_at = (SELECT opened_at + %s::interval)"
+    sql(f"{move} WHERE tenant = %s", shift, store.tenant)
     actors = [step["actor"] for step in data("chat")["steps"]]
     assert actors == ["seen", "reader", "missed", "reader"]
 

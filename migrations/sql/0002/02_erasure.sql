@@ -33,8 +33,10 @@ BEGIN
         WHERE tenant = p_tenant AND stream = v_stream AND digest = ANY (v_digests);
     END LOOP;
 
+    -- Citus lets an UPDATE pass columns to a stable function only within a subquery.
     UPDATE eventstore.turns
-    SET digest = eventstore.turn_digest(salt, texts, body), salt = NULL, texts = NULL, body = NULL
+    SET digest = (SELECT eventstore.turn_digest(salt, texts, body)),
+        salt = NULL, texts = NULL, body = NULL
     WHERE tenant = p_tenant AND id = ANY (p_ids) AND salt IS NOT NULL;
 END
 $$;
@@ -54,7 +56,7 @@ BEGIN
     FOR v_span IN SELECT unnest(p_versions) LOOP
         WITH destroyed AS (
             UPDATE eventstore.events
-            SET digest = eventstore.event_digest(salt, name, metadata, body),
+            SET digest = (SELECT eventstore.event_digest(salt, name, metadata, body)),
                 salt = NULL, name = NULL, metadata = NULL, body = NULL
             WHERE tenant = p_tenant AND stream = p_stream
               AND version >= lower(v_span) AND version < upper(v_span) AND salt IS NOT NULL

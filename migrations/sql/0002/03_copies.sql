@@ -3,19 +3,27 @@
 -- Sets a locked stream's row and counters from its events.
 CREATE FUNCTION eventstore.settle_stream(p_tenant text, p_stream text)
 RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_last    record;
+    v_counter record;
 BEGIN
-    UPDATE eventstore.streams SET (version, head, updated_at) = (
-        SELECT version, hash, recorded_at FROM eventstore.events
-        WHERE tenant = p_tenant AND stream = p_stream ORDER BY version DESC LIMIT 1
-    )
+    SELECT version, hash, recorded_at INTO STRICT v_last FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream ORDER BY version DESC LIMIT 1;
+    UPDATE eventstore.streams
+    SET version = v_last.version, head = v_last.hash, updated_at = v_last.recorded_at
     WHERE tenant = p_tenant AND name = p_stream;
 
-    INSERT INTO eventstore.counters (tenant, stream, name, count)
-    SELECT DISTINCT ON (name) tenant, stream, name, (body::jsonb -> 'count')::bigint
-    FROM eventstore.events
-    WHERE tenant = p_tenant AND stream = p_stream AND name IS NOT NULL AND kind = 'adjust'
-    ORDER BY name DESC, version DESC
-    ON CONFLICT (tenant, stream, name) DO UPDATE SET count = excluded.count;
+    -- A loop, since Citus cannot tell that INSERT ... SELECT from a table stays with one tenant.
+    FOR v_counter IN
+        SELECT DISTINCT ON (name) name, (body::jsonb -> 'count')::bigint AS count
+        FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND name IS NOT NULL AND kind = 'adjust'
+        ORDER BY name DESC, version DESC
+    LOOP
+        INSERT INTO eventstore.counters (tenant, stream, name, count)
+        VALUES (p_tenant, p_stream, v_counter.name, v_counter.count)
+        ON CONFLICT (tenant, stream, name) DO UPDATE SET count = excluded.count;
+    END LOOP;
 END
 $$;
 
@@ -78,21 +86,21 @@ BEGIN
                 v_event.name, eventstore.assigned_id(p_source, v_event.version)
             );
         END IF;
-        v_event.stream := p_target;
-        v_event.recorded_at := v_at;
-        v_event.commit_id := p_id;
-        v_event.turn_id := NULL;
-        v_event.turn_seal := NULL;
         v_event.actor := coalesce(p_actor, v_event.actor);
         v_event.salt := gen_random_uuid();
-        v_event.digest := NULL;
         v_head := eventstore.event_hash(
             v_head, p_target, v_event.version, v_at, p_id, NULL, NULL, v_event.actor,
             v_event.kind, v_event.section, v_event.origin,
             eventstore.event_digest(v_event.salt, v_event.name, v_event.metadata, v_event.body)
         );
-        v_event.hash := v_head;
-        INSERT INTO eventstore.events VALUES (v_event.*);
+        INSERT INTO eventstore.events (
+            tenant, stream, version, recorded_at, origin, commit_id, salt,
+            kind, section, name, actor, hash, metadata, body
+        ) VALUES (
+            p_tenant, p_target, v_event.version, v_at, v_event.origin, p_id, v_event.salt,
+            v_event.kind, v_event.section, v_event.name, v_event.actor, v_head, v_event.metadata,
+            v_event.body
+        );
     END LOOP;
 
     PERFORM eventstore.settle_stream(p_tenant, p_target);

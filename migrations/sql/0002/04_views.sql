@@ -43,22 +43,23 @@ FROM eventstore.visible_events;
 -- One row for each content that a fragment has had. It was in the state from `version` up to,
 -- but not including, `until_version`.
 CREATE VIEW eventstore.audit_fragments AS
-SELECT tenant, stream, section, fragment.id, fragment.place, version,
+SELECT tenant, stream, section, id, place, version,
        least(
            (SELECT min(later.version) FROM eventstore.visible_events AS later
             WHERE later.tenant = e.tenant AND later.stream = e.stream AND later.version > e.version
-              AND later.name = fragment.id AND later.section IS NOT NULL),
+              AND later.name = e.id AND later.section IS NOT NULL),
            (SELECT min(cut.version) FROM eventstore.visible_events AS cut
             WHERE cut.tenant = e.tenant AND cut.stream = e.stream AND cut.version > e.version
               AND cut.section = e.section AND cut.kind IN ('compact', 'clear')
-              AND (cut.kind = 'clear' OR cut.origin >= fragment.place))
+              AND (cut.kind = 'clear' OR cut.origin >= e.place))
        ) AS until_version,
        eventstore.audit_json(body) AS content, body AS content_text, recorded_at, actor, turn_id
-FROM eventstore.visible_events AS e, LATERAL (
-    SELECT coalesce(name, eventstore.assigned_id(stream, version)) AS id,
+FROM (
+    SELECT *, coalesce(name, eventstore.assigned_id(stream, version)) AS id,
            coalesce(origin, version) AS place
-) AS fragment
-WHERE kind IN ('add', 'replace', 'compact') AND body IS NOT NULL;
+    FROM eventstore.visible_events
+    WHERE kind IN ('add', 'replace', 'compact') AND body IS NOT NULL
+) AS e;
 
 -- A turn's last part tells how it ended.
 CREATE VIEW eventstore.audit_turns AS
