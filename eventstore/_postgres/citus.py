@@ -15,27 +15,35 @@ BEGIN
         RETURN;
     ELSIF to_regclass('{streams}') IS NULL THEN  -- After a downgrade to nothing.
         RETURN;
+    ELSIF NOT {required} AND NOT EXISTS (
+        SELECT FROM pg_dist_partition WHERE logicalrelid = '{streams}'::regclass
+    ) THEN
+        RETURN;
     END IF;
-    IF NOT EXISTS (SELECT FROM pg_dist_partition WHERE logicalrelid = '{streams}'::regclass) THEN
-        IF NOT {required} THEN
-            RETURN;
-        END IF;
-        PERFORM create_distributed_table('{streams}', 'tenant', colocate_with => 'none');
-    END IF;
+    -- Two schemas that are distributed at once would deadlock on Citus's own catalog.
+    PERFORM pg_advisory_xact_lock(hashtextextended('distribute a schema', 0));
 
     FOR v_object IN
-        SELECT oid FROM pg_class
+        SELECT oid, CASE relname WHEN 'streams' THEN 'none' ELSE '{streams}' END AS beside
+        FROM pg_class
         WHERE relnamespace = '{schema}'::regnamespace AND relkind = 'r' AND relname <> '{versions}'
           AND oid NOT IN (SELECT logicalrelid FROM pg_dist_partition)
+        ORDER BY relname <> 'streams', oid
     LOOP
-        PERFORM create_distributed_table(v_object.oid, 'tenant', colocate_with => '{streams}');
+        PERFORM create_distributed_table(v_object.oid, 'tenant', colocate_with => v_object.beside);
+        -- Citus would leave a copy of the rows on the coordinator, where no erasure reaches.
+        PERFORM truncate_local_data_after_distributing_table(v_object.oid);
     END LOOP;
 
     -- A function that clients call runs whole on its tenant's node, also inside a transaction.
     -- That is not only quicker: its advisory locks and its snapshot must be that node's.
     FOR v_object IN
-        SELECT oid, proname ~ '_v[0-9]+$' AS is_entry FROM pg_proc
-        WHERE pronamespace = '{schema}'::regnamespace
+        SELECT oid, is_entry
+        FROM pg_proc LEFT JOIN pg_dist_object ON classid = 'pg_proc'::regclass AND objid = oid,
+             LATERAL (SELECT proname ~ '_v[0-9]+$' AS is_entry) AS kind
+        WHERE pronamespace = '{schema}'::regnamespace AND (objid IS NULL OR is_entry AND (
+            force_delegation IS NOT TRUE OR proconfig::text ~ 'plan_cache_mode'
+        ))
         ORDER BY oid
     LOOP
         IF v_object.is_entry THEN
