@@ -75,7 +75,9 @@ class _BaseTurn:
 
     def extend(self, messages: Iterable[Any], after: Context | None = None) -> None:
         """Add messages to the history: all, or those that follow the context `after`."""
-        if isinstance(messages, str | dict | BaseModel) or not isinstance(messages, Iterable):
+        if isinstance(messages, str | bytes | dict | BaseModel) or not isinstance(
+            messages, Iterable
+        ):
             raise InvalidInput(f"extend takes a list of messages, not a {type(messages).__name__}")
         if after is not None:
             messages = added_messages(messages, after)

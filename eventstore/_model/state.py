@@ -18,6 +18,11 @@ class Fragment:
     content: Any
 
 
+class _Counts(dict[str, int]):
+    def __missing__(self, name: str) -> int:
+        return 0
+
+
 class State:
     """One stream at one version."""
 
@@ -46,8 +51,8 @@ class State:
 
     @property
     def counters(self) -> dict[str, int]:
-        """All counters that were ever adjusted, sorted by name."""
-        return {name: counter.value for name, counter in sorted(self._fold.counters.items())}
+        """The counters that were ever adjusted, sorted by name. Any other reads as 0."""
+        return _Counts((name, c.value) for name, c in sorted(self._fold.counters.items()))
 
     def messages(self) -> list[Any]:
         """The contents of the history."""

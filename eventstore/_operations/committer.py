@@ -61,6 +61,7 @@ class Committer:
         self._transaction = transaction
         self._owner = scope.holds.owner()
         self._progress = _NOTHING_STORED
+        self._committed = False
         self._in_doubt: BaseException | None = None  # What cut off a save that may have landed.
 
     @property
@@ -99,11 +100,14 @@ class Committer:
                 self._in_doubt = error
             self._pending.restore(batch)
             raise
-        self._progress = content.progress
+        self._progress, self._committed = content.progress, last
+        footprint.saved_to.update(batch.writes)
         for fold in self._advance(batch, claims, landed):
             yield from remember(scope, fold)
 
     def record_failure(self, error: BaseException) -> Op[None]:
+        if self._committed:  # It was cancelled afterwards, while it stored a snapshot.
+            return
         scope, turn, footprint = self._scope, self._turn, self._footprint
         steps = len(self._assembly.steps)
         claims = [

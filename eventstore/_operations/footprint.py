@@ -8,7 +8,15 @@ from eventstore._postgres.calls import Claim
 
 
 class Footprint:
-    __slots__ = ("_named", "_stale", "_stale_prefixes", "checked_prefixes", "first_read", "folds")
+    __slots__ = (
+        "_named",
+        "_stale",
+        "_stale_prefixes",
+        "checked_prefixes",
+        "first_read",
+        "folds",
+        "saved_to",
+    )
 
     def __init__(
         self,
@@ -24,6 +32,7 @@ class Footprint:
         self.declare(names, prefixes)
         self.folds: dict[str, Fold] = {}  # Replaced, never changed: snapshots share it.
         self.first_read: dict[str, int] = {}
+        self.saved_to: set[str] = set()  # Still claimed, so that their erasure finds every part.
 
     def declare(self, names: Iterable[str], prefixes: Iterable[str]) -> None:
         self._named.update(dict.fromkeys(names))
@@ -65,15 +74,15 @@ class Footprint:
 
     def claims(self, writes: Mapping[str, Sequence[Draft]]) -> list[Claim]:
         claims = []
-        for name in sorted(self.folds.keys() | writes.keys()):
+        for name in sorted(self.saved_to.union(self.folds, writes)):
             if (fold := self.folds.get(name)) is not None:
                 claim = Claim(
                     name, fold.version, fold.head, self.is_checked(name), writes.get(name)
                 )
             elif name.startswith(self.prefixes):  # It was read, as absent.
-                claim = Claim(name, 0, None, self.is_checked(name), writes[name])
+                claim = Claim(name, 0, None, self.is_checked(name), writes.get(name))
             else:
-                claim = Claim(name, None, None, False, writes[name])
+                claim = Claim(name, None, None, False, writes.get(name))
             claims.append(claim)
         return claims
 

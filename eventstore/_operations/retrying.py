@@ -1,11 +1,12 @@
 """`run`: a function in a turn, again after each conflict."""
 
 from collections.abc import Callable
+from types import AsyncGeneratorType, GeneratorType
 from typing import Any
 
 from eventstore._model import codec
 from eventstore._model.effects import Call, Op
-from eventstore._model.errors import AlreadyCommitted, Conflict
+from eventstore._model.errors import AlreadyCommitted, Conflict, InvalidInput
 from eventstore._model.options import Options, PositiveInt
 from eventstore._operations.scope import Scope
 from eventstore._operations.turn import TurnCore, TurnOptions, as_streams
@@ -60,6 +61,8 @@ def _attempt(
     recorded = None
     try:
         result = yield Call(fn, shell(turn))
+        if isinstance(result, GeneratorType | AsyncGeneratorType):
+            raise InvalidInput("fn gave a generator, which would run after its turn had ended")
         if turn.key is not None:
             recorded = codec.encode(result, turn.scope.limits, "the result of a keyed run")
     except GeneratorExit:

@@ -8,7 +8,7 @@ from sqlalchemy import create_engine, text
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session
 
-from eventstore import Add, AsyncStore, Conflict, InvalidInput, Prefix, Store
+from eventstore import Add, AsyncStore, Conflict, InvalidInput, Prefix, Store, Unavailable
 from tests.core.helpers import messages
 from tests.support.waiting import eventually, is_waited_for
 
@@ -104,3 +104,14 @@ def test_a_turn_waits_for_a_commit_in_flight_on_what_it_read(store, engine, sql,
         eventually(lambda: turn.done() or is_waited_for(sql, pid))
         connection.commit()
         assert isinstance(turn.exception(), Conflict)
+
+
+def test_a_wait_for_a_key_ends_cleanly_and_frees_its_stream(options, engine):
+    with Store(**options, timeout=1) as store, engine.connect() as connection:
+        store.append("b", Add("first"))
+        store.using(connection).append("a", Add(1), key="k")
+        with pytest.raises(Unavailable):
+            store.append("b", Add("refused"), key="k")
+        store.append("b", Add("second"))
+        connection.rollback()
+        assert messages(store, "b") == ["first", "second"]

@@ -35,6 +35,12 @@ BEGIN
         END IF;
     END LOOP;
 
+    -- A stream that the turn only wrote to has no version to compare; its last part tells.
+    IF p_turn.part > 0 AND NOT v_erased THEN
+        SELECT salt IS NULL INTO v_erased FROM eventstore.turns
+        WHERE tenant = p_tenant AND id = p_turn.id AND part = p_turn.part - 1;
+    END IF;
+
     IF v_erased THEN
         v_salt := NULL;
         p_turn.text_digests := NULL;

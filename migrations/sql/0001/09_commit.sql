@@ -84,6 +84,7 @@ LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off
 SET jit = off
+SET lock_timeout = 0
 AS $$
 DECLARE
     v_rows    eventstore.streams[];
@@ -204,7 +205,10 @@ BEGIN
         o_heads := o_heads || v_head;
     END LOOP;
 
-    -- 5. Use up the id and the key.
+    -- 5. Use up the id and the key, which an open transaction may hold.
+    IF p_key IS NOT NULL THEN
+        v_unused := eventstore.limit_lock_wait(p_timeout_ms);
+    END IF;
     INSERT INTO eventstore.commits (
         tenant, id, recorded_at, position, turn_id, key, fingerprint, streams, versions, sizes
     ) VALUES (
