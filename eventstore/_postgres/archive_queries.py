@@ -1,6 +1,6 @@
 """The statements of export and import. `$1` is the tenant; docs/formats.md has the records."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from eventstore._postgres import stored, wire
@@ -131,6 +131,7 @@ _ADD_EVENTS = f"""
 """
 
 # If a commit came earlier with some of its streams, the others enter the feed under a derived id.
+# So an unknown id may bring only events that are in the feed already; it is left out.
 _ADD_COMMITS = f"""
     WITH {_incoming(COMMITS)}, compared AS MATERIALIZED (
         SELECT *,
@@ -141,7 +142,10 @@ _ADD_COMMITS = f"""
         INSERT INTO eventstore.commits (tenant, {", ".join(COMMITS.columns)})
         SELECT $1, id, recorded_at, CASE WHEN 0 < ANY (sizes) THEN position ELSE 0 END, turn_id,
                key, fingerprint, streams, versions, sizes
-        FROM compared WHERE is_known IS NULL AND key_owner IS NULL
+        FROM compared WHERE is_known IS NULL AND key_owner IS NULL AND (0 = ALL (sizes) OR EXISTS (
+            SELECT FROM unnest(streams, versions, sizes) AS part (stream, version, size)
+            WHERE size > 0 AND part.version > coalesce({_HAD.format("part.stream")}, 0)
+        ))
         UNION ALL
         SELECT $1, encode(substr(sha256(convert_to(id || min(stream), 'UTF8')), 17), 'hex')::uuid,
                recorded_at, NULL, turn_id, NULL, NULL, array_agg(stream ORDER BY place),
@@ -201,9 +205,12 @@ def add(tenant: str, kind: str, rows: Sequence[Sequence[Any]]) -> Statement:
     return Statement(_ADD[kind], (tenant.encode(), *arrays), True)
 
 
+_PACKERS: dict[str, Callable[[Any], bytes]] = {"bigint": wire.int8, "integer": wire.int4}
+
+
 def _array(type_: str, values: Sequence[Any]) -> bytes:
     if type_ in ("bigint", "integer") or type_ not in _OIDS:
-        pack = {"bigint": wire.int8, "integer": wire.int4}.get(type_, _literal)
+        pack = _PACKERS.get(type_, _literal)
         values = [None if value is None else pack(value) for value in values]
     parts = [wire.int4(number) for number in (1, 1, _OIDS.get(type_, wire.TEXT), len(values), 1)]
     for value in values:

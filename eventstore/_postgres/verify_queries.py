@@ -78,7 +78,7 @@ UNACCOUNTED_TURNS = f"""
             SELECT FROM jsonb_each(facts::jsonb -> 'reads') AS seen
             WHERE seen.value::bigint > 0 AND (
                 SELECT recorded_at <= t.opened_at FROM eventstore.events
-                WHERE tenant = $1 AND stream = seen.key AND version = 1
+                WHERE tenant = $1 AND stream = seen.key AND version = seen.value::bigint
             ) IS NOT TRUE
         )
         EXCEPT

@@ -204,7 +204,7 @@ BEGIN
             v_status.kind := 'resumed';
         END IF;
     END IF;
-    v_status.body := timestamptz_send(v_now);
+    v_status.body := timestamptz_send(clock_timestamp());
     RETURN NEXT v_status;
 
     -- These are new statements, so they see all that the lease's last holder committed. The first

@@ -208,6 +208,8 @@ BEGIN
     -- 5. Use up the id and the key, which an open transaction may hold.
     IF p_key IS NOT NULL THEN
         v_unused := eventstore.limit_lock_wait(p_timeout_ms);
+    ELSIF 0 = ANY (v_sizes) THEN
+        p_fingerprint := NULL;  -- No event would lead an erasure of that stream here.
     END IF;
     INSERT INTO eventstore.commits (
         tenant, id, recorded_at, position, turn_id, key, fingerprint, streams, versions, sizes

@@ -7,14 +7,15 @@ RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     v_stream  text;
     v_digests bytea[];
+    v_ids     uuid[];
 BEGIN
     -- An erasure of another stream may want the same turns. The later one finds them destroyed.
     PERFORM FROM eventstore.turns
     WHERE tenant = p_tenant AND id = ANY (p_ids) AND salt IS NOT NULL
     ORDER BY id, part FOR NO KEY UPDATE;
 
-    FOR v_stream, v_digests IN
-        SELECT stream, array_agg(DISTINCT used.digest)
+    FOR v_stream, v_digests, v_ids IN
+        SELECT stream, array_agg(DISTINCT used.digest), array_agg(DISTINCT id)
         FROM eventstore.turns, unnest(texts) AS used (digest)
         WHERE tenant = p_tenant AND id = ANY (p_ids)
         GROUP BY stream ORDER BY stream
@@ -27,7 +28,7 @@ BEGIN
             SELECT unnest(v_digests)
             EXCEPT
             SELECT unnest(texts) FROM eventstore.turns
-            WHERE tenant = p_tenant AND stream = v_stream AND id NOT IN (SELECT unnest(p_ids))
+            WHERE tenant = p_tenant AND stream = v_stream AND id NOT IN (SELECT unnest(v_ids))
         );
         DELETE FROM eventstore.texts
         WHERE tenant = p_tenant AND stream = v_stream AND digest = ANY (v_digests);
@@ -42,9 +43,11 @@ END
 $$;
 
 -- Destroys the content of a locked stream's events, and all that was derived from it. A redaction
--- spares the turns that committed before its first event; an erasure spares none.
+-- spares the turns that committed before its first event; an erasure spares none. An import
+-- that repeats either also spares the turns that opened after its time, p_at.
 CREATE FUNCTION eventstore.destroy(
-    p_tenant text, p_stream text, p_versions int8multirange, p_redaction boolean
+    p_tenant text, p_stream text, p_versions int8multirange, p_redaction boolean,
+    p_at timestamptz DEFAULT 'infinity'
 )
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
@@ -71,13 +74,13 @@ BEGIN
         UNION
         SELECT turn_id FROM eventstore.turn_streams WHERE tenant = p_tenant AND stream = p_stream
     );
-    IF p_redaction THEN
-        -- A turn that did not commit may hold the same content, though the log never got it.
-        v_turns := ARRAY(
-            SELECT id FROM eventstore.turns WHERE tenant = p_tenant AND id = ANY (v_turns)
-            GROUP BY id HAVING max(recorded_at) >= v_since OR every(outcome <> 'committed')
-        );
-    END IF;
+    -- A turn that did not commit may hold the same content, though the log never got it.
+    v_turns := ARRAY(
+        SELECT id FROM eventstore.turns
+        WHERE tenant = p_tenant AND id = ANY (v_turns) AND opened_at < p_at
+        GROUP BY id
+        HAVING NOT p_redaction OR max(recorded_at) >= v_since OR every(outcome <> 'committed')
+    );
     PERFORM eventstore.destroy_turns(p_tenant, v_turns);
 
     -- A fingerprint has no salt, so it would confirm a guess at the content.
@@ -251,7 +254,9 @@ BEGIN
     END IF;
 
     v_live := eventstore.live_fragment(p_tenant, p_stream, p_fragment);
-    PERFORM eventstore.destroy(p_tenant, p_stream, eventstore.as_ranges(v_versions), true);
+    IF v_versions <> '{}' THEN
+        PERFORM eventstore.destroy(p_tenant, p_stream, eventstore.as_ranges(v_versions), true);
+    END IF;
     RETURN eventstore.record_erasure(
         p_tenant, p_id, p_stream,
         ('redact', v_live.section, p_fragment, to_json(v_versions)::text, v_live.origin, NULL),

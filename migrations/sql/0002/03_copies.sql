@@ -157,10 +157,11 @@ SET enable_seqscan = off
 SET jit = off
 AS $$
 DECLARE
-    v_stream text;
-    v_had    bigint;
-    v_cut    record;
-    v_grown  integer := 0;
+    v_stream   text;
+    v_had      bigint;
+    v_cut      record;
+    v_versions int8multirange;
+    v_grown    integer := 0;
 BEGIN
     FOREACH v_stream IN ARRAY p_streams LOOP
         SELECT version INTO v_had FROM eventstore.streams
@@ -170,15 +171,19 @@ BEGIN
             WHERE tenant = p_tenant AND stream = v_stream AND version = v_had + 1
         );
         FOR v_cut IN
-            SELECT kind, body FROM eventstore.events
+            SELECT kind, body, recorded_at FROM eventstore.events
             WHERE tenant = p_tenant AND stream = v_stream AND version > v_had
               AND (kind = 'erase' OR kind = 'redact' AND body IS NOT NULL)
               AND kind IN ('compact', 'clear', 'erase', 'redact')  -- For the index.
         LOOP
-            PERFORM eventstore.destroy(p_tenant, v_stream, CASE v_cut.kind
-                WHEN 'erase' THEN int8multirange(int8range(1, v_had + 1))
-                ELSE eventstore.as_ranges(translate(v_cut.body, '[]', '{}')::bigint[])
-            END, v_cut.kind = 'redact');
+            v_versions := int8multirange(int8range(1, v_had + 1));  -- The rest came destroyed.
+            IF v_cut.kind = 'redact' THEN
+                v_versions := v_versions
+                    * eventstore.as_ranges(translate(v_cut.body, '[]', '{}')::bigint[]);
+            END IF;
+            PERFORM eventstore.destroy(
+                p_tenant, v_stream, v_versions, v_cut.kind = 'redact', v_cut.recorded_at
+            );
         END LOOP;
         PERFORM eventstore.settle_stream(p_tenant, v_stream);
         v_grown := v_grown + 1;
