@@ -3,10 +3,11 @@ from contextlib import ExitStack
 import psycopg
 import pytest
 
-from eventstore import Add, Store
+from eventstore import Add, Store, migrate
 from tests.deployment.exercise import MODES, exercise, together
 from tests.support.either import done
 from tests.support.pgbouncer import PROGRAM, pgbouncer
+from tests.support.servers import Cluster
 from tests.support.stores import for_each_kind, history_of
 
 pytestmark = pytest.mark.skipif(PROGRAM is None, reason="pgbouncer is not installed")
@@ -21,9 +22,22 @@ SESSION_STATE = """
 
 
 @pytest.fixture(scope="module")
-def pooled(url):
-    with pgbouncer(url, SESSIONS) as address:
+def server():
+    """One of its own: the pooler runs as a user that cannot reach an embedded server's socket."""
+    with Cluster({"fsync": "off"}) as cluster:
+        migrate(cluster.url)
+        yield cluster.url
+
+
+@pytest.fixture(scope="module")
+def pooled(server):
+    with pgbouncer(server, SESSIONS) as address:
         yield address
+
+
+@pytest.fixture
+def options(server, request):
+    return {"url_or_engine": server, "schema": "eventstore", "tenant": request.node.name}
 
 
 def state_of_each_session(pooled):
@@ -46,8 +60,8 @@ async def test_a_hundred_turns_leave_nothing_in_any_session(kind, options, poole
     assert [history_of(store, f"c/{number}") for number in range(10)] == [list(range(10))] * 10
 
 
-def test_migrating_through_the_pooler(pooled, new_schema):
-    with Store(pooled, schema=new_schema()) as store:
+def test_migrating_through_the_pooler(pooled):
+    with Store(pooled, schema="another") as store:
         store.migrate()
         assert store.append("chat", Add("hello")).version == 1
     assert state_of_each_session(pooled) == [(0, 0, [])] * SESSIONS
