@@ -18,7 +18,7 @@ from eventstore._model.records import Event, Receipt, StreamInfo, TurnRecord
 from eventstore._model.state import Snapshot, State
 from eventstore._operations import compaction, listing, migration, reading, turn_log, writing
 from eventstore._operations.retrying import run_turn
-from eventstore._operations.turn import TurnCore, TurnOptions
+from eventstore._operations.turn import TurnCore, turn_options
 from eventstore._turn import AsyncTurn
 
 T = TypeVar("T")
@@ -106,7 +106,7 @@ class AsyncStore(BaseStore):
         return listing.Streams(self._scope, prefix).aeach()
 
     def turn(self, stream: str, **options: Unpack[TurnArguments]) -> AsyncTurn:
-        return AsyncTurn(TurnCore(self._scope, stream, TurnOptions(**options)))
+        return AsyncTurn(TurnCore(self._scope, stream, turn_options(options)))
 
     async def run(
         self,

@@ -18,7 +18,7 @@ from eventstore._model.records import Event, Receipt, StreamInfo, TurnRecord
 from eventstore._model.state import Snapshot, State
 from eventstore._operations import compaction, listing, migration, reading, turn_log, writing
 from eventstore._operations.retrying import run_turn
-from eventstore._operations.turn import TurnCore, TurnOptions
+from eventstore._operations.turn import TurnCore, turn_options
 from eventstore._turn import Turn
 
 T = TypeVar("T")
@@ -125,7 +125,7 @@ class Store(BaseStore):
         wait_timeout: Seconds to wait for the lease or the locks; 120 by default.
         max_duration: Seconds after which they are no longer kept; 900 by default.
         """
-        return Turn(TurnCore(self._scope, stream, TurnOptions(**options)))
+        return Turn(TurnCore(self._scope, stream, turn_options(options)))
 
     def run(
         self,

@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from benchmarks.bench import Bench, Timing, check, messages
+from benchmarks.contenders import Ours
 from eventstore import Store
 
 WORKERS = 32
@@ -14,7 +15,8 @@ MODEL_SECONDS = 0.020
 def _worker(url: str, name: str, turns: int, start_line: Any, results: Any) -> None:
     waits, calls = [], 0
     with Store(url, schema="contention", actor=name) as store:
-        store.snapshot("chat")
+        # A new session first compiles the functions and plans their statements.
+        Ours(store).play(f"warm-up/{name}", [], messages(20))
         start_line.wait()
         began = time.monotonic()
         for _ in range(turns):

@@ -36,6 +36,7 @@ class Leases:
         """Take `streams` in order, and read in the round trip that takes the last of them."""
         scope = self._scope
         started = time.monotonic()
+        caught_up = False
         last = streams[-1] if streams else None
         for stream in (*streams[:-1], last):
             if stream is not None:
@@ -55,7 +56,7 @@ class Leases:
                     reserve=reserve,
                 )
                 rows = yield from scope.db.execute(statement)
-                _, status, _, _, microseconds, _ = rows[0]
+                place, status, _, _, microseconds, _ = rows[0]
                 if status != "wait":
                     break
                 left = started + wait_timeout - time.monotonic()
@@ -64,7 +65,12 @@ class Leases:
                     raise WaitTimeout(
                         f"other turns held stream {stream!r} for more than {wait_timeout:g} s"
                     )
-                yield Sleep(min(microseconds / 1e6, left))
+                if place == 1 and stream is last and not caught_up:
+                    # Read what the queue has written so far while nobody waits for that.
+                    caught_up = True
+                    yield from read.fetch()
+                else:
+                    yield Sleep(min(microseconds / 1e6, left))
             if len(self.streams) == 1:
                 scope.ticker.start(self._renew)
         if streams:

@@ -62,6 +62,11 @@ class Read:
             self._known[name] = fold
             self.cursors.append(Cursor(name, fold.version, fold.head))
 
+    def fetch(self) -> Op[dict[str, Fold]]:
+        scope = self._scope
+        rows = yield from scope.db.execute(calls.read(scope.tenant, self.cursors, self.prefixes))
+        return (yield from self.folds(rows))
+
     def folds(self, rows: Sequence[Row]) -> Op[dict[str, Fold]]:
         scope = self._scope
         folds = yield from _fold_rows(rows, self._known)
@@ -130,9 +135,7 @@ def read_folds(
     prefixes: Sequence[str] = (),
     known: Mapping[str, Fold] | None = None,
 ) -> Op[dict[str, Fold]]:
-    read = Read(scope, names, prefixes, known)
-    rows = yield from scope.db.execute(calls.read(scope.tenant, read.cursors, prefixes))
-    return (yield from read.folds(rows))
+    return Read(scope, names, prefixes, known).fetch()
 
 
 def read_past(

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Annotated, Any
 
 from pydantic import Field, InstanceOf
@@ -45,6 +46,15 @@ class TurnOptions(Options):
     actor: Any = None
     wait_timeout: Seconds = 120
     max_duration: Annotated[float, Field(gt=0)] = 900
+
+
+def turn_options(given: Mapping[str, Any]) -> TurnOptions:
+    return TurnOptions(**given) if given else _default_options()
+
+
+@cache
+def _default_options() -> TurnOptions:
+    return TurnOptions()
 
 
 def as_streams(streams: object, what: str) -> Sequence[object]:

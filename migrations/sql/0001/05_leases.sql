@@ -1,25 +1,26 @@
 -- Leases only decide whose turn it is; safety rests on versions. So taking or renewing one does
 -- not wait for a disk flush, and no commit ever waits for one.
 
--- Takes the lease and returns NULL, or keeps the turn's place in the queue and returns how long
--- to sleep before asking again. Asking is idempotent.
+-- Takes the lease, or else keeps the turn's place in the queue and says how long to sleep before
+-- asking again. Asking is idempotent.
 CREATE FUNCTION eventstore.queue_for_lease(
-    p_tenant text, p_stream text, p_turn uuid, p_ttl interval, p_reserve boolean
+    p_tenant text, p_stream text, p_turn uuid, p_ttl interval, p_reserve boolean,
+    OUT o_place integer, OUT o_sleep interval
 )
-RETURNS interval LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
     c_patience constant interval := '2 s';  -- How long a silent waiter keeps its place.
     v_now   timestamptz := clock_timestamp();
     v_lease eventstore.leases;
-    v_place integer;
+    v_held  interval;
 BEGIN
     SELECT * INTO v_lease FROM eventstore.leases WHERE tenant = p_tenant AND stream = p_stream;
-    v_place := array_position(v_lease.waiters, p_turn);
+    o_place := array_position(v_lease.waiters, p_turn);
 
     -- Most calls come from waiters for whom nothing has changed; they write nothing.
-    IF (v_lease.waiters_until[v_place] > v_now + c_patience * 0.75
+    IF (v_lease.waiters_until[o_place] > v_now + c_patience * 0.75
         AND v_lease.waiters_until[1] > v_now
-        AND (v_place > 1 OR (v_lease.holder IS NOT NULL AND v_lease.expires_at > v_now))
+        AND (o_place > 1 OR (v_lease.holder IS NOT NULL AND v_lease.expires_at > v_now))
     ) IS NOT TRUE THEN
         IF NOT FOUND THEN
             INSERT INTO eventstore.leases
@@ -35,13 +36,13 @@ BEGIN
         INTO v_lease.waiters, v_lease.waiters_until
         FROM unnest(v_lease.waiters, v_lease.waiters_until) WITH ORDINALITY AS w (id, until, place)
         WHERE until > v_now OR id = p_turn;
-        v_place := coalesce(
+        o_place := coalesce(
             array_position(v_lease.waiters, p_turn), cardinality(v_lease.waiters) + 1
         );
 
         IF v_lease.holder = p_turn AND v_lease.expires_at > v_now THEN
-            RETURN NULL;
-        ELSIF v_place = 1 AND (v_lease.holder IS NULL OR v_lease.expires_at <= v_now) THEN
+            RETURN;
+        ELSIF o_place = 1 AND (v_lease.holder IS NULL OR v_lease.expires_at <= v_now) THEN
             -- Not in the UPDATE itself: a Citus worker crashes on a variable's slice there.
             v_lease.waiters := v_lease.waiters[2:];
             v_lease.waiters_until := v_lease.waiters_until[2:];
@@ -50,22 +51,23 @@ BEGIN
                 reserved = p_reserve,
                 waiters = v_lease.waiters, waiters_until = v_lease.waiters_until
             WHERE tenant = p_tenant AND stream = p_stream;
-            RETURN NULL;
+            RETURN;
         END IF;
 
-        v_lease.waiters[v_place] := p_turn;
-        v_lease.waiters_until[v_place] := v_now + c_patience;
+        v_lease.waiters[o_place] := p_turn;
+        v_lease.waiters_until[o_place] := v_now + c_patience;
         UPDATE eventstore.leases
         SET waiters = v_lease.waiters, waiters_until = v_lease.waiters_until
         WHERE tenant = p_tenant AND stream = p_stream;
     END IF;
 
-    -- The next in line asks often enough to add 4 percent to the holder's time. The others
-    -- sleep through half of the turns ahead of them.
-    RETURN least(interval '250 ms', greatest(
-        interval '500 us',
-        CASE WHEN v_lease.holder IS NOT NULL THEN (v_now - v_lease.held_since) / 25 END,
-        greatest(v_lease.pace, interval '2 ms') * (v_place - 1) / 2
+    -- Sleep through half of the time that the turns ahead are expected to take. Once the holder
+    -- is overdue, ask often enough to add only 4 percent to its time.
+    v_held := CASE WHEN v_lease.holder IS NOT NULL THEN v_now - v_lease.held_since END;
+    o_sleep := least(interval '250 ms', greatest(
+        interval '500 us' * o_place,
+        v_held / 25,
+        (v_lease.pace * (o_place - 1) + greatest(v_lease.pace - v_held, '0')) / 2
     ));
 END
 $$;

@@ -155,7 +155,7 @@ $$;
 -- Opens a turn: takes the lease if there is one to take, looks up the key, and reads. The first
 -- row says how it went:
 --
---   'wait'       origin is how many microseconds to sleep before asking again
+--   'wait'       version is the place in the queue, and origin the microseconds to sleep
 --   'committed'  the key is used up; name is the turn that used it, if a turn did
 --   'opened'     body is the time, and read_v1's rows follow
 --   'resumed'    the same, and an earlier turn under this key has saved
@@ -171,7 +171,7 @@ AS $$
 DECLARE
     v_status eventstore.entry_v1;
     v_now    timestamptz := clock_timestamp();
-    v_sleep  interval;
+    v_queued record;
     v_unused text;
 BEGIN
     IF p_lease IS NOT NULL THEN
@@ -180,10 +180,11 @@ BEGIN
         SET holder = p_turn, held_since = v_now, expires_at = v_now + p_ttl, reserved = p_reserve
         WHERE tenant = p_tenant AND stream = p_lease AND holder IS NULL AND waiters = '{}';
         IF NOT FOUND THEN
-            v_sleep := eventstore.queue_for_lease(p_tenant, p_lease, p_turn, p_ttl, p_reserve);
-            IF v_sleep IS NOT NULL THEN
+            v_queued := eventstore.queue_for_lease(p_tenant, p_lease, p_turn, p_ttl, p_reserve);
+            IF v_queued.o_sleep IS NOT NULL THEN
                 v_status.kind := 'wait';
-                v_status.origin := extract(microseconds FROM v_sleep);
+                v_status.version := v_queued.o_place;
+                v_status.origin := date_part('microseconds', v_queued.o_sleep);
                 RETURN NEXT v_status;
                 RETURN;
             END IF;
