@@ -4,7 +4,7 @@ from html import escape
 
 from benchmarks.bench import Timing
 
-_WIDTH, _LABELS, _BARS, _ROW = 720, 240, 390, 22
+_WIDTH, _LABELS, _BARS, _ROW = 750, 270, 390, 22
 _COLOURS = {"Store": "#0b6e4f", "AsyncStore": "#4aa382"}
 
 
