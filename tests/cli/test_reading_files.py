@@ -73,7 +73,7 @@ def test_another_encoding_is_not_guessed_at(cli, store):
         (codecs.BOM_UTF8 + b"\r\n", "is empty"),
         (b"PK\x03\x04....", "zip archive"),
         (b"\x1f\x8b", "gzip data is cut short"),
-        (gzip.compress(gzip.compress(b"{}")), "compressed twice"),
+        (gzip.compress(gzip.compress(b"{}"), mtime=0), "compressed twice"),
         (b"id,text\n" * 10_000, "100 records in a row"),
         (b"{}" * 10_000, "100 records in a row"),
     ],
