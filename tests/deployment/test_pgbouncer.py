@@ -1,3 +1,4 @@
+import os
 from contextlib import ExitStack
 
 import psycopg
@@ -10,7 +11,9 @@ from tests.support.pgbouncer import PROGRAM, pgbouncer
 from tests.support.servers import Cluster
 from tests.support.stores import for_each_kind, history_of
 
-pytestmark = pytest.mark.skipif(PROGRAM is None, reason="pgbouncer is not installed")
+pytestmark = pytest.mark.skipif(
+    PROGRAM is None and not os.environ.get("CI"), reason="pgbouncer is not installed"
+)
 
 SESSIONS = 3
 SESSION_STATE = """
