@@ -1,6 +1,6 @@
 """A context is a plan read against a fold. A turn and its replay run the same code here."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from typing import Any, Literal
 
@@ -22,7 +22,7 @@ from eventstore._model.changes import HISTORY
 from eventstore._model.errors import InvalidInput, SchemaMismatch
 from eventstore._model.fold import Fold
 from eventstore._model.section import Item
-from eventstore._model.state import Fragment
+from eventstore._model.state import Fragment, fragments_of
 
 _ACTIONS: dict[str, Literal["closed", "moved", "omitted"]] = {
     "close": "closed",
@@ -94,12 +94,13 @@ class Context:
     def dropped(self) -> list[Fragment]:
         """The history that the budget left no room for, oldest first."""
         spans = self._plan.get("dropped", ())
-        return self._fragments(item for span in spans for item in self._history.items(*span))
+        items = (item for span in spans for item in self._history.items(*span))
+        return fragments_of(self.stream, items)
 
     @property
     def shortened(self) -> list[Fragment]:
         """The tool results that `max_tool_result` shortened, whole, as the log has them."""
-        return self._fragments(self._history[index] for index in self._shortened())
+        return fragments_of(self.stream, (self._history[index] for index in self._shortened()))
 
     @property
     def repaired(self) -> list[Repair]:
@@ -189,9 +190,6 @@ class Context:
     def _reasons(self) -> dict[str, str | None]:
         sources = self._plan.get("sources", ())
         return {name: reason[0] if reason else None for name, _, *reason in sources}
-
-    def _fragments(self, items: Iterable[Item]) -> list[Fragment]:
-        return [Fragment(item.id(self.stream), item.origin, item.copy()) for item in items]
 
     def _part(
         self,

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from eventstore._model.limits import INT64
@@ -14,8 +14,6 @@ VERSION = 1
 
 Progress = Callable[[int, int], object]
 
-_POSTGRES_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 _LONGEST_HEADER = 10_000
 _NULLABLE = {
     "stream": "",
@@ -90,7 +88,7 @@ def _uuid(value: str) -> bytes:
 
 
 def _time(value: str) -> bytes:
-    return wire.int8((datetime.fromisoformat(value) - _POSTGRES_EPOCH) // _MICROSECOND)
+    return wire.timestamp(datetime.fromisoformat(value))
 
 
 def _list_of(parse: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:

@@ -50,9 +50,9 @@ def _revision_of(row: Row) -> Revision:
     event = event_of(row)
     change = event.change
     assert isinstance(change, Put | Unset | Adjust)
-    value = None if isinstance(change, Unset) else codec.decode(row[5])
+    value: Any = None if isinstance(change, Unset) else codec.decode(row[5])
     if isinstance(change, Adjust):
-        value = codec.decode(row[5])["count"]
+        value = value["count"]
     return Revision(
         event.version, change, value, event.actor, event.turn_id, event.recorded_at, event.metadata
     )

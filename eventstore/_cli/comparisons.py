@@ -8,7 +8,7 @@ from typing import Any
 
 from eventstore._audit.blame import Blame, Revision
 from eventstore._audit.diffs import Difference
-from eventstore._cli.console import BOLD, DIM, GREEN, RED, Console, Styled
+from eventstore._cli.console import BOLD, DIM, GREEN, RED, Console, Styled, fields_of
 from eventstore._cli.invocation import Invocation
 from eventstore._cli.parser import UsageError
 from eventstore._cli.table import Cell, Table
@@ -86,8 +86,7 @@ def blame(call: Invocation) -> None:
         raise NotFound(f"stream {arguments.stream!r} has no value or counter {arguments.name!r}")
     if arguments.json:
         for revision in chain([first], revisions):
-            fields = {name: getattr(revision, name) for name in revision.__dataclass_fields__}
-            console.json(fields | {"change": change_json(revision.change)})
+            console.json(fields_of(revision) | {"change": change_json(revision.change)})
         return
     headings = "VERSION", "TIME (UTC)", "ACTOR", "TURN", "CHANGE"
     Table(console, *headings, clip=not arguments.full).print(map(_cells, chain([first], revisions)))

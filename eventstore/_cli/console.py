@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import is_dataclass
 from typing import Any, NamedTuple, TextIO
 
 from eventstore._cli.text import clipped, visible, wrapped
@@ -124,7 +125,10 @@ class Console:
             self.err.file.flush()
 
 
+def fields_of(record: Any) -> dict[str, Any]:
+    """Unlike `asdict`, this leaves the fields' values as they are."""
+    return {name: getattr(record, name) for name in record.__dataclass_fields__}
+
+
 def _json_form(value: Any) -> Any:
-    if fields := getattr(value, "__dataclass_fields__", None):
-        return {name: getattr(value, name) for name in fields}
-    return value.isoformat()
+    return fields_of(value) if is_dataclass(value) else value.isoformat()

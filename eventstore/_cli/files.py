@@ -2,12 +2,11 @@
 
 import errno
 import os
-import stat
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import BinaryIO
+
+from eventstore._audit.files import replacing
 
 
 def check_writable(name: str) -> None:
@@ -23,26 +22,10 @@ def check_writable(name: str) -> None:
         raise OSError(errno.EACCES, os.strerror(errno.EACCES), name)
 
 
-@contextmanager
-def atomic_file(name: str) -> Iterator[BinaryIO]:
+def atomic_file(name: str) -> AbstractContextManager[BinaryIO]:
     """A file that takes the name once it is complete. A new one is private to its owner."""
     check_writable(name)
-    if _is_device(name):
-        with open(name, "wb") as file:
-            yield file
-        return
-    path = Path(os.path.realpath(name))
-    descriptor, partial = tempfile.mkstemp(prefix=".eventstore-", suffix=".part", dir=path.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(descriptor)
-        if path.exists():
-            os.chmod(partial, stat.S_IMODE(path.stat().st_mode))
-        os.replace(partial, path)
-    finally:
-        Path(partial).unlink(missing_ok=True)
+    return replacing(name, private=True)
 
 
 def _is_device(name: str) -> bool:

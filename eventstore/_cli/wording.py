@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from eventstore._assembly.shapes import listed
+from eventstore._cli.console import fields_of
 from eventstore._model.changes import (
     HISTORY,
     Add,
@@ -36,7 +37,7 @@ def kind_of(change: object) -> str:
 
 
 def change_json(change: Any) -> dict[str, Any]:
-    fields = {name: getattr(change, name) for name in change.__dataclass_fields__}
+    fields = fields_of(change)
     fields.pop("seen", None)  # A condition of the write, which the log does not keep.
     return {"type": kind_of(change), **fields}
 

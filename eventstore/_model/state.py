@@ -1,12 +1,13 @@
 """Users' views of folds. Whatever they return is the caller's own copy."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from eventstore._model.changes import HISTORY
 from eventstore._model.errors import NotFound
 from eventstore._model.fold import Fold
+from eventstore._model.section import Item
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +17,10 @@ class Fragment:
     id: str
     version: int
     content: Any
+
+
+def fragments_of(stream: str, items: Iterable[Item]) -> list[Fragment]:
+    return [Fragment(item.id(stream), item.origin, item.copy()) for item in items]
 
 
 class _Counts(dict[str, int]):
@@ -59,9 +64,7 @@ class State:
         return self._fold.section(HISTORY).copies()
 
     def fragments(self, section: str = HISTORY) -> list[Fragment]:
-        stream = self._fold.stream
-        items = self._fold.section(section)
-        return [Fragment(item.id(stream), item.origin, item.copy()) for item in items]
+        return fragments_of(self._fold.stream, self._fold.section(section))
 
     def _parts(self) -> tuple[object, ...]:
         sections = {name: self.fragments(name) for name in self.sections}

@@ -75,12 +75,17 @@ class Read:
                 yield from remember(scope, fold)
         if not self.prefixes:
             return folds
-        named = {name: folds.pop(name) for name in self._names}
-        folds = named | {name: folds[name] for name in sorted(folds) if folds[name].version}
+        folds = _in_order(folds, self._names)
         for prefix in self.prefixes:
             members = tuple(name for name in folds if name.startswith(prefix))
             scope.cache.keep_members(scope.tenant, prefix, members)
         return folds
+
+
+def _in_order(folds: Mapping[str, Fold], names: Sequence[str]) -> dict[str, Fold]:
+    """The named streams as they were given, then the written ones under prefixes, by name."""
+    named = {name: folds[name] for name in names}
+    return named | {name: folds[name] for name in sorted(folds) if folds[name].version}
 
 
 def _fold_rows(rows: Sequence[Any], known: Mapping[str, Fold]) -> Op[dict[str, Fold]]:
@@ -151,8 +156,7 @@ def read_past(
             raise NotFound(
                 f"stream {name!r} has no version {version}; it is at {folds[name].version}"
             )
-    named = {name: folds.pop(name) for name in names}
-    return named | {name: folds[name] for name in sorted(folds) if folds[name].version}
+    return _in_order(folds, names)
 
 
 def snapshot(scope: Scope, streams: Sequence[str | Prefix], at: At = None) -> Op[Snapshot]:

@@ -1,13 +1,13 @@
 """What every operation works with: a database, a tenant, and what its stores share."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 from pydantic import Field, InstanceOf
 
 from eventstore._model.errors import InvalidInput
-from eventstore._model.limits import MIB, Limits
+from eventstore._model.limits import Limits
 from eventstore._model.names import check_name, check_optional_name
 from eventstore._model.options import Options, PositiveInt
 from eventstore._operations.cache import FoldCache
@@ -22,11 +22,11 @@ _Duration = Annotated[float, Field(gt=0, le=86_400)]
 
 
 class Settings(Options):
-    pool_size: PositiveInt = 10
-    timeout: _Duration = 30
-    lease_ttl: _Duration = 10
-    cache_bytes: Annotated[int, Field(ge=0)] = 256 * MIB
-    limits: InstanceOf[Limits] | None = None
+    pool_size: PositiveInt
+    timeout: _Duration
+    lease_ttl: _Duration
+    cache_bytes: Annotated[int, Field(ge=0)]
+    limits: InstanceOf[Limits] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +48,12 @@ class Scope:
 
     def acting(self, actor: object) -> str | None:
         return self.actor if actor is None else check_name(actor, "actor", self.limits)
+
+    def for_other_kind(self, holds: Holds) -> "Scope":
+        """For async callers of a sync store, or the reverse. Only our own pool serves both."""
+        is_async = not self.is_async
+        ticker = _ticker(is_async, self.lease_ttl)
+        return replace(self, is_async=is_async, holds=holds, ticker=ticker)
 
     def refuse_in_callers_transaction(self, what: str) -> None:
         if self.db.in_callers_transaction:
@@ -84,8 +90,12 @@ def open_scope(
         links=links,
         cache=FoldCache(settings.cache_bytes),
         holds=Holds(is_async),
-        ticker=(LoopTicker if is_async else ThreadTicker)(settings.lease_ttl / 3),
+        ticker=_ticker(is_async, settings.lease_ttl),
     )
+
+
+def _ticker(is_async: bool, lease_ttl: float) -> Ticker:
+    return (LoopTicker if is_async else ThreadTicker)(lease_ttl / 3)
 
 
 def resolve_target(url_or_engine: Any) -> Any:

@@ -9,10 +9,11 @@ The body of a part is JSON, with each member left out when it is empty:
 """
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from eventstore._assembly import Assembly, Context, rebuild
+from eventstore._assembly.plan import Plan
 from eventstore._model import codec
 from eventstore._model.effects import Op
 from eventstore._model.errors import Conflict, Erased, InvalidInput, NotFound
@@ -107,22 +108,33 @@ def recorded_result(scope: Scope, turn_id: str) -> Op[Any]:
     return record.bodies[-1].get("result") if record.bodies else None
 
 
-def replay(scope: Scope, turn_id: object, step: int = -1) -> Op[Context]:
-    turn_id, step = check_turn_id(turn_id), check_integer(step, "step")
-    stream, bodies, digests = yield from _load(scope, turn_id)
-
+def recorded_steps(bodies: Iterable[dict[str, Any]]) -> tuple[dict[int, Plan], list[Entry]]:
+    """A turn's plans by step, and its unstored events in order."""
     # Parts overlap where a client did not learn that its save had landed.
-    plans: dict[int, Any] = {}
+    plans: dict[int, Plan] = {}
     unstored: dict[int, Entry] = {}
     for body in bodies:
         plans.update(enumerate(body.get("steps", ()), body.get("first", 0)))
         for version, kind, section, name, origin, text in body.get("unstored", ()):
             unstored[version] = version, kind, section, name, origin, text and text.encode()
+    return plans, [unstored[version] for version in sorted(unstored)]
+
+
+def seen_by(plan: Plan, unstored: Sequence[Entry]) -> tuple[int, list[Entry]]:
+    """The version up to which the log has what a context saw, and the events that it saw after."""
+    entries = [entry for entry in unstored if entry[0] <= plan["version"]]
+    return entries[0][0] - 1 if entries else plan["version"], entries
+
+
+def replay(scope: Scope, turn_id: object, step: int = -1) -> Op[Context]:
+    turn_id, step = check_turn_id(turn_id), check_integer(step, "step")
+    stream, bodies, digests = yield from _load(scope, turn_id)
+
+    plans, unstored = recorded_steps(bodies)
     if (plan := plans.get(step if step >= 0 else len(plans) + step)) is None:
         raise NotFound(f"turn {turn_id} built {len(plans)} contexts, so it has no step {step}")
 
-    entries = [unstored[version] for version in sorted(unstored) if version <= plan["version"]]
-    stored = entries[0][0] - 1 if entries else plan["version"]
+    stored, entries = seen_by(plan, unstored)
     try:
         folds = yield from read_past(scope, [stream], (), {stream: stored})
         texts = yield from scope.db.query(queries.TEXTS, scope.tenant, stream, digests)

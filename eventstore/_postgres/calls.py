@@ -1,7 +1,7 @@
 """Calls of the functions that read and write; `migrations/sql` has their bodies and contracts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from eventstore._model.drafts import Draft
@@ -15,7 +15,6 @@ _COMMIT = "SELECT * FROM eventstore.commit_v1($1, $2, $3, $4, $5, $6, $7, $8, $9
 HOT_STATEMENTS = (_READ, _OPEN, _COMMIT)
 
 _NO_TEXT, _NO_INT8 = text_field(None), int8_field(None)
-_POSTGRES_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 class Cursor(NamedTuple):
@@ -51,7 +50,7 @@ class TurnPart(NamedTuple):
 def read(
     tenant: str, cursors: Iterable[Cursor], prefixes: Sequence[str], at: datetime | None = None
 ) -> Statement:
-    time = None if at is None else wire.int8((at - _POSTGRES_EPOCH) // timedelta(microseconds=1))
+    time = None if at is None else wire.timestamp(at)
     return Statement(_READ, (tenant.encode(), _cursors(cursors), wire.names(prefixes), time), True)
 
 

@@ -5,6 +5,7 @@ value as it stands in a record: its type, its length and its bytes.
 """
 
 from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from struct import Struct
 
@@ -22,6 +23,9 @@ _int8_field = Struct("!Iiq").pack
 _array_header = Struct("!iiIii").pack
 _interval = Struct("!qii").pack
 
+_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
 TRUE, FALSE = b"\1", b"\0"
 _NULL_TEXT, _NULL_INT4, _NULL_INT8 = _header(TEXT, -1), _header(INT4, -1), _header(INT8, -1)
 
@@ -32,6 +36,10 @@ def text(value: str | None) -> bytes | None:
 
 def uuid(value: str) -> bytes:
     return bytes.fromhex(value.replace("-", ""))
+
+
+def timestamp(time: datetime) -> bytes:
+    return int8((time - _EPOCH) // _MICROSECOND)
 
 
 def interval(seconds: float) -> bytes:

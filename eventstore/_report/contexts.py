@@ -16,6 +16,7 @@ from eventstore._model.changes import HISTORY
 from eventstore._model.errors import Erased, SchemaMismatch
 from eventstore._model.fold import Entry, Fold
 from eventstore._model.section import Item, Section
+from eventstore._operations.turn_log import recorded_steps, seen_by
 from eventstore._report.log import Log, StoredEvent, StoredTurn
 
 
@@ -73,13 +74,7 @@ class Contexts:
             self._fill(stream, log.streams[stream], contexts)
 
     def _unpack(self, turn: StoredTurn) -> Iterator[_Wanted]:
-        plans: dict[int, Plan] = {}
-        found: dict[int, Entry] = {}
-        for part in turn.parts:
-            plans.update(enumerate(part.body.get("steps", ()), part.body.get("first", 0)))
-            for version, kind, section, name, origin, text in part.body.get("unstored", ()):
-                found[version] = version, kind, section, name, origin, text and text.encode()
-        unstored = [found[version] for version in sorted(found)]
+        plans, unstored = recorded_steps(part.body for part in turn.parts)
         rows: list[dict[str, Any]] = []
         self.of_turn[turn] = {
             "contexts": rows,
@@ -88,8 +83,7 @@ class Contexts:
         for _, plan in sorted(plans.items()):
             if plan.get("format", 1) != wording.FORMAT:
                 raise SchemaMismatch(f"a later version of this library recorded turn {turn.id}")
-            seen = [entry for entry in unstored if entry[0] <= plan["version"]]
-            stored = seen[0][0] - 1 if seen else plan["version"]
+            stored, seen = seen_by(plan, unstored)
             rows.append({"version": plan["version"], "stored": stored})
             yield _Wanted(stored, seen, plan, rows[-1])
 

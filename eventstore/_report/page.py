@@ -3,14 +3,12 @@
 import base64
 import json
 import os
-import shutil
-import uuid
 from hashlib import sha256
 from importlib.resources import files
-from pathlib import Path
 from string import Template
 from typing import Any
 
+from eventstore._audit.files import replacing
 from eventstore._model.errors import InvalidInput
 
 # They share one scope, in this order.
@@ -40,23 +38,7 @@ def _allow(source: str) -> str:
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     try:
-        if os.path.exists(path) and not os.path.isfile(path):  # A pipe cannot be replaced.
-            Path(path).write_bytes(content)
-        else:
-            _replace(Path(os.path.realpath(path)), content)
+        with replacing(path, private=False) as file:
+            file.write(content)
     except OSError as error:
         raise InvalidInput(f"cannot write {os.fspath(path)!r}: {error.strerror}") from error
-
-
-def _replace(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, partial)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -1,12 +1,10 @@
 """Async frameworks take either kind of store."""
 
-from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from eventstore._async_store import AsyncStore
 from eventstore._model.errors import InvalidInput
 from eventstore._operations.holds import Holds
-from eventstore._operations.ticker import LoopTicker
 from eventstore._postgres.address import Address
 from eventstore._store import Store
 
@@ -29,5 +27,4 @@ def awaitable(store: Store | AsyncStore) -> AsyncStore:
     view = AsyncStore.__new__(AsyncStore)
     vars(view).update(vars(store))
     holds = _task_holds.setdefault(scope.holds, Holds(is_async=True))
-    ticker = LoopTicker(scope.lease_ttl / 3)
-    return view._view(replace(scope, is_async=True, holds=holds, ticker=ticker))
+    return view._view(scope.for_other_kind(holds))

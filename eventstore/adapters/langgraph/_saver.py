@@ -1,7 +1,6 @@
 """`EventStoreSaver`: LangGraph's sync and async methods, as shells over the same operations."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from dataclasses import replace
 from types import TracebackType
 from typing import Any
 
@@ -22,8 +21,6 @@ from eventstore._model.effects import arun, run
 from eventstore._model.errors import InvalidInput
 from eventstore._model.names import Prefix
 from eventstore._operations.holds import Holds
-from eventstore._operations.scope import Scope
-from eventstore._operations.ticker import LoopTicker, ThreadTicker
 from eventstore._operations.turn import TurnCore, TurnOptions
 from eventstore._postgres.address import Address
 from eventstore._store import Store
@@ -54,7 +51,7 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         self._gates = Gates()
         self._scopes = {scope.is_async: scope}
         if isinstance(scope.target, Address):  # Our own pool serves both kinds of caller.
-            self._scopes[not scope.is_async] = _other_kind(scope)
+            self._scopes[not scope.is_async] = scope.for_other_kind(Holds(not scope.is_async))
 
     def stream(self, thread: RunnableConfig | str) -> str:
         """The name of the stream that holds a thread, given its id or a config."""
@@ -206,12 +203,6 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
             )
         # Made anew each time: LangGraph copies a saver to give it another serializer.
         return Threads(scope, self._prefix, Serde(self.serde), self._gates)
-
-
-def _other_kind(scope: Scope) -> Scope:
-    is_async = not scope.is_async
-    ticker = (LoopTicker if is_async else ThreadTicker)(scope.lease_ttl / 3)
-    return replace(scope, is_async=is_async, holds=Holds(is_async), ticker=ticker)
 
 
 class _Lease:

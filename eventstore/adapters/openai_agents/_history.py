@@ -7,6 +7,7 @@ from agents.memory import await_session_mutation
 
 from eventstore import AsyncStore, AsyncTurn, Change, Conflict, Fragment, State
 from eventstore._model.changes import HISTORY
+from eventstore._model.state import fragments_of
 
 T = TypeVar("T")
 
@@ -20,8 +21,7 @@ def length(state: State) -> int:
 
 def tail(state: State, count: int) -> list[Fragment]:
     """The last `count` fragments, at no cost for the others."""
-    items = state._fold.section(HISTORY).items(_start(state, count))
-    return [Fragment(item.id(state.stream), item.origin, item.copy()) for item in items]
+    return fragments_of(state.stream, state._fold.section(HISTORY).items(_start(state, count)))
 
 
 def _start(state: State, limit: int | None) -> int:
