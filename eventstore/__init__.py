@@ -5,6 +5,7 @@ from eventstore._async_store import AsyncStore
 from eventstore._audit.blame import Revision
 from eventstore._audit.diffs import Diff, Difference
 from eventstore._audit.problems import Problem, Verification
+from eventstore._log.migration import migrate
 from eventstore._model.changes import (
     Add,
     Adjust,
@@ -36,9 +37,8 @@ from eventstore._model.limits import Limits
 from eventstore._model.names import Prefix
 from eventstore._model.records import Collision, Event, Receipt, StreamInfo, TurnRecord
 from eventstore._model.state import Fragment, Snapshot, State
-from eventstore._operations.migration import migrate
 from eventstore._store import Store
-from eventstore._turn import AsyncTurn, Turn, TurnView
+from eventstore._turn.turn import AsyncTurn, Turn, TurnView
 
 __all__ = [
     "Add",

@@ -6,20 +6,21 @@ from datetime import datetime, timedelta
 from typing import Any, Generic, Self, TypeVar, Unpack
 
 from eventstore._assembly import Context
-from eventstore._audit import diffs, erasure, feed, forking, verifying
+from eventstore._audit import diffs, replay, verifying
 from eventstore._audit.blame import Blame, Revision
 from eventstore._audit.diffs import Diff
 from eventstore._audit.problems import Verification
 from eventstore._base_store import BaseStore, TurnArguments
+from eventstore._log import erasure, feed, fork, listing, migration, reading, writing
 from eventstore._model.changes import Adjust, Change
-from eventstore._model.effects import Op, arun
 from eventstore._model.names import Prefix
 from eventstore._model.records import Event, Receipt, StreamInfo, TurnRecord
 from eventstore._model.state import Snapshot, State
-from eventstore._operations import compaction, listing, migration, reading, turn_log, writing
-from eventstore._operations.retrying import run_turn
-from eventstore._operations.turn import TurnCore, turn_options
-from eventstore._turn import AsyncTurn
+from eventstore._runtime.effects import Op, arun
+from eventstore._turn import compaction
+from eventstore._turn.lifecycle import TurnCore, turn_options
+from eventstore._turn.retry import run_turn
+from eventstore._turn.turn import AsyncTurn
 
 T = TypeVar("T")
 S = TypeVar("S", bound="AsyncStore")
@@ -139,7 +140,7 @@ class AsyncStore(BaseStore):
         return await arun(listing.collect(listing.Turns(self._scope, stream)))
 
     async def replay(self, turn_id: str, step: int = -1) -> Context:
-        return await arun(turn_log.replay(self._scope, turn_id, step))
+        return await arun(replay.replay(self._scope, turn_id, step))
 
     async def verify(
         self,
@@ -171,7 +172,7 @@ class AsyncStore(BaseStore):
         at: int | datetime | None = None,
         actor: str | None = None,
     ) -> Receipt:
-        return await arun(forking.fork(self._scope, source, target, at, actor))
+        return await arun(fork.fork(self._scope, source, target, at, actor))
 
     async def erase(self, stream: str, *, actor: str | None = None) -> Receipt:
         return await arun(erasure.erase(self._scope, stream, actor))

@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypedDict
 
 from eventstore._assembly import Assembler
-from eventstore._model.effects import Call, Op, Shielded
+from eventstore._log.migration import migrate_store
+from eventstore._log.scope import Scope, Settings, open_scope
 from eventstore._model.limits import Limits
 from eventstore._model.names import check_name
 from eventstore._model.records import Mode
-from eventstore._operations.migration import migrate_store
-from eventstore._operations.scope import Scope, Settings, open_scope
-from eventstore._operations.turn import Streams
 from eventstore._postgres.address import Address
+from eventstore._runtime.effects import Call, Op, Shielded
+from eventstore._turn.lifecycle import Streams
 
 if TYPE_CHECKING:
     from eventstore._embedded import EmbeddedServer

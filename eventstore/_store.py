@@ -6,20 +6,21 @@ from datetime import datetime, timedelta
 from typing import Any, Self, TypeVar, Unpack
 
 from eventstore._assembly import Context
-from eventstore._audit import diffs, erasure, feed, forking, verifying
+from eventstore._audit import diffs, replay, verifying
 from eventstore._audit.blame import Blame, Revision
 from eventstore._audit.diffs import Diff
 from eventstore._audit.problems import Verification
 from eventstore._base_store import BaseStore, TurnArguments
+from eventstore._log import erasure, feed, fork, listing, migration, reading, writing
 from eventstore._model.changes import Adjust, Change
-from eventstore._model.effects import run
 from eventstore._model.names import Prefix
 from eventstore._model.records import Event, Receipt, StreamInfo, TurnRecord
 from eventstore._model.state import Snapshot, State
-from eventstore._operations import compaction, listing, migration, reading, turn_log, writing
-from eventstore._operations.retrying import run_turn
-from eventstore._operations.turn import TurnCore, turn_options
-from eventstore._turn import Turn
+from eventstore._runtime.effects import run
+from eventstore._turn import compaction
+from eventstore._turn.lifecycle import TurnCore, turn_options
+from eventstore._turn.retry import run_turn
+from eventstore._turn.turn import Turn
 
 T = TypeVar("T")
 
@@ -165,7 +166,7 @@ class Store(BaseStore):
 
     def replay(self, turn_id: str, step: int = -1) -> Context:
         """The context of one of a turn's `assemble()` calls, exactly as it was."""
-        return run(turn_log.replay(self._scope, turn_id, step))
+        return run(replay.replay(self._scope, turn_id, step))
 
     def verify(
         self,
@@ -203,7 +204,7 @@ class Store(BaseStore):
         actor: str | None = None,
     ) -> Receipt:
         """Copy a stream to a new one. Its events keep their actors, unless `actor` is given."""
-        return run(forking.fork(self._scope, source, target, at, actor))
+        return run(fork.fork(self._scope, source, target, at, actor))
 
     def erase(self, stream: str, *, actor: str | None = None) -> Receipt:
         """Destroy a stream's content for good, with the records of turns that touched it."""

@@ -11,12 +11,12 @@ from eventstore._assembly.context import Context
 from eventstore._assembly.plan import Plan, background_of, load, pack_counts, pack_pieces
 from eventstore._assembly.repairs import Survey
 from eventstore._assembly.window import Window
-from eventstore._model import signals
 from eventstore._model.changes import HISTORY
-from eventstore._model.effects import Call, Op
 from eventstore._model.errors import AssemblyError, InvalidInput
 from eventstore._model.fold import Fold
 from eventstore._model.limits import Limits
+from eventstore._runtime import telemetry
+from eventstore._runtime.effects import Call, Op
 
 _EMPTY_TEXTS = (b"null", b'""', b"[]", b"{}")
 
@@ -52,13 +52,13 @@ class Assembly:
             if assembler.validate is not None:
                 yield from _validate(assembler.validate, context)
         except Exception as error:
-            signals.assembly_failed(time.perf_counter() - started, error)
+            telemetry.assembly_failed(time.perf_counter() - started, error)
             raise
         self.texts.update(texts)
         self.steps.append(plan)
-        if signals.measuring():
+        if telemetry.measuring():
             seconds = time.perf_counter() - started
-            signals.assembled(seconds, context.tokens, bool(context.degraded))
+            telemetry.assembled(seconds, context.tokens, bool(context.degraded))
         return context
 
 

@@ -15,10 +15,11 @@ from typing import Any, NamedTuple
 
 from eventstore._assembly.assembler import Source
 from eventstore._assembly.plan import Text
-from eventstore._model import codec, signals
-from eventstore._model.effects import Effect, Op
+from eventstore._model import codec
 from eventstore._model.errors import AssemblyError, InvalidInput
 from eventstore._model.limits import Limits
+from eventstore._runtime import telemetry
+from eventstore._runtime.effects import Effect, Op
 
 
 class Result(NamedTuple):
@@ -50,7 +51,7 @@ class _Fetch(Effect):
         self._task: asyncio.Task[None] | None = None
         # The source's span is current only in the context in which the source runs.
         self._context = contextvars.copy_context()
-        self._span = self._context.run(signals.source_started, source.name)
+        self._span = self._context.run(telemetry.source_started, source.name)
 
     def run(self) -> None:
         self._in_thread(self._returned)
@@ -131,7 +132,7 @@ class _Fetch(Effect):
 
     def _report(self, error: BaseException | None) -> None:
         if error is not None and not isinstance(error, asyncio.CancelledError):
-            signals.source_failed(self.source.name, _reason(error))
+            telemetry.source_failed(self.source.name, _reason(error))
         if self._span is not None:
             late = isinstance(error, _Late)
             state = "ok" if error is None else "timeout" if late else "failed"

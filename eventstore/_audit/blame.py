@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from eventstore._log.listing import PAGE_BYTES, PAGE_ROWS, event_of
+from eventstore._log.scope import Scope
 from eventstore._model import codec
 from eventstore._model.changes import Adjust, Put, Unset
-from eventstore._model.effects import Op, Pages
 from eventstore._model.names import check_name
-from eventstore._operations.listing import PAGE_BYTES, PAGE_ROWS, event_of
-from eventstore._operations.scope import Scope
 from eventstore._postgres import audit_queries as queries
 from eventstore._postgres.link import Row
+from eventstore._runtime.effects import Op, Pages
 
 
 @dataclass(frozen=True, slots=True)

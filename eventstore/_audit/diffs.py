@@ -7,12 +7,13 @@ from itertools import zip_longest
 from typing import Any, Literal, TypeAlias
 
 from eventstore._assembly import Context
+from eventstore._audit import replay
+from eventstore._log import reading
+from eventstore._log.scope import Scope
 from eventstore._model import codec
-from eventstore._model.effects import Op
 from eventstore._model.names import check_version
 from eventstore._model.state import State
-from eventstore._operations import reading, turn_log
-from eventstore._operations.scope import Scope
+from eventstore._runtime.effects import Op
 
 What = Literal["fragment", "value", "counter", "message"]
 
@@ -71,8 +72,8 @@ def _compare(
 
 
 def diff_turns(scope: Scope, turn_a: str, turn_b: str) -> Op[Diff]:
-    old = _named_messages((yield from turn_log.replay(scope, turn_a)))
-    new = _named_messages((yield from turn_log.replay(scope, turn_b)))
+    old = _named_messages((yield from replay.replay(scope, turn_a)))
+    new = _named_messages((yield from replay.replay(scope, turn_b)))
     old_texts, new_texts = ([codec.dump(message) for _, message in side] for side in (old, new))
     differences = []
     for tag, i, j, k, m in SequenceMatcher(None, old_texts, new_texts, False).get_opcodes():

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from eventstore._audit import patience
-from eventstore._model.effects import Op
+from eventstore._log import timeouts
+from eventstore._log.listing import check_prefix, prefix_end
+from eventstore._log.scope import Scope
 from eventstore._model.names import Prefix
-from eventstore._operations.listing import check_prefix, prefix_end
-from eventstore._operations.scope import Scope
 from eventstore._postgres import audit_queries as queries
+from eventstore._runtime.effects import Op
 
 _MOST_CONFLICTED = 10
 
@@ -24,8 +24,8 @@ class Stats:
 def stats(scope: Scope, prefix: str | Prefix | None = None) -> Op[Stats]:
     db, prefix = scope.db, check_prefix(scope, prefix)
     under = (scope.tenant, prefix, prefix_end(prefix))
-    timeout = patience.seconds_for(
-        scope, (yield from patience.count_events(db, scope.tenant, None))
+    timeout = timeouts.seconds_for(
+        scope, (yield from timeouts.count_events(db, scope.tenant, None))
     )
     ((streams, events, size),) = yield from db.query(queries.SIZES, *under, timeout=timeout)
     turns = yield from db.query(queries.OUTCOMES, *under, timeout=timeout)

@@ -6,17 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
 from uuid import UUID
 
-from eventstore._audit import patience
 from eventstore._audit.hashes import StoredEvent, StoredTurn
 from eventstore._audit.problems import MAX_PROBLEMS, Kind, Problem, Verification
 from eventstore._audit.stream_check import Derived, StreamCheck
-from eventstore._model.effects import Call, Op
+from eventstore._log import timeouts
+from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput, NotFound
-from eventstore._operations.scope import Scope
 from eventstore._postgres import stored
 from eventstore._postgres import verify_queries as queries
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.link import Row, Statement
+from eventstore._runtime.effects import Call, Op
 
 Progress = Callable[[int, int], object]
 
@@ -62,8 +62,8 @@ class _Verifier:
 
     def run(self, progress: Progress | None) -> Op[Verification]:
         scope, result = self._scope, self._result
-        total = yield from patience.count_events(self._transaction, scope.tenant, self._names)
-        self._timeout = patience.seconds_for(scope, total)
+        total = yield from timeouts.count_events(self._transaction, scope.tenant, self._names)
+        self._timeout = timeouts.seconds_for(scope, total)
         yield from self._check_events(total, progress)
         yield from self._check_lost_streams()
         yield from self._check_turns()

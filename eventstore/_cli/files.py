@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import BinaryIO
 
-from eventstore._audit.files import replacing
+from eventstore._transfer.files import replacing
 
 
 def check_writable(name: str) -> None:

@@ -5,8 +5,8 @@ from argparse import Namespace
 from enum import IntEnum
 
 from eventstore._cli.console import Console
+from eventstore._log.listing import Turns
 from eventstore._model.errors import NotFound
-from eventstore._operations.listing import Turns
 from eventstore._store import Store
 
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from eventstore._audit.feed import feed_end
 from eventstore._audit.stats import stats as count_all
 from eventstore._cli.console import DIM, GREEN, RED, YELLOW, Styled
 from eventstore._cli.invocation import Invocation
 from eventstore._cli.table import Cell, Table
 from eventstore._cli.wording import clock, describe, event_json
-from eventstore._model.effects import run
+from eventstore._log.feed import feed_end
+from eventstore._log.listing import Turns
 from eventstore._model.records import Event, TurnRecord
-from eventstore._operations.listing import Turns
+from eventstore._runtime.effects import run
 
 _OUTCOME_STYLES = {"committed": GREEN, "saved": YELLOW}
 

@@ -10,8 +10,6 @@ from contextlib import contextmanager, suppress
 from itertools import chain, repeat
 from typing import BinaryIO, cast, get_args
 
-from eventstore._audit import archive
-from eventstore._audit.transcripts import Layout, Outcome, Result, Text, decoded, import_transcripts
 from eventstore._cli.console import RED, YELLOW, Styled
 from eventstore._cli.files import atomic_file
 from eventstore._cli.invocation import Invocation, Status
@@ -19,6 +17,15 @@ from eventstore._cli.parser import UsageError
 from eventstore._cli.text import counted, share
 from eventstore._model.errors import InvalidInput
 from eventstore._model.limits import MIB
+from eventstore._transfer import archive
+from eventstore._transfer.transcripts import (
+    Layout,
+    Outcome,
+    Result,
+    Text,
+    decoded,
+    import_transcripts,
+)
 
 _IMPORT = "eventstore import"
 _LONGEST_LINE = 256 * MIB

@@ -4,13 +4,13 @@ import json
 from typing import Any
 
 from eventstore._audit.problems import MAX_PROBLEMS
-from eventstore._audit.transcripts import decoded
 from eventstore._cli.console import GREEN, RED, Styled
 from eventstore._cli.files import atomic_file, check_writable
 from eventstore._cli.invocation import Invocation, Status
 from eventstore._cli.text import counted, share
 from eventstore._model.errors import InvalidInput
 from eventstore._model.limits import MIB
+from eventstore._transfer.transcripts import decoded
 
 _LONGEST_LINE = 256 * MIB
 

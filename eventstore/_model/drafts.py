@@ -78,7 +78,7 @@ def _compaction(change: Compact, limits: Limits) -> Draft:
     return Draft("compact", section, None, summary, through, seen)
 
 
-class Allowance:
+class CommitBudget:
     """What one commit may still take, so that too much is refused before all is encoded."""
 
     __slots__ = ("_bytes", "_changes", "_limits", "_metadata_bytes")

@@ -1,6 +1,6 @@
 """The statements of the feed, erasure, forks, blame and statistics. `$1` is the tenant."""
 
-from eventstore._postgres.queries import EVENT_COLUMNS
+from eventstore._postgres.listing_queries import EVENT_COLUMNS
 
 NUMBER_FEED = "SELECT * FROM eventstore.number_feed_v1($1, $2, $3)"
 ERASE = "SELECT eventstore.erase_v1($1, $2, $3, $4, $5, $6, $7)"

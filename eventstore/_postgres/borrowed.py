@@ -13,14 +13,14 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, AsyncSession
 from sqlalchemy.orm import Session, scoped_session
 from sqlalchemy.util import greenlet_spawn
 
-from eventstore._model import forks
-from eventstore._model.effects import Effect, Op, Shielded
 from eventstore._model.errors import EventStoreError, InvalidInput, Unavailable
-from eventstore._postgres.database import GREETING, Database, Transaction, check_encoding
-from eventstore._postgres.link import Link, Row, Statement
+from eventstore._postgres.database import SESSION_CHECK, Database, Transaction, check_encoding
+from eventstore._postgres.link import Link, R, Statement
 from eventstore._postgres.pool import check_event_loop
-from eventstore._postgres.refusals import Unanswered
+from eventstore._postgres.refusals import ReplyLost
 from eventstore._postgres.schema import Schema
+from eventstore._runtime import after_fork
+from eventstore._runtime.effects import Effect, Op, Shielded
 
 _SAVEPOINT = Statement("SAVEPOINT eventstore")
 _RELEASE = Statement("RELEASE SAVEPOINT eventstore")
@@ -79,7 +79,7 @@ class EngineLinks:
         self._engine = engine
         self._closed = False
         self._tag = object()  # Stores for other schemas may share the engine.
-        forks.watch(self)
+        after_fork.watch(self)
 
     def after_fork(self) -> None:
         self._engine.dispose(close=False)
@@ -139,23 +139,25 @@ class CallersTransaction(Database):
 
     def execute(
         self,
-        statement: Statement,
+        statement: Statement[R],
         *,
         timeout: float | None = None,
-        doubts: list[Unanswered] | None = None,
-    ) -> Op[list[Row]]:
+        unanswered_attempts: list[ReplyLost] | None = None,
+    ) -> Op[list[R]]:
         savepoint, rows = yield from self.begin(statement, timeout=timeout)
         yield from savepoint.commit()
         return rows
 
     def begin(
         self, *first: Statement, snapshot: bool = False, timeout: float | None = None
-    ) -> Op[tuple[Transaction, list[Row]]]:
+    ) -> Op[tuple[Transaction, list[Any]]]:
         if snapshot:
             raise InvalidInput("this call needs a snapshot of its own; make it outside `using`")
         savepoint = _Savepoint(self, Link((yield SQLAlchemyCall(self._driver_connection))))
         try:
-            ((revision, read_committed, _),) = yield from savepoint.run((_SAVEPOINT, GREETING), -1)
+            ((revision, read_committed, _),) = yield from savepoint.run(
+                (_SAVEPOINT, SESSION_CHECK), -1
+            )
             self.schema.check(revision)
             if not read_committed:
                 raise InvalidInput("`using` needs a READ COMMITTED transaction")
@@ -190,10 +192,10 @@ class _Savepoint(Transaction):
         self._link = link
         self._open = True
 
-    def execute(self, statement: Statement, *, timeout: float | None = None) -> Op[list[Row]]:
+    def execute(self, statement: Statement[R], *, timeout: float | None = None) -> Op[list[R]]:
         return self.run((statement,), 0, timeout)
 
-    def commit(self, last: Statement | None = None) -> Op[list[Row]]:
+    def commit(self, last: Statement | None = None) -> Op[list[Any]]:
         try:
             rows = [] if last is None else (yield from self.execute(last))
             self._open = False
@@ -212,11 +214,11 @@ class _Savepoint(Transaction):
 
     def run(
         self, statements: Sequence[Statement], wanted: int, timeout: float | None = None
-    ) -> Op[list[Row]]:
+    ) -> Op[list[Any]]:
         deadline = self._database.deadline(timeout)
         try:
             results = yield from self._database.exchange(self._link, statements, deadline)
-        except Unanswered as error:
+        except ReplyLost as error:
             self._link.close()
             raise Unavailable(f"the caller's transaction is lost: {error}") from None
-        return self._link.rows(results[wanted])
+        return self._link.rows(results[wanted], statements[wanted])

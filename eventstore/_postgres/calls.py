@@ -1,27 +1,19 @@
 """Calls of the functions that read and write; `migrations/sql` has their bodies and contracts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
 from typing import NamedTuple
 
 from eventstore._model.drafts import Draft
 from eventstore._postgres import wire
 from eventstore._postgres.link import Statement
+from eventstore._postgres.reads import READ, Cursor, pack_cursors
 from eventstore._postgres.wire import field, int4_field, int8_field, record, text_field
 
-_READ = "SELECT * FROM eventstore.read_v1($1, $2, $3, $4)"
 _OPEN = "SELECT * FROM eventstore.open_v1($1, $2, $3, $4, $5, $6, $7, $8, $9)"
 _COMMIT = "SELECT * FROM eventstore.commit_v1($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)"
-HOT_STATEMENTS = (_READ, _OPEN, _COMMIT)
+HOT_STATEMENTS = (READ, _OPEN, _COMMIT)
 
 _NO_TEXT, _NO_INT8 = text_field(None), int8_field(None)
-
-
-class Cursor(NamedTuple):
-    stream: str
-    version: int = 0
-    head: bytes | None = None
-    upto: int | None = None
 
 
 class Claim(NamedTuple):
@@ -47,13 +39,6 @@ class TurnPart(NamedTuple):
     defers_to: Sequence[str]
 
 
-def read(
-    tenant: str, cursors: Iterable[Cursor], prefixes: Sequence[str], at: datetime | None = None
-) -> Statement:
-    time = None if at is None else wire.timestamp(at)
-    return Statement(_READ, (tenant.encode(), _cursors(cursors), wire.names(prefixes), time), True)
-
-
 def open_turn(
     tenant: str,
     cursors: Iterable[Cursor],
@@ -68,7 +53,7 @@ def open_turn(
 ) -> Statement:
     values = (
         tenant.encode(),
-        _cursors(cursors),
+        pack_cursors(cursors),
         wire.names(prefixes),
         wire.uuid(turn_id),
         wire.text(key),
@@ -151,29 +136,10 @@ def release(tenant: str, streams: Sequence[str], turn_id: str) -> Statement:
     return Statement("SELECT eventstore.release_v1($1, $2, $3)", values, True)
 
 
-def store_snapshot(
-    tenant: str, stream: str, version: int, head: bytes, live: Sequence[int]
-) -> Statement:
-    """`live` is sorted."""
-    starts = [v for i, v in enumerate(live) if i == 0 or live[i - 1] != v - 1]
-    ends = [v for i, v in enumerate(live, 1) if i == len(live) or live[i] != v + 1]
-    ranges = ",".join(f"[{start},{end}]" for start, end in zip(starts, ends, strict=True))
-    sql = "SELECT eventstore.store_snapshot_v1($1, $2, $3, $4, $5, $6)"
-    return Statement(sql, (tenant, stream, version, head, len(live), f"{{{ranges}}}"))
-
-
 def _lock_wait(timeout: float) -> bytes:
     """The server must refuse before the client gives up, and one row can take two waits: for its
     place in the queue, and for its holder."""
     return wire.milliseconds(timeout / 2)
-
-
-def _cursors(cursors: Iterable[Cursor]) -> bytes:
-    records = [
-        record(text_field(stream), int8_field(version), field(wire.BYTEA, head), int8_field(upto))
-        for stream, version, head, upto in cursors
-    ]
-    return wire.array(wire.COMPOSITE, records)
 
 
 def _claims(claims: Sequence[Claim]) -> bytes:

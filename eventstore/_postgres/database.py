@@ -8,20 +8,20 @@ from typing import Any
 from psycopg import OperationalError, pq
 from psycopg.pq.abc import PGresult
 
-from eventstore._model.effects import Op, Sleep
 from eventstore._model.errors import EventStoreError, InvalidInput, SchemaMismatch, Unavailable
 from eventstore._postgres.calls import HOT_STATEMENTS, resent
-from eventstore._postgres.link import Link, Reply, Row, Statement
+from eventstore._postgres.link import Link, R, Reply, Statement
 from eventstore._postgres.pool import Links
-from eventstore._postgres.refusals import LockTimeout, Outdated, Overtaken, Unanswered, refusal
+from eventstore._postgres.refusals import LockTimeout, Outdated, ReplyLost, RetryableRace, refusal
 from eventstore._postgres.schema import VERSION_TABLE, Schema
+from eventstore._runtime.effects import Op, Sleep
 
 _FAILED = pq.ExecStatus.FATAL_ERROR
 _BEGIN = Statement("BEGIN ISOLATION LEVEL READ COMMITTED")
 _BEGIN_SNAPSHOT = Statement("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 _COMMIT = Statement("COMMIT")
 _ROLLBACK = Statement("ROLLBACK")
-GREETING = Statement(f"""
+SESSION_CHECK = Statement(f"""
     SELECT (SELECT version_num FROM eventstore.{VERSION_TABLE}),
            current_setting('transaction_isolation') LIKE 'read %committed', pg_backend_pid()
 """)
@@ -35,9 +35,9 @@ class Executor(ABC):
     """Something that runs statements: a database, or a transaction in one."""
 
     @abstractmethod
-    def execute(self, statement: Statement, *, timeout: float | None = None) -> Op[list[Row]]: ...
+    def execute(self, statement: Statement[R], *, timeout: float | None = None) -> Op[list[R]]: ...
 
-    def query(self, sql: str, *values: Any, timeout: float | None = None) -> Op[list[Row]]:
+    def query(self, sql: str, *values: Any, timeout: float | None = None) -> Op[list[Any]]:
         return self.execute(Statement(sql, values), timeout=timeout)
 
 
@@ -45,7 +45,7 @@ class Transaction(Executor):
     """Holds one connection until `commit` or `rollback`. It repeats nothing."""
 
     @abstractmethod
-    def commit(self, last: Statement | None = None) -> Op[list[Row]]:
+    def commit(self, last: Statement | None = None) -> Op[list[Any]]:
         """End the transaction, after one `last` statement in the same round trip."""
 
     @abstractmethod
@@ -66,17 +66,17 @@ class Database(Executor):
     @abstractmethod
     def execute(
         self,
-        statement: Statement,
+        statement: Statement[R],
         *,
         timeout: float | None = None,
-        doubts: list[Unanswered] | None = None,
-    ) -> Op[list[Row]]:
-        """With `doubts`, the statement is a commit, and each try that may have landed is added."""
+        unanswered_attempts: list[ReplyLost] | None = None,
+    ) -> Op[list[R]]:
+        """With `unanswered_attempts`, it is a commit; each try that may have landed is added."""
 
     @abstractmethod
     def begin(
         self, *first: Statement, snapshot: bool = False, timeout: float | None = None
-    ) -> Op[tuple[Transaction, list[Row]]]:
+    ) -> Op[tuple[Transaction, list[Any]]]:
         """Start a transaction, run `first` in the same round trip, and return the last one's rows.
 
         A `snapshot` is read-only and sees one instant throughout.
@@ -100,7 +100,7 @@ class Database(Executor):
             results: list[PGresult] = yield Reply(link, deadline)
         except OperationalError as error:
             link.close()
-            raise Unanswered(" ".join(str(error).split())) from None
+            raise ReplyLost(" ".join(str(error).split())) from None
         for result in results:
             if result.status == _FAILED:
                 refused = refusal(result, self.schema)
@@ -122,17 +122,17 @@ class PooledDatabase(Database):
 
     def execute(
         self,
-        statement: Statement,
+        statement: Statement[R],
         *,
         timeout: float | None = None,
-        doubts: list[Unanswered] | None = None,
-    ) -> Op[list[Row]]:
+        unanswered_attempts: list[ReplyLost] | None = None,
+    ) -> Op[list[R]]:
         retry = None
         while True:
             try:
                 link = yield from self._acquire(timeout)
             except Unavailable as error:
-                if retry is None and not isinstance(error, Unanswered):
+                if retry is None and not isinstance(error, ReplyLost):
                     raise
                 retry = yield from self._pause(retry, error)
                 continue
@@ -140,10 +140,10 @@ class PooledDatabase(Database):
                 deadline = self.deadline(timeout)
                 if link.strict_default:
                     results = yield from self.exchange(link, (_BEGIN, statement, _COMMIT), deadline)
-                    return link.rows(results[1])
+                    return link.rows(results[1], statement)
                 results = yield from self.exchange(link, (statement,), deadline)
-                return link.rows(results[0])
-            except (Unanswered, Overtaken) as error:
+                return link.rows(results[0], statement)
+            except (ReplyLost, RetryableRace) as error:
                 failure: Unavailable = error
             except (Unavailable, SchemaMismatch) as error:
                 if not isinstance(error, LockTimeout):
@@ -151,15 +151,15 @@ class PooledDatabase(Database):
                 raise
             finally:
                 yield from self.release(link)
-            if doubts is not None:
+            if unanswered_attempts is not None:
                 statement = resent(statement)
-                if isinstance(failure, Unanswered):
-                    doubts.append(failure)
+                if isinstance(failure, ReplyLost):
+                    unanswered_attempts.append(failure)
             retry = yield from self._pause(retry, failure)
 
     def begin(
         self, *first: Statement, snapshot: bool = False, timeout: float | None = None
-    ) -> Op[tuple[Transaction, list[Row]]]:
+    ) -> Op[tuple[Transaction, list[Any]]]:
         statements = (_BEGIN_SNAPSHOT if snapshot else _BEGIN, *first)
         retry = None
         while True:
@@ -167,11 +167,11 @@ class PooledDatabase(Database):
                 link = yield from self._acquire(None)
                 try:
                     results = yield from self.exchange(link, statements, self.deadline(timeout))
-                    return _PooledTransaction(self, link), link.rows(results[-1])
+                    return _PooledTransaction(self, link), link.rows(results[-1], statements[-1])
                 except BaseException:
                     yield from self.release(link)
                     raise
-            except (Unanswered, Overtaken) as error:
+            except (ReplyLost, RetryableRace) as error:
                 retry = yield from self._pause(retry, error)
 
     def release(self, link: Link) -> Op[None]:
@@ -198,8 +198,8 @@ class PooledDatabase(Database):
 
     def _greet(self, link: Link, deadline: float) -> Op[None]:
         check_encoding(link)
-        (result,) = yield from self.exchange(link, (GREETING,), deadline)
-        ((revision, read_committed, backend),) = link.rows(result)
+        (result,) = yield from self.exchange(link, (SESSION_CHECK,), deadline)
+        ((revision, read_committed, backend),) = link.rows(result, SESSION_CHECK)
         self.schema.check(revision)
         link.strict_default = not read_committed
         # A pooler announces a made-up process id. Behind one, the next statement may reach
@@ -213,7 +213,7 @@ class PooledDatabase(Database):
                 link.pgconn.pipeline_sync()
                 results = yield Reply(link, deadline)
             except OperationalError as error:
-                raise Unanswered(" ".join(str(error).split())) from None
+                raise ReplyLost(" ".join(str(error).split())) from None
             if all(result.status != _FAILED for result in results):
                 link.prepared = names
         link.greeted = True
@@ -224,7 +224,7 @@ class PooledDatabase(Database):
         give_up, delay = retry or (now + min(self.timeout, _RETRY_SECONDS), 0.0)
         if now + delay > give_up:
             raise Unavailable(f"the database did not complete the call: {error}") from None
-        if isinstance(error, Unanswered | Outdated):
+        if isinstance(error, ReplyLost | Outdated):
             self.links.drop_idle()  # Whatever broke one connection has likely broken them all.
         yield Sleep(delay)
         return give_up, min(0.5, 2 * delay or 0.01)
@@ -239,10 +239,10 @@ class _PooledTransaction(Transaction):
         self._database = database
         self._link: Link | None = link
 
-    def execute(self, statement: Statement, *, timeout: float | None = None) -> Op[list[Row]]:
+    def execute(self, statement: Statement[R], *, timeout: float | None = None) -> Op[list[R]]:
         return self._run((statement,), timeout)
 
-    def commit(self, last: Statement | None = None) -> Op[list[Row]]:
+    def commit(self, last: Statement | None = None) -> Op[list[Any]]:
         try:
             return (yield from self._run((_COMMIT,) if last is None else (last, _COMMIT), None))
         finally:
@@ -253,12 +253,12 @@ class _PooledTransaction(Transaction):
         if link is not None:
             yield from self._database.release(link)
 
-    def _run(self, statements: Sequence[Statement], timeout: float | None) -> Op[list[Row]]:
+    def _run(self, statements: Sequence[Statement], timeout: float | None) -> Op[list[Any]]:
         database, link = self._database, self._link
         if link is None or link.pgconn.transaction_status != pq.TransactionStatus.INTRANS:
-            raise Unanswered("the transaction has ended or failed")
+            raise ReplyLost("the transaction has ended or failed")
         results = yield from database.exchange(link, statements, database.deadline(timeout))
-        return link.rows(results[0])
+        return link.rows(results[0], statements[0])
 
 
 def check_encoding(link: Link) -> None:

@@ -7,16 +7,18 @@ deadline, which a silent network would otherwise defeat, and it costs less.
 import asyncio
 import select
 import time
-from collections.abc import Generator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Generator, Sequence
+from typing import Any, Generic, NamedTuple, TypeAlias
 
 from psycopg import AsyncConnection, Connection, OperationalError, pq
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq.abc import PGresult
+from typing_extensions import TypeVar
 
-from eventstore._model.effects import Effect
+from eventstore._runtime.effects import Effect
 
-Row = tuple[Any, ...]
+Row: TypeAlias = Any
+R = TypeVar("R", default=Any)
 
 _BINARY = 1
 _IDLE = pq.TransactionStatus.IDLE
@@ -26,15 +28,17 @@ _READ, _WRITE = 1, 4  # POLLIN and POLLOUT, which Windows lacks.
 _GRACE_SECONDS = 0.25
 
 
-class Statement(NamedTuple):
+class Statement(NamedTuple, Generic[R]):
     """SQL with `$1` placeholders, against the schema `eventstore`.
 
-    The values are Python's, unless `packed` says that they are in binary format already.
+    The values are Python's, unless `packed` says that they are in binary format already. `row`
+    makes each row of the result, as a named tuple's `_make` does.
     """
 
     sql: str
     values: Sequence[Any] = ()
     packed: bool = False
+    row: Callable[[Sequence[Any]], R] = tuple  # type: ignore[assignment]
 
 
 class Link:
@@ -81,14 +85,14 @@ class Link:
     def close(self) -> None:
         self.pgconn.finish()
 
-    def rows(self, result: PGresult) -> list[Row]:
+    def rows(self, result: PGresult, statement: Statement[R]) -> list[R]:
         self._transformer.set_pgresult(result)
-        rows = self._transformer.load_rows(0, result.ntuples, tuple)
+        rows = self._transformer.load_rows(0, result.ntuples, statement.row)
         self._transformer.set_pgresult(None)  # Or an idle connection would keep its last reply.
         return rows
 
     def send(self, statement: Statement, sql: bytes) -> None:
-        _, values, packed = statement
+        _, values, packed, _ = statement
         if not packed:
             transformer = Transformer()
             values = transformer.dump_sequence(values, [_format(value) for value in values])

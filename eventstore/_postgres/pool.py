@@ -15,11 +15,11 @@ from typing import Protocol
 
 import psycopg
 
-from eventstore._model import forks
-from eventstore._model.effects import Effect, Op
 from eventstore._model.errors import InvalidInput, Unavailable
 from eventstore._postgres.address import Address
 from eventstore._postgres.link import Link
+from eventstore._runtime import after_fork
+from eventstore._runtime.effects import Effect, Op
 
 
 class Links(Protocol):
@@ -45,7 +45,7 @@ class Pool:
         self._closed = False
         self._links: set[Link] = set()
         self.after_fork()
-        forks.watch(self)
+        after_fork.watch(self)
 
     def after_fork(self) -> None:
         for link in self._links:

@@ -17,15 +17,15 @@ from eventstore._model.errors import (
 from eventstore._postgres.schema import Schema
 
 
-class Unanswered(Unavailable):
+class ReplyLost(Unavailable):
     """The statement was sent, and whether it took effect is unknown."""
 
 
-class Overtaken(Unavailable):
+class RetryableRace(Unavailable):
     """The statement lost to a concurrent one and was rolled back; another try can succeed."""
 
 
-class Outdated(Overtaken):
+class Outdated(RetryableRace):
     """The schema was restored under this connection, whose prepared statements name the old one."""
 
 
@@ -59,9 +59,9 @@ def refusal(result: PGresult, schema: Schema) -> EventStoreError:
     if state == "XX000" and message.startswith("cache lookup failed"):
         return Outdated(message)
     if state in _LOST_A_RACE:
-        return Overtaken(message)
+        return RetryableRace(message)
     # Only a plain ERROR proves a rollback. A session can be ended just after it has committed,
     # and class 08 is a pooler or a coordinator that has lost the server behind it.
     if field(DiagnosticField.SEVERITY_NONLOCALIZED) != "ERROR" or state.startswith(("08", "57P")):
-        return Unanswered(message)
+        return ReplyLost(message)
     return Unavailable(f"{message} (SQLSTATE {state})")

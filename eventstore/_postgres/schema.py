@@ -4,7 +4,7 @@ import re
 
 from eventstore._model.errors import InvalidInput, SchemaMismatch
 
-REVISIONS = ("0001", "0002")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007")
 VERSION_TABLE = "eventstore_version"
 
 # The name is written into function bodies, where quoting alone would not make any text safe.

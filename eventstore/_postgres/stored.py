@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from eventstore._model.effects import Op
 from eventstore._model.limits import MIB
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.link import Row
+from eventstore._runtime.effects import Op
 
 BATCH_ROWS = 2_000
 BATCH_BYTES = 4 * MIB

@@ -41,66 +41,75 @@ def _index(name: str, *columns: str, where: str | None = None, unique: bool = Fa
     return Index(name, "tenant", *columns, unique=unique, postgresql_where=predicate)
 
 
+metadata = MetaData(schema="eventstore")
+
+streams = Table(
+    "streams",
+    metadata,
+    *_key(name=_NAME),
+    *_required(version=BigInteger),
+    *_optional(head=BYTEA, updated_at=_TIME),
+)
+events = Table(
+    "events",
+    metadata,
+    *_key(stream=_NAME, version=BigInteger),
+    *_required(recorded_at=_TIME, commit_id=Uuid, kind=_NAME, hash=BYTEA),
+    *_optional(origin=BigInteger, section=_NAME, actor=Text, turn_id=Uuid, turn_seal=BYTEA),
+    *_optional(salt=Uuid, name=_NAME, metadata=Text, body=Text, digest=BYTEA),
+    _index("events_named", "stream", "name", "version", where="name IS NOT NULL"),
+    _index(
+        "events_cuts",
+        "stream",
+        "version",
+        where="kind IN ('compact', 'clear', 'erase', 'redact')",
+    ),
+)
+counters = Table(
+    "counters", metadata, *_key(stream=_NAME, name=_NAME), *_required(count=BigInteger)
+)
+commits = Table(
+    "commits",
+    metadata,
+    *_key(id=Uuid),
+    *_required(recorded_at=_TIME),
+    *_required(streams=ARRAY(Text), versions=ARRAY(BigInteger), sizes=ARRAY(Integer)),
+    *_optional(position=BigInteger, turn_id=Uuid, key=_NAME, fingerprint=BYTEA),
+    _index("commits_keys", "key", where="key IS NOT NULL", unique=True),
+    _index("commits_feed", "position", "recorded_at"),
+)
+turns = Table(
+    "turns",
+    metadata,
+    *_key(id=Uuid, part=Integer),
+    *_required(stream=_NAME, opened_at=_TIME, recorded_at=_TIME),
+    *_required(outcome=_NAME, mode=Text, facts=Text, seal=BYTEA),
+    *_optional(actor=Text, key=_NAME, salt=Uuid, texts=ARRAY(BYTEA), body=Text, digest=BYTEA),
+    _index("turns_by_stream", "stream", "recorded_at"),
+    _index("turns_saved", "key", where="outcome = 'saved' AND key IS NOT NULL"),
+)
+turn_streams = Table("turn_streams", metadata, *_key(stream=_NAME, turn_id=Uuid))
+texts = Table("texts", metadata, *_key(stream=_NAME, digest=BYTEA), *_required(body=Text))
+snapshots = Table(
+    "snapshots",
+    metadata,
+    *_key(stream=_NAME),
+    *_required(version=BigInteger, head=BYTEA, size=BigInteger, live=INT8MULTIRANGE),
+)
+leases = Table(
+    "leases",
+    metadata,
+    *_key(stream=_NAME),
+    *_required(held_since=_TIME, expires_at=_TIME, pace=INTERVAL, reserved=Boolean),
+    *_required(waiters=ARRAY(Uuid), waiters_until=ARRAY(_TIME)),
+    *_optional(holder=Uuid),
+)
+feeds = Table("feeds", metadata, *_key(), *_required(position=BigInteger))
+
+
 def declare(schema: str) -> MetaData:
-    metadata = MetaData(schema=schema)
-    Table(
-        "streams",
-        metadata,
-        *_key(name=_NAME),
-        *_required(version=BigInteger),
-        *_optional(head=BYTEA, updated_at=_TIME),
-    )
-    Table(
-        "events",
-        metadata,
-        *_key(stream=_NAME, version=BigInteger),
-        *_required(recorded_at=_TIME, commit_id=Uuid, kind=_NAME, hash=BYTEA),
-        *_optional(origin=BigInteger, section=_NAME, actor=Text, turn_id=Uuid, turn_seal=BYTEA),
-        *_optional(salt=Uuid, name=_NAME, metadata=Text, body=Text, digest=BYTEA),
-        _index("events_named", "stream", "name", "version", where="name IS NOT NULL"),
-        _index(
-            "events_cuts",
-            "stream",
-            "version",
-            where="kind IN ('compact', 'clear', 'erase', 'redact')",
-        ),
-    )
-    Table("counters", metadata, *_key(stream=_NAME, name=_NAME), *_required(count=BigInteger))
-    Table(
-        "commits",
-        metadata,
-        *_key(id=Uuid),
-        *_required(recorded_at=_TIME),
-        *_required(streams=ARRAY(Text), versions=ARRAY(BigInteger), sizes=ARRAY(Integer)),
-        *_optional(position=BigInteger, turn_id=Uuid, key=_NAME, fingerprint=BYTEA),
-        _index("commits_keys", "key", where="key IS NOT NULL", unique=True),
-        _index("commits_feed", "position", "recorded_at"),
-    )
-    Table(
-        "turns",
-        metadata,
-        *_key(id=Uuid, part=Integer),
-        *_required(stream=_NAME, opened_at=_TIME, recorded_at=_TIME),
-        *_required(outcome=_NAME, mode=Text, facts=Text, seal=BYTEA),
-        *_optional(actor=Text, key=_NAME, salt=Uuid, texts=ARRAY(BYTEA), body=Text, digest=BYTEA),
-        _index("turns_by_stream", "stream", "recorded_at"),
-        _index("turns_saved", "key", where="outcome = 'saved' AND key IS NOT NULL"),
-    )
-    Table("turn_streams", metadata, *_key(stream=_NAME, turn_id=Uuid))
-    Table("texts", metadata, *_key(stream=_NAME, digest=BYTEA), *_required(body=Text))
-    Table(
-        "snapshots",
-        metadata,
-        *_key(stream=_NAME),
-        *_required(version=BigInteger, head=BYTEA, size=BigInteger, live=INT8MULTIRANGE),
-    )
-    Table(
-        "leases",
-        metadata,
-        *_key(stream=_NAME),
-        *_required(held_since=_TIME, expires_at=_TIME, pace=INTERVAL, reserved=Boolean),
-        *_required(waiters=ARRAY(Uuid), waiters_until=ARRAY(_TIME)),
-        *_optional(holder=Uuid),
-    )
-    Table("feeds", metadata, *_key(), *_required(position=BigInteger))
-    return metadata
+    """The same tables in another schema."""
+    copy = MetaData(schema=schema)
+    for table in metadata.tables.values():
+        table.to_metadata(copy, schema=schema)
+    return copy

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from eventstore._model.effects import run
 from eventstore._model.names import Prefix
 from eventstore._report.document import Scene, Score, document
 from eventstore._report.log import load
 from eventstore._report.page import render, write_atomically
+from eventstore._runtime.effects import run
 from eventstore._store import Store
 
 __all__ = ["Scene", "Score", "write_report"]

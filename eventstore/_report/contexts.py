@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from eventstore._assembly import wording
 from eventstore._assembly.plan import BACKGROUND, Piece, Plan, background_of, load, message_of
 from eventstore._assembly.provenance import leaves
+from eventstore._assembly.record import recorded_steps, seen_by
 from eventstore._model import codec
 from eventstore._model.changes import HISTORY
 from eventstore._model.errors import Erased, SchemaMismatch
 from eventstore._model.fold import Entry, Fold
 from eventstore._model.section import Item, Section
-from eventstore._operations.turn_log import recorded_steps, seen_by
 from eventstore._report.log import Log, StoredEvent, StoredTurn
 
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from eventstore._log.listing import prefix_end
+from eventstore._log.reading import split_streams
+from eventstore._log.scope import Scope
 from eventstore._model import codec
-from eventstore._model.effects import Op
 from eventstore._model.errors import EventStoreError, InvalidInput, NotFound
 from eventstore._model.fold import Entry
 from eventstore._model.names import Prefix
-from eventstore._operations.listing import prefix_end
-from eventstore._operations.reading import split_streams
-from eventstore._operations.scope import Scope
 from eventstore._postgres.database import Executor
+from eventstore._runtime.effects import Op
 
 # A stream whose only turn lost has no events, but it has a story.
 _MEMBERS = """

@@ -8,8 +8,8 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from eventstore._audit.files import replacing
 from eventstore._model.errors import InvalidInput
+from eventstore._transfer.files import replacing
 
 # They share one scope, in this order.
 _SCRIPTS = ("text.js", "log.js", "content.js", "panels.js", "timeline.js", "main.js")

@@ -4,8 +4,8 @@ from weakref import WeakKeyDictionary
 
 from eventstore._async_store import AsyncStore
 from eventstore._model.errors import InvalidInput
-from eventstore._operations.holds import Holds
 from eventstore._postgres.address import Address
+from eventstore._runtime.self_wait import Holds
 from eventstore._store import Store
 
 # For each `Store`, what its threads hold -> what its tasks hold.

@@ -5,9 +5,9 @@ import json
 from eventstore._assembly import Assembler, Assembly, rebuild
 from eventstore._model.changes import Add
 from eventstore._model.drafts import draft
-from eventstore._model.effects import run
 from eventstore._model.fold import Fold
 from eventstore._model.limits import Limits
+from eventstore._runtime.effects import run
 
 LIMITS = Limits()
 

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from eventstore._assembly import Source
-from eventstore._model.effects import arun, run
 from eventstore._model.errors import AssemblyError, InvalidInput
+from eventstore._runtime.effects import arun, run
 from tests.assembly.folds import assemble, assembly_of, fold_of, replayed
 from tests.assembly.histories import user
 
@@ -144,7 +144,7 @@ def test_a_hung_source_lets_the_interpreter_exit():
 import asyncio, time
 from tests.assembly.folds import *
 from eventstore._assembly import Source
-from eventstore._model.effects import arun
+from eventstore._runtime.effects import arun
 sources = [Source("rag", lambda turn: time.sleep(600), timeout=0.01, fallback=[])]
 print(assemble([], sources=sources).degraded)
 print(asyncio.run(arun(assembly_of(sources=sources).assemble(fold_of([]), object))).degraded)

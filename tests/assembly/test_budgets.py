@@ -8,8 +8,8 @@ import pytest
 from eventstore._assembly import Assembler, Assembly
 from eventstore._model import codec
 from eventstore._model.changes import Add, Remove
-from eventstore._model.effects import run
 from eventstore._model.errors import AssemblyError
+from eventstore._runtime.effects import run
 from tests.assembly.folds import LIMITS, assemble, assembly_of, changed, fold_of, one_each, replayed
 from tests.assembly.histories import (
     SHAPES,

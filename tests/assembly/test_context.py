@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from eventstore._assembly import Assembler, Part, Source, rebuild
 from eventstore._model.changes import Add
-from eventstore._model.effects import run
 from eventstore._model.errors import AssemblyError, InvalidInput, SchemaMismatch
+from eventstore._runtime.effects import run
 from tests.assembly.folds import assemble, assembly_of, fold_of, one_each, replayed
 from tests.assembly.histories import (
     SHAPES,

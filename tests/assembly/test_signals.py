@@ -13,7 +13,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from eventstore import Add, Assembler, AssemblyError, Conflict, Source
-from eventstore._model import signals
+from eventstore._runtime import telemetry
 from tests.assembly.histories import user
 
 
@@ -127,8 +127,8 @@ def test_trouble_is_measured_without_content(store, otel):
 
 
 def test_without_a_provider_there_is_no_span():
-    assert signals.turn_started("chat", "id", "queue") is None
-    assert not signals.measuring()
+    assert telemetry.turn_started("chat", "id", "queue") is None
+    assert not telemetry.measuring()
 
 
 def test_the_api_is_imported_only_by_the_application(options):

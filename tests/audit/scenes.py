@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import NullPool, create_engine, make_url
 
 from eventstore import Add, Adjust, Assembler, Conflict, Put, Source
-from eventstore._audit.archive import export, restore
+from eventstore._transfer.archive import export, restore
 from tests.support.waiting import is_waited_for
 
 ODD = 'NUL \0, lone \ud800, "quotes", \\u0000 and \u2028 \U0001f600'

@@ -5,9 +5,9 @@ from hashlib import sha256
 import pytest
 
 from eventstore import Add, AlreadyCommitted, Erased, InvalidInput, NotFound, Put
-from eventstore._audit import archive_restore
-from eventstore._audit.archive import export, is_archive
 from eventstore._postgres import stored
+from eventstore._transfer import archive_restore
+from eventstore._transfer.archive import export, is_archive
 from tests.audit.scenes import busy, dump, exported, imported, talk, user
 
 

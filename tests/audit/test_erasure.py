@@ -20,7 +20,7 @@ from eventstore import (
     Unavailable,
 )
 from eventstore._postgres.database import _PooledTransaction
-from eventstore._postgres.refusals import Unanswered
+from eventstore._postgres.refusals import ReplyLost
 from tests.audit.scenes import busy, dump, fail, held, talk, user, wait_until_blocked
 
 
@@ -225,7 +225,7 @@ def test_erase_idle_spares_a_stream_that_is_written_meanwhile(store, sql):
 )
 def test_a_lost_reply_repeats_nothing(store, monkeypatch, call, arguments, events, lost_replies):
     store.append("chat", Add(user("hi"), id="x"))
-    commit, losses = _PooledTransaction.commit, [Unanswered("lost")] * lost_replies
+    commit, losses = _PooledTransaction.commit, [ReplyLost("lost")] * lost_replies
 
     def commit_and_lose_the_reply(self):
         yield from commit(self)

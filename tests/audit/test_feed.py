@@ -5,8 +5,8 @@ from threading import Barrier
 import pytest
 
 from eventstore import Add, InvalidInput, NotFound, Prefix, Put, Store
-from eventstore._audit import feed
-from eventstore._model.effects import run
+from eventstore._log import feed
+from eventstore._runtime.effects import run
 from tests.audit.scenes import held, talk, user
 from tests.support.servers import Cluster
 

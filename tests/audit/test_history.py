@@ -5,7 +5,7 @@ import pytest
 from eventstore import Add, Adjust, Difference, NotFound, Put, Remove, Unset
 from eventstore._audit import blame
 from eventstore._audit.stats import stats
-from eventstore._model.effects import run
+from eventstore._runtime.effects import run
 from tests.audit.scenes import busy, talk, user
 
 

@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eventstore import InvalidInput, Limits
-from eventstore._audit.transcripts import Layout, decoded, decoding, scanning
-from eventstore._audit.transcripts.records import records
-from eventstore._audit.transcripts.scanning import Scanner
+from eventstore._transfer.transcripts import Layout, decoded, decoding, scanning
+from eventstore._transfer.transcripts.records import records
+from eventstore._transfer.transcripts.scanning import Scanner
 from tests.cli.test_transcripts import HI, chat, histories, lines
 
 CAFE = {"role": "user", "content": "caf\xe9 \U0001f600 \u2028 \x85 \r\n"}

@@ -8,8 +8,8 @@ from langgraph.checkpoint.base import WRITES_IDX_MAP, BaseCheckpointSaver, Check
 from langgraph.checkpoint.serde.types import _TranscriptRef
 
 from eventstore._model.changes import Add
-from eventstore._model.effects import Effect, Op
 from eventstore._model.errors import InvalidInput
+from eventstore._runtime.effects import Effect, Op
 from eventstore.adapters.langgraph import _writing
 from eventstore.adapters.langgraph._encoding import Batch
 from eventstore.adapters.langgraph._layout import (

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from eventstore._audit import erasure
+from eventstore._log import erasure
 from eventstore._model.changes import Remove
-from eventstore._model.effects import Op
 from eventstore._model.errors import InvalidInput, NotFound
 from eventstore._model.section import Item
+from eventstore._runtime.effects import Op
 from eventstore.adapters.langgraph._layout import CHECKPOINTS, WRITES
 from eventstore.adapters.langgraph._reading import delta_ancestors, metadata_of
 from eventstore.adapters.langgraph._thread import Key, Thread, key_of, references

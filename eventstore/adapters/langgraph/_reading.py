@@ -7,8 +7,8 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple, DeltaChannelHistory, PendingWrite
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
-from eventstore._model.effects import Op, Pages
 from eventstore._model.section import Item
+from eventstore._runtime.effects import Op, Pages
 from eventstore.adapters.langgraph import _transcripts
 from eventstore.adapters.langgraph._decoding import REDACTED, decode, decode_members
 from eventstore.adapters.langgraph._fence import marked_id

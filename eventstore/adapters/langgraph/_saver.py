@@ -17,13 +17,13 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
 from eventstore._async_store import AsyncStore
-from eventstore._model.effects import arun, run
 from eventstore._model.errors import InvalidInput
 from eventstore._model.names import Prefix
-from eventstore._operations.holds import Holds
-from eventstore._operations.turn import TurnCore, TurnOptions
 from eventstore._postgres.address import Address
+from eventstore._runtime.effects import arun, run
+from eventstore._runtime.self_wait import Holds
 from eventstore._store import Store
+from eventstore._turn.lifecycle import TurnCore, TurnOptions
 from eventstore.adapters.langgraph import _copying, _pruning, _reading, _writing
 from eventstore.adapters.langgraph._layout import Serde
 from eventstore.adapters.langgraph._threads import Gates, Threads, check_thread_id, locate

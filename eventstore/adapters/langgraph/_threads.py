@@ -9,17 +9,17 @@ from weakref import WeakValueDictionary
 
 from langchain_core.runnables import RunnableConfig
 
-from eventstore._model import forks
+from eventstore._log import listing, writing
+from eventstore._log.reading import read_folds, remember
+from eventstore._log.scope import Scope
 from eventstore._model.changes import Change
 from eventstore._model.drafts import Draft, draft
-from eventstore._model.effects import Effect, Op, Pages, arun, run
 from eventstore._model.errors import Conflict, InvalidInput
 from eventstore._model.fold import Fold
 from eventstore._model.limits import Limits
-from eventstore._operations import listing, writing
-from eventstore._operations.reading import read_folds, remember
-from eventstore._operations.scope import Scope
 from eventstore._postgres.calls import Claim
+from eventstore._runtime import after_fork
+from eventstore._runtime.effects import Effect, Op, Pages, arun, run
 from eventstore.adapters.langgraph._layout import Serde
 from eventstore.adapters.langgraph._thread import Thread
 
@@ -48,7 +48,7 @@ class Gates:
 
     def __init__(self) -> None:
         self.after_fork()
-        forks.watch(self)
+        after_fork.watch(self)
 
     def after_fork(self) -> None:
         self._guard = threading.Lock()

@@ -13,10 +13,10 @@ from langgraph.checkpoint.base import (
 )
 
 from eventstore._model.changes import Add
-from eventstore._model.effects import Op
 from eventstore._model.errors import Conflict, InvalidInput
 from eventstore._model.section import Item
-from eventstore._postgres import queries
+from eventstore._postgres import listing_queries as queries
+from eventstore._runtime.effects import Op
 from eventstore.adapters.langgraph import _fence, _transcripts
 from eventstore.adapters.langgraph._decoding import decode
 from eventstore.adapters.langgraph._encoding import Batch

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pydantic_ai.conversation_store import ConversationRecord
 
 from eventstore import AsyncStore
+from eventstore._log.listing import prefix_end
 from eventstore._model import codec
-from eventstore._model.effects import arun
-from eventstore._operations.listing import prefix_end
+from eventstore._runtime.effects import arun
 from eventstore.adapters.pydantic_ai._layout import CONVERSATIONS, DETAILS, RECORD, record_of
 
 _RANGE = (CONVERSATIONS, prefix_end(CONVERSATIONS))

@@ -1,0 +1,1 @@
+"""Operations on the log: reading, writing, listing, following, forking and erasing."""

@@ -1,1 +1,0 @@
-"""Each operation of the store, written once as a generator of effects."""

@@ -1,0 +1,1 @@
+"""What operations run on: effects, fork hooks and telemetry."""

@@ -1,0 +1,1 @@
+"""Turns: their lifecycle, read sets, leases, calls, records and retries."""

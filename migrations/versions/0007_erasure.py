@@ -1,0 +1,14 @@
+"""Erasure, imports and views that cover calls, requests and the search index."""
+
+from eventstore._postgres.migrate import Target
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade(target: Target) -> None:
+    target.run_files(revision)
+
+
+def downgrade(target: Target) -> None:
+    pass
