@@ -5,6 +5,7 @@ from eventstore._async_store import AsyncStore
 from eventstore._audit.blame import Revision
 from eventstore._audit.diffs import Diff, Difference
 from eventstore._audit.problems import Problem, Verification
+from eventstore._base_store import TurnArguments
 from eventstore._log.migration import migrate
 from eventstore._model.changes import (
     Add,
@@ -83,6 +84,7 @@ __all__ = [
     "Store",
     "StreamInfo",
     "Turn",
+    "TurnArguments",
     "TurnRecord",
     "TurnView",
     "Unavailable",

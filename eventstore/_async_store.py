@@ -3,7 +3,7 @@
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterable, Mapping
 from datetime import datetime, timedelta
-from typing import Any, Generic, Self, TypeVar, Unpack
+from typing import Any, Generic, Self, TypeVar, Unpack, overload
 
 from eventstore._assembly import Context
 from eventstore._audit import diffs, replay, verifying
@@ -46,6 +46,10 @@ class AsyncStore(BaseStore):
 
     async def close(self) -> None:
         await arun(self._close())
+
+    def as_async(self) -> Self:
+        """This store, so that async code can take either kind."""
+        return self
 
     async def migrate(self, *, citus: bool = False) -> None:
         await arun(migration.migrate_store(self._scope, citus))
@@ -109,18 +113,36 @@ class AsyncStore(BaseStore):
     def turn(self, stream: str, **options: Unpack[TurnArguments]) -> AsyncTurn:
         return AsyncTurn(TurnCore(self._scope, stream, turn_options(options)))
 
+    @overload
     async def run(
         self,
         stream: str,
-        fn: Callable[[AsyncTurn], Awaitable[T] | T],
+        fn: Callable[[AsyncTurn], Awaitable[T]],
         *,
         attempts: int = 10,
         **options: Unpack[TurnArguments],
-    ) -> T:
+    ) -> T: ...
+
+    @overload
+    async def run(
+        self,
+        stream: str,
+        fn: Callable[[AsyncTurn], T],
+        *,
+        attempts: int = 10,
+        **options: Unpack[TurnArguments],
+    ) -> T: ...
+
+    async def run(
+        self,
+        stream: str,
+        fn: Callable[[AsyncTurn], Any],
+        *,
+        attempts: int = 10,
+        **options: Unpack[TurnArguments],
+    ) -> Any:
         """A plain `fn` runs in a thread."""
-        op = run_turn(self._scope, stream, fn, attempts, dict(options), AsyncTurn)
-        result: T = await arun(op)
-        return result
+        return await arun(run_turn(self._scope, stream, fn, attempts, dict(options), AsyncTurn))
 
     async def compact(
         self,

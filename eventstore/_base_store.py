@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class TurnArguments(TypedDict, total=False):
+    """The options of `turn` and `run`, for code that passes them on. `Store.turn` explains each."""
+
     reads: Streams
     stale_ok: Streams
     mode: Mode
@@ -75,10 +77,17 @@ class BaseStore:
 
     @property
     def tenant(self) -> str:
+        """The tenant whose streams this store reads and writes."""
         return self._scope.tenant
 
     @property
+    def limits(self) -> Limits:
+        """How much one write may hold."""
+        return self._scope.limits
+
+    @property
     def schema(self) -> str:
+        """The name of the PostgreSQL schema that holds the log."""
         return self._scope.db.schema.name
 
     def for_tenant(self, name: str) -> Self:

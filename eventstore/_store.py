@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, Self, TypeVar, Unpack
 
 from eventstore._assembly import Context
+from eventstore._async_store import AsyncStore
 from eventstore._audit import diffs, replay, verifying
 from eventstore._audit.blame import Blame, Revision
 from eventstore._audit.diffs import Diff
@@ -44,6 +45,12 @@ class Store(BaseStore):
     def close(self) -> None:
         """Close the store's own connections. An engine that you passed stays open."""
         run(self._close())
+
+    def as_async(self) -> AsyncStore:
+        """An `AsyncStore` on this store's connections and cache. Closing it closes nothing."""
+        twin = AsyncStore.__new__(AsyncStore)
+        vars(twin).update(vars(self._view(self._scope.as_async())))
+        return twin
 
     def migrate(self, *, citus: bool = False) -> None:
         """Bring the schema up to date. Safe when many processes do so at once.

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
+from weakref import WeakKeyDictionary
 
 from pydantic import Field, InstanceOf
 
@@ -18,6 +19,7 @@ from eventstore._postgres.schema import Schema
 from eventstore._runtime.self_wait import Holds
 from eventstore._runtime.ticker import LoopTicker, ThreadTicker, Ticker
 
+_task_holds: WeakKeyDictionary[Holds, Holds] = WeakKeyDictionary()
 _Duration = Annotated[float, Field(gt=0, le=86_400)]
 
 
@@ -48,6 +50,15 @@ class Scope:
 
     def acting(self, actor: object) -> str | None:
         return self.actor if actor is None else check_name(actor, "actor", self.limits)
+
+    def as_async(self) -> "Scope":
+        """This scope for async callers. Only the store's own pool serves both kinds."""
+        if not isinstance(self.target, Address) or self.db.in_callers_transaction:
+            raise InvalidInput(
+                "a Store on a SQLAlchemy engine or transaction would block the event loop; "
+                "pass an AsyncStore, or a Store made from a URL"
+            )
+        return self.for_other_kind(_task_holds.setdefault(self.holds, Holds(is_async=True)))
 
     def for_other_kind(self, holds: Holds) -> "Scope":
         """For async callers of a sync store, or the reverse. Only our own pool serves both."""

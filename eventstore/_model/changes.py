@@ -1,9 +1,14 @@
 """What can be written to a stream. Changes are checked when they are submitted."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 HISTORY = "history"
+
+# What an event can be. An `Add` whose id is live is stored as "replace".
+Kind: TypeAlias = Literal[
+    "add", "replace", "remove", "compact", "clear", "put", "unset", "adjust", "erase", "redact"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,13 +78,13 @@ Change = Add | Remove | Compact | Clear | Put | Unset | Adjust
 
 @dataclass(frozen=True, slots=True)
 class Erasure:
-    """Found only in the log: `erase` ran here, or `redact` if there is a `fragment_id`."""
+    """The log's mark of an `erase`, or of a `redact` if it has a `fragment_id`."""
 
     fragment_id: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Destroyed:
-    """Found only in the log: a change whose content a later `Erasure` destroyed."""
+    """What the log keeps of a change whose content a later `Erasure` destroyed."""
 
-    kind: str
+    kind: Kind

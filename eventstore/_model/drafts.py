@@ -5,7 +5,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from eventstore._model import codec
-from eventstore._model.changes import HISTORY, Add, Adjust, Clear, Compact, Put, Remove, Unset
+from eventstore._model.changes import HISTORY, Add, Adjust, Clear, Compact, Kind, Put, Remove, Unset
 from eventstore._model.errors import InvalidInput
 from eventstore._model.limits import Limits
 from eventstore._model.names import check_integer, check_name, check_version
@@ -14,7 +14,7 @@ from eventstore._model.names import check_integer, check_name, check_version
 class Draft(NamedTuple):
     """One change. The database decides which event, if any, it becomes."""
 
-    kind: str
+    kind: Kind
     section: str | None = None
     name: str | None = None
     body: bytes | None = None
@@ -79,7 +79,7 @@ def _compaction(change: Compact, limits: Limits) -> Draft:
 
 
 class CommitBudget:
-    """What one commit may still take, so that too much is refused before all is encoded."""
+    """The room that is left in one commit, so that too much is refused before all is encoded."""
 
     __slots__ = ("_bytes", "_changes", "_limits", "_metadata_bytes")
 
@@ -119,7 +119,7 @@ def encode_metadata(metadata: object, limits: Limits) -> bytes | None:
 
 
 def fingerprint(writes: Mapping[str, Sequence[Draft]]) -> bytes:
-    """Tells a retry from other changes under the same key. Stored, so its form is fixed."""
+    """A digest that tells a retry from other changes under one key. Its form is permanent."""
     digest = sha256()
     for stream in sorted(writes):
         for kind, section, name, body, through, seen in writes[stream]:

@@ -29,20 +29,7 @@ def with_prefixes(stream: str) -> list[str]:
 
 
 def check_name(name: object, what: str, limits: Limits) -> str:
-    """Return `name` as a plain string that PostgreSQL can store and index."""
-    if not isinstance(name, str):
-        raise InvalidInput(f"{what} must be a str, not {type(name).__name__}")
-    if not name:
-        raise InvalidInput(f"{what} must not be empty")
-    try:
-        size = len(name) if name.isascii() else len(name.encode())
-    except UnicodeEncodeError:
-        raise InvalidInput(f"{what} {reprlib.repr(name)} holds a lone surrogate") from None
-    if size > limits.name_bytes:
-        raise InvalidInput(f"{what} has {size:,} bytes; Limits.name_bytes is {limits.name_bytes}")
-    if "\0" in name:
-        raise InvalidInput(f"{what} {reprlib.repr(name)} holds a NUL character")
-    return name if type(name) is str else str.__str__(name)
+    return limits.check_name(name, what)
 
 
 def check_optional_name(name: object, what: str, limits: Limits) -> str | None:

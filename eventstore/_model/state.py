@@ -7,6 +7,7 @@ from typing import Any
 from eventstore._model.changes import HISTORY
 from eventstore._model.errors import NotFound
 from eventstore._model.fold import Fold
+from eventstore._model.names import check_version
 from eventstore._model.section import Item
 
 
@@ -65,6 +66,26 @@ class State:
 
     def fragments(self, section: str = HISTORY) -> list[Fragment]:
         return fragments_of(self._fold.stream, self._fold.section(section))
+
+    def value(self, name: str, default: Any = None) -> Any:
+        """One value, or `default` if it is not set."""
+        item = self._fold.values.get(name)
+        return default if item is None else item.copy()
+
+    def counter(self, name: str) -> int:
+        """One counter; 0 if it was never adjusted."""
+        counter = self._fold.counters.get(name)
+        return 0 if counter is None else counter.value
+
+    def fragment(self, id: str) -> Fragment | None:
+        """The live fragment with this id, in any section, or None."""
+        found = self._fold.locate(id)
+        return None if found is None else fragments_of(self.stream, [found[1]])[0]
+
+    def tail(self, n: int, section: str = HISTORY) -> list[Fragment]:
+        """The last `n` live fragments of a section, oldest first."""
+        items = self._fold.section(section)
+        return fragments_of(self.stream, items.items(max(0, len(items) - check_version(n, "n"))))
 
     def _parts(self) -> tuple[object, ...]:
         sections = {name: self.fragments(name) for name in self.sections}
