@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _discard_output()
         return Status.BROKEN_PIPE
     except UsageError as error:
-        console.error(str(error), hint=error.hint)
+        console.error(str(error), hint=f"See '{error.command} --help'.")
         return Status.BAD_INPUT
     except EventStoreError as error:
         console.error(str(error))

@@ -8,15 +8,15 @@ from typing import Any
 
 from eventstore._audit.blame import Blame, Revision
 from eventstore._audit.diffs import Difference
-from eventstore._cli.console import BOLD, DIM, GREEN, RED, Console, Styled, fields_of
+from eventstore._cli.console import Console, Styled, fields_of
 from eventstore._cli.invocation import Invocation
 from eventstore._cli.parser import UsageError
-from eventstore._cli.table import Cell, Table
+from eventstore._cli.table import Cell
 from eventstore._cli.wording import as_json, change_json, clock, describe, lines_of, speech
 from eventstore._model.changes import HISTORY, Adjust
 from eventstore._model.errors import NotFound
 
-_STYLES = {"-": RED, "+": GREEN}
+_STYLES = {"-": "red", "+": "green"}
 
 
 def diff(call: Invocation) -> None:
@@ -36,7 +36,7 @@ def diff(call: Invocation) -> None:
 
     if arguments.json:
         return console.json({"before": before, "after": after, "differences": differences})
-    console.line(Styled(title, BOLD), "" if differences else ": no difference")
+    console.line(Styled(title, "bold"), "" if differences else ": no difference")
     for difference in differences:
         _print_difference(console, difference)
 
@@ -79,21 +79,21 @@ def _spoken(content: Any) -> list[str]:
 
 
 def blame(call: Invocation) -> None:
-    arguments, console = call.arguments, call.console
+    arguments = call.arguments
     call.version_of(arguments.stream)
     revisions = Blame(call.store._scope, arguments.stream, arguments.name).each()
     if (first := next(revisions, None)) is None:
         raise NotFound(f"stream {arguments.stream!r} has no value or counter {arguments.name!r}")
-    if arguments.json:
-        for revision in chain([first], revisions):
-            console.json(fields_of(revision) | {"change": change_json(revision.change)})
-        return
-    headings = "VERSION", "TIME (UTC)", "ACTOR", "TURN", "CHANGE"
-    Table(console, *headings, clip=not arguments.full).print(map(_cells, chain([first], revisions)))
+    call.table(
+        chain([first], revisions),
+        ("VERSION", "TIME (UTC)", "ACTOR", "TURN", "CHANGE"),
+        _cells,
+        lambda revision: fields_of(revision) | {"change": change_json(revision.change)},
+    )
 
 
 def _cells(revision: Revision) -> tuple[Cell, ...]:
     change = revision.change
     said = f"{change.by:+} -> {revision.value}" if isinstance(change, Adjust) else describe(change)
-    time = Styled(clock(revision.recorded_at), DIM)
+    time = Styled(clock(revision.recorded_at), "dim")
     return revision.version, time, revision.actor, revision.turn_id, said

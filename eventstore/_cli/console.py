@@ -1,79 +1,82 @@
-"""All output goes through here, so that no stored text reaches a terminal unescaped."""
+"""Standard output and standard error. No stored text reaches either unescaped."""
 
 import io
 import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+import unicodedata
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import is_dataclass
 from typing import Any, NamedTuple, TextIO
 
-from eventstore._cli.text import clipped, visible, wrapped
+import rich.console
+from rich.progress import Progress
+from rich.text import Text
 
-BOLD, DIM, RED, GREEN, YELLOW, CYAN = "1", "2", "31", "32", "33", "36"
 PROGRESS_DELAY = 0.5  # Seconds. Quick work shows none.
-_PROGRESS_INTERVAL = 0.1
+# Controls, format characters (bidi overrides, invisible tags), surrogates, line separators,
+# and code points so new that nothing is known of them. rich passes these on.
+_UNSAFE = frozenset({"Cc", "Cf", "Cs", "Cn", "Zl", "Zp"})
+_JOINERS = "\u200c\u200d"  # Persian and emoji need them, and they move nothing.
 
 
 class Styled(NamedTuple):
+    """Text with a style in rich's words, such as "bold". It is never read as markup."""
+
     text: str
     style: str = ""
 
 
-class Channel:
-    """Standard output or standard error."""
+class Channel(rich.console.Console):
+    """One of the two standard streams."""
 
     def __init__(self, file: TextIO | None) -> None:
-        self.file = file or io.TextIOWrapper(io.BytesIO(), "utf-8")  # None if the shell closed it.
-        self.is_terminal = self.file.isatty()
-        self.takes_escapes = self.is_terminal and os.environ.get("TERM") != "dumb"
-        self._coloured = self.takes_escapes and not os.environ.get("NO_COLOR")
-
-    @property
-    def columns(self) -> int:
-        with suppress(OSError, ValueError):
-            return os.get_terminal_size(self.file.fileno()).columns or 80
-        return 80
+        file = file or io.TextIOWrapper(io.BytesIO(), "utf-8")  # None if the shell closed it.
+        colours: Any = None if os.environ.get("NO_COLOR") else "auto"
+        super().__init__(file=file, force_terminal=file.isatty(), color_system=colours)
 
     def visible(self, text: str) -> str:
-        return visible(text, self.file.encoding or "utf-8")
+        """`text` with an escape for all that a terminal would obey, hide or fail to encode."""
+        if not text.isprintable():
+            text = "".join(map(_escaped, text))
+        return text.encode(self.encoding, "backslashreplace").decode(self.encoding)
 
-    def wrapped(self, text: str, margin: int) -> Iterable[str]:
+    def wrapped(self, text: str, margin: int) -> list[str]:
         """Rows that fit a terminal. Elsewhere lines stay whole, for grep."""
-        text = self.visible(text)
-        return wrapped(text, max(self.columns - margin, 20)) if self.is_terminal else [text]
+        if not self.is_terminal:
+            return [text]
+        return [row.plain for row in Text(self.visible(text)).wrap(self, self.width - margin)]
 
-    def line(self, *pieces: str | Styled, end: str = "\n") -> None:
-        self.file.write("".join(map(self._painted, pieces)) + end)
-
-    def _painted(self, piece: str | Styled) -> str:
-        text, style = (piece, "") if isinstance(piece, str) else piece
-        text = self.visible(text)
-        return f"\x1b[{style}m{text}\x1b[0m" if text and style and self._coloured else text
+    def write(self, *pieces: str | Styled, end: str = "\n") -> None:
+        styled = [Styled(piece) if isinstance(piece, str) else piece for piece in pieces]
+        safe = [(self.visible(text), style) for text, style in styled]
+        if self.color_system:
+            self.print(Text.assemble(*safe), end=end, soft_wrap=True)
+        else:  # rich would flush each line of a long listing.
+            self.file.write("".join(text for text, _ in safe) + end)
 
 
 class Console:
     """Results go to standard output; notes, progress and errors to standard error."""
 
     def __init__(self) -> None:
-        self.out = Channel(sys.stdout)
-        self.err = Channel(sys.stderr)
-        self._progress_shown = False
+        self.out, self.err = Channel(sys.stdout), Channel(sys.stderr)
+        self._bar = Progress(console=self.err, transient=True, redirect_stdout=False)
 
     def line(self, *pieces: str | Styled) -> None:
-        self._clear_progress()
-        self.out.line(*pieces)
+        self._bar.live.stop()
+        self.out.write(*pieces)
 
     def json(self, data: Any) -> None:
-        """One line of printable ASCII, which any terminal and encoding can take."""
+        """Print one line of printable ASCII, which any terminal and encoding can take."""
         self.line(json.dumps(data, separators=(",", ":"), default=_json_form))
 
     def note(self, *pieces: str | Styled) -> None:
-        self._clear_progress()
+        self._bar.live.stop()
         self.flush()
-        self.err.line(*pieces)
+        self.err.write(*pieces)
 
     def error(self, message: str, hint: str | None = None) -> None:
         # The driver's messages have several lines. Joined, none can pass for one of ours.
@@ -81,53 +84,48 @@ class Console:
         with suppress(OSError):
             self.flush()
         with suppress(OSError):
-            self.err.line(Styled("eventstore: ", RED), message)
+            self.err.write(Styled("eventstore: ", "red"), message)
             if hint:
-                self.err.line(Styled(hint, DIM))
+                self.err.write(Styled(hint, "dim"))
 
     def flush(self) -> None:
         self.out.file.flush()
 
     def ask(self, question: str) -> str:
-        self.err.line(question, end=" ")
+        self.err.write(question, end=" ")
         self.err.file.flush()
-        answer = ""
-        try:
-            answer = sys.stdin.readline()
-        finally:
-            if not answer.endswith("\n"):  # Ctrl-C or Ctrl-D.
-                self.err.line()
+        if not (answer := sys.stdin.readline()).endswith("\n"):  # Ctrl-D.
+            self.err.write()
         return answer.strip()
 
     @contextmanager
-    def progress(self) -> Iterator[Callable[[str], None]]:
-        """Yields a function that shows a status line on a terminal, until the work ends."""
-        due = time.monotonic() + PROGRESS_DELAY
+    def progress(self, title: str) -> Iterator[Callable[[int, int | None], None]]:
+        """Yield a function of the work done and its total, which moves a bar on a terminal."""
+        task, due = self._bar.add_task(title, total=None), time.monotonic() + PROGRESS_DELAY
 
-        def show(status: str) -> None:
-            nonlocal due
-            if self.err.takes_escapes and (now := time.monotonic()) >= due:
-                due = now + _PROGRESS_INTERVAL
-                self._progress_shown = True
-                status = clipped(self.err.visible(status), self.err.columns - 1)
-                self.err.file.write(f"\r{status}\x1b[K")
-                self.err.file.flush()
+        def show(done: int, total: int | None) -> None:
+            self._bar.update(task, completed=done, total=total)
+            if self.err.is_interactive and time.monotonic() >= due:
+                self._bar.start()
 
         try:
             yield show
         finally:
-            self._clear_progress()
+            self._bar.live.stop()
 
-    def _clear_progress(self) -> None:
-        if self._progress_shown:
-            self._progress_shown = False
-            self.err.file.write("\r\x1b[K")
-            self.err.file.flush()
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def fields_of(record: Any) -> dict[str, Any]:
-    """Unlike `asdict`, this leaves the fields' values as they are."""
+    """A dataclass's fields. Unlike `asdict`, this leaves their values as they are."""
     return {name: getattr(record, name) for name in record.__dataclass_fields__}
+
+
+def _escaped(character: str) -> str:
+    is_safe = character in _JOINERS or unicodedata.category(character) not in _UNSAFE
+    return character if is_safe else character.encode("unicode_escape").decode()
 
 
 def _json_form(value: Any) -> Any:

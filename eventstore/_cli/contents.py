@@ -4,9 +4,8 @@ from collections import defaultdict
 from typing import Any
 
 from eventstore._assembly import Context, Part
-from eventstore._cli.console import BOLD, CYAN, DIM, YELLOW, Console, Styled
+from eventstore._cli.console import Console, Styled, counted
 from eventstore._cli.invocation import Invocation
-from eventstore._cli.text import counted
 from eventstore._cli.wording import as_json, lines_of, speech
 from eventstore._model.state import State
 
@@ -19,17 +18,19 @@ def show(call: Invocation) -> None:
         return console.json(_state_json(state))
 
     of_latest = f" of {latest}" if state.version < latest else ""
-    console.line(Styled(stream, BOLD), f" at version {state.version}{of_latest}")
+    console.line(Styled(stream, "bold"), f" at version {state.version}{of_latest}")
     for title, named in (("Counters", state.counters), ("Values", state.values)):
         if named:
             console.line()
-            console.line(Styled(title, BOLD))
+            console.line(Styled(title, "bold"))
         for name, value in named.items():
             console.line(f"  {name} = {as_json(value)}")
     for section in state.sections:
         fragments = state.fragments(section)
         console.line()
-        console.line(Styled(f"Section {section}", BOLD), f", {counted(len(fragments), 'fragment')}")
+        console.line(
+            Styled(f"Section {section}", "bold"), f", {counted(len(fragments), 'fragment')}"
+        )
         for fragment in fragments:
             _print_message(console, fragment.content, f"id {fragment.id}")
     if not (state.counters or state.values or state.sections):
@@ -54,13 +55,13 @@ def replay(call: Invocation) -> None:
 
     messages = context.messages()
     console.line(
-        Styled(context.stream, BOLD),
+        Styled(context.stream, "bold"),
         f" at version {context.version}: {counted(len(messages), 'message')}, ",
         counted(context.tokens, "token"),
     )
-    console.line(Styled(f"sha256 {context.digest}", DIM))
+    console.line(Styled(f"sha256 {context.digest}", "dim"))
     for caveat in _caveats(context):
-        console.line(Styled(caveat, YELLOW))
+        console.line(Styled(caveat, "yellow"))
     origins: dict[int | None, list[str]] = defaultdict(list)
     for part in context.parts:
         origins[part.message].append(_origin(part))
@@ -108,7 +109,7 @@ def _print_message(console: Console, content: Any, origin: str) -> None:
     """Stored lines are marked and wrapped, so that none can pass for another message."""
     role, paragraphs = speech(content)
     console.line()
-    console.line(Styled(f"{role}  " if role else "", CYAN), Styled(origin, DIM))
+    console.line(Styled(f"{role}  " if role else "", "cyan"), Styled(origin, "dim"))
     for line in lines_of(paragraphs):
         for row in console.out.wrapped(line, margin=4):
-            console.line(Styled("  | " if row else "  |", DIM), row)
+            console.line(Styled("  | " if row else "  |", "dim"), row)

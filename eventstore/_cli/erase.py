@@ -3,9 +3,9 @@
 import sys
 from datetime import UTC, datetime
 
+from eventstore._cli.console import counted
 from eventstore._cli.invocation import Invocation, Status
 from eventstore._cli.parser import UsageError
-from eventstore._cli.text import counted
 from eventstore._cli.wording import clock
 
 _COMMAND = "eventstore erase"
@@ -51,10 +51,8 @@ def _stream(call: Invocation) -> None:
         call.version_of(stream)
         _confirm(call, what := f"fragment {fragment!r} of stream {stream!r}")
         receipt = call.store.redact(stream, fragment, actor=actor)
-    if call.arguments.json:
-        call.console.json({"stream": stream, "fragment_id": fragment, "version": receipt.version})
-    else:
-        call.console.line(f"Erased {what}.")
+    erased = {"stream": stream, "fragment_id": fragment, "version": receipt.version}
+    call.result(erased, f"Erased {what}.")
 
 
 def _idle_streams(call: Invocation) -> None:
@@ -68,10 +66,7 @@ def _idle_streams(call: Invocation) -> None:
             call.console.note(f"  and {number - _EXAMPLES:,} more")
         _confirm(call, f"the streams unwritten since {clock(since)} UTC (at most {number:,})")
     erased = call.store.erase_idle(arguments.idle, prefix=arguments.prefix, actor=arguments.actor)
-    if arguments.json:
-        call.console.json({"streams": erased})
-    else:
-        call.console.line(f"Erased {counted(len(erased), 'stream')}.")
+    call.result({"streams": erased}, f"Erased {counted(len(erased), 'stream')}.")
 
 
 def _tenant(call: Invocation) -> None:
@@ -82,10 +77,8 @@ def _tenant(call: Invocation) -> None:
         if call.console.ask("Type the tenant's name to go on:") != tenant:
             raise _Declined
     erased = call.store.erase_tenant()
-    if call.arguments.json:
-        call.console.json({"tenant": tenant, "streams": erased})
-    else:
-        call.console.line(f"Erased tenant {tenant!r} and its {counted(erased, 'stream')}.")
+    sentence = f"Erased tenant {tenant!r} and its {counted(erased, 'stream')}."
+    call.result({"tenant": tenant, "streams": erased}, sentence)
 
 
 def _confirm(call: Invocation, what: str) -> None:

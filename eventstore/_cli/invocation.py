@@ -2,15 +2,22 @@
 
 import os
 from argparse import Namespace
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
+from typing import TypeVar
 
 from eventstore._cli.console import Console
+from eventstore._cli.table import Cell, Table
 from eventstore._log.listing import Turns
 from eventstore._model.errors import NotFound
 from eventstore._store import Store
 
+T = TypeVar("T")
+
 
 class Status(IntEnum):
+    """The exit status."""
+
     OK = 0
     PROBLEMS = 1
     BAD_INPUT = 2
@@ -21,6 +28,8 @@ class Status(IntEnum):
 
 
 class Invocation:
+    """One run of a command: its arguments, its console and its store."""
+
     def __init__(self, arguments: Namespace, console: Console) -> None:
         self.arguments = arguments
         self.console = console
@@ -28,7 +37,7 @@ class Invocation:
 
     @property
     def store(self) -> Store:
-        """Opened at first use, so that a mistake in the arguments starts no server."""
+        """The store, opened at first use so that a mistake in the arguments starts no server."""
         if self._store is None:
             arguments = self.arguments
             names = {"tenant": arguments.tenant, "schema": arguments.schema}
@@ -41,7 +50,7 @@ class Invocation:
         return self._store
 
     def version_of(self, stream: str) -> int:
-        """To the library an unwritten stream is empty. Typed by hand, it is a misspelling."""
+        """The stream's version. Typed by hand, an unwritten stream is a misspelling."""
         first = next(self.store.streams(self.store._scope.stream_name(stream)), None)
         if first is not None and first.name == stream:
             return first.version
@@ -49,6 +58,27 @@ class Invocation:
             return 0
         hint = f"; did you mean {first.name!r}?" if first else ""
         raise NotFound(f"tenant {self.store.tenant!r} has no stream {stream!r}{hint}")
+
+    def result(self, data: object, sentence: str) -> None:
+        """Print what the command did: `data` for scripts, or else `sentence`."""
+        self.console.json(data) if self.arguments.json else self.console.line(sentence)
+
+    def table(
+        self,
+        records: Iterable[T],
+        headings: Sequence[str],
+        cells: Callable[[T], Sequence[Cell]],
+        as_json: Callable[[T], object] = lambda record: record,
+        empty: str = "",
+        sample: int = 200,
+    ) -> None:
+        """Print records as they come: as JSON Lines for scripts, or else as a table."""
+        if self.arguments.json:
+            for record in records:
+                self.console.json(as_json(record))
+        else:
+            clip = not getattr(self.arguments, "full", True)
+            Table(self.console, *headings, clip=clip).print(map(cells, records), empty, sample)
 
     def close(self) -> None:
         if self._store is not None:

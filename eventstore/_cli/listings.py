@@ -1,10 +1,10 @@
 """`streams`, `log`, `turns`, `tail` and `stats`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from itertools import islice
 
 from eventstore._audit.stats import stats as count_all
-from eventstore._cli.console import DIM, GREEN, RED, YELLOW, Styled
+from eventstore._cli.console import Styled
 from eventstore._cli.invocation import Invocation
 from eventstore._cli.table import Cell, Table
 from eventstore._cli.wording import clock, describe, event_json
@@ -13,17 +13,18 @@ from eventstore._log.listing import Turns
 from eventstore._model.records import Event, TurnRecord
 from eventstore._runtime.effects import run
 
-_OUTCOME_STYLES = {"committed": GREEN, "saved": YELLOW}
+_EVENT_HEADINGS = "VERSION", "TIME (UTC)", "ACTOR", "CHANGE"
+_OUTCOME_STYLES = {"committed": "green", "saved": "yellow"}
 
 
 def streams(call: Invocation) -> None:
     arguments = call.arguments
     found = islice(call.store.streams(arguments.prefix), arguments.limit)
-    if arguments.json:
-        return _json_lines(call, found)
     under = f" that start with {arguments.prefix!r}" if arguments.prefix else ""
-    Table(call.console, "STREAM", "VERSION", "UPDATED (UTC)").print(
-        ((each.name, each.version, Styled(clock(each.updated_at), DIM)) for each in found),
+    call.table(
+        found,
+        ("STREAM", "VERSION", "UPDATED (UTC)"),
+        lambda each: (each.name, each.version, Styled(clock(each.updated_at), "dim")),
         empty=f"Tenant {arguments.tenant!r} has no streams{under}.",
     )
 
@@ -37,23 +38,16 @@ def log(call: Invocation) -> None:
         limit=arguments.limit,
         backwards=arguments.backwards,
     )
-    if arguments.json:
-        return _json_lines(call, map(event_json, events))
-    table = Table(call.console, "VERSION", "TIME (UTC)", "ACTOR", "CHANGE", clip=not arguments.full)
-    table.print(
-        ((event.version, *_event_cells(event)) for event in events),
-        empty=f"No events to list; the stream is at version {version}.",
-    )
+    empty = f"No events to list; the stream is at version {version}."
+    call.table(events, _EVENT_HEADINGS, _event_cells, event_json, empty)
 
 
 def turns(call: Invocation) -> None:
     stream = call.arguments.stream
     call.version_of(stream)
     records = Turns(call.store._scope, stream).each()
-    if call.arguments.json:
-        return _json_lines(call, records)
-    table = Table(call.console, "TURN", "ENDED (UTC)", "ACTOR", "READ", "STEPS", "OUTCOME")
-    table.print(map(_turn_cells, records), empty=f"No turn has run on {stream!r}.")
+    headings = "TURN", "ENDED (UTC)", "ACTOR", "READ", "STEPS", "OUTCOME"
+    call.table(records, headings, _turn_cells, empty=f"No turn has run on {stream!r}.")
 
 
 def tail(call: Invocation) -> None:
@@ -62,17 +56,20 @@ def tail(call: Invocation) -> None:
         after = run(feed_end(call.store._scope))
         console.note(f"Waiting for events after position {after}. Ctrl-C ends it.")
     feed = call.store.follow(after or 0, prefix=arguments.prefix, wait=not arguments.no_wait)
-    events = islice(feed, arguments.limit)
-    headings = "POSITION", "STREAM", "VERSION", "TIME (UTC)", "ACTOR", "CHANGE"
-    table = Table(console, *headings, clip=not arguments.full)
-    if arguments.no_wait and not arguments.json:
-        return table.print(map(_feed_cells, events), empty="No events to list.")
-    for event in events:
-        if arguments.json:
-            console.json(event_json(event))
-        else:
-            table.add(_feed_cells(event))
-        console.flush()
+
+    def events() -> Iterator[Event]:
+        for event in islice(feed, arguments.limit):
+            yield event
+            console.flush()
+
+    call.table(
+        events(),
+        ("POSITION", "STREAM", *_EVENT_HEADINGS),
+        lambda event: (event.position, event.stream, *_event_cells(event)),
+        event_json,
+        empty="No events to list.",
+        sample=200 if arguments.no_wait else 1,
+    )
 
 
 def stats(call: Invocation) -> None:
@@ -96,17 +93,9 @@ def stats(call: Invocation) -> None:
         Table(console, "CONFLICTS", "STREAM").print(rows)
 
 
-def _json_lines(call: Invocation, records: Iterable[object]) -> None:
-    for record in records:
-        call.console.json(record)
-
-
 def _event_cells(event: Event) -> tuple[Cell, ...]:
-    return Styled(clock(event.recorded_at), DIM), event.actor, describe(event.change)
-
-
-def _feed_cells(event: Event) -> tuple[Cell, ...]:
-    return event.position, event.stream, event.version, *_event_cells(event)
+    time = Styled(clock(event.recorded_at), "dim")
+    return event.version, time, event.actor, describe(event.change)
 
 
 def _turn_cells(turn: TurnRecord) -> tuple[Cell, ...]:
@@ -120,9 +109,9 @@ def _turn_cells(turn: TurnRecord) -> tuple[Cell, ...]:
         outcome += " (erased)"
     return (
         turn.id,
-        Styled(clock(turn.recorded_at), DIM),
+        Styled(clock(turn.recorded_at), "dim"),
         turn.actor,
         turn.reads.get(turn.stream),
         turn.steps,
-        Styled(outcome, _OUTCOME_STYLES.get(turn.outcome, RED)),
+        Styled(outcome, _OUTCOME_STYLES.get(turn.outcome, "red")),
     )

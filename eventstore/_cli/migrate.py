@@ -15,14 +15,9 @@ def migrate(call: Invocation) -> None:
         else:
             console.out.file.write(script)
         return
-    if arguments.citus:
-        call.store.migrate(citus=True)
-    else:
-        call.store.migrate()
-    if arguments.json:
-        console.json({"schema": arguments.schema, "revision": REVISIONS[-1]})
-    else:
-        console.line(f"Schema {arguments.schema} is up to date, at revision {REVISIONS[-1]}.")
+    call.store.migrate(citus=arguments.citus)
+    sentence = f"Schema {arguments.schema} is up to date, at revision {REVISIONS[-1]}."
+    call.result({"schema": arguments.schema, "revision": REVISIONS[-1]}, sentence)
 
 
 def _script(schema: Schema) -> str:

@@ -4,6 +4,7 @@ import argparse
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
+from importlib.metadata import version
 from typing import Any, NoReturn
 
 from eventstore._cli.values import count, duration, point
@@ -17,10 +18,11 @@ _PASSWORD = re.compile(r"(://[^:/\s]*:).*(?=@)|(password\s*=\s*).*", re.IGNORECA
 
 
 class UsageError(Exception):
+    """A mistake in the arguments of `command`."""
+
     def __init__(self, message: str, command: str = "eventstore") -> None:
-        # Arguments are quoted back, and a misplaced one may be a URL.
-        super().__init__(_PASSWORD.sub(r"\1\2***", message))
-        self.hint = f"See '{command} --help'."
+        super().__init__(message)
+        self.command = command
 
 
 class _Parser(argparse.ArgumentParser):
@@ -29,24 +31,13 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(**options, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
-        if wrong := re.match(r"argument COMMAND: invalid choice: '(.*)' \(choose (.*)", message):
-            close = get_close_matches(wrong[1], re.findall(r"\w+", wrong[2])[1:], 1)
-            message = f"unknown command '{wrong[1]}'"
-            message += f"; did you mean '{close[0]}'?" if close else ""
         raise UsageError(message, self.prog)
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
-
-        print(f"eventstore {version('context-eventstore')}")
-        parser.exit()
 
 
 class _Commands:
     def __init__(self, parser: _Parser) -> None:
         self._parsers = parser.add_subparsers(title="commands", metavar="COMMAND", prog=parser.prog)
+        parser.set_defaults(commands=self._parsers.choices)
 
     def add(self, name: str, handler: str, summary: str, more: str = "") -> _Parser:
         description = f"{summary[0].upper()}{summary[1:]}. {more}"
@@ -64,7 +55,8 @@ def build_parser() -> argparse.ArgumentParser:
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    release = f"eventstore {version('context-eventstore')}"
+    parser.add_argument("--version", action="version", version=release)
     commands = _Commands(parser)
     _global_options(parser)
     for declare in (_reading, _auditing, _moving, _managing):
@@ -73,10 +65,21 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    parser = build_parser()
-    if not argv:
-        argv = ["--help"]
-    arguments = parser.parse_args(argv, argparse.Namespace(**_DEFAULTS))
+    """Parse a command line. `UsageError` never shows a password, though it quotes arguments."""
+    parser, common = build_parser(), _Parser(prog="eventstore", add_help=False)
+    _global_options(common)
+    try:
+        word, *_ = common.parse_known_args(argv)[1] or ["-"]
+        if not word.startswith("-") and word not in (names := parser.get_default("commands")):
+            hints = (f"; did you mean '{name}'?" for name in get_close_matches(word, names, 1))
+            parser.error(f"unknown command '{word}'{''.join(hints)}")
+        arguments = parser.parse_args(argv or ["--help"], argparse.Namespace(**_DEFAULTS))
+    except UsageError as error:
+        message = str(error)
+        for word in (part for each in argv for part in (each, each.partition("=")[2])):
+            for quoted in (word, repr(word)[1:-1]):
+                message = message.replace(quoted, _PASSWORD.sub(r"\1\2***", quoted))
+        raise UsageError(message, error.command) from None
     if "handler" not in arguments:
         parser.error("name a command")
     if arguments.url is not None and arguments.data is not None:

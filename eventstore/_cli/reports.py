@@ -22,10 +22,7 @@ def report(call: Invocation) -> None:
         streams += found
     streams = list(dict.fromkeys(streams))
     write_report(call.store, streams, Path(arguments.output))
-    if arguments.json:
-        call.console.json({"file": arguments.output, "streams": streams})
-    else:
-        call.console.line(f"Wrote {arguments.output}.")
+    call.result({"file": arguments.output, "streams": streams}, f"Wrote {arguments.output}.")
 
 
 def demo(call: Invocation) -> Status:

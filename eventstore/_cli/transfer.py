@@ -5,31 +5,22 @@ import io
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from itertools import chain, repeat
 from typing import BinaryIO, cast, get_args
 
-from eventstore._cli.console import RED, YELLOW, Styled
+from eventstore._cli.console import Styled, counted
 from eventstore._cli.files import atomic_file
 from eventstore._cli.invocation import Invocation, Status
 from eventstore._cli.parser import UsageError
-from eventstore._cli.text import counted, share
 from eventstore._model.errors import InvalidInput
-from eventstore._model.limits import MIB
 from eventstore._transfer import archive
-from eventstore._transfer.transcripts import (
-    Layout,
-    Outcome,
-    Result,
-    Text,
-    decoded,
-    import_transcripts,
-)
+from eventstore._transfer.decoding import decoded, whole_lines
+from eventstore._transfer.transcripts import Layout, Outcome, Result, import_transcripts
 
 _IMPORT = "eventstore import"
-_LONGEST_LINE = 256 * MIB
-_OUTCOMES = get_args(Outcome)
+_MOST_BLANK_LINES = 10_000  # Before an export's first line.
 
 
 def export(call: Invocation) -> None:
@@ -37,13 +28,8 @@ def export(call: Invocation) -> None:
     with _output(name) as file:
         if file.isatty() or (name == "-" and console.out.is_terminal):
             raise UsageError("an export is not for a terminal; give -o FILE", "eventstore export")
-        with console.progress() as show:
-            counts = archive.export(
-                call.store._scope,
-                file,
-                call.arguments.streams,
-                lambda done, total: show(f"Exporting  {share(done, total, 'event')}"),
-            )
+        with console.progress("Exporting") as show:
+            counts = archive.export(call.store._scope, file, call.arguments.streams, show)
     if call.arguments.json and name != "-":
         console.json({"file": name, **counts._asdict()})
     else:
@@ -68,72 +54,52 @@ def _in_words(counts: archive.Counts) -> str:
 
 def import_file(call: Invocation) -> Status:
     name = call.arguments.file
-    with _opened(name) as file:
-        text = decoded(file)
-        if not (first_line := text.first_line()):
+    stdin = sys.stdin.buffer if sys.stdin else io.BytesIO()
+    with nullcontext(stdin) if name == "-" else open(name, "rb") as file:
+        text, blanks = decoded(file), 0
+        while (first := next(text, "")).isspace() and blanks < _MOST_BLANK_LINES:
+            blanks += 1
+        if not first:
             raise InvalidInput(f"{'standard input' if name == '-' else name} is empty")
-        if archive.is_archive(first_line):
+        text = chain(repeat("\n", blanks), [first], text)  # Errors have the file's line numbers.
+        if archive.is_archive(first):
             return _restore(call, text)
-        return _import_transcripts(call, text, _share_read(file))
+        return _import_transcripts(call, text, file)
 
 
-@contextmanager
-def _opened(name: str) -> Iterator[BinaryIO]:
-    if name == "-":
-        yield sys.stdin.buffer if sys.stdin else io.BytesIO()
-    else:
-        with open(name, "rb") as file:
-            yield file
-
-
-def _restore(call: Invocation, text: Text) -> Status:
+def _restore(call: Invocation, text: Iterator[str]) -> Status:
     for option in ("prefix", "messages_field", "id_field", "actor"):
         if getattr(call.arguments, option) is not None:
             flag = "--" + option.replace("_", "-")
             raise UsageError(f"{flag} is for transcripts; an export keeps its names", _IMPORT)
-    skipped = repeat("", text.line - 1)  # So that errors have the file's line numbers.
-    with call.console.progress() as show:
-        counts = archive.restore(
-            call.store._scope,
-            chain(skipped, text.lines(_LONGEST_LINE)),
-            lambda done, total: show(f"Importing  {share(done, total, 'event')}"),
-        )
-    if call.arguments.json:
-        call.console.json(counts._asdict())
-    else:
-        call.console.line(f"Added {_in_words(counts)}.")
+    with call.console.progress("Importing") as show:
+        counts = archive.restore(call.store._scope, whole_lines(text), show)
+    call.result(counts._asdict(), f"Added {_in_words(counts)}.")
     return Status.OK
 
 
-def _share_read(file: BinaryIO) -> Callable[[], str]:
-    with suppress(OSError):
-        if file.seekable() and (size := os.fstat(file.fileno()).st_size):
-            return lambda: f"{file.tell() / size:.0%}  "
-    return lambda: ""
-
-
-def _import_transcripts(call: Invocation, text: Text, share_read: Callable[[], str]) -> Status:
+def _import_transcripts(call: Invocation, text: Iterator[str], file: BinaryIO) -> Status:
     arguments, console = call.arguments, call.console
     layout = Layout(arguments.prefix or "", arguments.messages_field, arguments.id_field)
     actor = "import" if arguments.actor is None else arguments.actor
     outcomes: Counter[str] = Counter()
     messages = 0
+    size = os.path.getsize(arguments.file) if arguments.file != "-" and file.seekable() else None
     try:
-        with console.progress() as show:
+        with console.progress("Importing") as show:
             for result in import_transcripts(call.store._scope, text, layout, actor):
                 outcomes[result.outcome] += 1
                 messages += result.messages
                 if result.reason:
                     _note_record(call, result)
-                show(f"Importing  {share_read()}{counted(outcomes.total(), 'record')}")
+                show(file.tell() if size else 0, size)
     finally:
         # However it ends, say what is now in the log.
-        if outcomes and arguments.json:
-            console.json({**{name: outcomes[name] for name in _OUTCOMES}, "messages": messages})
-        elif outcomes:
-            tally = ", ".join(f"{outcomes[name]:,} {name}" for name in _OUTCOMES if outcomes[name])
-            records = counted(outcomes.total(), "conversation")
-            console.line(f"{records}: {tally}. Added {counted(messages, 'message')}.")
+        if outcomes:
+            totals = {name: outcomes[name] for name in get_args(Outcome)}
+            tally = ", ".join(f"{number:,} {name}" for name, number in totals.items() if number)
+            records, added = counted(outcomes.total(), "conversation"), counted(messages, "message")
+            call.result(totals | {"messages": messages}, f"{records}: {tally}. Added {added}.")
     return Status.PROBLEMS if outcomes["rejected"] else Status.OK
 
 
@@ -141,6 +107,8 @@ def _note_record(call: Invocation, result: Result) -> None:
     if call.arguments.json:
         fields = ("line", "stream", "outcome", "reason")
         return call.console.json({name: getattr(result, name) for name in fields})
-    verdict = Styled("rejected", RED) if result.outcome == "rejected" else Styled("skipped", YELLOW)
+    verdict = (
+        Styled("rejected", "red") if result.outcome == "rejected" else Styled("skipped", "yellow")
+    )
     stream = f" {result.stream!r}" if result.stream else ""
     call.console.note(f"line {result.line}: ", verdict, f"{stream}: {result.reason}")

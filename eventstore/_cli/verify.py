@@ -4,15 +4,11 @@ import json
 from typing import Any
 
 from eventstore._audit.problems import MAX_PROBLEMS
-from eventstore._cli.console import GREEN, RED, Styled
+from eventstore._cli.console import Styled, counted
 from eventstore._cli.files import atomic_file, check_writable
 from eventstore._cli.invocation import Invocation, Status
-from eventstore._cli.text import counted, share
 from eventstore._model.errors import InvalidInput
-from eventstore._model.limits import MIB
-from eventstore._transfer.transcripts import decoded
-
-_LONGEST_LINE = 256 * MIB
+from eventstore._transfer.decoding import decoded, whole_lines
 
 
 def verify(call: Invocation) -> Status:
@@ -20,12 +16,8 @@ def verify(call: Invocation) -> Status:
     earlier = {} if arguments.heads is None else _load_heads(arguments.heads)
     if arguments.save_heads is not None:
         check_writable(arguments.save_heads)
-    with console.progress() as show:
-        found = call.store.verify(
-            *arguments.streams,
-            heads=earlier,
-            progress=lambda done, total: show(f"Verifying  {share(done, total, 'event')}"),
-        )
+    with console.progress("Verifying") as show:
+        found = call.store.verify(*arguments.streams, heads=earlier, progress=show)
     # Heads saved now would vouch for the damage, perhaps in place of those that showed it.
     saving = found.ok and arguments.save_heads is not None
     if saving:
@@ -40,9 +32,9 @@ def verify(call: Invocation) -> Status:
         for problem in found.problems:
             console.line(str(problem))
         more = " or more" if len(found.problems) == MAX_PROBLEMS else ""
-        failed = Styled(counted(len(found.problems), "problem") + more, RED)
+        failed = Styled(counted(len(found.problems), "problem") + more, "red")
         checked = ", ".join(counted(number, noun) for noun, number in counts.items())
-        console.line(Styled("No problems", GREEN) if found.ok else failed, f" in {checked}.")
+        console.line(Styled("No problems", "green") if found.ok else failed, f" in {checked}.")
     if arguments.save_heads is not None:
         console.note(f"Saved the heads in {arguments.save_heads}." if saving else "Saved no heads.")
     return Status.OK if found.ok else Status.PROBLEMS
@@ -51,7 +43,7 @@ def verify(call: Invocation) -> Status:
 def _load_heads(name: str) -> dict[str, Any]:
     with open(name, "rb") as file:
         try:
-            heads = json.loads("\n".join(decoded(file).lines(_LONGEST_LINE)))
+            heads = json.loads("\n".join(whole_lines(decoded(file))))
         except (ValueError, RecursionError):
             heads = None
     if not isinstance(heads, dict):

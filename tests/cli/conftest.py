@@ -37,6 +37,7 @@ def run_main(*argv, stdin=b"", terminal=False, encoding="utf-8"):
     out, err = (Device(terminal=terminal, encoding=encoding) for _ in range(2))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TERM", "xterm")
+        patch.setenv("COLUMNS", "80")
         patch.delenv("NO_COLOR", raising=False)
         patch.setattr(sys, "stdin", Device(stdin, terminal=terminal))
         patch.setattr(sys, "stdout", out)

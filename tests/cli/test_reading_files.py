@@ -11,11 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eventstore import InvalidInput, Limits
-from eventstore._transfer.transcripts import Layout, decoded, decoding, scanning
+from eventstore._transfer import decoding
+from eventstore._transfer.decoding import decoded
+from eventstore._transfer.transcripts import Layout, scanning
 from eventstore._transfer.transcripts.records import records
 from eventstore._transfer.transcripts.scanning import Scanner
 from tests.cli.test_transcripts import HI, chat, histories, lines
 
+CHUNK_BYTES = 2**18
 CAFE = {"role": "user", "content": "caf\xe9 \U0001f600 \u2028 \x85 \r\n"}
 CLEAN = "".join(json.dumps(chat(name, CAFE), ensure_ascii=False) + "\n" for name in "ab")
 SAVED = {
@@ -44,11 +47,15 @@ class Endless(io.RawIOBase):
     def __init__(self, start, filler):
         self.pending, self.filler, self.served = start, filler, 0
 
-    def read(self, size):
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        size = len(buffer)
         self.pending += self.filler * ((size - len(self.pending)) // len(self.filler) + 1)
-        data, self.pending = self.pending[:size], self.pending[size:]
+        buffer[:], self.pending = self.pending[:size], self.pending[size:]
         self.served += size
-        return data
+        return size
 
 
 @pytest.mark.parametrize("form", SAVED)
@@ -123,11 +130,11 @@ def test_a_record_of_countless_containers_is_not_built(monkeypatch):
 @pytest.mark.parametrize(("start", "between"), [(b"[", b","), (b"", b"\n")])
 def test_records_are_read_as_they_are_needed(start, between):
     record = json.dumps(chat("a", {"role": "user", "content": "x" * 1_000})).encode() + between
-    text = decoded(file := Endless(start, record))
-    found = records(Scanner(text, 2**26), Layout(), Limits())
+    scanner = Scanner(decoded(file := Endless(start, record)), 2**26)
+    found = records(scanner, Layout(), Limits())
     assert not any(each.flaw for each in itertools.islice(found, 3_000))
-    assert len(text.window) < 2 * decoding.CHUNK_BYTES
-    assert file.served < 3_000 * len(record) + 2 * decoding.CHUNK_BYTES
+    assert len(scanner._window) < 2 * CHUNK_BYTES
+    assert file.served < 3_000 * len(record) + 2 * CHUNK_BYTES
 
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
@@ -151,7 +158,8 @@ def test_where_a_chunk_ends_changes_nothing(chats, encoding, indent, in_array, e
     documents = [written] if in_array else written
     text = "\r\n".join(json.dumps(d, indent=indent, ensure_ascii=escaped) for d in documents)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(decoding, "CHUNK_BYTES", size)
+        patch.setattr(decoding, "PIECE", size)
+        patch.setattr(scanning, "PIECE", size)
         found = list(scan(io.BytesIO(text.encode(encoding))))
     assert repr([record.data for record in found]) == repr(written)
     assert all('"messages"' in "".join(text.split("\n")[r.line - 1 : r.line + 1]) for r in found)

@@ -7,14 +7,12 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from rich.cells import cell_len
 
 from eventstore import Add, Assembler, Put, Source
 from eventstore._cli import console
 from eventstore._cli.files import atomic_file
 from eventstore._cli.table import Table
-from eventstore._cli.text import clipped, visible, width, wrapped
 from tests.cli.test_transcripts import HI, chat, lines
 
 NAME = "\x1b]0;x\x07\x9b2J\u202e\u2066\r\n[bold]\u65e5"
@@ -62,7 +60,9 @@ def test_stored_text_cannot_drive_the_terminal(cli, store, encoding):
 def test_progress_shows_on_a_terminal_only_and_is_cleared(cli, monkeypatch, tmp_path):
     monkeypatch.setattr(console, "PROGRESS_DELAY", 0)
     (path := tmp_path / "chats").write_bytes(lines(chat("a", HI)))
-    assert cli("import", path, terminal=True).err == "\rImporting  100%  1 record\x1b[K\r\x1b[K"
+    shown = cli("import", path, terminal=True).err
+    assert re.search("Importing.*100%", shown)
+    assert shown.endswith("\x1b[2K")
     assert cli("import", path).err == ""
 
 
@@ -81,14 +81,14 @@ def test_a_message_cannot_pose_as_two(cli, store):
     assert all(line.startswith("  |") and len(line) <= 80 for line in shown[5:])
 
 
-@settings(max_examples=60)
-@given(st.text(st.sampled_from("ab \u65e5\u0301\U0001f600") | st.characters()), st.integers(4, 12))
-def test_text_is_fitted_by_columns(text, columns):
-    text = visible(text)
-    assert width(clipped(text, columns)) <= columns
-    rows = list(wrapped(text, columns))
-    assert "".join(rows) == text
-    assert max(map(width, rows)) <= columns
+def test_wide_characters_are_fitted_by_columns(cli, store):
+    store.append("a", Add(text := "\u65e5e\u0301\U0001f600[/red]" * 40))
+    shown, listed = (
+        OUR_ESCAPES.sub("", cli(command, "a", terminal=True).out).splitlines()
+        for command in ("show", "log")
+    )
+    assert max(map(cell_len, shown + listed)) == 80
+    assert "".join(row[4:] for row in shown if row.startswith("  |")) == text
 
 
 def test_a_table_prints_before_its_rows_end(capsys):

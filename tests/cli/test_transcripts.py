@@ -8,7 +8,8 @@ from threading import Barrier
 import pytest
 
 from eventstore import Add, Clear, Put
-from eventstore._transfer.transcripts import Layout, decoded, import_transcripts, importing
+from eventstore._transfer.decoding import decoded
+from eventstore._transfer.transcripts import Layout, import_transcripts, importing
 
 HI = {"role": "user", "content": "Hi"}
 HELLO = {"role": "assistant", "content": "Hello"}

@@ -1,7 +1,6 @@
-"""Imports chat transcripts: bytes to text, to JSON values, to conversations, to streams."""
+"""Imports chat transcripts: text to JSON values, to conversations, to streams."""
 
 from eventstore._transfer.transcripts.conversations import Layout
-from eventstore._transfer.transcripts.decoding import Text, decoded
 from eventstore._transfer.transcripts.importing import Outcome, Result, import_transcripts
 
-__all__ = ["Layout", "Outcome", "Result", "Text", "decoded", "import_transcripts"]
+__all__ = ["Layout", "Outcome", "Result", "import_transcripts"]

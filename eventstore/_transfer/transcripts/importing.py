@@ -20,7 +20,6 @@ from eventstore._model.errors import Conflict, InvalidInput
 from eventstore._model.names import check_name
 from eventstore._runtime.effects import run
 from eventstore._transfer.transcripts.conversations import Conversation, Layout
-from eventstore._transfer.transcripts.decoding import Text
 from eventstore._transfer.transcripts.records import records
 from eventstore._transfer.transcripts.scanning import Scanner, Value, unreadable
 
@@ -45,7 +44,9 @@ class _Refused(InvalidInput):
     """The record is sound, but its stream cannot take it."""
 
 
-def import_transcripts(scope: Scope, text: Text, layout: Layout, actor: str) -> Iterator[Result]:
+def import_transcripts(
+    scope: Scope, text: Iterator[str], layout: Layout, actor: str
+) -> Iterator[Result]:
     """Import as the results are taken. `InvalidInput` if the file cannot be read any further."""
     limits = scope.limits.model_copy(update={"commit_changes": MOST_MESSAGES})
     scope = replace(scope, limits=limits, actor=check_name(actor, "the actor", limits))

@@ -1,25 +1,32 @@
-"""JSON values, one at a time, from JSON Lines, indented JSON or the inside of an array."""
+"""JSON values with their line numbers, from JSON Lines, indented JSON or the inside of an array.
+
+The standard library parses each value. This moves a window over the text for it, and finds the
+next record after a broken one.
+"""
 
 import json
 import re
 import reprlib
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from eventstore._model.errors import InvalidInput
-from eventstore._transfer.transcripts.decoding import UNDECODABLE, Text
+from eventstore._transfer.decoding import PIECE, UNDECODABLE
 
 # A token that the window's edge cut in two fails within this distance of it, unless a string.
 _EDGE = 16
 # Parsed, `{},` takes some 70 bytes, so `[{},{},…` would fill memory long before the size limit.
 _MOST_COMMAS = 2_000_000
+_CONTENT = re.compile(r"[^ \t\n\ufeff]")  # Joined files have a BOM in the middle.
 _LINE_END = re.compile("\n")
 _UNINDENTED_RECORD = re.compile(r"\n[{\[]")
 _OPENS_INDENTED = re.compile(r'[{\[][ \t]*\n|.*[{\[,][ \t]*\n(?:[ \t]+["{\[]|")')
 
 
 class Value(NamedTuple):
-    """`flaw` says why `data` must not be used. Debris, such as a title, is not even a record."""
+    """A parsed value. `flaw` says why it is unusable; debris, such as a title, is no record."""
 
     line: int
     size: int
@@ -29,127 +36,100 @@ class Value(NamedTuple):
 
 
 class Malformed(Exception):
-    """The text at the window's position is not a value."""
+    """The text at the scanner's position is not a JSON value."""
 
 
 class Scanner:
-    def __init__(self, text: Text, limit: int) -> None:
-        self._text = text
-        self._limit = limit
-        self._flaw: str | None = None
-        self._decode = json.JSONDecoder(
-            object_pairs_hook=self._object, parse_int=self._integer
-        ).raw_decode
+    """Reads values of at most `limit` characters from the pieces of a text."""
 
-    @property
-    def line(self) -> int:
-        return self._text.line
+    def __init__(self, pieces: Iterator[str], limit: int) -> None:
+        self.line = self._column = 1
+        self._pieces, self._limit = pieces, limit
+        self._window, self._at = "", 0
+        self._flaw: str | None = None
+        self._damage: InvalidInput | None = None
+        self._decoder = json.JSONDecoder(object_pairs_hook=self._object, parse_int=self._integer)
 
     def peek(self) -> str:
-        return self._text.peek()
+        """Skip blanks and return the next character; at the end, the empty string."""
+        self._skip_to(_CONTENT, "nothing but blanks follow")
+        return self._window[self._at : self._at + 1]
 
     def record(self) -> Value:
         """The next value outside any array. A broken one is passed over, and has a flaw."""
-        text = self._text
-        line, is_debris = text.line, self.peek() not in "{["
+        is_debris, line = self.peek() not in "{[", self.line
         try:
             if is_debris:
-                found = text.window[text.position : text.position + 20].partition("\n")[0]
-                raise Malformed(self._undecodable(found) or f"expected a record, not {found!r}")
+                found = self._window[self._at : self._at + 20].partition("\n")[0]
+                raise Malformed(_undecodable(found) or f"expected a record, not {found!r}")
             value = self._value()
         except Malformed as error:
             self.recover(error, indented=not is_debris and self.opens_indented())
             return Value(line, 0, None, str(error), is_debris)
-        if self.peek() == ",":  # As left by someone who took the brackets off an array.
-            text.advance(text.position + 1)
+        with suppress(InvalidInput):  # Damage further on is met again by the next read.
+            self._take(",")  # As left by someone who took the brackets off an array.
         return value
 
     def elements(self) -> Iterator[Value]:
         """The members of the array that starts here, or `Malformed` where it breaks."""
-        text = self._text
-        text.advance(text.position + 1)
-        after_object = False
-        while (following := self.peek()) != "]":
-            if not following:
+        self._take("[")
+        previous = ""
+        while not self._take("]"):
+            if not (opening := self.peek()):
                 raise Malformed("the file ends inside an array")
-            if after_object and following == "[" and text.column == 1:  # The next line's array.
+            if (previous, opening, self._column) == ("{", "[", 1):  # The next line's array.
                 raise Malformed("the record is cut short")
-            after_object = following == "{"
+            previous = opening
             yield self._value()
-            if (following := self.peek()) == ",":
-                text.advance(text.position + 1)
-            elif following not in ("]", ""):
-                raise Malformed(f"invalid JSON at column {text.column}: expecting ',' or ']'")
-        text.advance(text.position + 1)
+            if not self._take(",") and self.peek() not in ("]", ""):
+                raise Malformed(f"invalid JSON at column {self._column}: expecting ',' or ']'")
 
     def opens_indented(self) -> bool:
         """Whether the value that starts here is laid out over several lines."""
-        text = self._text
-        return bool(_OPENS_INDENTED.match(text.window, text.position, text.position + 4_096))
+        return bool(_OPENS_INDENTED.match(self._window, self._at, self._at + 4_096))
 
     def recover(self, error: Malformed, *, indented: bool) -> None:
         """Move to where the next record should start."""
-        line = self.line
-        if not self._text.skip_to(_UNINDENTED_RECORD if indented else _LINE_END, 3 * self._limit):
-            raise unreadable(line, error)
+        self._skip_to(_UNINDENTED_RECORD if indented else _LINE_END, error)
 
     def _value(self) -> Value:
-        text = self._text
         while True:
             self._flaw = None
             try:
-                data, end = self._decode(text.window, text.position)
+                data, end = self._decoder.raw_decode(self._window, self._at)
             except RecursionError:
                 raise Malformed("the record is nested too deeply") from None
             except json.JSONDecodeError as error:
-                cut = error.pos > len(text.window) - _EDGE or error.msg.startswith("Unterminated")
-                if not (cut and self._grow()):
-                    raise Malformed(self._explained(error)) from None
-                continue
-            # Only a number can be cut in two and still parse.
-            if isinstance(data, int | float) and end > len(text.window) - _EDGE and self._grow():
-                continue
-            value = Value(text.line, end - text.position, data, self._flaw)
-            text.advance(end)
+                if error.pos > len(self._window) - _EDGE or error.msg.startswith("Unterminated"):
+                    if len(self._window) - self._at > self._limit:
+                        raise Malformed(f"the record is over {self._limit:,} characters") from None
+                    if self._window.count(",", self._at) > _MOST_COMMAS:
+                        raise Malformed(f"the record has over {_MOST_COMMAS:,} commas") from None
+                    if self._grow():
+                        continue
+                raise Malformed(self._explained(error)) from None
+            value = Value(self.line, end - self._at, data, self._flaw)
+            self._advance(end)
             return value
 
-    def _grow(self) -> bool:
-        text = self._text
-        if text.ahead > self._limit:
-            raise Malformed(f"the record has more than {self._limit:,} characters")
-        if text.window.count(",", text.position) > _MOST_COMMAS:
-            raise Malformed(f"the record has more than {_MOST_COMMAS:,} commas")
-        return text.grow()
-
     def _explained(self, error: json.JSONDecodeError) -> str:
-        text = self._text
-        line, column = text.place(error.pos)
-        found = text.window[error.pos : error.pos + 1]
-        ran_on = line > text.line and not self.opens_indented()
+        line, column = self._place(error.pos)
+        found = self._window[error.pos : error.pos + 1]
+        ran_on = line > self.line and not self.opens_indented()
         if ran_on or not found or error.msg.startswith("Unterminated"):
             return "the record is cut short"
+        what = _undecodable(found) or error.msg.lower().removesuffix(" at")
         if found == "\n":
             what = "the line ends inside a string"
-        elif found in "]}" and text.window[text.position : error.pos].rstrip().endswith(","):
+        elif found in "]}" and self._window[self._at : error.pos].rstrip().endswith(","):
             what = f"a comma before {found!r}"
-        else:
-            what = self._undecodable(found) or error.msg[0].lower() + error.msg[1:]
-        where = f"line {line}, " if line > text.line else ""
-        return f"invalid JSON at {where}column {column}: {what.removesuffix(' at')}"
-
-    def _undecodable(self, found: str) -> str | None:
-        if UNDECODABLE not in found:
-            return None
-        return f"bytes that are not {self._text.encoding}; save the file as UTF-8"
+        where = f"line {line}, " if line > self.line else ""
+        return f"invalid JSON at {where}column {column}: {what}"
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        members = dict(pairs)
-        if len(members) < len(pairs):  # One of the two would be lost.
-            seen = set()
-            for key, _ in pairs:
-                if key in seen:
-                    self._flaw = f"an object has the key {reprlib.repr(key)} twice"
-                seen.add(key)
+        if len(members := dict(pairs)) < len(pairs):  # One of the two would be lost.
+            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+            self._flaw = f"an object has the key {reprlib.repr(key)} twice"
         return members
 
     def _integer(self, digits: str) -> int:
@@ -159,6 +139,50 @@ class Scanner:
             self._flaw = f"an integer has {len(digits):,} digits; store it as text"
             return 0
 
+    def _take(self, character: str) -> bool:
+        if found := self.peek() == character:
+            self._advance(self._at + 1)
+        return found
+
+    def _skip_to(self, pattern: re.Pattern[str], failure: object) -> None:
+        """Move to the next match, of at most two characters, or to the end of the text."""
+        line, skipped = self.line, 0
+        while not (match := pattern.search(self._window, self._at)):
+            if (skipped := skipped + len(self._window) - self._at) > 3 * self._limit:
+                raise unreadable(line, failure)
+            self._advance(max(self._at, len(self._window) - 1))
+            if not self._grow():
+                break
+        self._advance(match.start() if match else len(self._window))
+
+    def _place(self, position: int) -> tuple[int, int]:
+        if breaks := self._window.count("\n", self._at, position):
+            return self.line + breaks, position - self._window.rfind("\n", 0, position)
+        return self.line, self._column + position - self._at
+
+    def _advance(self, position: int) -> None:
+        (self.line, self._column), self._at = self._place(position), position
+
+    def _grow(self) -> bool:
+        """Double what is ahead, so that parsing it again stays linear. False at the end."""
+        more, wanted = [], max(len(self._window) - self._at, PIECE)
+        try:
+            while wanted > 0 and (piece := next(self._pieces, "")):
+                more.append(piece)
+                wanted -= len(piece)
+        except InvalidInput as error:
+            self._damage = error  # What came before it is read first.
+        if more:
+            self._window, self._at = "".join([self._window[self._at :], *more]), 0
+        elif self._damage:
+            raise self._damage
+        return bool(more)
+
+
+def _undecodable(found: str) -> str | None:
+    return "bytes that are not UTF-8; save the file as UTF-8" if UNDECODABLE in found else None
+
 
 def unreadable(line: int, reason: object) -> InvalidInput:
+    """The error that ends an import."""
     return InvalidInput(f"line {line}: {reason}; the rest of the file was not read")
