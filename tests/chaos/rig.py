@@ -59,6 +59,7 @@ class Seat:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,
+            start_new_session=True,  # It gets SIGSTOP, which can bring a SIGHUP on its group.
         )
         self.say(json.dumps(self._settings | {"name": next(self._names)}))
 

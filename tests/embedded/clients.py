@@ -13,8 +13,9 @@ from pathlib import Path
 import psutil
 import psycopg
 
-from eventstore._embedded import EmbeddedServer, binaries, supervisor
+from eventstore._embedded import EmbeddedServer, binaries, lifecycle, supervisor
 from eventstore._embedded.account import Account
+from eventstore._embedded.folder import Folder
 
 processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload([__name__])
@@ -129,9 +130,25 @@ def postmaster(path):
 
 
 def server_processes(path):
-    """The supervisor, the postmaster and its children."""
+    """The supervisor, the postmaster and its children, proven to be this folder's own.
+
+    Tests signal them. A pid file may be stale, and an orphan's parent is init.
+    """
     server = postmaster(path)
-    return [server.parent(), server, *server.children()]
+    parent = server.parent()
+    assert parent.cmdline()[-1:] == [supervisor.__file__], f"{parent} is not a supervisor"
+    lock = str(Folder.claim(path).lock("supervisor"))
+    assert lock in [file.path for file in parent.open_files()], f"{parent} serves another folder"
+    assert os.getsid(parent.pid) != os.getsid(0)
+    return [parent, server, *server.children()]
+
+
+def stays_up(path, url):
+    """Whether the server is still wanted, and still there once its supervisor has looked."""
+    server = postmaster(path)
+    wanted = lifecycle._has_users(Folder.claim(path))
+    time.sleep(4 * supervisor._POLL_SECONDS)
+    return wanted and sql(url, "SELECT true") and alive(server)
 
 
 def alive(process):

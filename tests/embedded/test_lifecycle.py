@@ -27,6 +27,7 @@ from tests.embedded.clients import (
     postmaster,
     server_processes,
     sql,
+    stays_up,
 )
 
 STARTED = "SELECT pg_postmaster_start_time()"
@@ -43,6 +44,7 @@ def test_processes_that_start_at_once_share_a_server_until_the_last_leaves(tmp_p
 
     for client in others:
         client.call(detach)
+    assert stays_up(tmp_path, url)
     assert sql(url, STARTED) == started
 
     last.call(detach)
@@ -80,6 +82,7 @@ def test_the_server_outlives_its_killed_starter_but_not_its_last_user(existing, 
     url = joiner.call(attach, existing)
     server = server_processes(existing)
     starter.kill()
+    assert stays_up(existing, url)
     assert sql(url, "SELECT 1") == 1
     joiner.kill()
     all_end(server)
@@ -91,6 +94,7 @@ def test_a_forked_child_neither_stops_the_server_nor_keeps_it(existing, new_clie
     server = server_processes(existing)
     child = psutil.Process(parent.call(fork_child_that_detaches))
     try:
+        assert stays_up(existing, url)
         assert sql(url, "SELECT 1") == 1
         parent.kill()
         all_end(server)
@@ -120,6 +124,7 @@ def test_a_killed_supervisor_leaves_no_server_and_the_next_user_revives_it(exist
     assert newcomer.call(attach, existing) == url
     assert not alive(server[1])
     newcomer.call(detach)
+    assert stays_up(existing, url)
     assert sql(url, "SELECT 1") == 1
     survivor.call(detach)
 
@@ -164,6 +169,8 @@ def test_a_server_started_by_hand_is_left_alone(existing, public):
         with pytest.raises(Unavailable, match=r"postmaster\.pid.* already exists"):
             EmbeddedServer.attach(existing)
         assert postmaster(existing).pid == by_hand.pid
+        with pytest.raises(AssertionError, match="not a supervisor"):
+            server_processes(existing)  # Its parent is this very process.
     finally:
         by_hand.send_signal(signal.SIGINT)
         by_hand.wait()

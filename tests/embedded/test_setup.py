@@ -86,7 +86,13 @@ def test_the_url_suits_sqlalchemy_and_psql_but_only_for_its_owner(url, public):
     psql = binaries.find_binaries(Account.choose(), public) / "psql"
     assert CALLER.run(psql, "-XAtc", "SELECT 7", url).stdout == "7\n"
     assert stat.S_IMODE(Path(parsed.query["host"]).parent.stat().st_mode) == 0o700
-    for stranger in [existing_user("daemon"), Account.choose()] if ROOT else []:
+    assert Path(parsed.query["host"]).parent.stat().st_uid == CALLER.uid
+
+
+@pytest.mark.skipif(not ROOT, reason="only root can act as another user")
+def test_another_user_cannot_connect(url, public):
+    psql = binaries.find_binaries(Account.choose(), public) / "psql"
+    for stranger in [existing_user("daemon"), Account.choose()]:
         assert "Permission denied" in stranger.run(psql, "-XAtc", "SELECT 7", url).stderr
 
 

@@ -1,6 +1,7 @@
 """Real processes for tests, forked from a server that has done the slow imports once."""
 
 import multiprocessing
+import os
 import traceback
 from contextlib import ExitStack, contextmanager
 
@@ -73,6 +74,9 @@ def _member(barrier, index, function, arguments):
 
 
 def _answer(sender, function, arguments):
+    # Tests may stop a child. The kernel hangs up on an orphaned process group that has a stopped
+    # member, so the child must not share one with whatever started the tests.
+    os.setsid()
     try:
         sender.send((None, function(*arguments)))
     except BaseException:
