@@ -9,7 +9,7 @@ stock result, and other strays are left out.
 from typing import Any, NamedTuple
 
 from eventstore._assembly.plan import Piece
-from eventstore._assembly.shapes import Link, Traits, traits_of
+from eventstore._assembly.shapes.traits import Link, Traits, traits_of
 from eventstore._model.section import Section
 
 _PLAIN_ROLES = ("user", "assistant")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from eventstore._assembly import wording
-from eventstore._assembly.shapes import Traits, traits_of
+from eventstore._assembly.shapes.traits import Traits, traits_of
 from eventstore._model import codec
 from eventstore._model.errors import AssemblyError
 from eventstore._model.section import Item

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from eventstore._assembly.plan import BACKGROUND, Piece, message_of, messages_of
 from eventstore._assembly.repairs import Survey
-from eventstore._assembly.shapes import Traits
+from eventstore._assembly.shapes.traits import Traits
 from eventstore._assembly.tokens import Meter
 from eventstore._model.errors import AssemblyError
 from eventstore._model.section import Section

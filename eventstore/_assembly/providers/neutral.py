@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from eventstore._assembly.shapes import listed, traits_of, type_of
+from eventstore._assembly.shapes import listed, type_of
+from eventstore._assembly.shapes.traits import traits_of
 from eventstore._assembly.wording import as_text
 from eventstore._model.errors import AssemblyError
 

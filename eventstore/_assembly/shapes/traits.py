@@ -5,6 +5,8 @@ A history may hold any JSON, so nothing here trusts a field's type.
 
 from typing import Any, Literal, NamedTuple
 
+from eventstore._assembly.shapes.base import listed, type_of
+
 # The Responses items that the application must answer, each with an item of type "…_output".
 _CALL_ITEMS = frozenset(
     {
@@ -65,16 +67,6 @@ def traits_of(message: Any) -> Traits:
     if role in ("system", "developer"):
         return SYSTEM
     return _item(message)
-
-
-def type_of(value: Any) -> str:
-    """The type of a block or an item; empty if it has none."""
-    kind = value.get("type") if type(value) is dict else None
-    return kind if type(kind) is str else ""
-
-
-def listed(value: Any) -> list[Any]:
-    return value if type(value) is list else []
 
 
 def _link(form: str, call_id: object) -> Link:

@@ -1,0 +1,76 @@
+"""Finds a message's shape, and refuses a message that has none."""
+
+import reprlib
+from typing import Any
+
+from eventstore._assembly.shapes import loose_chat
+from eventstore._assembly.shapes.base import Shape, Unreadable, listed, type_of
+
+# The first that matches reads the message.
+SHAPES: tuple[Shape, ...] = (loose_chat,)
+
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_SPEAKERS = ("role", "from", "speaker", "sender", "author")
+_WORDS = ("content", "text", "value", "message", "parts", "body", "utterance", "output", "result")
+_INSTEAD_OF_CONTENT = (
+    "tool_calls",
+    "function_call",
+    "refusal",
+    "audio",
+    "reasoning_content",
+    "tools",
+)
+_CALL_BLOCKS = ("tool-call", "tool-result", "tool_call", "toolCall", "function_call")
+
+
+def shape_of(message: Any) -> Shape | None:
+    """The module that reads a message; None if it is native, or of no known shape."""
+    if type(message) is dict:
+        for shape in SHAPES:
+            if shape.matches(message):
+                return shape
+    return None
+
+
+def translated(message: Any) -> list[Any]:
+    """A stored message as native ones, which may share its data. It may raise `Unreadable`."""
+    if (shape := shape_of(message)) is None:
+        messages = [message]
+    else:
+        try:
+            messages = shape.to_chat(message)
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            raise Unreadable(f"has a missing or mistyped field ({error!r})") from error
+    for each in messages:
+        if type(each) is dict:
+            _check_native(each)
+    return messages
+
+
+def check_readable(message: Any) -> None:
+    """Raise `Unreadable` for a message that has a speaker, but that no provider could be sent."""
+    translated(message)
+
+
+def _check_native(message: dict[str, Any]) -> None:
+    role = message.get("role")
+    if role in _ROLES:
+        _check_content(message)
+        return
+    has_words = not message.keys().isdisjoint(_WORDS)
+    for key in _SPEAKERS:
+        if has_words and type(speaker := message.get(key)) is str:
+            if key == "role":
+                raise Unreadable(f"has the unknown role {reprlib.repr(speaker)}")
+            raise Unreadable(f"has a speaker under {key!r}, but is of no known shape")
+
+
+def _check_content(message: dict[str, Any]) -> None:
+    content = message.get("content")
+    if not content and not any(map(message.get, _INSTEAD_OF_CONTENT)):
+        for key in _WORDS:
+            if message.get(key):
+                raise Unreadable(f"has {key!r} instead of 'content', and is of no known shape")
+    for block in listed(content):
+        if type_of(block) in _CALL_BLOCKS:
+            raise Unreadable(f"has a {block['type']!r} part, and is of no known shape")
