@@ -1,12 +1,9 @@
-"""Spans and metrics, through the OpenTelemetry API. They hold names and numbers, never content.
+"""Spans and metrics through the OpenTelemetry API. They hold names and numbers, never content."""
 
-An application that has set a provider has imported the API. So until its modules are loaded
-there is nothing to report to, and each signal costs a look into `sys.modules`.
-"""
+from collections.abc import Mapping
+from functools import lru_cache, partial
 
-import sys
-from functools import lru_cache
-from typing import Any
+from opentelemetry import context, metrics, trace
 
 _SCOPE = "eventstore"
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
@@ -16,18 +13,12 @@ _TOKENS = tuple(2**power for power in range(8, 21))
 class Span:
     """A started span, which is the current one until it has `ended`."""
 
-    __slots__ = ("_outer", "_span")
-
-    def __init__(self, tracer: Any, name: str, attributes: dict[str, str | int]) -> None:
-        from opentelemetry import context, trace
-
+    def __init__(self, span: trace.Span) -> None:
+        self._span = span
         self._outer = context.get_current()
-        self._span = tracer.start_span(name, attributes=attributes)
-        context.attach(trace.set_span_in_context(self._span))
+        context.attach(trace.set_span_in_context(span))
 
     def ended(self, outcome: str, error: BaseException | None) -> None:
-        from opentelemetry import context, trace
-
         self._span.set_attribute("eventstore.outcome", outcome)
         if error is not None:
             # Only the class: a message may quote content.
@@ -40,23 +31,18 @@ class Span:
 
 
 class _Instruments:
-    def __init__(self, provider: Any) -> None:
+    """The store's histograms and counters at one meter provider."""
+
+    def __init__(self, provider: metrics.MeterProvider) -> None:
         meter = provider.get_meter(_SCOPE)
-
-        def histogram(name: str, unit: str, about: str, buckets: tuple[float, ...]) -> Any:
-            return meter.create_histogram(
-                name, unit, about, explicit_bucket_boundaries_advisory=buckets
-            )
-
-        self.assembly_time = histogram(
-            "eventstore.assembly.duration", "s", "Time in assemble(), sources included", _SECONDS
+        self.exported = not type(meter).__module__.startswith(metrics.__name__)  # Not a stand-in.
+        duration = partial(meter.create_histogram, explicit_bucket_boundaries_advisory=_SECONDS)
+        size = partial(meter.create_histogram, explicit_bucket_boundaries_advisory=_TOKENS)
+        self.assembly_time = duration(
+            "eventstore.assembly.duration", "s", "Time in assemble(), sources included"
         )
-        self.context_size = histogram(
-            "eventstore.context.size", "{token}", "Tokens in a context", _TOKENS
-        )
-        self.lease_waits = histogram(
-            "eventstore.lease.wait", "s", "Time that a turn queued for its stream", _SECONDS
-        )
+        self.lease_waits = duration("eventstore.lease.wait", "s", "Time queued for a stream")
+        self.context_size = size("eventstore.context.size", "{token}", "Tokens in a context")
         self.source_failures = meter.create_counter(
             "eventstore.source.failures", "{failure}", "Sources that failed or timed out"
         )
@@ -71,85 +57,63 @@ class _Instruments:
 _instruments_of = lru_cache(maxsize=1)(_Instruments)
 
 
+def _instruments() -> _Instruments:
+    return _instruments_of(metrics.get_meter_provider())
+
+
+def _start(name: str, attributes: Mapping[str, str | int]) -> Span | None:
+    """Start a span, unless the application has set no provider."""
+    provider = trace.get_tracer_provider()
+    if type(provider) is trace.ProxyTracerProvider:
+        return None
+    return Span(_tracer_of(provider).start_span(name, attributes=attributes))
+
+
 @lru_cache(maxsize=1)
-def _tracer_of(provider: Any) -> Any:
+def _tracer_of(provider: trace.TracerProvider) -> trace.Tracer:
     return provider.get_tracer(_SCOPE)
 
 
-# The API's getters search the environment on every call while no provider is set. Its private
-# variables say so at once; should they be renamed, the getters still give the right answer.
-
-
-def _tracer() -> Any:
-    api = sys.modules.get("opentelemetry.trace")
-    if getattr(api, "_TRACER_PROVIDER", api) is None:
-        return None
-    getter = getattr(api, "get_tracer_provider", None)  # Absent while another thread imports it.
-    return getter and _tracer_of(getter())
-
-
-def _instruments() -> _Instruments | None:
-    api = sys.modules.get("opentelemetry.metrics")
-    if api is None or getattr(getattr(api, "_internal", api), "_METER_PROVIDER", api) is None:
-        return None
-    getter = getattr(api, "get_meter_provider", None)
-    return None if getter is None else _instruments_of(getter())
-
-
 def turn_started(stream: str, turn_id: str, mode: str) -> Span | None:
-    if (tracer := _tracer()) is None:
-        return None
-    return Span(
-        tracer,
+    return _start(
         "eventstore.turn",
         {"eventstore.stream": stream, "eventstore.turn.id": turn_id, "eventstore.turn.mode": mode},
     )
 
 
 def commit_started(streams: int, changes: int) -> Span | None:
-    if (tracer := _tracer()) is None:
-        return None
-    return Span(
-        tracer,
-        "eventstore.commit",
-        {"eventstore.commit.streams": streams, "eventstore.commit.changes": changes},
-    )
+    sizes = {"eventstore.commit.streams": streams, "eventstore.commit.changes": changes}
+    return _start("eventstore.commit", sizes)
 
 
 def source_started(name: str) -> Span | None:
-    if (tracer := _tracer()) is None:
-        return None
-    return Span(tracer, "eventstore.source", {"eventstore.source": name})
+    return _start("eventstore.source", {"eventstore.source": name})
 
 
 def source_failed(name: str, reason: str) -> None:
-    if instruments := _instruments():
-        instruments.source_failures.add(1, {"eventstore.source": name, "error.type": reason})
+    _instruments().source_failures.add(1, {"eventstore.source": name, "error.type": reason})
 
 
 def measuring() -> bool:
     """Whether it is worth working out the numbers for `assembled`."""
-    return _instruments() is not None
+    return _instruments().exported
 
 
 def assembled(seconds: float, tokens: int, degraded: bool) -> None:
-    if instruments := _instruments():
-        instruments.assembly_time.record(seconds)
-        instruments.context_size.record(tokens)
-        if degraded:
-            instruments.degraded.add(1)
+    instruments = _instruments()
+    instruments.assembly_time.record(seconds)
+    instruments.context_size.record(tokens)
+    if degraded:
+        instruments.degraded.add(1)
 
 
 def assembly_failed(seconds: float, error: BaseException) -> None:
-    if instruments := _instruments():
-        instruments.assembly_time.record(seconds, {"error.type": type(error).__name__})
+    _instruments().assembly_time.record(seconds, {"error.type": type(error).__name__})
 
 
 def conflict() -> None:
-    if instruments := _instruments():
-        instruments.conflicts.add(1)
+    _instruments().conflicts.add(1)
 
 
 def lease_waited(seconds: float) -> None:
-    if instruments := _instruments():
-        instruments.lease_waits.record(seconds)
+    _instruments().lease_waits.record(seconds)

@@ -131,13 +131,13 @@ def test_without_a_provider_there_is_no_span():
     assert not telemetry.measuring()
 
 
-def test_the_api_is_imported_only_by_the_application(options):
+def test_a_provider_may_be_set_after_the_store_is_in_use(options):
     script = f"""
 import sys
 from eventstore import Store
 with Store(**{options!r}) as store:
     store.run("chat", lambda turn: turn.assemble())
-    assert not any(name.startswith("opentelemetry") for name in sys.modules)
+    assert not any(name.startswith("opentelemetry.sdk") for name in sys.modules)
 
     from opentelemetry import trace
     from opentelemetry.sdk.trace import TracerProvider
