@@ -14,10 +14,10 @@ from sqlalchemy.orm import Session, scoped_session
 from sqlalchemy.util import greenlet_spawn
 
 from eventstore._model.errors import EventStoreError, InvalidInput, Unavailable
-from eventstore._postgres.database import SESSION_CHECK, Database, Transaction, check_encoding
+from eventstore._postgres.database import Database, Transaction
 from eventstore._postgres.link import Link, R, Statement
-from eventstore._postgres.pool import check_event_loop
-from eventstore._postgres.refusals import ReplyLost
+from eventstore._postgres.pool import Loan, check_event_loop
+from eventstore._postgres.refusals import ReplyLost, one_line
 from eventstore._postgres.schema import Schema
 from eventstore._runtime import after_fork
 from eventstore._runtime.effects import Effect, Op, Shielded
@@ -40,7 +40,7 @@ class SQLAlchemyCall(Effect):
             return self._function(*self._arguments)
         except (SQLAlchemyError, psycopg.Error) as error:
             cause = error.orig if isinstance(error, DBAPIError) else error
-            raise Unavailable(" ".join(str(cause).split())) from None
+            raise Unavailable(one_line(cause)) from None
 
     async def arun(self) -> Any:
         check_event_loop()
@@ -84,31 +84,36 @@ class EngineLinks:
     def after_fork(self) -> None:
         self._engine.dispose(close=False)
 
-    def acquire(self, deadline: float) -> Op[Link]:
+    def acquire(self, loan: Loan, deadline: float) -> Op[Link]:
         while True:
             if self._closed:
                 raise InvalidInput("the store is closed")
-            loan = yield SQLAlchemyCall(self._engine.raw_connection, deadline=deadline)
-            tag, link = loan.info.get("eventstore", (None, None))
-            fresh = link is None or tag is not self._tag
-            if fresh:
-                link = Link(loan.driver_connection)
-                loan.info["eventstore"] = self._tag, link
-            link.loan = loan
+            loan.checkout = yield SQLAlchemyCall(self._engine.raw_connection, deadline=deadline)
+            link: Link
+            tag, link = loan.checkout.info.get("eventstore", (None, None))
+            if fresh := tag is not self._tag:
+                link = Link(loan.checkout.driver_connection)
+                loan.checkout.info["eventstore"] = self._tag, link
+            loan.link = link
             if link.pgconn.transaction_status == TransactionStatus.INTRANS:
-                yield from self.release(link)
+                link.close()
                 raise InvalidInput(
                     "the engine's pool gave a connection that is inside a transaction; "
                     "its event listeners must commit what they run"
                 )
             if link.idle and (fresh or not link.hung_up()):
-                return link  # type: ignore[no-any-return]
+                return link
             link.close()
-            yield from self.release(link)
+            yield from self.release(loan)
 
-    def release(self, link: Link) -> Op[None]:
-        loan, link.loan = link.loan, None
-        yield Shielded(_call(loan.close if link.idle else loan.invalidate))
+    def release(self, loan: Loan) -> Op[None]:
+        if loan.link and not loan.link.idle:
+            loan.link.close()
+        loan.link = None
+        if (checkout := loan.checkout) and checkout.is_valid:
+            broken = checkout.driver_connection.closed
+            yield Shielded(_call(checkout.invalidate if broken else checkout.close))
+        loan.checkout = None
 
     def drop_idle(self) -> None:
         """Each is found dead when it is next borrowed."""
@@ -148,25 +153,11 @@ class CallersTransaction(Database):
         yield from savepoint.commit()
         return rows
 
-    def begin(
-        self, *first: Statement, snapshot: bool = False, timeout: float | None = None
-    ) -> Op[tuple[Transaction, list[Any]]]:
-        if snapshot:
-            raise InvalidInput("this call needs a snapshot of its own; make it outside `using`")
-        savepoint = _Savepoint(self, Link((yield SQLAlchemyCall(self._driver_connection))))
-        try:
-            ((revision, read_committed, _),) = yield from savepoint.run(
-                (_SAVEPOINT, SESSION_CHECK), -1
-            )
-            self.schema.check(revision)
-            if not read_committed:
-                raise InvalidInput("`using` needs a READ COMMITTED transaction")
-            return savepoint, (yield from savepoint.run(first, -1, timeout)) if first else []
-        except BaseException:
-            yield from savepoint.rollback()
-            raise
+    def transaction(self) -> Transaction:
+        return _Savepoint(self)
 
-    def _driver_connection(self) -> Any:
+    def driver_connection(self) -> Any:
+        """The caller's psycopg connection, with its transaction begun."""
         bind: Any = self._bind
         if isinstance(bind, AsyncSession):
             bind = bind.sync_session
@@ -186,39 +177,62 @@ class CallersTransaction(Database):
 
 
 class _Savepoint(Transaction):
-    def __init__(self, database: Database, link: Link) -> None:
-        check_encoding(link)
+    def __init__(self, database: CallersTransaction) -> None:
         self._database = database
-        self._link = link
-        self._open = True
+        self._link: Link | None = None  # Set while the savepoint may exist.
+
+    def begin(
+        self, *first: Statement, snapshot: bool = False, timeout: float | None = None
+    ) -> Op[list[Any]]:
+        if snapshot:
+            raise InvalidInput("this call needs a snapshot of its own; make it outside `using`")
+        link = Link((yield SQLAlchemyCall(self._database.driver_connection)))
+        link.check_encoding()
+        try:
+            self._link = link
+            session = yield from _or_lost(
+                link, self._database.check_session(link, None, _SAVEPOINT)
+            )
+            if not session.read_committed:
+                raise InvalidInput("`using` needs a READ COMMITTED transaction")
+            return (yield from self._run(link, first, timeout)) if first else []
+        except BaseException:
+            yield from self.rollback()
+            raise
 
     def execute(self, statement: Statement[R], *, timeout: float | None = None) -> Op[list[R]]:
-        return self.run((statement,), 0, timeout)
+        if self._link is None:
+            raise Unavailable("the savepoint has ended")
+        return self._run(self._link, (statement,), timeout)
 
     def commit(self, last: Statement | None = None) -> Op[list[Any]]:
         try:
             rows = [] if last is None else (yield from self.execute(last))
-            self._open = False
-            yield from self.run((_RELEASE,), 0)
+            release, self._link = self.execute(_RELEASE), None
+            yield from release
             return rows
         finally:
             yield from self.rollback()
 
     def rollback(self) -> Op[None]:
-        if self._open:
-            self._open = False
+        link, self._link = self._link, None
+        if link is not None:
             try:
-                yield from self.run(_UNDO, 0)
+                yield from self._run(link, _UNDO, None)
             except EventStoreError:
-                self._link.close()  # The caller must not be able to commit half a call.
+                link.close()  # The caller must not be able to commit half a call.
 
-    def run(
-        self, statements: Sequence[Statement], wanted: int, timeout: float | None = None
+    def _run(
+        self, link: Link, statements: Sequence[Statement], timeout: float | None
     ) -> Op[list[Any]]:
-        deadline = self._database.deadline(timeout)
-        try:
-            results = yield from self._database.exchange(self._link, statements, deadline)
-        except ReplyLost as error:
-            self._link.close()
-            raise Unavailable(f"the caller's transaction is lost: {error}") from None
-        return self._link.rows(results[wanted], statements[wanted])
+        results = yield from _or_lost(link, self._database.exchange(link, statements, timeout))
+        return link.rows(results[-1], statements[-1])
+
+
+def _or_lost(link: Link, op: Op[R]) -> Op[R]:
+    """A lost reply leaves no doubt here: the caller's transaction is lost with it."""
+    try:
+        return (yield from op)
+    except ReplyLost as error:
+        link.close()
+        raise Unavailable(f"the caller's transaction is lost: {error}") from None

@@ -8,6 +8,7 @@ import asyncio
 import select
 import time
 from collections.abc import Callable, Generator, Sequence
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeAlias
 
 from psycopg import AsyncConnection, Connection, OperationalError, pq
@@ -15,16 +16,17 @@ from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq.abc import PGresult
 from typing_extensions import TypeVar
 
-from eventstore._runtime.effects import Effect
+from eventstore._model.errors import InvalidInput
+from eventstore._postgres.refusals import ReplyLost, one_line
+from eventstore._runtime.effects import Effect, Op, Shielded
 
 Row: TypeAlias = Any
 R = TypeVar("R", default=Any)
 
 _BINARY = 1
-_IDLE = pq.TransactionStatus.IDLE
 _READ, _WRITE = 1, 4  # POLLIN and POLLOUT, which Windows lacks.
-# After a cancellation a reply is awaited this much longer. Usually it comes, so the connection
-# survives, and a clean-up cannot overtake the statement that it is to undo.
+# After a cancellation or Ctrl-C a reply is awaited this much longer. Usually it comes, so the
+# connection survives, and a clean-up cannot overtake the statement that it is to undo.
 _GRACE_SECONDS = 0.25
 
 
@@ -42,34 +44,29 @@ class Statement(NamedTuple, Generic[R]):
 
 
 class Link:
-    __slots__ = (
-        "_poller",
-        "_transformer",
-        "connection",
-        "greeted",
-        "loan",
-        "pgconn",
-        "prepared",
-        "strict_default",
-    )
+    """A psycopg connection, with what the store knows about its session."""
 
     def __init__(self, connection: Connection[Any] | AsyncConnection[Any]) -> None:
         self.connection = connection
         self.pgconn = connection.pgconn
-        self.greeted = False
-        self.strict_default = False  # Its transactions default to more than READ COMMITTED.
+        self.checked = False  # Its session has passed SESSION_CHECK.
+        self.read_committed = True  # Its transactions default to READ COMMITTED.
         self.prepared: dict[str, bytes] = {}  # The names of its prepared statements, by SQL.
-        self.loan: Any = None  # What to give back to a caller's pool.
         self._transformer = Transformer()  # Not the connection's: its adapters are the caller's.
         self._poller = select.poll() if hasattr(select, "poll") else None
 
     @property
     def idle(self) -> bool:
         """Whether it is outside any statement and transaction, and so fit for the next user."""
-        return self.pgconn.transaction_status == _IDLE and not self.pgconn.pipeline_status
+        pgconn = self.pgconn
+        return pgconn.transaction_status == pq.TransactionStatus.IDLE and not pgconn.pipeline_status
+
+    def check_encoding(self) -> None:
+        if self.pgconn.parameter_status(b"client_encoding") != b"UTF8":
+            raise InvalidInput("the store needs connections with client_encoding=UTF8")
 
     def hung_up(self) -> bool:
-        """The server says nothing on an idle connection, unless it is ending it."""
+        """Whether the server has spoken, which on an idle connection it does only to end it."""
         try:
             return self.ready(_READ, 0)
         except OperationalError:
@@ -91,17 +88,58 @@ class Link:
         self._transformer.set_pgresult(None)  # Or an idle connection would keep its last reply.
         return rows
 
-    def send(self, statement: Statement, sql: bytes) -> None:
-        _, values, packed, _ = statement
-        if not packed:
-            transformer = Transformer()
-            values = transformer.dump_sequence(values, [_format(value) for value in values])
-            types, formats = transformer.types, transformer.formats
-            self.pgconn.send_query_params(sql, values, types, formats, _BINARY)
+    def exchange(
+        self, statements: Sequence[Statement], encode: Callable[[str], bytes], deadline: float
+    ) -> Op[list[PGresult]]:
+        """Run statements in one round trip. `encode` gives the SQL to send."""
+        sends = [partial(self._send, each, encode(each.sql)) for each in statements]
+        return self._round_trip(sends, deadline)
+
+    def prepare(
+        self, texts: Sequence[str], encode: Callable[[str], bytes], deadline: float
+    ) -> Op[None]:
+        """Prepare statements. If the server refuses one, none is used."""
+        names = {sql: b"eventstore%d" % number for number, sql in enumerate(texts)}
+        sends = [partial(self.pgconn.send_prepare, names[sql], encode(sql)) for sql in names]
+        results = yield from self._round_trip(sends, deadline)
+        if all(result.status == pq.ExecStatus.COMMAND_OK for result in results):
+            self.prepared = names
+
+    def _round_trip(
+        self, sends: Sequence[Callable[[], None]], deadline: float
+    ) -> Op[list[PGresult]]:
+        try:
+            if pipelined := len(sends) > 1:
+                self.pgconn.enter_pipeline_mode()
+            for send in sends:
+                send()
+            if pipelined:
+                self.pgconn.pipeline_sync()
+            results: list[PGresult] = yield _Reply(self, deadline)
+            return results
+        except OperationalError as error:
+            self.close()
+            raise ReplyLost(one_line(error)) from None
+        except (asyncio.CancelledError, KeyboardInterrupt, SystemExit):
+            yield Shielded(self._drain(min(deadline, time.monotonic() + _GRACE_SECONDS)))
+            raise
+
+    def _send(self, statement: Statement, sql: bytes) -> None:
+        values = list(statement.values)  # psycopg 3.2 takes no other sequence.
+        if not statement.packed:
+            adapter = Transformer()
+            dumped = adapter.dump_sequence(values, [_format(value) for value in values])
+            self.pgconn.send_query_params(sql, dumped, adapter.types, adapter.formats, _BINARY)
         elif name := self.prepared.get(statement.sql):
             self.pgconn.send_query_prepared(name, values, [_BINARY] * len(values), _BINARY)
         else:
             self.pgconn.send_query_params(sql, values, None, [_BINARY] * len(values), _BINARY)
+
+    def _drain(self, deadline: float) -> Op[None]:
+        try:
+            yield _Reply(self, deadline)
+        except OperationalError:
+            self.close()
 
 
 def _format(value: object) -> PyFormat:
@@ -110,17 +148,27 @@ def _format(value: object) -> PyFormat:
     return PyFormat.BINARY if of_bytes else PyFormat.AUTO
 
 
-class Reply(Effect):
+class _Reply(Effect):
     """Wait for the results of what was sent. Raises `OperationalError` if they do not come."""
-
-    __slots__ = ("_deadline", "_link")
 
     def __init__(self, link: Link, deadline: float) -> None:
         self._link = link
         self._deadline = deadline
+        self._results: list[PGresult] = []
 
-    def _results(self, results: list[PGresult]) -> Generator[int, None, None]:
-        """Fills `results`, and yields what to wait for whenever the socket is not ready."""
+    def run(self) -> list[PGresult]:
+        for events in self._receive():
+            while not self._link.ready(events, self._seconds_left()):
+                pass
+        return self._results
+
+    async def arun(self) -> list[PGresult]:
+        for events in self._receive():
+            await _readiness(self._link.pgconn.socket, events, self._seconds_left())
+        return self._results
+
+    def _receive(self) -> Generator[int, None, None]:
+        """Collect the results, and yield what to wait for whenever the socket is not ready."""
         pgconn = self._link.pgconn
         while pgconn.flush():
             yield _READ | _WRITE
@@ -133,37 +181,13 @@ class Reply(Effect):
             if result is None:
                 if not pgconn.pipeline_status:
                     return
-                if pgconn.status != pq.ConnStatus.OK:
+                if pgconn.transaction_status != pq.TransactionStatus.ACTIVE:
                     raise OperationalError("the connection was lost")
             elif result.status == pq.ExecStatus.PIPELINE_SYNC:
                 pgconn.exit_pipeline_mode()
                 return
             else:
-                results.append(result)
-
-    def run(self) -> list[PGresult]:
-        results: list[PGresult] = []
-        for events in self._results(results):
-            while not self._link.ready(events, self._seconds_left()):
-                pass
-        return results
-
-    async def arun(self) -> list[PGresult]:
-        results: list[PGresult] = []
-        cancelled = None
-        try:
-            for events in self._results(results):
-                try:
-                    await _readiness(self._link.pgconn.socket, events, self._seconds_left())
-                except asyncio.CancelledError as error:
-                    cancelled = error
-                    self._deadline = min(self._deadline, time.monotonic() + _GRACE_SECONDS)
-        except OperationalError:
-            if cancelled is None:
-                raise
-        if cancelled is not None:
-            raise cancelled
-        return results
+                self._results.append(result)
 
     def _seconds_left(self) -> float:
         seconds = self._deadline - time.monotonic()
@@ -175,7 +199,7 @@ class Reply(Effect):
 
 
 async def _readiness(socket: int, events: int, seconds: float) -> None:
-    """Returns when the socket is ready or the time is up."""
+    """Return when the socket is ready or the time is up."""
     loop = asyncio.get_running_loop()
     future = loop.create_future()
     timer = loop.call_later(min(seconds, 86_400), _wake, future)

@@ -1,25 +1,37 @@
 """The connections of a store that was given a URL.
 
-Taking an idle connection is a `pop` for sync and async callers alike. Waiters are served in
-order, the pool runs no thread, and it belongs to no event loop.
+The pool is one queue of loans, of which the first `size` may hold a connection. Each change to it
+is one operation on a list, and a release can be repeated. So there is no lock to leave held and no
+count to go wrong, wherever Ctrl-C strikes. It runs no thread and belongs to no event loop.
 """
 
 import asyncio
 import os
 import sys
-import threading
 import time
-from collections import deque
-from concurrent.futures import Future
-from typing import Protocol
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any, Protocol
+from weakref import WeakSet
 
 import psycopg
 
 from eventstore._model.errors import InvalidInput, Unavailable
 from eventstore._postgres.address import Address
 from eventstore._postgres.link import Link
+from eventstore._postgres.refusals import one_line
 from eventstore._runtime import after_fork
 from eventstore._runtime.effects import Effect, Op
+
+
+class Loan:
+    """A claim on a connection. The borrower makes it first, and so can always release it."""
+
+    link: Link | None = None
+    wake: Callable[[], object] | None = None  # Set while it waits.
+    checkout: Any = None  # What to give back to a caller's engine.
 
 
 class Links(Protocol):
@@ -27,9 +39,10 @@ class Links(Protocol):
 
     owned: bool  # No one else uses them, so they may keep prepared statements.
 
-    def acquire(self, deadline: float) -> Op[Link]: ...
+    def acquire(self, loan: Loan, deadline: float) -> Op[Link]: ...
 
-    def release(self, link: Link) -> Op[None]: ...
+    def release(self, loan: Loan) -> Op[None]:
+        """End a loan, however far it got. A connection that is not idle is closed."""
 
     def drop_idle(self) -> None: ...
 
@@ -37,105 +50,89 @@ class Links(Protocol):
 
 
 class Pool:
+    """Up to `size` connections, opened as needed and lent in order of arrival."""
+
     owned = True
 
     def __init__(self, address: Address, size: int) -> None:
         self._address = address
         self._size = size
         self._closed = False
-        self._links: set[Link] = set()
-        self.after_fork()
+        self._open: WeakSet[Link] = WeakSet()
+        self._idle: list[Link] = []
+        self._loans: list[Loan] = []
         after_fork.watch(self)
 
     def after_fork(self) -> None:
-        for link in self._links:
-            disown(link)
-        self._links = set()
-        self._lock = threading.Lock()
-        # A slot is an idle connection, or None: the right to open one.
-        self._slots: deque[Link | None] = deque([None] * self._size)
-        self._waiters: deque[Future[Link | None]] = deque()
+        for link in self._open:
+            _disown(link)
+        self._open, self._idle, self._loans = WeakSet(), [], []
 
-    def acquire(self, deadline: float) -> Op[Link]:
-        waiter: Future[Link | None] | None = None
-        with self._lock:
-            if self._closed:
-                raise InvalidInput("the store is closed")
-            if self._slots:
-                link = self._slots.pop()
-            else:
-                self._waiters.append(waiter := Future())
-        if waiter is not None:
-            link = yield from self._wait(waiter, deadline)
-        if link is not None:
-            if not link.hung_up():
-                return link
-            self._discard(link)
-        try:
-            opened: Link = yield _Connect(self._address, deadline)
-        except BaseException:
-            self._give_back(None)
-            raise
-        self._links.add(opened)
-        return opened
-
-    def _wait(self, waiter: Future[Link | None], deadline: float) -> Op[Link | None]:
-        try:
-            yield _Granted(waiter, deadline)
-        except BaseException as error:
-            with self._lock:
-                waiter.cancel()
-            if not waiter.cancelled():
-                self._give_back(waiter.result())
-            if isinstance(error, TimeoutError):
+    def acquire(self, loan: Loan, deadline: float) -> Op[Link]:
+        self._loans.append(loan)
+        while not self._admits(loan):
+            if time.monotonic() > deadline:
                 raise Unavailable(
                     f"all {self._size} connections stayed busy; raise pool_size or timeout"
-                ) from None
-            raise
-        return waiter.result()
-
-    def release(self, link: Link) -> Op[None]:
-        if link.idle and not self._closed and link in self._links:
-            self._give_back(link)
-        elif link in self._links:  # Else it came from before a fork.
+                )
+            yield _Wait(loan, partial(self._admits, loan), deadline)
+        if self._closed:
+            raise InvalidInput("the store is closed")
+        while link := self._take_idle():
+            if not link.hung_up():
+                break
             self._discard(link)
-            self._give_back(None)
+        else:
+            link = yield _Connect(self._address, deadline)
+            self._open.add(link)
+        loan.link = link
+        return link
+
+    def release(self, loan: Loan) -> Op[None]:
+        if link := loan.link:
+            if link.idle and link.checked:
+                loan.link = None
+                self._idle.append(link)
+            else:
+                self._discard(link)
+                loan.link = None
+        if self._closed:
+            self.drop_idle()
+        loan.wake = None
+        if loan in self._loans:
+            self._loans.remove(loan)
+        for admitted in self._loans[: self._size]:
+            if wake := admitted.wake:
+                wake()
         yield from ()
 
     def drop_idle(self) -> None:
-        with self._lock:
-            idle = [link for link in self._slots if link is not None]
-            self._slots = deque([None] * len(self._slots))
-        for link in idle:
+        while link := self._take_idle():
             self._discard(link)
 
     def close(self) -> None:
         self._closed = True
         self.drop_idle()
 
+    def _admits(self, loan: Loan) -> bool:
+        return loan in self._loans[: self._size]
+
+    def _take_idle(self) -> Link | None:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
+
     def _discard(self, link: Link) -> None:
-        self._links.discard(link)
         link.close()
-
-    def _give_back(self, slot: Link | None) -> None:
-        with self._lock:
-            while self._waiters:
-                waiter = self._waiters.popleft()
-                if waiter.set_running_or_notify_cancel():
-                    waiter.set_result(slot)
-                    return
-            if slot is None:
-                self._slots.appendleft(None)
-            else:
-                self._slots.append(slot)
+        self._open.discard(link)
 
 
-def disown(link: Link) -> None:
+def _disown(link: Link) -> None:
     """In a forked child: close the copy of a connection without a word to the server."""
     if not link.connection.closed:
-        nowhere = os.open(os.devnull, os.O_RDWR)
-        os.dup2(nowhere, link.pgconn.socket)
-        os.close(nowhere)
+        with open(os.devnull, "rb+") as nowhere:
+            os.dup2(nowhere.fileno(), link.pgconn.socket)
         link.close()
 
 
@@ -149,20 +146,42 @@ def check_event_loop() -> None:
         )
 
 
-class _Granted(Effect):
-    def __init__(self, waiter: Future[Link | None], deadline: float) -> None:
-        self._waiter = waiter
-        self._seconds = min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
+class _Wait(Effect):
+    """Wait until a release wakes the loan or the time is up, unless it is `ready` already."""
+
+    def __init__(self, loan: Loan, ready: Callable[[], bool], deadline: float) -> None:
+        self._loan = loan
+        self._ready = ready
+        self._seconds = max(0, deadline - time.monotonic())
 
     def run(self) -> None:
-        self._waiter.result(self._seconds)
+        woken: SimpleQueue[None] = SimpleQueue()
+        self._loan.wake = partial(woken.put, None)
+        if not self._ready():
+            with suppress(Empty):
+                woken.get(timeout=self._seconds)
+        self._loan.wake = None
 
     async def arun(self) -> None:
-        async with asyncio.timeout(self._seconds):
-            await asyncio.wrap_future(self._waiter)
+        woken, loop = asyncio.Event(), asyncio.get_running_loop()
+
+        def wake() -> None:
+            with suppress(RuntimeError):  # The loop was closed under its task.
+                loop.call_soon_threadsafe(woken.set)
+
+        self._loan.wake = wake
+        if not self._ready():
+            timer = loop.call_later(self._seconds, woken.set)
+            try:
+                await woken.wait()
+            finally:
+                timer.cancel()
+        self._loan.wake = None
 
 
 class _Connect(Effect):
+    """Open a connection."""
+
     def __init__(self, address: Address, deadline: float) -> None:
         self._address = address
         self._options = address.connect_options(min(deadline - time.monotonic(), 3_600))
@@ -181,4 +200,4 @@ class _Connect(Effect):
             raise self._failure(error) from None
 
     def _failure(self, error: Exception) -> Unavailable:
-        return Unavailable(f"cannot connect to {self._address}: {' '.join(str(error).split())}")
+        return Unavailable(f"cannot connect to {self._address}: {one_line(error)}")

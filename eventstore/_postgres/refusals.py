@@ -1,6 +1,7 @@
 """The server's errors as this library's."""
 
 import json
+from typing import TYPE_CHECKING
 
 from psycopg.pq import DiagnosticField
 from psycopg.pq.abc import PGresult
@@ -14,7 +15,9 @@ from eventstore._model.errors import (
     SchemaMismatch,
     Unavailable,
 )
-from eventstore._postgres.schema import Schema
+
+if TYPE_CHECKING:
+    from eventstore._postgres.schema import Schema
 
 
 class ReplyLost(Unavailable):
@@ -37,7 +40,14 @@ _MISSING_OBJECT = {"3F000", "42P01", "42704", "42883"}
 _LOST_A_RACE = {"23505", "40001", "40P01"}
 
 
-def refusal(result: PGresult, schema: Schema) -> EventStoreError:
+def one_line(error: object) -> str:
+    """A driver's message without its line breaks."""
+    return " ".join(str(error).split())
+
+
+def refusal(result: PGresult, schema: "Schema") -> EventStoreError:
+    """The exception for a failed result."""
+
     def field(name: DiagnosticField) -> str:
         return (result.error_field(name) or b"").decode(errors="replace")
 
