@@ -15,7 +15,7 @@ from sqlalchemy import (
     Uuid,
     text,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, BYTEA, INT8MULTIRANGE, INTERVAL
+from sqlalchemy.dialects.postgresql import ARRAY, BYTEA, INT8MULTIRANGE, INTERVAL, REAL, TSVECTOR
 
 _NAME = Text(collation="C")
 _TIME = DateTime(timezone=True)
@@ -105,6 +105,27 @@ leases = Table(
     *_optional(holder=Uuid),
 )
 feeds = Table("feeds", metadata, *_key(), *_required(position=BigInteger))
+subscriptions = Table(
+    "subscriptions",
+    metadata,
+    *_key(name=_NAME),
+    *_required(prefix=_NAME, position=BigInteger, attempts=Integer),
+    *_optional(batch_end=BigInteger, holder=Uuid, expires_at=_TIME),
+)
+search_positions = Table("search_positions", metadata, *_key(), *_required(position=BigInteger))
+search_entries = Table(
+    "search_entries",
+    metadata,
+    *_key(stream=_NAME, section=_NAME, place=BigInteger, version=BigInteger, part=Integer),
+    *_required(recorded_at=_TIME, words=TSVECTOR),
+    Index("search_words", "words", postgresql_using="gin"),
+)
+search_vectors = Table(
+    "search_vectors",
+    metadata,
+    *_key(stream=_NAME, section=_NAME, place=BigInteger, version=BigInteger),
+    *_required(embedding=ARRAY(REAL)),
+)
 
 
 def declare(schema: str) -> MetaData:

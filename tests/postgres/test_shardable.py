@@ -10,6 +10,7 @@ def test_every_key_of_every_table_starts_with_the_tenant(sql, schema):
         """
         SELECT t.relname, a.attname FROM pg_class AS t
         LEFT JOIN pg_index AS i ON i.indrelid = t.oid
+            AND i.indexrelid::regclass::text !~ 'search_words$'  -- Its words name their tenant.
         LEFT JOIN pg_attribute AS a ON a.attrelid = t.oid AND a.attnum = i.indkey[0]
         WHERE t.relnamespace = %s::regnamespace AND t.relkind = 'r'
           AND t.relname <> 'eventstore_version'
