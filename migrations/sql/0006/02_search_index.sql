@@ -26,12 +26,13 @@ CREATE INDEX search_words ON eventstore.search_entries USING gin (words)
 
 -- Unit vectors, as arrays, so that the schema does not depend on pgvector.
 CREATE TABLE eventstore.search_vectors (
-    tenant    text COLLATE "C" NOT NULL,
-    stream    text COLLATE "C" NOT NULL,
-    section   text COLLATE "C" NOT NULL,
-    place     bigint NOT NULL,
-    version   bigint NOT NULL,
-    embedding real[] NOT NULL,
+    tenant      text COLLATE "C" NOT NULL,
+    stream      text COLLATE "C" NOT NULL,
+    section     text COLLATE "C" NOT NULL,
+    place       bigint NOT NULL,
+    version     bigint NOT NULL,
+    recorded_at timestamptz NOT NULL,
+    embedding   real[] NOT NULL,
     PRIMARY KEY (tenant, stream, section, place, version)
 );
 
