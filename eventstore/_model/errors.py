@@ -18,7 +18,8 @@ class InvalidInput(EventStoreError, ValueError):
 class Conflict(EventStoreError):
     """A stream changed after it was read. Nothing was written.
 
-    `actor` and `turn_id` name the winner: the first writer after version `expected`.
+    `actor` and `turn_id` name the winner: the first writer after version `expected`, or under
+    `check="used"` the first to change what was used. `reason` says what moved.
     """
 
     def __init__(
@@ -38,6 +39,15 @@ class Conflict(EventStoreError):
         self.actual = actual
         self.actor = actor
         self.turn_id = turn_id
+        self.reason = reason
+
+
+class Interrupted(EventStoreError):
+    """`store.interrupt` stopped the turn. What it had saved stays, and nothing more was written."""
+
+    def __init__(self, stream: str) -> None:
+        super().__init__(f"the turn on stream {stream!r} was interrupted")
+        self.stream = stream
 
 
 class BoundExceeded(EventStoreError):
@@ -111,7 +121,12 @@ class Unavailable(EventStoreError):
 
 
 class OutcomeUnknown(EventStoreError):
-    """A commit was sent and never answered. Repeating it with `key=error.key` is safe."""
+    """A commit was sent and never answered. Repeating it with `key=error.key` is safe.
+
+    Or, if `call` names one, an `at_most_once` call began and has no result.
+    """
+
+    call: str | None = None
 
     def __init__(self, key: str, cause: str) -> None:
         super().__init__(f"the commit may have landed ({cause}); repeat it with key={key!r}")

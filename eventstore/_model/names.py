@@ -52,6 +52,12 @@ def check_version(version: object, what: str) -> int:
     return number
 
 
+class FreshId(str):
+    """A fragment's id that was just generated, so that no fold need be searched for it."""
+
+    __slots__ = ()
+
+
 def assigned_id(stream: str, version: int) -> str:
     """The id of a fragment that was added without one.
 

@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any, Generic, TypeVar
 
 import psycopg
-from psycopg.adapt import AdaptersMap, PyFormat, Transformer
+from psycopg.adapt import AdaptersMap, Dumper, PyFormat, Transformer
 from psycopg.pq import Format
 from psycopg.types import TypeInfo
 from psycopg.types.composite import CompositeInfo, register_composite
@@ -23,15 +23,18 @@ _adapters = AdaptersMap(psycopg.postgres.adapters)
 _ids = count(2**31 - 1, -1)
 
 
-def _declare_utf8() -> None:
-    """The type `utf8` is for bytes that go into a `text` as they are."""
-    info = TypeInfo("utf8", next(_ids), next(_ids))
-    info.register(_adapters)
-    of_bytes = _adapters.get_dumper(bytes, PyFormat.BINARY)
-    _adapters.register_dumper(None, type("Utf8Dumper", (of_bytes,), {"oid": info.oid}))
+class _Utf8Dumper(Dumper):
+    """Dumps the type `utf8`: bytes that go into a `text` as they are."""
+
+    format = Format.BINARY
+    oid = next(_ids)
+
+    def dump(self, obj: bytes) -> bytes:
+        return obj
 
 
-_declare_utf8()
+_adapters.register_dumper(None, _Utf8Dumper)
+TypeInfo("utf8", _Utf8Dumper.oid, next(_ids)).register(_adapters)
 
 
 def _type_ids(types: str) -> list[int]:
