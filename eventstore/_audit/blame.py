@@ -29,6 +29,8 @@ class Revision:
 
 
 class Blame(Pages[Revision]):
+    """The changes to one value or counter, oldest first."""
+
     def __init__(self, scope: Scope, stream: str, name: str) -> None:
         self._scope = scope
         self._stream = scope.stream_name(stream)

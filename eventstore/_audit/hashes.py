@@ -1,93 +1,80 @@
-"""The hashes of docs/formats.md, computed without the database's help."""
+"""The hashes of docs/formats.md, computed without the database's help.
 
+A row has its table's columns as attributes, each a Python value or in PostgreSQL's binary form.
+"""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from struct import Struct
-from typing import NamedTuple
+from typing import Any
 
-from eventstore._postgres import wire
-from eventstore._postgres.wire import BYTEA, TEXT, TIMESTAMPTZ, UUID
+from eventstore._postgres.link import Row
 
-_header = Struct("!Ii").pack
-
-
-class StoredEvent(NamedTuple):
-    """The columns of `stored.EVENTS`, in PostgreSQL's binary form."""
-
-    stream: bytes
-    version: int
-    recorded_at: bytes
-    commit_id: bytes
-    turn_id: bytes | None
-    turn_seal: bytes | None
-    actor: bytes | None
-    kind: bytes
-    section: bytes | None
-    origin: int | None
-    salt: bytes | None
-    name: bytes | None
-    metadata: bytes | None
-    body: bytes | None
-    digest: bytes | None
-    hash: bytes
-
-    def matches_hash(self, previous: bytes | None) -> bool:
-        content = (self.salt, self.name, self.metadata, self.body)
-        digest = _content_digest((UUID, TEXT, TEXT, TEXT), content, self.digest)
-        origin = None if self.origin is None else wire.int8(self.origin)
-        fields = (previous, self.stream, wire.int8(self.version), *self[2:9], origin, digest)
-        return digest is not None and _hash(_EVENT_TYPES, fields) == self.hash
+_int4, _header = Struct("!i").pack, Struct("!Ii").pack
+_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 
 
-class StoredTurn(NamedTuple):
-    """The columns of `stored.TURNS`, in PostgreSQL's binary form."""
-
-    id: bytes
-    part: int
-    stream: bytes
-    opened_at: bytes
-    recorded_at: bytes
-    outcome: bytes
-    mode: bytes
-    actor: bytes | None
-    key: bytes | None
-    facts: bytes
-    salt: bytes | None
-    texts: list[bytes] | None
-    body: bytes | None
-    digest: bytes | None
-    seal: bytes
-
-    def matches_seal(self) -> bool:
-        if self.texts is not None and not all(type(text) is bytes for text in self.texts):
-            return False
-        texts = None if self.texts is None else wire.array(BYTEA, self.texts)
-        content = (self.salt, texts, self.body)
-        digest = _content_digest((UUID, wire.BYTEA_ARRAY, TEXT), content, self.digest)
-        fields = (self.id, wire.int4(self.part), *self[2:10], digest)
-        return digest is not None and _hash(_TURN_TYPES, fields) == self.seal
+def _array(items: list[bytes]) -> bytes:
+    header = map(_int4, (1, 0, _BYTEA[0], len(items), 1))
+    return b"".join([*header, *(_int4(len(item)) + item for item in items)])
 
 
-_EVENT_TYPES = (
-    *(BYTEA, TEXT, wire.INT8, TIMESTAMPTZ, UUID, UUID),
-    *(BYTEA, TEXT, TEXT, TEXT, wire.INT8, BYTEA),
-)
-_TURN_TYPES = (UUID, wire.INT4, TEXT, TIMESTAMPTZ, TIMESTAMPTZ, *[TEXT] * 5, BYTEA)
+# A type's OID, and how to write a value of it.
+_Type = tuple[int, Callable[[Any], bytes]]
+_BYTEA: _Type = 17, bytes
+_BIGINT: _Type = 20, Struct("!q").pack
+_INTEGER: _Type = 23, _int4
+_TEXT: _Type = 25, str.encode
+_BYTEAS: _Type = 1001, _array
+_TIME: _Type = 1184, lambda time: _BIGINT[1]((time - _EPOCH) // timedelta(microseconds=1))
+_UUID: _Type = 2950, lambda uuid: uuid.bytes
+
+_EVENT_CONTENT = {"salt": _UUID, "name": _TEXT, "metadata": _TEXT, "body": _TEXT}
+_EVENT = {
+    **{"stream": _TEXT, "version": _BIGINT, "recorded_at": _TIME, "commit_id": _UUID},
+    **{"turn_id": _UUID, "turn_seal": _BYTEA, "actor": _TEXT},
+    **{"kind": _TEXT, "section": _TEXT, "origin": _BIGINT},
+}
+_TURN_CONTENT = {"salt": _UUID, "texts": _BYTEAS, "body": _TEXT}
+_TURN = {
+    **{"id": _UUID, "part": _INTEGER, "stream": _TEXT, "opened_at": _TIME, "recorded_at": _TIME},
+    **dict.fromkeys(("outcome", "mode", "actor", "key", "facts"), _TEXT),
+}
 
 
-def _content_digest(
-    types: tuple[int, ...], content: tuple[bytes | None, ...], stored: bytes | None
-) -> bytes | None:
-    """None if a row has both a stored digest and content, which that digest would not protect."""
-    if stored is None:
-        return _hash(types, content)
-    return stored if content.count(None) == len(content) else None
+def event_matches(event: Row, previous: bytes | None) -> bool:
+    """Whether an event has the hash that it should, after the one with the hash `previous`."""
+    return _matches(event, event.hash, _EVENT_CONTENT, _EVENT, _field(_BYTEA, previous))
 
 
-def _hash(types: tuple[int, ...], fields: tuple[bytes | None, ...]) -> bytes:
-    parts = [wire.int4(len(types))]
-    for type_, value in zip(types, fields, strict=True):
-        if value is None:
-            parts.append(_header(type_, -1))
-        else:
-            parts += _header(type_, len(value)), value
-    return sha256(b"".join(parts)).digest()
+def turn_matches(turn: Row) -> bool:
+    """Whether a part of a turn's record has the seal that it should."""
+    is_flat = all(type(digest) is bytes for digest in turn.texts or ())
+    return is_flat and _matches(turn, turn.seal, _TURN_CONTENT, _TURN)
+
+
+def _matches(
+    row: Row, expected: bytes, content: dict[str, _Type], rest: dict[str, _Type], *first: bytes
+) -> bool:
+    if (digest := row.digest) is None:
+        digest = _hash(_fields(row, content))
+    elif any(getattr(row, name) is not None for name in content):
+        return False  # A stored digest would not protect content beside it.
+    return _hash([*first, *_fields(row, rest), _field(_BYTEA, digest)]) == expected
+
+
+def _fields(row: Row, types: dict[str, _Type]) -> list[bytes]:
+    return [_field(type_, getattr(row, name)) for name, type_ in types.items()]
+
+
+def _field(type_: _Type, value: Any) -> bytes:
+    oid, encode = type_
+    if value is None:
+        return _header(oid, -1)
+    data = value if type(value) is bytes else encode(value)
+    return _header(oid, len(data)) + data
+
+
+def _hash(fields: list[bytes]) -> bytes:
+    return sha256(b"".join([_int4(len(fields)), *fields])).digest()

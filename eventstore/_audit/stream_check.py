@@ -1,18 +1,15 @@
 """Checks one stream, event by event, against its chain and against all that is derived from it."""
 
 import json
-import re
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from uuid import UUID
 
-from eventstore._audit.hashes import StoredEvent
+from eventstore._audit.hashes import event_matches
 from eventstore._audit.problems import Kind, Problem
-
-_RANGE = re.compile(r"\[(\d+),(\d+)\)")
+from eventstore._postgres.link import Row
 
 
 @dataclass(slots=True)
@@ -22,33 +19,33 @@ class Derived:
     version: int = 0
     head: bytes | None = None
     updated_at: bytes | None = None
-    counters: dict[bytes, int] = field(default_factory=dict)
-    snapshot: tuple[int, bytes, str] | None = None  # Its version, head and live ranges.
+    counters: dict[str, int] = field(default_factory=dict)
+    snapshot: Row | None = None
 
 
 class _Live:
     """Which events still matter. It is the fold without content, so that any stream fits."""
 
     def __init__(self) -> None:
-        self._sections: dict[bytes, tuple[array[int], array[int]]] = {}  # Places and versions.
-        self._named: dict[tuple[bool, bytes], int] = {}
+        self._sections: dict[str, tuple[array[int], array[int]]] = {}  # Places and versions.
+        self._named: dict[tuple[bool, str], int] = {}
 
-    def apply(self, event: StoredEvent) -> None:
+    def apply(self, event: Row) -> None:
         kind, version = event.kind, event.version
         if event.section is not None:
             if event.section not in self._sections:
                 self._sections[event.section] = array("q"), array("q")
             places, versions = self._sections[event.section]
             place = version if event.origin is None else event.origin
-            first = 0 if kind in (b"compact", b"clear") else bisect_left(places, place)
+            first = 0 if kind in ("compact", "clear") else bisect_left(places, place)
             span = slice(first, bisect_right(places, place))
-            holds = event.body is not None and kind != b"redact"
+            holds = event.body is not None and kind != "redact"
             places[span] = array("q", [place] * holds)
             versions[span] = array("q", [version] * holds)
-        elif kind == b"erase":
+        elif kind == "erase":
             self._sections, self._named = {}, {}
-        elif event.name is not None and kind in (b"put", b"unset", b"adjust"):
-            key = kind == b"adjust", event.name
+        elif event.name is not None and kind in ("put", "unset", "adjust"):
+            key = kind == "adjust", event.name
             self._named.pop(key, None)
             if event.body is not None:
                 self._named[key] = version
@@ -61,6 +58,8 @@ class _Live:
 
 
 class StreamCheck:
+    """Takes a stream's events in order. `saved` is a version and its hash from an earlier run."""
+
     def __init__(
         self,
         stream: str,
@@ -75,23 +74,23 @@ class StreamCheck:
         self._saved = saved
         self._report = report
         self._recorded_at: bytes | None = None
-        self._commit_id: bytes | None = None
-        self._counts: dict[bytes, int] = {}
+        self._commit_id: object = None
+        self._counts: dict[str, int] = {}
         self._destroyed = array("q")  # Since the last erase.
         self._redacted: set[int] = set()
-        self._live = None if derived.snapshot is None else _Live()
+        self._live = _Live()
         self._sound = True  # What is derived from a broken chain is not worth a report.
 
-    def take(self, event: StoredEvent, has_commit: bool, has_turn: bool) -> None:
+    def take(self, event: Row) -> None:
         version = event.version
         if version > self.version + 1:
             self._sound = False
             self._problem("missing_event", *_events(self.version + 1, version - 1, "missing"))
-        elif not event.matches_hash(self.head):
+        elif not event_matches(event, self.head):
             self._sound = False
             self._problem("edited_event", "the event was edited or moved", version)
         elif event.commit_id != self._commit_id:
-            self._check_commit(event, has_commit, has_turn)
+            self._check_commit(event)
         self.version, self.head, self._recorded_at = version, event.hash, event.recorded_at
 
         if self._saved and self._saved[0] == version and self._saved[1] != event.hash:
@@ -103,40 +102,39 @@ class StreamCheck:
                 self._sound = False
                 self._problem("edited_event", "the store writes no such event", version)
 
-    def _check_commit(self, event: StoredEvent, has_commit: bool, has_turn: bool) -> None:
+    def _check_commit(self, event: Row) -> None:
         self._commit_id = event.commit_id
-        if not has_commit:
+        if not event.has_commit:
             self._problem("missing_commit", "the event's commit is missing", event.version)
-        if not has_turn:
+        if not event.has_turn:
             message = "the record of the turn that wrote it was removed or sealed anew"
-            turn_id = str(UUID(bytes=event.turn_id))
+            turn_id = str(event.turn_id)
             self._report(Problem("missing_turn", message, self.stream, event.version, turn_id))
 
-    def _fold(self, event: StoredEvent) -> None:
-        if event.kind == b"erase":
+    def _fold(self, event: Row) -> None:
+        if event.kind == "erase":
             self._counts, self._destroyed, self._redacted = {}, array("q"), set()
-        elif event.kind == b"redact" and event.body is not None:
+        elif event.kind == "redact" and event.body is not None:
             self._redacted.update(v for v in json.loads(event.body) if v < event.version)
-        elif event.kind == b"adjust" and event.name is not None and event.body is not None:
+        elif event.kind == "adjust" and event.name is not None and event.body is not None:
             terms = json.loads(event.body)
             if self._counts.get(event.name, 0) + terms["by"] != terms["count"]:
                 self._problem("counter", "the count is not the sum so far", event.version)
             self._counts[event.name] = terms["count"]
         if event.salt is None:
             self._destroyed.append(event.version)
-        if self._live is not None and self._derived.snapshot is not None:
+        if (snapshot := self._derived.snapshot) and event.version <= snapshot.version:
             self._live.apply(event)
-            version, head, ranges = self._derived.snapshot
-            if version == event.version:
-                if head != event.hash or not self._is_live(ranges, self._live.versions()):
-                    self._problem("snapshot", "the snapshot differs from the fold", version)
-                self._live = None
+            if event.version == snapshot.version and not (
+                snapshot.head == event.hash and self._lists(snapshot.live, self._live.versions())
+            ):
+                self._problem("snapshot", "the snapshot differs from the fold", event.version)
 
-    def _is_live(self, ranges: str, live: list[int]) -> bool:
+    def _lists(self, ranges: Sequence[Row], live: list[int]) -> bool:
         """A snapshot that raced with an erasure may list destroyed events, which does no harm."""
-        if _RANGE.sub("", ranges).strip("{,}"):
+        if any(span.lower_inf or span.upper_inf for span in ranges):
             return False
-        spans = (range(int(low), int(high)) for low, high in _RANGE.findall(ranges))
+        spans = (range(span.lower, span.upper) for span in ranges)
         listed = (v for span in spans for v in span if not self._is_destroyed(v))
         return all(a == b for a, b in zip_longest(listed, live))
 
@@ -162,7 +160,7 @@ class StreamCheck:
             self._problem("head", "the stream's row does not match its last event", version)
         for name in sorted(self._counts.keys() | derived.counters.keys()):
             if (stored := derived.counters.get(name)) != (folded := self._counts.get(name)):
-                message = f"counter {name.decode()!r} is {stored}, but its events give {folded}"
+                message = f"counter {name!r} is {stored}, but its events give {folded}"
                 self._problem("counter", message, version)
         for first, last in _runs(v for v in self._destroyed if v not in self._redacted):
             self._problem("destroyed_event", *_events(first, last, "destroyed without an erasure"))

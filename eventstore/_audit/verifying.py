@@ -4,16 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
-from uuid import UUID
+from typing import Any
 
-from eventstore._audit.hashes import StoredEvent, StoredTurn
+from eventstore._audit.hashes import turn_matches
 from eventstore._audit.problems import MAX_PROBLEMS, Kind, Problem, Verification
 from eventstore._audit.stream_check import Derived, StreamCheck
 from eventstore._log import timeouts
 from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput, NotFound
-from eventstore._postgres import stored
-from eventstore._postgres import verify_queries as queries
+from eventstore._postgres import queries, stored
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.link import Row, Statement
 from eventstore._runtime.effects import Call, Op
@@ -29,6 +28,7 @@ def verify(
     heads: Mapping[str, str] | None = None,
     progress: Progress | None = None,
 ) -> Op[Verification]:
+    """Check these streams, or all, against their hashes and against `heads`."""
     names = sorted({scope.stream_name(stream) for stream in streams}) or None
     if progress is not None and not callable(progress):
         raise InvalidInput(f"progress must be a function, not {type(progress).__name__}")
@@ -37,7 +37,8 @@ def verify(
     for stream, head in (heads or {}).items():
         if not (isinstance(stream, str) and isinstance(head, str) and _HEAD.fullmatch(head)):
             raise InvalidInput(f"the head of {stream!r} is not one that `verify` gave")
-    transaction, _ = yield from scope.db.begin(Statement("SET LOCAL jit = off"), snapshot=True)
+    yield from queries.load()
+    transaction = yield from stored.begin_snapshot(scope.db)
     try:
         return (yield from _Verifier(scope, transaction, names, heads or {}).run(progress))
     finally:
@@ -76,17 +77,17 @@ class _Verifier:
 
     def _check_events(self, total: int, progress: Progress | None) -> Op[None]:
         result = self._result
-        scan = self._scan(stored.EVENTS, queries.EVENT_OUTPUT)
-        check, current = None, None
+        scan = self._scan("events")
+        check = None
         while rows := (yield from scan.next_batch()):
-            starting = {row[0] for row in rows} - {current}
-            derived = yield from self._derived([name.decode() for name in starting])
-            for row in rows:
-                if check is None or row[0] != current:
+            starting = {event.stream for event in rows} - {check and check.stream}
+            derived = yield from self._derived(list(starting))
+            for event in rows:
+                if check is None or event.stream != check.stream:
                     self._finish(check)
-                    current, name = row[0], row[0].decode()
+                    name = event.stream
                     check = StreamCheck(name, derived[name], self._saved(name), result._add)
-                check.take(StoredEvent._make(row[:-2]), row[-2], row[-1])
+                check.take(event)
             result.events += len(rows)
             if progress is not None:
                 yield Call(progress, result.events, max(total, result.events), in_thread=False)
@@ -95,12 +96,12 @@ class _Verifier:
     def _derived(self, names: list[str]) -> Op[dict[str, Derived]]:
         derived: dict[str, Derived] = defaultdict(Derived)
         if names:
-            for name, *head in (yield from self._query(queries.HEADS, names)):
-                derived[name] = Derived(*head)
-            for name, counter, count in (yield from self._query(queries.COUNTERS, names)):
-                derived[name].counters[counter] = count
-            for name, version, hash_, live in (yield from self._query(queries.SNAPSHOTS, names)):
-                derived[name].snapshot = version, hash_, live
+            for row in (yield from self._query(queries.verify.HEADS, streams=names)):
+                derived[row.name] = Derived(row.version, row.head, row.updated_at)
+            for row in (yield from self._query(queries.verify.COUNTERS, streams=names)):
+                derived[row.stream].counters[row.name] = row.count
+            for row in (yield from self._query(queries.verify.SNAPSHOTS, streams=names)):
+                derived[row.stream].snapshot = row
         return derived
 
     def _saved(self, stream: str) -> tuple[int, bytes] | None:
@@ -115,65 +116,64 @@ class _Verifier:
 
     def _check_lost_streams(self) -> Op[None]:
         result, names = self._result, self._names
-        lost = {name for (name,) in (yield from self._query(queries.EMPTIED, names, MAX_PROBLEMS))}
+        lost = {row.stream for row in (yield from self._query(queries.verify.EMPTIED))}
         saved = self._heads if names is None else (name for name in names if name in self._heads)
         lost.update(name for name in saved if name not in result.heads)
         for name in sorted(lost):
             result._add(Problem("truncated", "all of the stream's events are missing", name, 1))
         reported = {problem.stream for problem in result.problems if problem.kind == "truncated"}
-        for name, version, reached in (
-            yield from self._query(queries.REWOUND, names, MAX_PROBLEMS)
-        ):
-            if name not in reported:
-                message = f"a commit took the stream to version {reached}, but it is at {version}"
-                result._add(Problem("truncated", message, name, version + 1))
+        for row in (yield from self._query(queries.verify.REWOUND)):
+            if row.stream not in reported:
+                taken = f"a commit took the stream to version {row.reached}"
+                message = f"{taken}, but it is at {row.version}"
+                result._add(Problem("truncated", message, row.stream, row.version + 1))
 
     def _check_turns(self) -> Op[None]:
-        scan = self._scan(stored.TURNS, queries.TURN_OUTPUT)
+        scan = self._scan("turns")
         last_id, last_part, any_destroyed, sealed = None, -1, False, True
         while rows := (yield from scan.next_batch()):
-            for row in rows:
-                turn = StoredTurn._make(row[:-1])
+            for turn in rows:
                 if turn.id != last_id:
                     self._result.turns += 1
                     last_id, last_part = turn.id, -1
-                if not turn.matches_seal():
+                if not turn_matches(turn):
                     sealed = False
                     self._turn_problem("edited_turn", "the turn's record was edited", turn)
                 elif turn.salt is None:
                     any_destroyed = True
                 elif turn.part != last_part + 1:
                     self._turn_problem("missing_turn", "a part of its record is missing", turn)
-                elif row[-1] != len(turn.texts or ()):
+                elif turn.texts_found != len(turn.texts or ()):
                     self._turn_problem("text", "a text that its record needs is missing", turn)
                 last_part = turn.part
                 if self._names is not None:
-                    self._with_turns.add(turn.stream.decode())
+                    self._with_turns.add(turn.stream)
         if any_destroyed and sealed:  # The facts of an edited record may not even be JSON.
             message = "the turn's record is destroyed without an erasure"
-            for stream, turn_id in (
-                yield from self._query(queries.UNACCOUNTED_TURNS, self._names, MAX_PROBLEMS)
-            ):
-                self._result._add(Problem("destroyed_turn", message, stream, None, turn_id))
+            for turn in (yield from self._query(queries.verify.UNACCOUNTED_TURNS)):
+                self._turn_problem("destroyed_turn", message, turn)
 
-    def _turn_problem(self, kind: Kind, message: str, turn: StoredTurn) -> None:
-        turn_id = str(UUID(bytes=turn.id))
-        self._result._add(Problem(kind, message, turn.stream.decode(), None, turn_id))
+    def _turn_problem(self, kind: Kind, message: str, turn: Row) -> None:
+        self._result._add(Problem(kind, message, turn.stream, None, str(turn.id)))
 
     def _check_texts(self) -> Op[None]:
-        scan = self._scan(stored.TEXTS, stored.TEXTS.in_binary())
+        scan = self._scan("texts")
         while rows := (yield from scan.next_batch()):
-            for stream, digest, body in rows:
-                if sha256(body).digest() != digest:
-                    name = stream.decode()
-                    users = yield from self._query(queries.TURN_WITH_TEXT, name, digest)
+            for text in rows:
+                if sha256(text.body).digest() != text.digest:
+                    key = {"stream": text.stream, "digest": text.digest}
+                    users = yield from self._query(queries.verify.TURN_WITH_TEXT, **key)
                     message = "stored instructions or a source's result were edited"
-                    turn_id = users[0][0] if users else None
-                    self._result._add(Problem("text", message, name, None, turn_id))
+                    turn_id = str(users[0].id) if users else None
+                    self._result._add(Problem("text", message, text.stream, None, turn_id))
 
-    def _scan(self, table: stored.Table, output: str) -> stored.Scan:
-        tenant = self._scope.tenant
-        return stored.Scan(self._transaction, tenant, self._names, self._timeout, table, output)
+    def _scan(self, table: str) -> stored.Scan:
+        selection = queries.verify.SELECTIONS[table]
+        scan: stored.Scan = selection.scan(
+            self._transaction, self._timeout, self._scope.tenant, self._names
+        )
+        return scan
 
-    def _query(self, sql: str, *values: object) -> Op[list[Row]]:
-        return self._transaction.query(sql, self._scope.tenant, *values, timeout=self._timeout)
+    def _query(self, query: Callable[..., Statement], **values: Any) -> Op[list[Row]]:
+        usual = {"tenant": self._scope.tenant, "streams": self._names, "limit": MAX_PROBLEMS}
+        return self._transaction.execute(query(**usual | values), timeout=self._timeout)

@@ -5,16 +5,16 @@ from datetime import datetime
 from eventstore._log import timeouts
 from eventstore._log.reading import check_instant
 from eventstore._log.scope import Scope
-from eventstore._model.names import check_optional_name, check_version, new_id
+from eventstore._model.names import check_optional_name, check_version
 from eventstore._model.records import Receipt
-from eventstore._postgres import audit_queries as queries
-from eventstore._postgres.link import Statement
+from eventstore._postgres import queries
 from eventstore._runtime.effects import Op
 
 
 def fork(
     scope: Scope, source: str, target: str, at: int | datetime | None, actor: str | None = None
 ) -> Op[Receipt]:
+    """Copy `source` to the new stream `target`, up to a version or a time."""
     source, target = scope.stream_name(source), scope.stream_name(target)
     actor = check_optional_name(actor, "actor", scope.limits)
     upto = instant = None
@@ -24,8 +24,6 @@ def fork(
         upto = check_version(at, "at (a version or a datetime)")
     scope.holds.refuse_held(scope.tenant, [target], locks_only=True)
     events = yield from timeouts.count_events(scope.db, scope.tenant, [source])
-    commit_id, wait = new_id(), timeouts.lock_wait_ms(scope)
-    values = (scope.tenant, commit_id, source, target, upto, instant, actor, wait)
-    statement = Statement(queries.FORK, values)
-    (version,) = yield from timeouts.write(scope, statement, events, commit_id)
-    return Receipt({target: version})
+    values = {"source": source, "target": target, "upto": upto, "at": instant, "actor": actor}
+    copy = yield from timeouts.write(scope, queries.audit.FORK, events, **values)
+    return Receipt({target: copy.version})

@@ -1,8 +1,11 @@
 """Statements whose work grows with the log."""
 
+from collections.abc import Callable
+
 from eventstore._log.scope import Scope
 from eventstore._model.errors import EventStoreError, OutcomeUnknown
-from eventstore._postgres import audit_queries, calls
+from eventstore._model.names import new_id
+from eventstore._postgres import calls, queries
 from eventstore._postgres.database import Executor
 from eventstore._postgres.link import Row, Statement
 from eventstore._postgres.refusals import ReplyLost
@@ -13,8 +16,10 @@ _TRIES = 3
 
 
 def count_events(db: Executor, tenant: str, streams: list[str] | None) -> Op[int]:
-    ((events,),) = yield from db.query(audit_queries.EVENT_COUNT, tenant, streams)
-    return int(events)
+    """How many events these streams have, or all of the tenant's."""
+    yield from queries.load()
+    (count,) = yield from db.execute(queries.audit.EVENT_COUNT(tenant=tenant, streams=streams))
+    return int(count.events)
 
 
 def seconds_for(scope: Scope, events: int) -> float:
@@ -27,12 +32,13 @@ def lock_wait_ms(scope: Scope) -> int:
     return max(1, int(scope.db.timeout * 500))
 
 
-def write(scope: Scope, statement: Statement, events: int, commit_id: str) -> Op[Row]:
+def write(scope: Scope, query: Callable[..., Statement], events: int, **values: object) -> Op[Row]:
     """Run a write that is safe to repeat, and return its row.
 
     It gets a transaction of its own, so that only the short COMMIT can be left in doubt.
     """
-    db = scope.db
+    db, commit_id = scope.db, new_id()
+    statement = query(tenant=scope.tenant, id=commit_id, wait_ms=lock_wait_ms(scope), **values)
     first = () if db.in_callers_transaction else (calls.limit_idleness(db.timeout),)
     doubt = None
     for _ in range(_TRIES):

@@ -1,13 +1,14 @@
-"""The lines of an export, and how each is read back into a stored row."""
+"""The lines of an export, and how each is read back into a record."""
 
 import json
 from collections.abc import Callable
-from datetime import datetime
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Annotated, Any, NamedTuple
+from uuid import UUID
 
-from eventstore._model.limits import INT64
-from eventstore._postgres import wire
-from eventstore._postgres.archive_queries import TABLES
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from eventstore._postgres import queries
 
 FORMAT = "eventstore-export"
 VERSION = 1
@@ -15,13 +16,13 @@ VERSION = 1
 Progress = Callable[[int, int], object]
 
 _LONGEST_HEADER = 10_000
-_NULLABLE = {
-    "stream": "",
-    "commit": "position turn_id key fingerprint",
-    "event": "turn_id turn_seal actor section origin salt name metadata body digest",
-    "turn": "actor key salt texts body digest",
-    "link": "",
-    "text": "",
+_MEMBER_TYPES: dict[str, Any] = {
+    "Text": Annotated[str, Field(strict=True, pattern=r"^[^\x00]*$")],
+    "BigInteger": Annotated[int, Field(strict=True, ge=0, lt=2**63)],
+    "Integer": Annotated[int, Field(strict=True, ge=0, lt=2**31)],
+    "BYTEA": bytes,
+    "Uuid": UUID,
+    "DateTime": AwareDatetime,
 }
 
 
@@ -38,6 +39,7 @@ class Broken(Exception):
 
 
 def is_archive(first_line: str) -> bool:
+    """Whether a file that starts with this line is an export."""
     if len(first_line) > _LONGEST_HEADER:
         return False
     try:
@@ -47,70 +49,26 @@ def is_archive(first_line: str) -> bool:
     return isinstance(header, dict) and header.get("format") == FORMAT
 
 
-def row_of(kind: str, record: dict[str, Any]) -> list[Any]:
-    """A record's columns: integers, lists, and all else in PostgreSQL's binary form."""
-    row = []
-    for column, parse, nullable in _COLUMNS[kind]:
-        value = record.get(column)
-        try:
-            row.append(None if value is None and nullable else parse(value))
-        except (TypeError, ValueError, OverflowError):
-            raise Broken(f"the {kind}'s {column!r} is missing or malformed") from None
-    return row
+def parse(kind: str, members: dict[str, Any], line: int) -> Any:
+    """A record, with its table's columns and its `line` as attributes."""
+    try:
+        return _model(kind).model_validate(members | {"line": line})
+    except ValidationError as error:
+        name = error.errors()[0]["loc"][0]
+        raise Broken(f"the {kind}'s {name!r} is missing or malformed") from None
 
 
-def _name(value: str) -> str:
-    if type(value) is not str or "\0" in value:
-        raise ValueError
-    return value
+@cache
+def _model(kind: str) -> type[BaseModel]:
+    fields: dict[str, Any] = {"line": (int, ...)}
+    for column in queries.archive.members(kind):
+        type_ = _python_type(column.type)
+        fields[column.name] = (type_ | None, None) if column.nullable else (type_, ...)
+    config = ConfigDict(val_json_bytes="hex", ser_json_bytes="hex")
+    return create_model(kind, __config__=config, **fields)
 
 
-def _text(value: str) -> bytes:
-    return _name(value).encode()
-
-
-def _bigint(value: int) -> int:
-    if type(value) is not int or value < 0 or value not in INT64:
-        raise ValueError
-    return value
-
-
-def _integer(value: int) -> int:
-    if _bigint(value) >> 31:
-        raise ValueError
-    return value
-
-
-def _uuid(value: str) -> bytes:
-    if len(packed := bytes.fromhex(str.replace(value, "-", ""))) != 16:
-        raise ValueError
-    return packed
-
-
-def _time(value: str) -> bytes:
-    return wire.timestamp(datetime.fromisoformat(value))
-
-
-def _list_of(parse: Callable[[Any], Any]) -> Callable[[Any], list[Any]]:
-    return lambda values: [parse(value) for value in list.__iter__(values)]
-
-
-_PARSERS: dict[str, Callable[[Any], Any]] = {
-    "text": _text,
-    "bigint": _bigint,
-    "integer": _integer,
-    "bytea": bytes.fromhex,
-    "uuid": _uuid,
-    "timestamptz": _time,
-    "text[]": _list_of(_name),
-    "bigint[]": _list_of(_bigint),
-    "integer[]": _list_of(_integer),
-    "bytea[]": _list_of(bytes.fromhex),
-}
-_COLUMNS = {
-    kind: [
-        (column, _PARSERS[type_], column in _NULLABLE[kind].split())
-        for column, type_ in table.columns.items()
-    ]
-    for kind, table in TABLES.items()
-}
+def _python_type(sql_type: Any) -> Any:
+    if item_type := getattr(sql_type, "item_type", None):
+        return list[_python_type(item_type)]  # type: ignore[misc]
+    return _MEMBER_TYPES[type(sql_type).__name__]

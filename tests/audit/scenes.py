@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import NullPool, create_engine, make_url
 
 from eventstore import Add, Adjust, Assembler, Conflict, Put, Source
-from eventstore._transfer.archive import export, restore
+from eventstore._runtime.effects import run
+from eventstore._transfer.archive import export_to, import_from
 from tests.support.waiting import is_waited_for
 
 ODD = 'NUL \0, lone \ud800, "quotes", \\u0000 and \u2028 \U0001f600'
@@ -57,12 +58,12 @@ def busy(store):
 
 def exported(store, *streams):
     out = io.BytesIO()
-    export(store._scope, out, streams)
+    run(export_to(store._scope, out, streams))
     return out.getvalue().decode().split("\n")
 
 
 def imported(store, lines):
-    return restore(store._scope, lines)
+    return run(import_from(store._scope, lines))
 
 
 def dump(sql, tenant):

@@ -6,8 +6,8 @@ import pytest
 
 from eventstore import Add, AlreadyCommitted, Erased, InvalidInput, NotFound, Put
 from eventstore._postgres import stored
-from eventstore._transfer import archive_restore
-from eventstore._transfer.archive import export, is_archive
+from eventstore._runtime.effects import run
+from eventstore._transfer.archive import export_to, import_from, is_archive
 from tests.audit.scenes import busy, dump, exported, imported, talk, user
 
 
@@ -22,8 +22,7 @@ def feed(store, after=0):
 
 @pytest.mark.parametrize("batch_rows", [2, 2000])
 def test_a_round_trip_keeps_everything(store, other, monkeypatch, batch_rows):
-    for module in (stored, archive_restore):
-        monkeypatch.setattr(module, "BATCH_ROWS", batch_rows)
+    monkeypatch.setattr(stored, "BATCH_ROWS", batch_rows)
     turns = busy(store)
     talk(store, "gone", "secret")
     store.erase("gone")
@@ -87,7 +86,7 @@ def test_a_feed_in_use_gets_new_positions(store, other):
 def test_an_export_is_one_snapshot(store, other):
     busy(store)
     before, out = store.verify(), io.BytesIO()
-    export(store._scope, out, progress=lambda *_: talk(store, "chat/1", "meanwhile"))
+    run(export_to(store._scope, out, progress=lambda *_: talk(store, "chat/1", "meanwhile")))
     imported(other, out.getvalue().decode().split("\n"))
     assert other.verify() == before != store.verify()
 
@@ -100,15 +99,14 @@ def test_a_file_as_windows_saves_it_imports(store, other):
 
 
 def test_batches_are_bounded_in_bytes(store, other, monkeypatch):
-    for module in (stored, archive_restore):
-        monkeypatch.setattr(module, "BATCH_BYTES", 2500)
+    monkeypatch.setattr(stored, "BATCH_BYTES", 2500)
     store.append("big", *(Add(user("x" * size)) for size in (1000, 1000, 5000, 1000)))
     out, done = io.BytesIO(), []
-    export(store._scope, out, progress=lambda events, _: done.append(events))
+    run(export_to(store._scope, out, progress=lambda events, _: done.append(events)))
     assert done == [2, 3, 4]
     done.clear()
     lines = out.getvalue().decode().split("\n")
-    archive_restore.restore(other._scope, lines, lambda events, _: done.append(events))
+    run(import_from(other._scope, lines, lambda events, _: done.append(events)))
     assert done == [1, 2, 3, 4]
 
 

@@ -1,0 +1,217 @@
+"""The statements of export and import. docs/formats.md has the records."""
+
+from functools import cache
+from typing import Any
+
+from sqlalchemy import (
+    CTE,
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    DateTime,
+    Select,
+    Text,
+    Uuid,
+    all_,
+    any_,
+    bindparam,
+    case,
+    cast,
+    column,
+    func,
+    literal,
+    null,
+    or_,
+    select,
+    true,
+    tuple_,
+    union_all,
+)
+from sqlalchemy.dialects.postgresql import ARRAY, BYTEA, JSON, aggregate_order_by, insert
+
+from eventstore._postgres.queries.audit import call
+from eventstore._postgres.queries.stored import STREAMS, TENANT, Selection, columns_of, rows_of
+from eventstore._postgres.query import Query
+from eventstore._postgres.tables import commits, events, feeds, streams, texts, turn_streams, turns
+
+# The table of each type of record, in the order of the file.
+TABLES = {
+    "stream": streams,
+    "commit": commits,
+    "event": events,
+    "turn": turns,
+    "link": turn_streams,
+    "text": texts,
+}
+
+
+def members(kind: str) -> list[Column[Any]]:
+    """The columns that a record holds. A stream's time is that of its last event."""
+    return [each for each in columns_of(TABLES[kind]) if each is not streams.c.updated_at]
+
+
+def _unnest(**arrays: Any) -> Any:
+    """Arrays side by side as rows, numbered by `place`."""
+    rows = func.unnest(*arrays.values()).table_valued(*arrays, with_ordinality="place")
+    return rows.render_derived()
+
+
+def _each(convert: Any, digests: ColumnElement[Any]) -> ColumnElement[Any]:
+    """An array with each item converted to or from hex."""
+    each = _unnest(digest=digests)
+    items = aggregate_order_by(convert(each.c.digest, "hex"), each.c.place)
+    return select(func.array_agg(items)).scalar_subquery()
+
+
+def _as_json(member: Column[Any], whole: bool) -> ColumnElement[Any]:
+    if isinstance(member.type, BYTEA):
+        return func.encode(member, "hex")
+    if isinstance(member.type, DateTime):
+        return func.to_char(func.timezone("UTC", member), 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"')
+    if member is turns.c.texts:
+        return _each(func.encode, member)
+    if isinstance(member.type, ARRAY) and not whole:  # Of a commit, only the chosen streams' part.
+        each = _unnest(stream=commits.c.streams, item=member)
+        items = func.array_agg(aggregate_order_by(each.c.item, each.c.place))
+        return select(items).where(each.c.stream == any_(STREAMS)).scalar_subquery()
+    return member
+
+
+@cache
+def lines(kind: str, whole: bool) -> Selection:
+    """Each row's `line`, and whether it `counts` as a stream, an event or a turn."""
+    fields = (_as_json(member, whole).label(member.name) for member in members(kind))
+    record = select(literal(kind).label("type"), *fields).correlate(TABLES[kind]).subquery()
+    line = select(cast(func.row_to_json(record.table_valued()), Text)).scalar_subquery()
+    counts = {"stream": streams.c.version > 0, "turn": turns.c.part == 0}.get(kind, true())
+    return Selection(
+        TABLES[kind], func.convert_to(line, "UTF8").label("line"), counts.label("counts")
+    )
+
+
+_wanted = _unnest(name=STREAMS).c.name
+ABSENT = Query(
+    select(_wanted)
+    .where(
+        ~rows_of(streams).where(streams.c.name == _wanted, streams.c.version > 0).exists(),
+        ~rows_of(turns).where(turns.c.stream == _wanted).exists(),
+    )
+    .limit(1)
+)
+FEED_END = Query(rows_of(feeds, func.coalesce(func.max(feeds.c.position), 0).label("position")))
+
+# The tables grow within an import, far past what their statistics say.
+FIX_PLANS = Query(
+    select(*(func.set_config(s, "off", True).label(s) for s in ("enable_seqscan", "jit")))
+)
+LOCK = call("lock_imports_v1", "streams many wait_ms", "locked")
+ADOPT_FEED = call("adopt_feed_v1", "position", "adopted")
+SETTLE = call("settle_imports_v1", "streams", "grown")
+
+
+def _from_json(value: ColumnElement[Any], member: Column[Any]) -> ColumnElement[Any]:
+    if isinstance(member.type, BYTEA):
+        return func.decode(value, "hex")
+    if member is turns.c.texts:
+        return _each(func.decode, value)
+    return cast(value, member.type) if isinstance(member.type, ARRAY) else value
+
+
+def _incoming(kind: str) -> CTE:
+    """The parameter `batch`, which is a JSON array of records, each with its `line`."""
+    spelt = {BYTEA: Text(), ARRAY: ARRAY(Text)}
+    columns = [column(each.name, spelt.get(type(each.type), each.type)) for each in members(kind)]
+    records = func.json_to_recordset(cast(bindparam("batch"), JSON))
+    typed = records.table_valued(*columns, column("line", BigInteger))
+    rows = typed.render_derived(with_types=True).c
+    fields = (_from_json(rows[each.name], each).label(each.name) for each in members(kind))
+    return select(*fields, rows.line).cte("incoming")
+
+
+def _stored(found: Column[Any], **key: Any) -> ColumnElement[Any]:
+    """A column of the row with this key. It is one index lookup, whatever the statistics say."""
+    table = found.table
+    lookup = rows_of(table, found).where(*(table.c[name] == value for name, value in key.items()))
+    return lookup.correlate_except(table).scalar_subquery()
+
+
+def _new(kind: str, rows: CTE, **instead: Any) -> Select[Any]:
+    return select(TENANT, *(instead.get(each.name, rows.c[each.name]) for each in members(kind)))
+
+
+def _add(kind: str, rows: CTE, new: Any, clash: Any = None, counts: Any = True) -> Query[Any]:
+    """Gives how many rows were `added`, and the first `line` that contradicts the database."""
+    table = TABLES[kind]
+    adding = insert(table).from_select([table.c.tenant, *members(kind)], new)
+    if kind != "commit":  # A key that another transaction has just taken must fail.
+        adding = adding.on_conflict_do_nothing()
+    added = adding.returning(cast(counts, Boolean).label("counts")).cte("added")
+    count = select(func.count()).where(added.c.counts).scalar_subquery()
+    line = null() if clash is None else select(func.min(rows.c.line)).where(clash).scalar_subquery()
+    return Query(select(count.label("added"), line.label("line")))
+
+
+def _add_commits() -> Query[Any]:
+    """Streams are settled last, so their rows still tell what the database had before.
+
+    If a commit came earlier with some of its streams, the others enter the feed under a derived
+    id. So an unknown id may bring only events that are in the feed already; it is left out.
+    """
+    rows = _incoming("commit")
+    is_known = _stored(commits.c.id, id=rows.c.id).is_not(None)
+    key_owner = _stored(commits.c.id, key=rows.c.key)
+    part = _unnest(stream=rows.c.streams, version=rows.c.versions, size=rows.c.sizes)
+    had = _stored(streams.c.version, name=part.c.stream)
+
+    has_news = select(part).where(part.c.size > 0, part.c.version > func.coalesce(had, 0)).exists()
+    is_empty = literal(0) == all_(rows.c.sizes)
+    whole = _new("commit", rows, position=case((is_empty, 0), else_=rows.c.position))
+    whole = whole.where(~is_known, key_owner.is_(None), or_(is_empty, has_news))
+
+    digest = func.sha256(func.convert_to(func.concat(rows.c.id, func.min(part.c.stream)), "UTF8"))
+    arrays = {
+        f"{name}s": func.array_agg(aggregate_order_by(part.c[name], part.c.place))
+        for name in ("stream", "version", "size")
+    }
+    derived_id = cast(func.encode(func.substr(digest, 17), "hex"), Uuid)
+    unset = dict.fromkeys(("position", "key", "fingerprint"), null())
+    rest = (
+        _new("commit", rows, id=derived_id, **unset, **arrays)
+        .join_from(rows, part, true())
+        .where(is_known, part.c.size > 0, part.c.version > had)
+        .group_by(rows.c.id, rows.c.recorded_at, rows.c.turn_id)
+    )
+    return _add("commit", rows, union_all(whole, rest), key_owner != rows.c.id)
+
+
+def _add_sealed(kind: str, seal: str, counts: Any = True) -> Query[Any]:
+    """For rows that must equal those that the database has under their keys."""
+    rows, table = _incoming(kind), TABLES[kind]
+    key = {each.name: rows.c[each.name] for each in table.primary_key if each.name != "tenant"}
+    return _add(kind, rows, _new(kind, rows), _stored(table.c[seal], **key) != rows.c[seal], counts)
+
+
+def _add_links() -> Query[Any]:
+    rows = _incoming("link")
+    return _add("link", rows, _new("link", rows))
+
+
+def _add_texts() -> Query[Any]:
+    """Only those that a record refers to: an old file must not bring back what was erased since."""
+    rows = _incoming("text")
+    needed = rows_of(turns, turns.c.stream, func.unnest(turns.c.texts))
+    needed = needed.where(turns.c.stream == any_(STREAMS))
+    return _add(
+        "text", rows, _new("text", rows).where(tuple_(rows.c.stream, rows.c.digest).in_(needed))
+    )
+
+
+# Each adds what is new of a batch.
+ADD = {
+    "commit": _add_commits(),
+    "event": _add_sealed("event", "hash"),
+    "turn": _add_sealed("turn", "seal", counts=turns.c.part == 0),
+    "link": _add_links(),
+    "text": _add_texts(),
+}

@@ -1,0 +1,70 @@
+"""Statistics, blame, and the calls of erasure and forks."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, FromClause, Select, Text, bindparam, cast, func, or_, select
+
+from eventstore._postgres import audit_views as views
+from eventstore._postgres.queries.stored import is_chosen, rows_of
+from eventstore._postgres.query import Query
+from eventstore._postgres.tables import events, streams
+
+
+def _function(name: str, parameters: str) -> Any:
+    return getattr(func.eventstore, name)(*map(bindparam, ["tenant", *parameters.split()]))
+
+
+def call(name: str, parameters: str, result: str) -> Query[Any]:
+    """A call of one of the schema's functions, which all take the tenant first."""
+    return Query(select(_function(name, parameters).label(result)))
+
+
+def call_for_rows(name: str, parameters: str, columns: str) -> Query[Any]:
+    """The same, for a function that returns rows."""
+    rows = _function(name, parameters).table_valued(*columns.split())
+    return Query(select(rows.render_derived()))
+
+
+ERASE = call("erase_v1", "id stream actor idle_since idle_version wait_ms", "version")
+REDACT = call("redact_v1", "id stream fragment actor wait_ms", "version")
+ERASE_TENANT = call("erase_tenant_v1", "wait_ms", "streams")
+IDLE_STREAMS = call_for_rows("idle_streams_v1", "after prefix since limit", "name version idle")
+FORK = call("fork_v1", "id source target upto at actor wait_ms", "version")
+NOW = Query(select(func.clock_timestamp().label("now")))
+
+
+def _total(term: Any) -> Any:
+    return cast(func.coalesce(func.sum(term), 0), BigInteger)
+
+
+EVENT_COUNT = Query(
+    rows_of(streams, _total(streams.c.version).label("events")).where(is_chosen(streams.c.name))
+)
+
+
+def _under(table: FromClause, *columns: Any) -> Select[Any]:
+    """Rows of the streams from `prefix` up to `end`, or to the last if that is NULL."""
+    end, stream = cast(bindparam("end"), Text), table.c.stream
+    bounds = stream >= bindparam("prefix"), or_(end.is_(None), stream < end)
+    return rows_of(table, *columns).where(*bounds)
+
+
+_count = func.count().label("number")
+_bytes = _total(func.octet_length(events.c.body)) + _total(func.octet_length(events.c.metadata))
+SIZES = Query(
+    _under(
+        events,
+        func.count().filter(events.c.version == 1).label("streams"),
+        _count,
+        _bytes.label("bytes"),
+    )
+)
+OUTCOMES = Query(
+    _under(views.turns, views.turns.c.outcome, _count).group_by("outcome").order_by("outcome")
+)
+MOST_CONFLICTED = Query(
+    _under(views.conflicts, views.conflicts.c.stream, _count)
+    .group_by("stream")
+    .order_by(_count.desc(), "stream")
+    .limit(bindparam("limit"))
+)

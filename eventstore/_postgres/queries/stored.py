@@ -1,0 +1,83 @@
+"""Which stored rows go with some streams, and the terms that the audit's queries share."""
+
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    FromClause,
+    Select,
+    Table,
+    Text,
+    any_,
+    bindparam,
+    cast,
+    func,
+    literal,
+    or_,
+    select,
+    tuple_,
+    union,
+)
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from eventstore._postgres.database import Transaction
+from eventstore._postgres.query import Query
+from eventstore._postgres.stored import Scan
+from eventstore._postgres.tables import commits, events, streams, texts, turn_streams, turns
+
+TENANT = bindparam("tenant", type_=Text)
+STREAMS = cast(bindparam("streams"), ARRAY(Text))
+
+
+def rows_of(table: FromClause, *columns: Any) -> Select[Any]:
+    """A `SELECT` of one tenant's rows. Citus needs that condition on every table."""
+    return select(*columns).where(table.c.tenant == TENANT)
+
+
+def is_chosen(stream: ColumnElement[Any]) -> ColumnElement[bool]:
+    """Whether a stream is among the parameter `streams`, where NULL means all."""
+    return or_(STREAMS.is_(None), stream == any_(STREAMS))
+
+
+def columns_of(table: Table) -> list[Any]:
+    """All but the tenant, which is in no hash and in no export."""
+    return [column for column in table.c if column.name != "tenant"]
+
+
+# A stream's events cannot be verified without the turns that wrote them, whichever stream those
+# belong to.
+_TURN_IDS = union(
+    rows_of(turns, turns.c.id).where(turns.c.stream == any_(STREAMS)).correlate(None),
+    rows_of(events, events.c.turn_id).where(events.c.stream == any_(STREAMS)),
+)
+_CHOSEN = {
+    streams: streams.c.name == any_(STREAMS),
+    commits: commits.c.streams.overlap(STREAMS),
+    events: events.c.stream == any_(STREAMS),
+    turns: turns.c.id.in_(_TURN_IDS),
+    turn_streams: turn_streams.c.turn_id.in_(_TURN_IDS),
+    texts: tuple_(texts.c.stream, texts.c.digest).in_(
+        rows_of(turns, turns.c.stream, func.unnest(turns.c.texts)).where(turns.c.id.in_(_TURN_IDS))
+    ),
+}
+_UNBOUNDED = ("metadata", "body", "facts", "streams")
+
+
+class Selection:
+    """Columns of a table's rows, in the order of its key."""
+
+    def __init__(self, table: Table, *columns: Any) -> None:
+        self._table = table
+        lengths = (func.octet_length(cast(c, Text)) for c in table.c if c.name in _UNBOUNDED)
+        size = sum((func.coalesce(length, 0) for length in lengths), literal(0)).label("size")
+        both = [rows_of(table, *each).order_by(*table.primary_key) for each in (columns, [size])]
+        self._all = [Query(rows) for rows in both]
+        self._chosen = [Query(rows.where(_CHOSEN[table])) for rows in both]
+
+    def scan(
+        self, transaction: Transaction, timeout: float, tenant: str, streams: list[str] | None
+    ) -> Scan:
+        """The rows that go with these streams, or all of the tenant's."""
+        queries = self._all if streams is None else self._chosen
+        rows, sizes = (query(tenant=tenant, streams=streams) for query in queries)
+        return Scan(transaction, timeout, self._table.name, rows, sizes)

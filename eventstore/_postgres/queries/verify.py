@@ -1,0 +1,162 @@
+"""What verification asks besides the stored rows. None of it uses the schema's functions."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    DateTime,
+    Table,
+    Text,
+    any_,
+    bindparam,
+    cast,
+    except_,
+    func,
+    or_,
+    select,
+    true,
+    union,
+)
+from sqlalchemy.dialects.postgresql import JSONB
+
+from eventstore._postgres.queries.stored import STREAMS, Selection, columns_of, is_chosen, rows_of
+from eventstore._postgres.query import Query
+from eventstore._postgres.tables import (
+    commits,
+    counters,
+    events,
+    snapshots,
+    streams,
+    texts,
+    turn_streams,
+    turns,
+)
+
+_LIMIT = bindparam("limit", type_=BigInteger)
+
+
+def _as_hashed(table: Table) -> list[Any]:
+    """Bodies and times come as bytes: that is quicker, and even an edited time can be read."""
+    return [
+        func.timestamptz_send(column).label(column.name)
+        if isinstance(column.type, DateTime)
+        else func.convert_to(column, "UTF8").label("body")
+        if column.name == "body"
+        else column
+        for column in columns_of(table)
+    ]
+
+
+def _has(table: Table, *conditions: ColumnElement[bool]) -> ColumnElement[Any]:
+    """True or NULL. Unlike `EXISTS`, it is one index lookup whatever the statistics say."""
+    lookup = rows_of(table, true()).where(*conditions).correlate_except(table)
+    return lookup.limit(1).scalar_subquery()
+
+
+_needed = func.unnest(turns.c.texts).table_valued("digest").render_derived()
+_text_count = func.count(
+    _has(texts, texts.c.stream == turns.c.stream, texts.c.digest == _needed.c.digest)
+)
+_is_sealed = _has(turns, turns.c.id == events.c.turn_id, turns.c.seal == events.c.turn_seal)
+
+SELECTIONS = {
+    "events": Selection(
+        events,
+        *_as_hashed(events),
+        _has(commits, commits.c.id == events.c.commit_id).label("has_commit"),
+        or_(events.c.turn_id.is_(None), _is_sealed).label("has_turn"),
+    ),
+    "turns": Selection(
+        turns,
+        *_as_hashed(turns),
+        select(_text_count).select_from(_needed).scalar_subquery().label("texts_found"),
+    ),
+    "texts": Selection(texts, *_as_hashed(texts)),
+}
+
+HEADS = Query(rows_of(streams, *_as_hashed(streams)).where(streams.c.name == any_(STREAMS)))
+COUNTERS = Query(rows_of(counters, counters).where(counters.c.stream == any_(STREAMS)))
+SNAPSHOTS = Query(rows_of(snapshots, snapshots).where(snapshots.c.stream == any_(STREAMS)))
+
+TURN_WITH_TEXT = Query(
+    rows_of(turns, turns.c.id)
+    .where(turns.c.stream == bindparam("stream"), bindparam("digest") == any_(turns.c.texts))
+    .order_by(turns.c.recorded_at)
+    .limit(1)
+)
+
+
+def _emptied() -> Query[Any]:
+    """Streams with a version or a counter, but no event."""
+    known = union(
+        rows_of(streams, streams.c.name.label("stream")).where(streams.c.version > 0),
+        rows_of(counters, counters.c.stream),
+    ).subquery()
+    stream = known.c.stream
+    lost = select(stream).where(
+        is_chosen(stream), _has(events, events.c.stream == stream).is_(None)
+    )
+    return Query(lost.order_by(stream).limit(_LIMIT))
+
+
+def _rewound() -> Query[Any]:
+    """Streams that a commit has taken further than their own row says."""
+    parts = func.unnest(commits.c.streams, commits.c.versions).table_valued("stream", "version")
+    written = parts.render_derived()
+    reach = (
+        rows_of(commits, written.c.stream, func.max(written.c.version).label("reached"))
+        .join_from(commits, written, true())
+        .where(is_chosen(written.c.stream))
+        .group_by(written.c.stream)
+        .subquery()
+    )
+    stored = rows_of(streams, streams.c.version).where(streams.c.name == reach.c.stream)
+    version = func.coalesce(stored.scalar_subquery(), 0)
+    rewound = select(reach, version.label("version")).where(reach.c.reached > version)
+    return Query(rewound.order_by(reach.c.stream).limit(_LIMIT))
+
+
+def _unaccounted_turns() -> Query[Any]:
+    """Destroyed records that nothing accounts for.
+
+    A record is rightly destroyed if one of its streams had an erasure after the turn read it, or
+    if a history that it read is gone, as after a restore.
+    """
+    reads = cast(turns.c.facts, JSONB).op("->")("reads")
+    seen = func.jsonb_each(reads).table_valued("key", "value")
+    version = cast(seen.c.value, BigInteger)
+    is_there = _has(
+        events,
+        events.c.stream == seen.c.key,
+        events.c.version == version,
+        events.c.recorded_at <= turns.c.opened_at,
+    )
+    read_what_is_gone = select(seen.c.key).where(version > 0, is_there.is_(None)).exists()
+    destroyed = rows_of(turns, turns.c.id).where(
+        turns.c.salt.is_(None), is_chosen(turns.c.stream), ~read_what_is_gone
+    )
+
+    cuts = (
+        rows_of(events, events.c.stream, func.max(events.c.version).label("version"))
+        .where(events.c.kind.in_(["erase", "redact"]))
+        .group_by(events.c.stream)
+        .cte("cuts")
+    )
+    touched = union(
+        rows_of(turns, turns.c.id, cuts).where(turns.c.stream == cuts.c.stream),
+        rows_of(turn_streams, turn_streams.c.turn_id, cuts).where(
+            turn_streams.c.stream == cuts.c.stream
+        ),
+    ).cte("touched")
+    read = func.coalesce(func.max(cast(reads.op("->")(touched.c.stream), BigInteger)), 0)
+    read_by = rows_of(turns, read).where(turns.c.id == touched.c.id, is_chosen(turns.c.stream))
+    erased = select(touched.c.id).where(touched.c.version > read_by.scalar_subquery())
+
+    left = except_(destroyed, erased).subquery()
+    own = rows_of(turns, func.min(turns.c.stream)).where(turns.c.id == left.c.id)
+    found = select(own.scalar_subquery().label("stream"), cast(left.c.id, Text).label("id"))
+    return Query(found.order_by("stream", "id").limit(_LIMIT))
+
+
+EMPTIED, REWOUND, UNACCOUNTED_TURNS = _emptied(), _rewound(), _unaccounted_turns()

@@ -1,0 +1,128 @@
+"""Reads an export in batches, and checks all that can be checked without the database."""
+
+from codecs import BOM_UTF8
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json
+
+from eventstore._audit.hashes import event_matches, turn_matches
+from eventstore._postgres import queries, stored
+from eventstore._transfer.archive_format import FORMAT, VERSION, Broken, parse
+
+
+class Header(NamedTuple):
+    events: int
+    position: int
+
+
+class Batch(NamedTuple):
+    """Records of one type. `is_last` says that no more of that type follow."""
+
+    kind: str
+    records: list[Any]
+    is_last: bool
+
+
+class Reader:
+    """Raises `Broken` for the `line` that it has reached."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self.line = 0
+        self._checksum = sha256()
+        self._records = self._parse(lines)
+        self._last_name = ""
+        self._last_event: Any = None
+        # The heads that the stream records promise, and those that the events reach.
+        self._promised, self._reached = sha256(), sha256()
+
+    def _parse(self, lines: Iterable[str]) -> Iterator[tuple[dict[str, Any], int]]:
+        for line in lines:
+            self.line += 1
+            if not isinstance(line, str):
+                raise Broken(f"it is {type(line).__name__}, not text")
+            # One wide character makes a str four times as large, and a line may be megabytes.
+            text = line.encode(errors="surrogatepass")
+            del line
+            if not (text := text.removeprefix(BOM_UTF8).strip()):
+                continue
+            try:
+                record = from_json(text, cache_strings="keys")
+            except ValueError:
+                raise Broken("it is not complete JSON") from None
+            if not isinstance(record, dict):
+                raise Broken("it is not a JSON object")
+            if record.get("type") != "end":
+                self._checksum.update(text)
+                self._checksum.update(b"\n")
+            size = len(text)
+            del text
+            yield record, size
+
+    def header(self) -> Header:
+        header, _ = next(self._records, ({}, 0))
+        if header.get("format") != FORMAT:
+            raise Broken("it is not the header of an export")
+        if header.get("version") != VERSION:
+            raise Broken(f"this library reads only version {VERSION} of the format; upgrade it")
+        events, position = header.get("events"), header.get("position")
+        if type(events) is not int or type(position) is not int or min(events, position) < 0:
+            raise Broken("the header is malformed")
+        return Header(events, position)
+
+    def batches(self) -> Iterator[Batch]:
+        kinds = [*queries.archive.TABLES, "end"]
+        current, records, room = kinds[0], list[Any](), stored.BATCH_BYTES
+        for members, size in self._records:
+            if (kind := members.get("type")) not in kinds[kinds.index(current) :]:
+                raise Broken("the record's type is unknown, or out of order")
+            if kind != current or len(records) == stored.BATCH_ROWS or (records and size > room):
+                yield Batch(current, records, kind != current)
+                current, records, room = str(kind), [], stored.BATCH_BYTES
+            if kind == "end":
+                return self._check_end(members)
+            records.append(parse(current, members, self.line))
+            members.clear()
+            self._check(current, records[-1])
+            room -= size
+        raise Broken("the file ends here, before its last record, so it was cut short")
+
+    def _check(self, kind: str, record: Any) -> None:
+        if kind == "event":
+            self._check_event(record)
+        elif kind == "stream":
+            if record.name <= self._last_name:
+                raise Broken("the streams are out of order")
+            self._last_name = record.name
+            self._promised.update(record.head or b"")
+        elif kind == "commit":
+            if not len(record.streams) == len(record.versions) == len(record.sizes):
+                raise Broken("the commit's lists differ in length")
+        elif kind == "turn" and not turn_matches(record):
+            raise Broken("the turn's record does not match its seal")
+        elif kind == "text" and sha256(record.body.encode()).digest() != record.digest:
+            raise Broken("the text does not match its digest")
+
+    def _check_event(self, event: Any) -> None:
+        last = self._last_event
+        if last is not None and last.stream != event.stream:
+            if event.stream < last.stream:
+                raise Broken("the events are out of order")
+            self._reached.update(last.hash)
+            last = None
+        expected = 1 if last is None else last.version + 1
+        if event.version != expected or not event_matches(event, last.hash if last else None):
+            fault = "does not match its hash" if event.version == expected else "is missing"
+            raise Broken(f"version {expected} of stream {event.stream!r} {fault}")
+        self._last_event = event
+
+    def _check_end(self, record: dict[str, Any]) -> None:
+        if self._last_event is not None:
+            self._reached.update(self._last_event.hash)
+        if record.get("sha256") != self._checksum.hexdigest():
+            raise Broken("the checksum differs, so a line above was changed, added or removed")
+        if self._reached.digest() != self._promised.digest():
+            raise Broken("the events do not end at their streams' heads")
+        if next(self._records, None) is not None:
+            raise Broken("it follows the end of the export; import one export at a time")
