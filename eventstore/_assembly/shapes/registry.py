@@ -3,11 +3,11 @@
 import reprlib
 from typing import Any
 
-from eventstore._assembly.shapes import loose_chat
+from eventstore._assembly.shapes import gemini, langchain, loose_chat, pydantic_ai, sharegpt, vercel
 from eventstore._assembly.shapes.base import Shape, Unreadable, listed, type_of
 
 # The first that matches reads the message.
-SHAPES: tuple[Shape, ...] = (loose_chat,)
+SHAPES: tuple[Shape, ...] = (pydantic_ai, vercel, gemini, langchain, sharegpt, loose_chat)
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _SPEAKERS = ("role", "from", "speaker", "sender", "author")

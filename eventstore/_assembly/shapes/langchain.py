@@ -1,0 +1,130 @@
+"""LangChain's messages, from `messages_to_dict`, `model_dump`, `dumps` or LangChain.js."""
+
+from typing import Any
+
+from eventstore._assembly.shapes import builder
+from eventstore._assembly.shapes.base import Unreadable, listed, type_of
+from eventstore._assembly.shapes.builder import ChatBuilder, Part
+
+_ROLES = {
+    **dict.fromkeys(("human", "user"), "user"),
+    **dict.fromkeys(("ai", "assistant"), "assistant"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function"), "tool"),
+}
+_NAMED_BY_ROLE = ("chat", "generic")
+_KINDS = frozenset({*_ROLES, *_NAMED_BY_ROLE, "remove"})
+# Blocks that repeat one of `tool_calls`, by the member that holds their arguments.
+_CALLS = {"tool_use": "input", "tool_call": "args", "function_call": "arguments"}
+_NATIVE = ("image_url", "input_audio", "document", "redacted_thinking", "server_tool_use")
+
+
+def matches(message: dict[str, Any]) -> bool:
+    kind, fields = _unwrapped(message)
+    if "role" in message and kind not in _NAMED_BY_ROLE:
+        calls = listed(message.get("tool_calls"))
+        return any(type(call) is dict and "args" in call for call in calls)
+    # Applications have data of the types "user" and "system" too.
+    has_words = "content" in fields or "tool_calls" in fields
+    return kind in _KINDS and (has_words or (kind in ("human", "ai") and "text" in fields))
+
+
+def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
+    kind, fields = _unwrapped(message)
+    if kind == "remove":
+        raise Unreadable("is LangGraph's order to remove another, which was never carried out")
+    role = builder.role_of(kind if kind in _ROLES else fields.get("role"), _ROLES)
+    content = fields.get("content", fields.get("text")) or []
+    blocks = content if type(content) is list else [content]
+    chat = ChatBuilder(role)
+    if role == "tool":
+        failed = builder.word(fields.get("status")) == "error"
+        parts = [_result_part(block) for block in blocks]
+        chat.answer(fields.get("tool_call_id"), fields.get("name"), parts, failed)
+        return chat.messages()
+    extra = fields.get("additional_kwargs") or {}
+    calls = [*listed(fields.get("tool_calls")), *listed(fields.get("invalid_tool_calls"))]
+    chat.think(extra.get("reasoning_content"))
+    chat.say(builder.data(extra.get("refusal")))
+    for block in blocks:
+        if not (calls and type_of(block) in (*_CALLS, "tool_call_chunk", "invalid_tool_call")):
+            _add(chat, block)
+    # Before `tool_calls`, the provider's own form was kept in `additional_kwargs`.
+    legacy = [extra["function_call"]] if extra.get("function_call") else []
+    for call in calls or extra.get("tool_calls") or legacy:
+        function = call.get("function") or call
+        arguments = function.get("args", function.get("arguments"))
+        chat.call(call.get("id"), function.get("name"), arguments)
+    messages = chat.messages()
+    if messages and fields.get("name"):
+        messages[0]["name"] = fields["name"]
+    return messages
+
+
+def _unwrapped(message: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The kind, such as "ai" for an `AIMessageChunk`, and the fields."""
+    kind, fields = message.get("type"), message.get("data")
+    if kind == "constructor" and (path := listed(message.get("id"))):
+        kind, fields = path[-1], message.get("kwargs")
+    kind = builder.word(kind).removesuffix("chunk").removesuffix("message")
+    return kind, fields if type(fields) is dict else message
+
+
+def _add(chat: ChatBuilder, block: Any) -> None:
+    match kind := type_of(block):
+        case "thinking":
+            chat.think(block.get("thinking"), block.get("signature"))
+        case "reasoning":
+            summary = "".join(part["text"] for part in listed(block.get("summary")))
+            signature = (block.get("extras") or {}).get("signature")
+            chat.think(block.get("reasoning", summary), signature)
+        case "tool_use" | "tool_call" | "function_call" | "server_tool_call":
+            arguments = block.get(_CALLS.get(kind, "args"))
+            chat.call(block.get("call_id") or block.get("id"), block.get("name"), arguments)
+        case "server_tool_result":
+            failed = block.get("status") == "error"
+            chat.answer(block["tool_call_id"], None, [builder.data(block.get("output"))], failed)
+        case "tool_result":
+            content = block.get("content")
+            parts = [_result_part(each) for each in listed(content) or [content]]
+            chat.answer(block["tool_use_id"], None, parts, bool(block.get("is_error")))
+        case "non_standard":
+            _add(chat, block["value"])
+        case _ if kind.endswith("_call"):  # OpenAI ran it, and the reply's text has the outcome.
+            pass
+        case _:
+            if (part := _content(block)) is None:
+                raise builder.unknown_part(kind or block)
+            chat.say(part)
+
+
+def _result_part(block: Any) -> Part:
+    """A tool may return any data."""
+    return _content(block) or builder.data(block)
+
+
+def _content(block: Any) -> Part | None:
+    kind = type_of(block)
+    match block:
+        case str(text) | {"type": "refusal", "refusal": str(text)}:
+            return builder.text(text)
+        case {"type": "text", "text": str(text), "cache_control": mark}:
+            return builder.text(text) | {"cache_control": mark}
+        case {"type": "text" | "text-plain" | "input_text" | "output_text" | "file", "text": text}:
+            return builder.text(text)
+        case {"type": "image_url", "image_url": str(url)}:
+            return builder.media(url, "image/*")
+        case {"type": "image", "source": _} | {"type": "file", "file": _}:
+            return dict(block)
+        case {"type": "image" | "audio" | "video" | "file" | "media" | "text-plain"}:
+            source = block.get("url") or block.get("base64") or block.get("data")
+            if source is None:
+                where = block.get("file_id") or block.get("file_uri") or block["id"]
+                return builder.reference(kind, where)
+            untyped = "image/*" if kind == "image" else None
+            media_type = block.get("mime_type") or block.get("mimeType") or untyped
+            about = block.get("extras") or block.get("metadata") or block
+            return builder.media(source, media_type, about.get("filename"))
+    if kind in _NATIVE or kind.endswith("_tool_result"):
+        return {key: value for key, value in block.items() if key not in ("index", "partial_json")}
+    return None

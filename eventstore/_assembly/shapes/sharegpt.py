@@ -1,0 +1,87 @@
+"""ShareGPT's messages: `from` and `value`, or the `role` and `content` that import makes them."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from eventstore._assembly.shapes import builder
+from eventstore._assembly.shapes.base import Unreadable
+from eventstore._assembly.shapes.builder import ChatBuilder
+
+CALLERS = ("function_call", "function-call", "tool_call")
+TOOLS = ("observation", "function_response", "function-response", "tool_response")
+
+_CHATBOTS = ("chatgpt", "bing", "bard")
+_OWN_SPEAKERS = frozenset(CALLERS + TOOLS + _CHATBOTS)
+_ROLES = {
+    **dict.fromkeys(("human", "user"), "user"),
+    **dict.fromkeys(("gpt", "model", "assistant", *_CHATBOTS, *CALLERS), "assistant"),
+    **dict.fromkeys(("tool", *TOOLS), "tool"),
+    "system": "system",
+}
+
+
+def matches(message: dict[str, Any]) -> bool:
+    return builder.word(message.get("role")) in _OWN_SPEAKERS or is_original(message)
+
+
+def is_original(message: dict[str, Any]) -> bool:
+    """Whether a message still has `from` and `value`."""
+    return (
+        type(message.get("from")) is str
+        and "value" in message
+        and message.keys().isdisjoint(("role", "content"))
+    )
+
+
+def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
+    keys = ("from", "value") if is_original(message) else ("role", "content")
+    speaker, said = (message[key] for key in keys)
+    chat = ChatBuilder(role := builder.role_of(speaker, _ROLES))
+    if role == "tool":
+        call_id, name = message.get("tool_call_id"), message.get("name")
+        for result in _results(said, message.get("answers")):
+            chat.answer(call_id, name, [builder.data(result)])
+    elif builder.word(speaker) in CALLERS:
+        _calls(chat, said)
+    else:
+        chat.say(builder.text(said))
+    return chat.messages()
+
+
+def _calls(chat: ChatBuilder, said: Any) -> None:
+    """One call or a list, as JSON, or each in <tool_call> tags. Reasoning may come first."""
+    found = [said]
+    if isinstance(said, str):
+        if said.lstrip().startswith("<think>"):
+            reasoning, _, said = said.lstrip().removeprefix("<think>").partition("</think>")
+            chat.think(reasoning.strip())
+        texts = [said]
+        if not said.lstrip().startswith(("{", "[")) and "<tool_call>" in said:
+            pieces = re.split("</?tool_call>", said)
+            texts = pieces[1::2]
+            chat.say(builder.text("".join(pieces[::2]).strip()))
+        try:
+            found = [json.loads(text) for text in texts]
+        except (ValueError, RecursionError):
+            raise Unreadable("is a tool call that is not JSON") from None
+    for each in found:
+        for call in each if type(each) is list else [each]:
+            function = call.get("function") or call
+            arguments = function.get("arguments", function.get("parameters"))
+            chat.call(call.get("id"), function.get("name"), arguments)
+
+
+def _results(said: Any, answers: Any) -> list[Any]:
+    """One result for each of the calls that the message `answers`, which import has counted."""
+    pieces = [said]
+    if isinstance(said, str) and "</tool_response>" in said:
+        pieces = [piece.strip() for piece in re.split("</?tool_response>", said) if piece.strip()]
+    if type(answers) is not int or not len(pieces) < answers <= 1_000:
+        return pieces
+    with suppress(ValueError, RecursionError):
+        said = json.loads(said) if isinstance(said, str) else said
+    if type(said) is list and len(said) == answers:
+        return said
+    return pieces + ["See the results above."] * (answers - len(pieces))
