@@ -68,4 +68,4 @@ def distribution(schema: Schema, *, required: bool) -> str:
         schema=schema.quoted,
         streams=f"{schema.quoted}.streams",
         versions=VERSION_TABLE,
-    ).rstrip()
+    )

@@ -6,6 +6,7 @@ revisions are handed a `Target` instead.
 """
 
 import io
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -20,10 +21,10 @@ from sqlalchemy.engine.mock import MockConnection
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from eventstore._model.errors import InvalidInput, Unavailable
-from eventstore._postgres import tables
+from eventstore._postgres import access, tables
 from eventstore._postgres.address import Address
 from eventstore._postgres.citus import distribution
-from eventstore._postgres.schema import REVISIONS, VERSION_TABLE, Schema
+from eventstore._postgres.schema import REVISIONS, VERSION_ROW, VERSION_TABLE, Schema
 
 # Inside the package in a wheel, beside it in a checkout.
 _FOLDER = next(
@@ -48,9 +49,18 @@ BEGIN
     IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = '{name}') THEN
         CREATE SCHEMA {schema};
     END IF;
+    -- Writers queue behind a migration that waits for a table, so it soon gives way. That is
+    -- before deadlock_timeout would make one of them the victim.
+    PERFORM set_config('migration.lock_timeout', current_setting('lock_timeout'), true);
+    PERFORM set_config('lock_timeout', '500ms', true);
 END
 $$
 """
+_FINISH = "SELECT set_config('lock_timeout', current_setting('migration.lock_timeout'), true)"
+
+_LOCK_NOT_AVAILABLE = "55P03"
+_PAUSE_SECONDS = 1.0  # Between tries, for the writers to catch up.
+_TRIES = 40
 
 
 class Target:
@@ -61,13 +71,21 @@ class Target:
         self._schema = schema
 
     def execute(self, sql: str) -> None:
-        self._context.execute(_literal(self._schema.qualify(sql).rstrip().rstrip(";")))
+        """Run SQL that is written against the schema `eventstore`."""
+        self._context.execute(_literal(self._schema.qualify(sql)))
 
     def run_files(self, revision: str) -> None:
+        """Run the files of `sql/REVISION`, by name."""
         for sql in _sql_files(revision):
             self.execute(sql)
 
+    def record_served(self, *, oldest: str, newest: str) -> None:
+        """Let libraries whose last revision is `oldest` or later run on revision `newest`."""
+        served = f"oldest_served = '{oldest}', newest_served = '{newest}'"
+        self.execute(f"UPDATE eventstore.{VERSION_TABLE} SET {served}")
+
     def drop(self, kind: str, names: str) -> None:
+        """Drop objects of one kind, whose names are separated by spaces."""
         self.execute(f"DROP {kind} " + ", ".join(f"eventstore.{name}" for name in names.split()))
 
 
@@ -75,19 +93,48 @@ def upgrade(
     bind: Address | Engine | Connection | MockConnection, schema: Schema, citus: bool = False
 ) -> None:
     """Bring the schema to the newest revision, in one transaction."""
-    options = {**context_options(schema), "fn": _steps_to_head}
     if isinstance(bind, MockConnection):  # A host's `alembic upgrade --sql`.
-        script = io.StringIO()
-        offline = {**options, "as_sql": True, "output_buffer": script}
-        context = MigrationContext.configure(dialect_name="postgresql", opts=offline)
-        run_migrations(context, schema, citus)
-        bind.execute(_literal(script.getvalue().rstrip().rstrip(";")))
+        bind.execute(_literal(_statements(schema, citus)))
         return
+    options = {**context_options(schema), "fn": _steps_to_head}
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            with transaction(bind) as connection:
+                run_migrations(MigrationContext.configure(connection, opts=options), schema, citus)
+            return
+        except _TableInUse:
+            if not tries_left:
+                raise
+        _pause(bind)
+
+
+def script(schema: Schema, citus: bool = False) -> str:
+    """The SQL that builds the schema from nothing, as one transaction."""
+    return f"BEGIN;\n\n{_statements(schema, citus)}COMMIT;\n"
+
+
+def _statements(schema: Schema, citus: bool) -> str:
+    output = io.StringIO()
+    offline = {"fn": _steps_to_head, "as_sql": True, "output_buffer": output}
+    options = context_options(schema) | offline
+    run_migrations(
+        MigrationContext.configure(dialect_name="postgresql", opts=options), schema, citus
+    )
+    return output.getvalue()
+
+
+class _TableInUse(Unavailable):
+    """The migration gave way to a transaction that holds a table."""
+
+
+def _pause(bind: Address | Engine | Connection) -> None:
+    # On the server, since an async engine runs all this on its event loop.
     with transaction(bind) as connection:
-        run_migrations(MigrationContext.configure(connection, opts=options), schema, citus)
+        connection.exec_driver_sql(f"SELECT pg_sleep({_PAUSE_SECONDS})")
 
 
 def context_options(schema: Schema) -> dict[str, Any]:
+    """Alembic's options for a store's schema."""
     return {
         "version_table": VERSION_TABLE,
         "version_table_schema": schema.name,
@@ -98,13 +145,22 @@ def context_options(schema: Schema) -> dict[str, Any]:
 
 
 def run_migrations(context: MigrationContext, schema: Schema, citus: bool = False) -> None:
-    context.execute(_literal(_PREPARE.format(schema=schema.quoted, name=schema.name).rstrip()))
-    if not context.as_sql:
-        for revision in context.get_current_heads():
-            if revision not in REVISIONS:
-                raise schema.mismatch(revision)
-    context.run_migrations(target=Target(context, schema))
-    context.execute(_literal(distribution(schema, required=citus)))
+    """Run the context's revisions, and then extend roles and Citus to what they added."""
+
+    def execute(sql: str) -> None:
+        context.execute(_literal(sql))
+
+    execute(_PREPARE.format(schema=schema.quoted, name=schema.name))
+    if context.as_sql or set(context.get_current_heads()) <= set(REVISIONS):
+        execute(access.remember_existing(schema))
+        context.run_migrations(target=Target(context, schema))
+        execute(access.carry_over(schema))
+    else:  # A newer library has migrated. A replica of this one may still start, if it is served.
+        assert context.connection is not None
+        version = context.connection.scalar(text(schema.qualify(f"SELECT {VERSION_ROW}::text")))
+        schema.check(json.loads(version))
+    execute(_FINISH)
+    execute(distribution(schema, required=citus))
 
 
 @contextmanager
@@ -128,6 +184,14 @@ def transaction(bind: Address | Engine | Connection) -> Iterator[Connection]:
                 yield bind
     except SQLAlchemyError as error:
         cause = error.orig if isinstance(error, DBAPIError) else error
+        if _LOCK_NOT_AVAILABLE in (
+            getattr(cause, "sqlstate", None),
+            getattr(cause, "pgcode", None),
+        ):
+            raise _TableInUse(
+                "the migration changed nothing, since a long transaction uses the store's tables, "
+                "such as a dump, an export or a turn in lock mode; run it again when that has ended"
+            ) from cause
         raise Unavailable(f"the migration failed and changed nothing: {cause}") from cause
 
 
@@ -179,4 +243,5 @@ def _steps_to_head(current: tuple[str, ...], _: MigrationContext) -> list[Migrat
 
 
 def _literal(sql: str) -> Any:
-    return text(sql.replace(":", r"\:"))  # A colon would start a bind parameter.
+    # A colon would start a bind parameter, and an offline script gets its own semicolons.
+    return text(sql.rstrip().rstrip(";").replace(":", r"\:"))

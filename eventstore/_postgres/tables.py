@@ -96,13 +96,38 @@ snapshots = Table(
     *_key(stream=_NAME),
     *_required(version=BigInteger, head=BYTEA, size=BigInteger, live=INT8MULTIRANGE),
 )
+outlines = Table(
+    "outlines",
+    metadata,
+    *_key(stream=_NAME),
+    *_required(version=BigInteger, head=BYTEA, others=INT8MULTIRANGE),
+    *_required(history_length=BigInteger, history_start=BigInteger),
+)
 leases = Table(
     "leases",
     metadata,
     *_key(stream=_NAME),
     *_required(held_since=_TIME, expires_at=_TIME, pace=INTERVAL, reserved=Boolean),
-    *_required(waiters=ARRAY(Uuid), waiters_until=ARRAY(_TIME)),
-    *_optional(holder=Uuid),
+    *_required(first_ticket=BigInteger, last_ticket=BigInteger),
+    *_required(generation=Uuid, interruptible=Boolean),
+    *_optional(holder=Uuid, key=_NAME, interrupted=Uuid, interrupt_id=Uuid),
+)
+waiters = Table(
+    "waiters",
+    metadata,
+    *_key(stream=_NAME, ticket=BigInteger),
+    *_required(joined_at=_TIME, poller=Uuid, turn_id=Uuid, shared=Boolean, reserved=Boolean),
+    _index("waiters_by_poller", "poller", "turn_id", "stream", unique=True),
+)
+pollers = Table("pollers", metadata, *_key(id=Uuid), *_required(seen_at=_TIME))
+calls = Table(
+    "calls",
+    metadata,
+    *_key(turn_id=Uuid, number=Integer),
+    *_required(stream=_NAME, recorded_at=_TIME, key=_NAME, name=_NAME, stage=_NAME, seal=BYTEA),
+    *_optional(salt=Uuid, fingerprint=BYTEA, body=Text, digest=BYTEA),
+    _index("calls_once", "key", "fingerprint", "stage", unique=True),
+    _index("calls_by_stream", "stream", "recorded_at"),
 )
 feeds = Table("feeds", metadata, *_key(), *_required(position=BigInteger))
 subscriptions = Table(
@@ -124,7 +149,7 @@ search_vectors = Table(
     "search_vectors",
     metadata,
     *_key(stream=_NAME, section=_NAME, place=BigInteger, version=BigInteger),
-    *_required(embedding=ARRAY(REAL)),
+    *_required(recorded_at=_TIME, embedding=ARRAY(REAL)),
 )
 
 

@@ -1,4 +1,4 @@
-"""The oldest library that the schema serves, and grants for later tables."""
+"""The oldest library that the schema serves."""
 
 from eventstore._postgres.migrate import Target
 
@@ -11,4 +11,6 @@ def upgrade(target: Target) -> None:
 
 
 def downgrade(target: Target) -> None:
-    pass
+    target.execute(
+        "ALTER TABLE eventstore.eventstore_version DROP oldest_served, DROP newest_served"
+    )

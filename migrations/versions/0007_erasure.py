@@ -8,6 +8,7 @@ down_revision = "0006"
 
 def upgrade(target: Target) -> None:
     target.run_files(revision)
+    target.record_served(oldest=revision, newest=revision)
 
 
 def downgrade(target: Target) -> None:
