@@ -12,7 +12,7 @@ FETCHED_UV := $(filter .tools/%,$(UV))
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock \
 	--editable . --requirements pyproject.toml
 
-.PHONY: demo install test lint chaos matrix bench wheel lock
+.PHONY: demo install test lint chaos matrix bench wheel lock schema
 
 demo: $(VENV)/.demo
 	$(BIN)/eventstore demo
@@ -37,6 +37,10 @@ matrix: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Rewrites migrations/schema.sql from the migrations.
+schema: $(VENV)/.dev
+	$(BIN)/python -m tests.migrations
 
 wheel: | $(FETCHED_UV)
 	$(UV) build $(ARGS)

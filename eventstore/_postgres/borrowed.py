@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import psycopg
 from psycopg.pq import TransactionStatus
-from sqlalchemy import AssertionPool, Connection, Engine, SingletonThreadPool, StaticPool
+from sqlalchemy import AssertionPool, Connection, Engine, QueuePool, SingletonThreadPool, StaticPool
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, AsyncSession
 from sqlalchemy.orm import Session, scoped_session
@@ -17,14 +17,15 @@ from eventstore._model.errors import EventStoreError, InvalidInput, Unavailable
 from eventstore._postgres.database import Database, Transaction
 from eventstore._postgres.link import Link, R, Statement
 from eventstore._postgres.pool import Loan, check_event_loop
-from eventstore._postgres.refusals import ReplyLost, one_line
+from eventstore._postgres.refusals import ConnectionRefused, ReplyLost, connection_failure
 from eventstore._postgres.schema import Schema
 from eventstore._runtime import after_fork
-from eventstore._runtime.effects import Effect, Op, Shielded
+from eventstore._runtime.effects import Effect, Op, Shielded, Sleep
 
 _SAVEPOINT = Statement("SAVEPOINT eventstore")
 _RELEASE = Statement("RELEASE SAVEPOINT eventstore")
 _UNDO = (Statement("ROLLBACK TO SAVEPOINT eventstore"), _RELEASE)
+_RETRY_SECONDS = 0.05
 
 
 class SQLAlchemyCall(Effect):
@@ -40,7 +41,7 @@ class SQLAlchemyCall(Effect):
             return self._function(*self._arguments)
         except (SQLAlchemyError, psycopg.Error) as error:
             cause = error.orig if isinstance(error, DBAPIError) else error
-            raise Unavailable(one_line(cause)) from None
+            raise connection_failure(cause) from None
 
     async def arun(self) -> Any:
         check_event_loop()
@@ -76,6 +77,12 @@ class EngineLinks:
                 f"{type(engine.pool).__name__} hands one connection to several users at once; "
                 "create the engine with QueuePool or NullPool"
             )
+        url = engine.url
+        self.server: Mapping[str, Any] = {
+            "host": url.host,
+            "port": url.port,
+            "dbname": url.database,
+        }
         self._engine = engine
         self._closed = False
         self._tag = object()  # Stores for other schemas may share the engine.
@@ -88,7 +95,16 @@ class EngineLinks:
         while True:
             if self._closed:
                 raise InvalidInput("the store is closed")
-            loan.checkout = yield SQLAlchemyCall(self._engine.raw_connection, deadline=deadline)
+            try:
+                yield SQLAlchemyCall(self._check_out, loan, deadline=deadline)
+            except ConnectionRefused:
+                # As at max_connections: wait for one of those that the engine has.
+                pool = self._engine.pool
+                has_some = isinstance(pool, QueuePool) and pool.checkedin() + pool.checkedout()
+                if not has_some or time.monotonic() + _RETRY_SECONDS > deadline:
+                    raise
+                yield Sleep(_RETRY_SECONDS)
+                continue
             link: Link
             tag, link = loan.checkout.info.get("eventstore", (None, None))
             if fresh := tag is not self._tag:
@@ -105,6 +121,9 @@ class EngineLinks:
                 return link
             link.close()
             yield from self.release(loan)
+
+    def _check_out(self, loan: Loan) -> None:
+        loan.checkout = self._engine.raw_connection()  # Here, where Ctrl-C cannot come between.
 
     def release(self, loan: Loan) -> Op[None]:
         if loan.link and not loan.link.idle:
@@ -132,7 +151,7 @@ class CallersTransaction(Database):
     in_callers_transaction = True
 
     def __init__(self, bind: object, is_async: bool, schema: Schema, timeout: float) -> None:
-        super().__init__(schema, timeout)
+        super().__init__(schema, timeout, {})
         if isinstance(bind, AsyncConnection | AsyncSession) != is_async or not isinstance(
             bind, Connection | Session | scoped_session | AsyncConnection | AsyncSession
         ):

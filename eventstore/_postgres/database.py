@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -14,8 +14,9 @@ from eventstore._postgres.calls import HOT_STATEMENTS, resent
 from eventstore._postgres.link import Link, R, Statement
 from eventstore._postgres.pool import Links, Loan
 from eventstore._postgres.refusals import LockTimeout, Outdated, ReplyLost, RetryableRace, refusal
-from eventstore._postgres.schema import VERSION_TABLE, Schema
+from eventstore._postgres.schema import VERSION_ROW, Schema
 from eventstore._runtime.effects import Op, Sleep, run
+from eventstore._runtime.telemetry import database_attributes, logger
 
 _BEGIN = Statement("BEGIN ISOLATION LEVEL READ COMMITTED")
 _BEGIN_SNAPSHOT = Statement("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
@@ -29,13 +30,13 @@ _RETRY_SECONDS = 5.0
 
 
 class SessionRow(NamedTuple):
-    revision: str | None
+    version: dict[str, Any] | None
     read_committed: bool
     backend_pid: int
 
 
 SESSION_CHECK = Statement(
-    f"""SELECT (SELECT version_num FROM eventstore.{VERSION_TABLE}),
+    f"""SELECT {VERSION_ROW},
                current_setting('transaction_isolation') LIKE 'read %committed', pg_backend_pid()""",
     row=SessionRow._make,
 )
@@ -77,9 +78,10 @@ class Database(Executor):
 
     in_callers_transaction = False
 
-    def __init__(self, schema: Schema, timeout: float) -> None:
+    def __init__(self, schema: Schema, timeout: float, server: Mapping[str, Any]) -> None:
         self.schema = schema
         self.timeout = timeout
+        self.span_attributes = database_attributes(server, schema.name)
         self._encode = lru_cache(maxsize=512)(lambda sql: schema.qualify(sql).encode())
 
     @abstractmethod
@@ -128,7 +130,7 @@ class Database(Executor):
         """Run `first`, and refuse a session whose schema does not suit the library."""
         results = yield from self.exchange(link, (*first, SESSION_CHECK), timeout)
         (session,) = link.rows(results[-1], SESSION_CHECK)
-        self.schema.check(session.revision)
+        self.schema.check(session.version)
         return session
 
 
@@ -141,7 +143,7 @@ class PooledDatabase(Database):
     """Borrows a connection for each statement or transaction, and retries on another."""
 
     def __init__(self, links: Links, schema: Schema, timeout: float) -> None:
-        super().__init__(schema, timeout)
+        super().__init__(schema, timeout, links.server)
         self.links = links
 
     def transaction(self) -> Transaction:
@@ -216,6 +218,10 @@ class PooledDatabase(Database):
         give_up, delay = backoff or (now + min(self.timeout, _RETRY_SECONDS), 0.0)
         if now + delay > give_up:
             raise Unavailable(f"the database did not complete the call: {error}") from None
+        if backoff is None and isinstance(error, ReplyLost):
+            logger.warning("lost a connection to the database, and will try again: %s", error)
+        else:
+            logger.info("trying a statement again in %.2f s: %s", delay, error)
         if isinstance(error, ReplyLost | Outdated):
             self.links.drop_idle()  # Whatever broke one connection has likely broken them all.
         yield Sleep(delay)

@@ -50,6 +50,7 @@ class Link:
         self.connection = connection
         self.pgconn = connection.pgconn
         self.checked = False  # Its session has passed SESSION_CHECK.
+        self.idle_since = 0.0
         self.read_committed = True  # Its transactions default to READ COMMITTED.
         self.prepared: dict[str, bytes] = {}  # The names of its prepared statements, by SQL.
         self._transformer = Transformer()  # Not the connection's: its adapters are the caller's.

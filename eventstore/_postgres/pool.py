@@ -9,7 +9,7 @@ import asyncio
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -21,15 +21,22 @@ import psycopg
 from eventstore._model.errors import InvalidInput, Unavailable
 from eventstore._postgres.address import Address
 from eventstore._postgres.link import Link
-from eventstore._postgres.refusals import one_line
+from eventstore._postgres.refusals import ConnectionRefused, connection_failure
 from eventstore._runtime import after_fork
-from eventstore._runtime.effects import Effect, Op
+from eventstore._runtime.effects import Call, Effect, Op
+from eventstore._runtime.telemetry import logger
+
+# A proxy that counts only data drops a quiet connection despite keepalives, some after a minute.
+_MAX_IDLE_SECONDS = 50.0
+# After the server has refused a connection, the pool makes do with those it has for this long.
+_MAKE_DO_SECONDS = 1.0
 
 
 class Loan:
     """A claim on a connection. The borrower makes it first, and so can always release it."""
 
     link: Link | None = None
+    connecting = False
     wake: Callable[[], object] | None = None  # Set while it waits.
     checkout: Any = None  # What to give back to a caller's engine.
 
@@ -38,6 +45,7 @@ class Links(Protocol):
     """Where a database gets its connections."""
 
     owned: bool  # No one else uses them, so they may keep prepared statements.
+    server: Mapping[str, Any]  # libpq's `host`, `port` and `dbname`, where they are known.
 
     def acquire(self, loan: Loan, deadline: float) -> Op[Link]: ...
 
@@ -55,9 +63,11 @@ class Pool:
     owned = True
 
     def __init__(self, address: Address, size: int) -> None:
+        self.server: Mapping[str, Any] = address.parameters
         self._address = address
         self._size = size
         self._closed = False
+        self._make_do_until = 0.0
         self._open: WeakSet[Link] = WeakSet()
         self._idle: list[Link] = []
         self._loans: list[Loan] = []
@@ -70,28 +80,35 @@ class Pool:
 
     def acquire(self, loan: Loan, deadline: float) -> Op[Link]:
         self._loans.append(loan)
-        while not self._admits(loan):
-            if time.monotonic() > deadline:
-                raise Unavailable(
-                    f"all {self._size} connections stayed busy; raise pool_size or timeout"
+        refused = None
+        while True:
+            if self._closed:
+                raise InvalidInput("the store is closed")
+            if self._admits(loan):
+                if link := self._take_sound():
+                    loan.link = link
+                    return link
+                if refused and not self._has_connections():
+                    raise refused
+                if not self._making_do():
+                    try:
+                        return (yield from self._connect(loan, deadline))
+                    except ConnectionRefused as error:
+                        refused = error  # As at max_connections, where another loan's will do.
+                        continue
+            now = time.monotonic()
+            if now > deadline:
+                raise refused or Unavailable(
+                    f"all {len(self._open)} connections stayed busy; raise pool_size or timeout"
                 )
-            yield _Wait(loan, partial(self._admits, loan), deadline)
-        if self._closed:
-            raise InvalidInput("the store is closed")
-        while link := self._take_idle():
-            if not link.hung_up():
-                break
-            self._discard(link)
-        else:
-            link = yield _Connect(self._address, deadline)
-            self._open.add(link)
-        loan.link = link
-        return link
+            until = self._make_do_until if self._make_do_until > now else deadline
+            yield _Wait(loan, partial(self._admits, loan), min(until, deadline))
 
     def release(self, loan: Loan) -> Op[None]:
         if link := loan.link:
             if link.idle and link.checked:
                 loan.link = None
+                link.idle_since = time.monotonic()
                 self._idle.append(link)
             else:
                 self._discard(link)
@@ -115,7 +132,44 @@ class Pool:
         self.drop_idle()
 
     def _admits(self, loan: Loan) -> bool:
-        return loan in self._loans[: self._size]
+        """Whether it is this loan's turn. While the pool makes do, that takes an idle link."""
+        first = self._loans[: self._size]
+        if self._making_do():
+            first = [other for other in first if other.link is None][: len(self._idle)]
+        return loan in first
+
+    def _making_do(self) -> bool:
+        return time.monotonic() < self._make_do_until and self._has_connections()
+
+    def _has_connections(self) -> bool:
+        return any(loan.connecting for loan in self._loans[: self._size]) or bool(self._open)
+
+    def _connect(self, loan: Loan, deadline: float) -> Op[Link]:
+        loan.connecting = True
+        try:
+            seconds = min(deadline - time.monotonic(), 3_600)
+            in_thread = self._address.password is not None
+            options = yield Call(self._address.connect_options, seconds, in_thread=in_thread)
+            link: Link = yield _Connect(self._address, options)
+            loan.link = link
+            self._open.add(link)
+            return link
+        except ConnectionRefused as error:
+            logger.warning("%s", error)
+            self._make_do_until = time.monotonic() + _MAKE_DO_SECONDS
+            raise
+        finally:
+            loan.connecting = False
+
+    def _take_sound(self) -> Link | None:
+        """The most recently used idle connection that can be trusted; others are closed."""
+        while link := self._take_idle():
+            if link.hung_up():
+                logger.info("the server closed an idle connection to %s", self._address)
+            elif time.monotonic() - link.idle_since < _MAX_IDLE_SECONDS:
+                return link
+            self._discard(link)
+        return None
 
     def _take_idle(self) -> Link | None:
         try:
@@ -182,22 +236,19 @@ class _Wait(Effect):
 class _Connect(Effect):
     """Open a connection."""
 
-    def __init__(self, address: Address, deadline: float) -> None:
+    def __init__(self, address: Address, options: dict[str, Any]) -> None:
         self._address = address
-        self._options = address.connect_options(min(deadline - time.monotonic(), 3_600))
+        self._options = options
 
     def run(self) -> Link:
         try:
             return Link(psycopg.connect(**self._options, autocommit=True))
         except (psycopg.Error, UnicodeError) as error:
-            raise self._failure(error) from None
+            raise connection_failure(error, f"cannot connect to {self._address}: ") from None
 
     async def arun(self) -> Link:
         check_event_loop()
         try:
             return Link(await psycopg.AsyncConnection.connect(**self._options, autocommit=True))
         except (psycopg.Error, UnicodeError) as error:
-            raise self._failure(error) from None
-
-    def _failure(self, error: Exception) -> Unavailable:
-        return Unavailable(f"cannot connect to {self._address}: {one_line(error)}")
+            raise connection_failure(error, f"cannot connect to {self._address}: ") from None

@@ -1,6 +1,7 @@
 """The server's errors as this library's."""
 
 import json
+import re
 from typing import TYPE_CHECKING
 
 from psycopg.pq import DiagnosticField
@@ -10,6 +11,7 @@ from eventstore._model.errors import (
     BoundExceeded,
     Conflict,
     EventStoreError,
+    Interrupted,
     InvalidInput,
     NotFound,
     SchemaMismatch,
@@ -36,13 +38,32 @@ class LockTimeout(Unavailable):
     """Another transaction held a lock for too long."""
 
 
+class ConnectionRefused(Unavailable):
+    """A running server would not take another connection, as at `max_connections`."""
+
+
 _MISSING_OBJECT = {"3F000", "42P01", "42704", "42883"}
 _LOST_A_RACE = {"23505", "40001", "40P01"}
+_DENIED = re.compile(r"permission denied for (schema|function|table|view) (.+)")
+# What an application's role needs besides SELECT, as in docs/sql.md.
+_WRITE_GRANTS = {
+    **dict.fromkeys(("events", "turns", "turn_streams"), "INSERT"),
+    **dict.fromkeys(("streams", "counters", "snapshots", "leases", "feeds"), "INSERT, UPDATE"),
+    "commits": "INSERT, UPDATE (position)",
+    "texts": "INSERT, UPDATE (digest)",
+}
 
 
 def one_line(error: object) -> str:
     """A driver's message without its line breaks."""
     return " ".join(str(error).split())
+
+
+def connection_failure(error: object, preface: str = "") -> Unavailable:
+    """The exception for a failed attempt to connect."""
+    # libpq gives no SQLSTATE here. In every language, it sets a server's words off by ":  ".
+    kind = ConnectionRefused if ":  " in str(error) else Unavailable
+    return kind(preface + one_line(error))
 
 
 def refusal(result: PGresult, schema: "Schema") -> EventStoreError:
@@ -62,6 +83,10 @@ def refusal(result: PGresult, schema: "Schema") -> EventStoreError:
             return InvalidInput(message)
         case "ES004":
             return NotFound(message)
+        case "ES005":
+            return Interrupted(**json.loads(field(DiagnosticField.MESSAGE_DETAIL)))
+        case "42501":
+            return Unavailable(f"{message}; a retry will not help. {_grant_for(message, schema)}")
         case "55P03":
             return LockTimeout("another transaction held a stream's lock for too long")
     if state in _MISSING_OBJECT:
@@ -75,3 +100,20 @@ def refusal(result: PGresult, schema: "Schema") -> EventStoreError:
     if field(DiagnosticField.SEVERITY_NONLOCALIZED) != "ERROR" or state.startswith(("08", "57P")):
         return ReplyLost(message)
     return Unavailable(f"{message} (SQLSTATE {state})")
+
+
+def _grant_for(message: str, schema: "Schema") -> str:
+    """Advice on a refusal that names an object, but never the privilege."""
+    denied = _DENIED.fullmatch(message)
+    if denied is None:
+        return "The role lacks a grant or a row-level policy; see the roles in docs/sql.md"
+    kind, name = denied.groups()
+    if kind == "schema":
+        return f"The role needs GRANT USAGE ON SCHEMA {schema.quoted}"
+    if kind == "function":
+        return f"The role needs GRANT EXECUTE ON FUNCTION {schema.quoted}.{name}"
+    privileges = ", ".join(filter(None, ("SELECT", _WRITE_GRANTS.get(name))))
+    return (
+        f"An application's role needs GRANT {privileges} ON {schema.quoted}.{name}; "
+        "erasure and imports need the schema's owner"
+    )

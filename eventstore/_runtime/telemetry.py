@@ -1,13 +1,28 @@
-"""Spans and metrics through the OpenTelemetry API. They hold names and numbers, never content."""
+"""The logger, and OpenTelemetry spans and metrics. They hold names and numbers, never content."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
+from typing import Any
 
 from opentelemetry import context, metrics, trace
 
 _SCOPE = "eventstore"
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
 _TOKENS = tuple(2**power for power in range(8, 21))
+_REQUEST_ATTRIBUTES = {
+    "model": "gen_ai.request.model",
+    "max_tokens": "gen_ai.request.max_tokens",
+    "max_completion_tokens": "gen_ai.request.max_tokens",
+    "max_output_tokens": "gen_ai.request.max_tokens",
+    "temperature": "gen_ai.request.temperature",
+    "top_k": "gen_ai.request.top_k",
+    "top_p": "gen_ai.request.top_p",
+    "seed": "gen_ai.request.seed",
+}
+
+logger = logging.getLogger(_SCOPE)
+logger.addHandler(logging.NullHandler())
 
 
 class Span:
@@ -17,6 +32,23 @@ class Span:
         self._span = span
         self._outer = context.get_current()
         context.attach(trace.set_span_in_context(span))
+
+    def model_calls(
+        self, stream: str, request: Mapping[str, Any], usage: Sequence[Mapping[str, Any]]
+    ) -> None:
+        """Describe a turn's model calls by its last request and the usage of all its replies."""
+        found = {name: request[key] for key, name in _REQUEST_ATTRIBUTES.items() if key in request}
+        if usage:
+            found["gen_ai.response.model"] = usage[-1]["model"]
+            for tokens in ("input_tokens", "output_tokens"):
+                found[f"gen_ai.usage.{tokens}"] = sum(reply[tokens] for reply in usage)
+        if found:
+            found["gen_ai.conversation.id"] = stream
+        self._span.set_attributes(
+            {k: v for k, v in found.items() if isinstance(v, str | int | float)}
+        )
+        if reasons := [reply["finish_reason"] for reply in usage if reply["finish_reason"]]:
+            self._span.set_attribute("gen_ai.response.finish_reasons", reasons)
 
     def ended(self, outcome: str, error: BaseException | None) -> None:
         self._span.set_attribute("eventstore.outcome", outcome)
@@ -61,12 +93,14 @@ def _instruments() -> _Instruments:
     return _instruments_of(metrics.get_meter_provider())
 
 
-def _start(name: str, attributes: Mapping[str, str | int]) -> Span | None:
+def _start(
+    name: str, attributes: Mapping[str, Any], kind: trace.SpanKind = trace.SpanKind.INTERNAL
+) -> Span | None:
     """Start a span, unless the application has set no provider."""
     provider = trace.get_tracer_provider()
     if type(provider) is trace.ProxyTracerProvider:
         return None
-    return Span(_tracer_of(provider).start_span(name, attributes=attributes))
+    return Span(_tracer_of(provider).start_span(name, kind=kind, attributes=attributes))
 
 
 @lru_cache(maxsize=1)
@@ -81,9 +115,28 @@ def turn_started(stream: str, turn_id: str, mode: str) -> Span | None:
     )
 
 
-def commit_started(streams: int, changes: int) -> Span | None:
-    sizes = {"eventstore.commit.streams": streams, "eventstore.commit.changes": changes}
-    return _start("eventstore.commit", sizes)
+def database_attributes(server: Mapping[str, Any], schema: str) -> dict[str, str | int]:
+    """The `db.*` and `server.*` attributes, from libpq's parameters. Several hosts name none."""
+    namespace = "|".join(filter(None, (server.get("dbname"), schema)))
+    attributes: dict[str, str | int] = {"db.system.name": "postgresql", "db.namespace": namespace}
+    if server.get("host") and "," not in server["host"]:
+        attributes["server.address"] = server["host"]
+        if str(server.get("port")).isdecimal():
+            attributes["server.port"] = int(server["port"])
+    return attributes
+
+
+def commit_started(
+    streams: int, changes: int, database: Mapping[str, str | int] = {}
+) -> Span | None:
+    """`database` is the result of `database_attributes`."""
+    attributes = {
+        "eventstore.commit.streams": streams,
+        "eventstore.commit.changes": changes,
+        "db.operation.name": "commit",
+        **database,
+    }
+    return _start("eventstore.commit", attributes, trace.SpanKind.CLIENT)
 
 
 def source_started(name: str) -> Span | None:

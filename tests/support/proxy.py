@@ -43,6 +43,7 @@ class Proxy:
         self._armed = []
         self._traps = []
         self._pairs = set()
+        self._forgotten = set()
         self.most_connections = 0
 
         options = {"sslmode": "disable", "gssencmode": "disable"} | conninfo_to_dict(target)
@@ -84,6 +85,10 @@ class Proxy:
     def silence(self):
         """Pass nothing on and close nothing. What was sent meanwhile arrives after `heal`."""
         self._flowing.clear()
+
+    def forget(self):
+        """Drop all that the present connections send from now on; new ones work."""
+        self._forgotten.update(client for client, _ in list(self._pairs))
 
     def refuse(self):
         """Cut all connections, and each new one."""
@@ -144,6 +149,8 @@ class Proxy:
     def _pass_requests(self, client, server, caught):
         while request := client.recv(2**16):
             self._flowing.wait()
+            if client in self._forgotten:
+                continue
             if trap := self._trap_for(request):
                 caught.append(trap)
                 if trap.delays:
