@@ -46,6 +46,7 @@ def load(cli):
         ([HI, HELLO], {"p/1": [HI, HELLO]}),
         ([[HI, HI], [HELLO]], {"p/1": [HI, HI], "p/2": [HELLO]}),
         (chat(None, HI), {"p/1": [HI]}),
+        (chat("", HI), {"p/1": [HI]}),
         (chat(0, HI, type="chat"), {"p/0": [HI]}),
     ],
 )
@@ -129,7 +130,6 @@ def test_content_comes_back_exactly(load, cli):
         ('{"id":"b","messages":' + "[" * 100_000, "nested too deeply"),
         ('[{"role":"user"},', "cut short"),
         ('[{"role":"user"},{"role"]', "invalid JSON"),
-        (json.dumps(chat("", HI)), "not a name"),
         (json.dumps(chat(1.5, HI)), "not a name"),
         (json.dumps(chat(True, HI)), "not a name"),
         (json.dumps(chat("b\0", HI)), "NUL"),

@@ -19,7 +19,7 @@ _FILES_API = "https://generativelanguage.googleapis.com/"
 
 def matches(message: dict[str, Any]) -> bool:
     content = _unwrapped(message)
-    if "parts" not in content or content.get("content"):
+    if "parts" not in content or content.get("content") or content.get("tool_calls"):
         return False
     parts = [part for part in _parts(content) if type(part) is dict]
     if any("type" in part or "part_kind" in part for part in parts):

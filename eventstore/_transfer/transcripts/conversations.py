@@ -1,26 +1,33 @@
-"""What a record means, in the OpenAI chat, Anthropic and ShareGPT layouts."""
+"""Where a record keeps its messages, its system prompt and its id."""
 
 import reprlib
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from eventstore._model.errors import InvalidInput
+from pydantic import ValidationError
 
-_MESSAGE_FIELDS = ("messages", "conversations", "conversation")
-_ROLES = ("system", "developer", "user", "assistant", "model", "tool", "function")
+from eventstore._model.errors import InvalidInput
+from eventstore._model.options import invalid_input
+from eventstore._transfer.transcripts import chatgpt, claude_ai, claude_code
+from eventstore._transfer.transcripts.messages import (
+    has_speaker,
+    kind_of,
+    renamed,
+    respelled,
+    tidied,
+)
+
+_MESSAGE_FIELDS = ("messages", "conversations", "conversation", "contents")
+_GEMINI_SYSTEM = ("systemInstruction", "system_instruction")
 _CONVERSATION_IDS = ("conversation_id", "conversation", "session_id", "thread_id", "chat_id")
-_SHAREGPT_ROLES = {
-    "human": "user",
-    **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "model"), "assistant"),
-}
-_JSON_NAMES = {dict: "an object", list: "an array", str: "a string", type(None): "null"}
 
 Path = tuple[str, ...]
 
 
 class Conversation(NamedTuple):
-    """`fields` are the record's other members, such as `model` and `tools`."""
+    """What a record holds. `fields` are its other members, such as `model` and `tools`."""
 
+    id: Any
     messages: list[Any]
     fields: dict[str, Any]
 
@@ -34,110 +41,99 @@ class Layout:
     id_field: str | None = None
 
     def is_message(self, data: Any) -> bool:
-        """Whether `data` is a message rather than a record that holds some."""
-        if not _is_message(data) or self._find(data):
+        """Whether `data` is a part of a conversation, rather than a record that holds one."""
+        if not isinstance(data, dict) or self._find(data):
             return False
-        # A record may have a `role` too, as a persona's.
-        return (
-            data.get("role") in _ROLES or {"role", "content"} <= data.keys() or _is_sharegpt(data)
-        )
+        return claude_code.is_entry(data) or has_speaker(data)
 
-    def stream_of(self, record: Any, number: int) -> str:
-        path = _path(record, self.id_field or "id")
-        if path is None or (name := _at(record, path)) is None:
+    def stream_of(self, conversation: Conversation, number: int) -> str:
+        if (name := conversation.id) is None or name == "":
             if self.id_field:
                 raise InvalidInput(f"the record has no {self.id_field!r}")
             name = number
-        if type(name) not in (str, int) or name == "":
+        if type(name) not in (str, int):
             raise InvalidInput(f"the id {reprlib.repr(name)} is not a name or a whole number")
         return f"{self.prefix}{name}"
 
-    def conversation_of(self, record: Any) -> Conversation:
+    def readings_of(self, record: Any) -> list[Conversation]:
+        """The record's conversation, then the plainer one that release 0.1 stored, if another."""
         if isinstance(record, list):
-            return Conversation(_of_one_conversation(_messages(record)), {})
-        if not isinstance(record, dict):
-            raise InvalidInput(f"expected a record, not {_kind(record)}")
-        if (path := self._find(record)) is None:
-            wanted = self.messages_field or "messages"
+            _check_is_one_conversation(record)
+            plain = Conversation(None, renamed(record), {})
+            full = plain._replace(messages=_with_instructions(tidied(record)))
+        elif isinstance(record, dict):
+            full, plain = self._read(record)
+        else:
+            raise InvalidInput(f"expected a record, not {kind_of(record)}")
+        return [full] if full == plain else [full, plain]
+
+    def _read(self, record: dict[str, Any]) -> tuple[Conversation, Conversation]:
+        original, path = record, self._find(record)
+        app = next((app for app in (chatgpt, claude_ai) if app.matches(record)), None)
+        if app and path in (None, ("mapping",), ("chat_messages",)):
+            try:
+                record, path = app.convert(record), ("messages",)
+            except ValidationError as error:
+                raise invalid_input(error) from None
+        if path is None:
+            record = respelled(record, (*_MESSAGE_FIELDS, *_GEMINI_SYSTEM, "system", "id"))
+            path = self._find(record)
+        if path is None:
             raise InvalidInput(
-                f"the record has no {wanted!r}, only {reprlib.repr(list(record))}; "
-                "name the field with --messages-field"
+                f"the record has no {self.messages_field or 'messages'!r}, only "
+                f"{reprlib.repr(list(record))}; name the field with --messages-field"
             )
         if not isinstance(listed := _at(record, path), list):
-            raise InvalidInput(f"{'.'.join(path)!r} is {_kind(listed)}, not an array of messages")
-        messages, taken = _messages(listed), [path]
-        # Anthropic's and some ShareGPT records have the system prompt beside the messages.
-        system = _at(record, path[:-1]).get("system")
-        if system and isinstance(system, str | list):
-            messages.insert(0, {"role": "system", "content": system})
-            taken.append((*path[:-1], "system"))
-        for each in [*taken, (self.id_field or "id",)]:
-            record = _without(record, each)
-        return Conversation(messages, record)
+            raise InvalidInput(f"{'.'.join(path)!r} is {kind_of(listed)}, not an array of messages")
+        name = _at(original, _path(original, self.id_field)) if self.id_field else record.get("id")
+        fields = _without(_without(record, path), (self.id_field or "id",))
+        # Anthropic, Gemini and some ShareGPT records have the system prompt beside the messages.
+        leading = []
+        if (system := _at(record, place := (*path[:-1], "system"))) and type(system) in (str, list):
+            leading, fields = [{"role": "system", "content": system}], _without(fields, place)
+        plain = Conversation(name, leading + renamed(listed), fields)
+        for place in [(*path[:-1], *at, key) for at in ((), ("config",)) for key in _GEMINI_SYSTEM]:
+            if system := _at(record, place):
+                parts = system.get("parts", system) if type(system) is dict else system
+                leading.append({"role": "system", "parts": parts})
+                fields = _without(fields, place)
+        return Conversation(name, leading + _with_instructions(tidied(listed)), fields), plain
 
-    def _find(self, record: Any) -> Path | None:
+    def _find(self, record: dict[str, Any]) -> Path | None:
         if self.messages_field is not None:
-            return _path(record, self.messages_field)
+            path = _path(record, self.messages_field)
+            return None if _at(record, path) is None else path
         present = [name for name in _MESSAGE_FIELDS if record.get(name) is not None]
         arrays = [name for name in present if isinstance(record[name], list)]
         # A message may have a `conversation` too: the id of the one that it is in.
-        return tuple((arrays or ([] if _is_message(record) else present))[:1]) or None
+        return tuple((arrays or ([] if has_speaker(record) else present))[:1]) or None
 
 
-def _messages(listed: list[Any]) -> list[Any]:
-    for number, message in enumerate(listed, 1):
-        if not _is_message(message):
-            what = "an object without 'role'" if isinstance(message, dict) else _kind(message)
-            raise InvalidInput(f"message {number:,} is {what}")
-    return [_from_sharegpt(message) if _is_sharegpt(message) else message for message in listed]
-
-
-def _of_one_conversation(messages: list[Any]) -> list[Any]:
-    """A dump of a table of messages looks like one conversation, and holds many."""
-    for key in _CONVERSATION_IDS:
-        ids = [message[key] for message in messages if key in message]
-        if any(each != ids[0] for each in ids):
-            raise InvalidInput(f"the messages differ in {key!r}; group them into records first")
+def _with_instructions(messages: list[Any]) -> list[Any]:
+    """Pydantic AI repeats an agent's instructions beside each request; the first's lead."""
+    match messages[:1]:
+        case [{"kind": "request", "instructions": str(instructions)}] if instructions:
+            prompt = {"part_kind": "system-prompt", "content": instructions}
+            return [{"kind": "request", "parts": [prompt]}, *messages]
     return messages
 
 
-def _is_message(data: Any) -> bool:
-    """The items of OpenAI's Responses API have a `type` instead of a `role`."""
-    return isinstance(data, dict) and (
-        isinstance(data.get("role") or data.get("type"), str) or _is_sharegpt(data)
-    )
+def _check_is_one_conversation(messages: list[Any]) -> None:
+    """A dump of a table of messages looks like one conversation, and holds many."""
+    rows = [each for each in messages if type(each) is dict]
+    for key in _CONVERSATION_IDS:
+        ids = [row[key] for row in rows if row.get(key) is not None]
+        if any(each != ids[0] for each in ids):
+            raise InvalidInput(f"the messages differ in {key!r}; group them into records first")
 
 
-def _is_sharegpt(message: dict[str, Any]) -> bool:
-    return (
-        isinstance(message.get("from"), str)
-        and "value" in message
-        and message.keys().isdisjoint(("role", "content"))
-    )
-
-
-def _from_sharegpt(message: dict[str, Any]) -> dict[str, Any]:
-    """No provider takes `from` and `value`, so they are renamed. All else stays, in order."""
-    renamed = {"from": "role", "value": "content"}
-    converted = {renamed.get(key, key): value for key, value in message.items()}
-    converted["role"] = _SHAREGPT_ROLES.get(message["from"].lower(), message["from"])
-    return converted
-
-
-def _path(record: Any, field: str) -> Path | None:
-    if isinstance(record, dict) and field in record:
-        return (field,)
-    path = tuple(field.split("."))
-    for key in path:
-        if not isinstance(record, dict) or key not in record:
-            return None
-        record = record[key]
-    return path
+def _path(record: dict[str, Any], field: str) -> Path:
+    return (field,) if field in record else tuple(field.split("."))
 
 
 def _at(record: Any, path: Path) -> Any:
     for key in path:
-        record = record[key]
+        record = record.get(key) if isinstance(record, dict) else None
     return record
 
 
@@ -148,7 +144,3 @@ def _without(record: dict[str, Any], path: Path) -> dict[str, Any]:
     else:
         rest.pop(path[0], None)
     return rest
-
-
-def _kind(data: Any) -> str:
-    return _JSON_NAMES.get(type(data), "a boolean" if isinstance(data, bool) else "a number")

@@ -7,7 +7,7 @@ grown from one that has changed.
 import reprlib
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from hashlib import sha256
 from typing import Literal, NamedTuple
@@ -20,6 +20,7 @@ from eventstore._model.errors import Conflict, InvalidInput
 from eventstore._model.names import check_name
 from eventstore._runtime.effects import run
 from eventstore._transfer.transcripts.conversations import Conversation, Layout
+from eventstore._transfer.transcripts.messages import check
 from eventstore._transfer.transcripts.records import records
 from eventstore._transfer.transcripts.scanning import Scanner, Value, unreadable
 
@@ -59,11 +60,11 @@ def import_transcripts(
             try:
                 if record.flaw:
                     raise InvalidInput(record.flaw)
-                conversation = layout.conversation_of(record.data)
-                stream = scope.stream_name(layout.stream_of(record.data, number))
+                readings = layout.readings_of(record.data)
+                stream = scope.stream_name(layout.stream_of(readings[0], number))
                 if (earlier := first_lines.claim(stream, record.line)) is not None:
                     raise _Refused(f"the record on line {earlier} has the same id")
-                result = _import(scope, record, stream, conversation)
+                result = _import_any(scope, record, stream, readings)
                 unusable = unusable + 1 if result.outcome == "empty" else 0
             except InvalidInput as error:
                 result = Result(record.line, stream, "rejected", reason=str(error))
@@ -71,6 +72,17 @@ def import_transcripts(
             yield result
             if unusable == MOST_UNUSABLE:
                 raise unreadable(record.line, f"{unusable} records in a row were of no use")
+
+
+def _import_any(scope: Scope, record: Value, stream: str, readings: list[Conversation]) -> Result:
+    """Import the first reading, unless the stream already holds another."""
+    try:
+        return _import(scope, record, stream, readings[0])
+    except _Refused:
+        for reading in readings[1:]:
+            with suppress(_Refused):
+                return _import(scope, record, stream, reading)
+        raise
 
 
 def _import(scope: Scope, record: Value, stream: str, conversation: Conversation) -> Result:
@@ -95,6 +107,8 @@ def _import(scope: Scope, record: Value, stream: str, conversation: Conversation
                 field = reprlib.repr(stored.new_fields[0])
                 raise _Refused(f"the stream has these messages, but not this {field}")
             return Result(record.line, stream, "unchanged")
+        for number, message in enumerate(new, stored.messages + 1):
+            check(message, number)
         changes: list[Change] = [Put(name, conversation.fields[name]) for name in stored.new_fields]
         try:
             run(writing.append(scope, stream, [*changes, *map(Add, new)], stored.version))

@@ -4,7 +4,11 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+from pydantic import ValidationError
+
 from eventstore._model.limits import Limits
+from eventstore._model.options import invalid_input
+from eventstore._transfer.transcripts import claude_code
 from eventstore._transfer.transcripts.conversations import Layout
 from eventstore._transfer.transcripts.scanning import Malformed, Scanner, Value, unreadable
 
@@ -23,7 +27,7 @@ def records(scanner: Scanner, layout: Layout, limits: Limits) -> Iterator[Value]
             # One message a line. With any line broken, the conversation would have a hole.
             if first_flawed:
                 raise unreadable(first_flawed.line, "the conversation's first message is broken")
-            yield _gathered(record.line, chain([record], _rest(scanner)), limits)
+            yield from _gathered(record.line, chain([record], _rest(scanner)), limits)
             return
         if record.data is not None:
             any_sound = True
@@ -47,7 +51,7 @@ def _array(scanner: Scanner, layout: Layout, limits: Limits) -> Iterator[Value]:
         if (first := next(elements, None)) is None:
             yield Value(line, 0, [])
         elif layout.is_message(first.data):
-            yield _gathered(line, chain([first], elements), limits)
+            yield from _gathered(line, chain([first], elements), limits)
         else:
             holds_records = True
             yield from chain([first], elements)
@@ -60,7 +64,7 @@ def _array(scanner: Scanner, layout: Layout, limits: Limits) -> Iterator[Value]:
         yield Value(line, 0, None, str(error))
 
 
-def _gathered(line: int, values: Iterator[Value], limits: Limits) -> Value:
+def _gathered(line: int, values: Iterator[Value], limits: Limits) -> list[Value]:
     messages: list[Any] = []
     flawed, size = None, 0
     for value in values:
@@ -74,4 +78,9 @@ def _gathered(line: int, values: Iterator[Value], limits: Limits) -> Value:
                 f"the conversation has more than {limits.commit_changes:,} messages "
                 f"or {limits.commit_bytes:,} bytes",
             )
-    return flawed or Value(line, size, messages)
+    if flawed or not claude_code.is_entry(messages[0]):
+        return [flawed or Value(line, size, messages)]
+    try:
+        return [Value(line, size, session) for session in claude_code.convert(messages)]
+    except ValidationError as error:
+        return [Value(line, 0, None, f"entry {invalid_input(error)}")]
