@@ -12,7 +12,7 @@ FETCHED_UV := $(filter .tools/%,$(UV))
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock \
 	--editable . --requirements pyproject.toml
 
-.PHONY: demo install test lint chaos matrix bench wheel lock schema
+.PHONY: demo install test lint chaos matrix lowest bench wheel lock schema
 
 demo: $(VENV)/.demo
 	$(BIN)/eventstore demo
@@ -34,6 +34,18 @@ chaos: $(VENV)/.dev
 # PostgreSQL 14 and 18 with Python 3.11 and 3.13; it fetches those that are missing with micromamba.
 matrix: $(VENV)/.dev
 	$(BIN)/python -m tests.deployment.matrix $(ARGS)
+
+# What needs no framework or SDK, on the lowest version of each dependency in pyproject.toml.
+LOWEST ?= .tools/lowest
+LOWEST_TESTS ?= tests/core tests/audit tests/migrations tests/cli tests/assembly/test_signals.py \
+	tests/deployment/test_addresses.py tests/deployment/test_engines.py
+lowest: | $(FETCHED_UV)
+	$(UV) venv --quiet --clear $(LOWEST)
+	$(UV) pip compile --quiet pyproject.toml --resolution lowest-direct --no-deps \
+		--python $(LOWEST) --output-file $(LOWEST)/floors.txt
+	$(UV) pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/floors.txt \
+		--editable ".[embedded]" --group test
+	$(LOWEST)/bin/pytest $(LOWEST_TESTS) $(ARGS)
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
