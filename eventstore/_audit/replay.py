@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from eventstore._assembly import Context, rebuild
 from eventstore._assembly.record import recorded_steps, seen_by
-from eventstore._log.reading import read_past
+from eventstore._log.reading import Read
 from eventstore._log.scope import Scope
 from eventstore._model import codec
 from eventstore._model.errors import Erased, InvalidInput, NotFound
 from eventstore._model.names import check_integer
-from eventstore._postgres import listing_queries as queries
+from eventstore._postgres import queries
 from eventstore._runtime.effects import Op
 
 
@@ -28,13 +28,15 @@ def check_turn_id(turn_id: object) -> str:
 
 
 def _load(scope: Scope, turn_id: str) -> Op[_Record]:
-    parts = yield from scope.db.query(queries.TURN_PARTS, scope.tenant, turn_id)
+    yield from queries.load()
+    statement = queries.listing.TURN_PARTS(tenant=scope.tenant, turn_id=turn_id)
+    parts = yield from scope.db.execute(statement)
     if not parts:
         raise NotFound(f"there is no record of turn {turn_id}")
-    if any(erased for _, erased, _, _ in parts):
+    if any(part.erased for part in parts):
         raise Erased(f"the record of turn {turn_id} was erased with content that it had seen")
-    bodies = [codec.decode(body) for _, _, body, _ in parts if body]
-    return _Record(parts[0][0], bodies, [digest for *_, texts in parts for digest in texts or ()])
+    bodies = [codec.decode(part.body) for part in parts if part.body]
+    return _Record(parts[0].stream, bodies, [text for part in parts for text in part.texts or ()])
 
 
 def recorded_result(scope: Scope, turn_id: str) -> Op[Any]:
@@ -52,8 +54,9 @@ def replay(scope: Scope, turn_id: object, step: int = -1) -> Op[Context]:
 
     stored, entries = seen_by(plan, unstored)
     try:
-        folds = yield from read_past(scope, [stream], (), {stream: stored})
-        texts = yield from scope.db.query(queries.TEXTS, scope.tenant, stream, digests)
+        folds = yield from Read(scope, [stream], (), at={stream: stored}, values=False).fetch()
+        statement = queries.listing.TEXTS(tenant=scope.tenant, stream=stream, digests=digests)
+        texts = yield from scope.db.execute(statement)
     except NotFound:
         yield from _load(scope, turn_id)
         raise

@@ -3,29 +3,34 @@
 import sys
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal, TypeVar
 from uuid import UUID
 
+from eventstore._log.excerpts import check_names
 from eventstore._log.scope import Scope
 from eventstore._model import codec
 from eventstore._model.errors import InvalidInput
+from eventstore._model.fold import Entry
 from eventstore._model.limits import MIB
-from eventstore._model.names import Prefix, check_name, check_version
-from eventstore._model.records import Event, StreamInfo, TurnRecord, change_of
-from eventstore._postgres import listing_queries as queries
+from eventstore._model.names import Prefix, check_name, check_optional_name, check_version
+from eventstore._model.records import Event, StreamInfo, TurnRecord, Usage, change_of
+from eventstore._postgres import queries
 from eventstore._postgres.link import Row
 from eventstore._runtime.effects import Op, Pages
+
+T = TypeVar("T")
 
 PAGE_ROWS = 1_000
 PAGE_BYTES = 8 * MIB
 
 
 def event_of(row: Row, position: int | None = None) -> Event:
-    """From a row that starts with `queries.EVENT_COLUMNS`."""
+    """The event in a row that starts with `queries.listing.event_columns`."""
+    entry = Entry._make(row[:6])
     stream, actor, recorded_at, turn_id, metadata, commit_id = row[6:12]
     metadata = None if metadata is None else codec.decode(metadata)
-    change = change_of(row[:6])
-    return Event(stream, row[0], change, actor, recorded_at, turn_id, metadata, commit_id, position)
+    fields = stream, entry.version, change_of(entry), actor, recorded_at, turn_id, metadata
+    return Event(*fields, commit_id, position)
 
 
 def check_prefix(scope: Scope, prefix: object) -> str:
@@ -36,7 +41,7 @@ def check_prefix(scope: Scope, prefix: object) -> str:
 
 
 class Events(Pages[Event]):
-    """Those that the stream has when the first page is read."""
+    """The events that a stream has when the first page is read."""
 
     def __init__(
         self, scope: Scope, stream: str, after: int, limit: int | None, backwards: bool
@@ -51,36 +56,89 @@ class Events(Pages[Event]):
         self._versions: range | None = None  # Those still to come.
 
     def next_page(self) -> Op[Iterable[Event] | None]:
-        db, tenant = self._scope.db, self._scope.tenant
+        yield from queries.load()
+        db, listing = self._scope.db, queries.listing
+        stream = {"tenant": self._scope.tenant, "stream": self._stream}
         if self._versions is None:
-            rows = yield from db.query(queries.STREAM_VERSION, tenant, self._stream)
-            versions = range(self._after + 1, (rows[0][0] if rows else 0) + 1)
+            rows = yield from db.execute(listing.STREAM_VERSION(**stream))
+            versions = range(self._after + 1, (rows[0].version if rows else 0) + 1)
             self._versions = versions[:: -1 if self._backwards else 1][: self._limit]
         if not (page := self._versions[:PAGE_ROWS]):
             return None
-        sql = queries.EVENTS_BACKWARDS if self._backwards else queries.EVENTS_FORWARDS
+        query = listing.EVENTS_BACKWARDS if self._backwards else listing.EVENTS_FORWARDS
         first, last = sorted((page[0], page[-1]))
-        rows = yield from db.query(sql, tenant, self._stream, first, last, PAGE_BYTES)
-        reached = rows[-1][0] if rows else page[-1]
+        rows = yield from db.execute(query(**stream, first=first, last=last, room=PAGE_BYTES))
+        reached = rows[-1].version if rows else page[-1]
         self._versions = self._versions[page.index(reached) + 1 :]
         return map(event_of, rows)
 
 
 class Streams(Pages[StreamInfo]):
-    def __init__(self, scope: Scope, prefix: str | Prefix | None) -> None:
+    """The written streams under a prefix, by name or newest first."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        prefix: str | Prefix | None,
+        *,
+        order: Literal["name", "recent"] = "name",
+        limit: int | None = None,
+        after: StreamInfo | None = None,
+        values: Iterable[str] = (),
+        names: Iterable[str] | None = None,
+        fragment: str | None = None,
+    ) -> None:
+        if order not in ("name", "recent"):
+            raise InvalidInput(f"order must be 'name' or 'recent', not {order!r:.40}")
+        if not isinstance(after, StreamInfo | None):
+            raise InvalidInput(f"after must be an item of `streams`, not {type(after).__name__}")
         self._scope = scope
         self._prefix = check_prefix(scope, prefix)
-        self._last: str | None = ""
+        self._recent = order == "recent"
+        self._left = sys.maxsize if limit is None else check_version(limit, "limit")
+        self._after = after
+        self._values = check_names(scope, values, "values")
+        self._names = None if names is None else check_names(scope, names, "names")
+        self._fragment = check_optional_name(fragment, "fragment", scope.limits)
 
     def next_page(self) -> Op[Iterable[StreamInfo] | None]:
-        if self._last is None:
+        if not self._left:
             return None
-        scope, prefix = self._scope, self._prefix
-        rows = yield from scope.db.query(
-            queries.STREAMS, scope.tenant, self._last, prefix, prefix_end(prefix), PAGE_ROWS
+        yield from queries.load()
+        after, limit = self._after, min(self._left, PAGE_ROWS)
+        query = queries.listing.streams_page(
+            recent=self._recent,
+            by_names=self._names is not None,
+            by_fragment=self._fragment is not None,
+            resumed=after is not None,
         )
-        self._last = rows[-1][0] if len(rows) == PAGE_ROWS else None
-        return [StreamInfo(*row) for row in rows]
+        statement = query(
+            tenant=self._scope.tenant,
+            start=self._prefix,
+            end=prefix_end(self._prefix),
+            names=self._names,
+            fragment=self._fragment,
+            after_name=after and after.name,
+            after_time=after and after.updated_at,
+            value_names=self._values,
+            limit=limit,
+        )
+        page = list(map(self._info, (yield from self._scope.db.execute(statement))))
+        if len(page) < limit:
+            self._left = 0
+        else:
+            self._left, self._after = self._left - limit, page[-1]
+        return page
+
+    def _info(self, row: Row) -> StreamInfo:
+        bodies = zip(self._values, row.bodies, strict=True)
+        values = {name: codec.decode(body) for name, body in bodies if body is not None}
+        return StreamInfo(row.name, row.version, row.updated_at, values, bool(row.erased))
+
+
+def tenants(scope: Scope) -> Op[list[str]]:
+    yield from queries.load()
+    return [row.tenant for row in (yield from scope.db.execute(queries.listing.TENANTS()))]
 
 
 def prefix_end(prefix: str) -> str | None:
@@ -92,7 +150,7 @@ def prefix_end(prefix: str) -> str | None:
 
 
 class Turns(Pages[TurnRecord]):
-    """In the order in which they ended."""
+    """The records of a stream's turns, in the order in which they ended."""
 
     def __init__(self, scope: Scope, stream: str) -> None:
         self._scope = scope
@@ -102,24 +160,49 @@ class Turns(Pages[TurnRecord]):
     def next_page(self) -> Op[Iterable[TurnRecord] | None]:
         if self._last is None:
             return None
-        scope = self._scope
-        rows = yield from scope.db.query(
-            queries.TURNS, scope.tenant, self._stream, *self._last, PAGE_ROWS
+        yield from queries.load()
+        time, turn_id = self._last
+        statement = queries.listing.TURNS(
+            tenant=self._scope.tenant,
+            stream=self._stream,
+            after_time=time,
+            after_id=turn_id,
+            limit=PAGE_ROWS,
         )
-        records = [turn_record_of(row) for row in rows]
+        records = list(map(_turn_record_of, (yield from self._scope.db.execute(statement))))
         full = len(records) == PAGE_ROWS
         self._last = (records[-1].recorded_at, records[-1].id) if full else None
         return records
 
 
-def turn_record_of(row: Row) -> TurnRecord:
-    *columns, facts, erased = row
-    known: dict[str, Any] = {"error": None, "conflict": None, "erased": erased}
-    return TurnRecord(*columns, **known | codec.decode(facts))
+def _turn_record_of(row: Row) -> TurnRecord:
+    facts: dict[str, Any] = codec.decode(row.facts)
+    replies = facts.get("usage", ())
+    return TurnRecord(
+        id=row.turn_id,
+        stream=row.stream,
+        actor=row.actor,
+        outcome=row.outcome,
+        mode=row.mode,
+        key=row.key,
+        opened_at=row.opened_at,
+        recorded_at=row.recorded_at,
+        reads=facts["reads"],
+        steps=facts["steps"],
+        error=facts.get("error"),
+        conflict=facts.get("conflict"),
+        erased=row.erased,
+        usage=Usage(
+            sum(reply.get("input_tokens") or 0 for reply in replies),
+            sum(reply.get("output_tokens") or 0 for reply in replies),
+        ),
+        calls=facts.get("calls", []),
+    )
 
 
-def collect(pages: Pages[TurnRecord]) -> Op[list[TurnRecord]]:
-    records: list[TurnRecord] = []
+def collect(pages: Pages[T]) -> Op[list[T]]:
+    """All that the pages hold."""
+    items: list[T] = []
     while (page := (yield from pages.next_page())) is not None:
-        records += page
-    return records
+        items += page
+    return items

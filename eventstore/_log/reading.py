@@ -1,27 +1,56 @@
-"""Snapshots: one round trip, which fetches only the events that the cache lacks."""
+"""Reading whole streams, or windows of them, at one instant.
+
+A read is one round trip, which fetches only the events that the cache lacks. A large one comes in
+pieces: the first statement pins every stream's version, and the others read at those versions.
+"""
 
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from itertools import count, repeat
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from eventstore._log.scope import Scope
+from eventstore._model import codec
+from eventstore._model.changes import HISTORY
 from eventstore._model.errors import InvalidInput, NotFound, Unavailable, WaitTimeout
-from eventstore._model.fold import Entry, Fold
+from eventstore._model.fold import Fold
 from eventstore._model.names import Prefix, check_version
 from eventstore._model.options import Options, Seconds
+from eventstore._model.section import Item, NotLoaded, Unloaded
 from eventstore._model.state import Snapshot, State
 from eventstore._postgres import reads
-from eventstore._postgres.link import Row
-from eventstore._postgres.reads import Cursor
+from eventstore._postgres.database import Executor
+from eventstore._postgres.link import Statement
+from eventstore._postgres.reads import ReadArguments, ReadRow
 from eventstore._runtime.effects import Call, Op, Sleep
 
 At = int | Mapping[str, int] | datetime | None
 
-_EVENTS_PER_SLICE = 2_000  # Between slices of a long fold, an event loop gets to run.
-_DEAD_EVENTS_WORTH_A_SNAPSHOT = 200
+_HEAD = 2  # How many of the history's first fragments `read_v2` sends in a window.
+_STREAMS_PER_PIECE = 1_000  # As in `read_v2`.
+_ROWS_PER_SLICE = 1_000  # Between slices of a long fold, an event loop gets to run.
+_EVENTS_WORTH_SKIPPING = 200  # By a new snapshot or outline.
+
+
+class Window(NamedTuple):
+    """How much of a history's end to load: at least so many bytes, and so many fragments."""
+
+    bytes: int = 0
+    fragments: int = 0
+    of_all: bool = False  # Otherwise it holds only for the first stream named.
+
+
+class _Cursor(NamedTuple):
+    """What is folded of a stream so far, and the last row of the piece that brought it there."""
+
+    fold: Fold
+    last: ReadRow
+
+
+class _Rewritten(Exception):
+    """An erasure or a restore came between two pieces of a read."""
 
 
 def split_streams(scope: Scope, streams: Iterable[object]) -> tuple[list[str], list[str]]:
@@ -37,9 +66,11 @@ def split_streams(scope: Scope, streams: Iterable[object]) -> tuple[list[str], l
 
 
 class Read:
-    """One read of the present: the cursors to send, and then the folds that its rows give."""
+    """One read: the `arguments` to send to `read_v2`, and then the `folds` that its rows give.
 
-    __slots__ = ("_known", "_names", "_scope", "cursors", "prefixes")
+    `known` has folds to start from in place of the cache's. A read of the past, `at` versions or
+    an instant, bypasses the cache, and may leave out `values` and counters.
+    """
 
     def __init__(
         self,
@@ -47,91 +78,242 @@ class Read:
         names: Sequence[str],
         prefixes: Sequence[str],
         known: Mapping[str, Fold] | None = None,
+        window: Window | None = None,
+        *,
+        at: Mapping[str, int] | datetime | None = None,
+        values: bool = True,
     ) -> None:
         self._scope = scope
         self._names = names
+        self._known = known or {}
+        self._window = window
+        self._at = at
+        self._values = values
         self.prefixes = prefixes
-        cache, tenant = scope.cache, scope.tenant
-        if prefixes:
-            members = (name for prefix in prefixes for name in cache.members(tenant, prefix))
-            names = list(dict.fromkeys((*names, *members)))
-        self._known: dict[str, Fold] = {}
-        self.cursors = []
-        for name in names:
-            fold = (known and known.get(name)) or cache.fold(tenant, name) or Fold(name)
-            self._known[name] = fold
-            self.cursors.append(Cursor(name, fold.version, fold.head))
+        streams = list(names)
+        if isinstance(at, Mapping):
+            streams = list(dict.fromkeys((*names, *at)))
+        elif prefixes and at is None:
+            members = [name for p in prefixes for name in scope.cache.members(scope.tenant, p)]
+            if len(members) <= _STREAMS_PER_PIECE:
+                streams = list(dict.fromkeys((*names, *members)))
+        self._sent = {name: self._start(name) for name in streams}
+        self.arguments = _arguments(self._sent.values(), prefixes, window)
 
-    def fetch(self) -> Op[dict[str, Fold]]:
-        scope = self._scope
-        rows = yield from scope.db.execute(reads.read(scope.tenant, self.cursors, self.prefixes))
-        return (yield from self.folds(rows))
+    def fetch(self, db: Executor | None = None) -> Op[dict[str, Fold]]:
+        rows = yield from (db or self._scope.db).execute(self._first_statement())
+        return (yield from self.folds(rows, db))
 
-    def folds(self, rows: Sequence[Row]) -> Op[dict[str, Fold]]:
+    def folds(self, rows: Sequence[ReadRow], db: Executor | None = None) -> Op[dict[str, Fold]]:
+        """The named streams as they were given, then the written ones under prefixes, by name.
+
+        No rows mean that all is as it was sent. Further pieces are fetched through `db`.
+        """
+        if not rows:
+            return self._sent
+        if not isinstance(rows[0], ReadRow):
+            rows = _from_v1(rows)
         scope = self._scope
-        folds = yield from _fold_rows(rows, self._known)
-        for name, fold in folds.items():
-            if fold is not self._known.get(name):
-                yield from remember(scope, fold)
+        try:
+            folds = yield from self._fold_pieces(rows, db or scope.db)
+        except _Rewritten:
+            return (yield from self.fetch(db))
+        if isinstance(self._at, Mapping):
+            for name, version in self._at.items():
+                check_reached(name, version, folds[name].version)
         if not self.prefixes:
             return folds
-        folds = _in_order(folds, self._names)
-        for prefix in self.prefixes:
-            members = tuple(name for name in folds if name.startswith(prefix))
+        ordered = {name: folds[name] for name in self._names}
+        ordered |= {name: folds[name] for name in sorted(folds) if folds[name].version}
+        for prefix in self.prefixes if self._at is None else ():
+            members = tuple(name for name in ordered if name.startswith(prefix))
             scope.cache.keep_members(scope.tenant, prefix, members)
+        return ordered
+
+    def _first_statement(self) -> Statement[ReadRow]:
+        at = self._at
+        return reads.read(
+            self._scope.tenant,
+            self.arguments,
+            window_all=bool(self._window and self._window.of_all),
+            upto=[at.get(name) for name in self._sent] if isinstance(at, Mapping) else None,
+            at=at if isinstance(at, datetime) else None,
+            values=self._values,
+        )
+
+    def _window_of(self, stream: str) -> Window | None:
+        window = self._window
+        return window if window and (window.of_all or stream == self._names[0]) else None
+
+    def _start(self, stream: str) -> Fold:
+        """The fold that the stream's events are to go onto."""
+        if (fold := self._known.get(stream)) is None and self._at is None:
+            fold = self._scope.cache.fold(self._scope.tenant, stream)
+            if fold and fold.partial and not self._window_of(stream):
+                fold = None
+        return fold or Fold(stream)
+
+    def _fold_pieces(self, rows: Sequence[ReadRow], db: Executor) -> Op[dict[str, Fold]]:
+        folds: dict[str, Fold] = {}
+        unfinished = yield from self._fold_piece(rows, {}, folds)
+        while unfinished:
+            # A window for one stream goes with the first of a statement, and comes in one piece.
+            window = self._window_of(unfinished[0].fold.stream)
+            piece = {cursor.fold.stream: cursor for cursor in unfinished[:_STREAMS_PER_PIECE]}
+            statement = reads.read(
+                self._scope.tenant,
+                _arguments([cursor.fold for cursor in piece.values()], (), window),
+                window_all=bool(window and window.of_all),
+                upto=[cursor.last.stream_version for cursor in piece.values()],
+                listed=[_listed(cursor) for cursor in piece.values()],
+                values=self._values,
+            )
+            rows = yield from db.execute(statement)
+            unfinished[: len(piece)] = yield from self._fold_piece(rows, piece, folds)
         return folds
 
-
-def _in_order(folds: Mapping[str, Fold], names: Sequence[str]) -> dict[str, Fold]:
-    """The named streams as they were given, then the written ones under prefixes, by name."""
-    named = {name: folds[name] for name in names}
-    return named | {name: folds[name] for name in sorted(folds) if folds[name].version}
-
-
-def _fold_rows(rows: Sequence[Any], known: Mapping[str, Fold]) -> Op[dict[str, Fold]]:
-    folds = {}
-    headers = [index for index, row in enumerate(rows) if row[1] == "stream"]
-    for header, end in zip(headers, [*headers[1:], len(rows)], strict=False):
-        version, _, _, stream, base, head = rows[header]
-        fold = known[stream] if base else Fold(stream)
-        if version != base:
-            entries = _unbundled(rows[header + 1 : end])
-            fold = fold.after(entries[:_EVENTS_PER_SLICE])
-            for start in range(_EVENTS_PER_SLICE, len(entries), _EVENTS_PER_SLICE):
+    def _fold_piece(
+        self, rows: Sequence[ReadRow], cursors: Mapping[str, _Cursor], folds: dict[str, Fold]
+    ) -> Op[list[_Cursor]]:
+        """Put the streams that the rows complete in `folds`, and return the others' cursors."""
+        unfinished = []
+        start = 0
+        for end, last in enumerate(rows):
+            if end % _ROWS_PER_SLICE == _ROWS_PER_SLICE - 1:
                 yield Sleep(0)
-                fold = fold.after(entries[start : start + _EVENTS_PER_SLICE])
-            fold.version, fold.head = version, head
-            if not base:
-                fold.skipped = version - len(entries)
-        folds[stream] = fold
-    return folds
+            if (stream := last.stream) is None:
+                continue
+            events, start = rows[start:end], end + 1
+            if cursor := cursors.get(stream):
+                if (last.head, last.erased) != (cursor.last.head, cursor.last.erased):
+                    raise _Rewritten
+                before = cursor.fold
+            else:
+                before = self._sent.get(stream) or self._start(stream)
+            folds[stream] = fold = before
+            if last.reached is None and (before.head is None or before.head != last.head):
+                unfinished.append(cursor or _Cursor(before, last))
+                continue
+            window = self._window_of(stream)
+            try:
+                if last.reached is not None:
+                    fold = yield from _fold_events(before, events, last)
+                if window and window.fragments:  # Fails if a cached window is too short.
+                    history = fold.section(HISTORY)
+                    history.items(max(0, len(history) - window.fragments))
+            except NotLoaded:
+                unfinished.append(_Cursor(Fold(stream), last))
+                continue
+            folds[stream] = fold
+            if fold.version < last.stream_version:
+                unfinished.append(_Cursor(fold, last))
+            elif self._at is None and fold is not before:
+                if window and fold.outlined is None:
+                    fold.outlined = 0
+                yield from remember(self._scope, fold)
+        return unfinished
+
+    @property
+    def cursors(self) -> list[reads.Cursor]:
+        return [reads.Cursor(f.stream, f.version, f.head) for f in self._sent.values()]
 
 
-def _unbundled(rows: Sequence[Any]) -> list[Entry]:
-    entries: list[Entry] = []
+def _from_v1(rows: Sequence[Any]) -> list[ReadRow]:
+    converted: list[Any] = []
+    last: list[Any] = []
     for row in rows:
-        if row[1] == "bundle":
-            _, _, section, _, before, lines = row
-            alike = repeat("add"), repeat(section), repeat(None), repeat(None)
-            entries += zip(count(before + 1), *alike, lines.split(b"\n"), strict=False)
-        else:
-            entries.append(row)
-    return entries
+        version, kind, _, name, origin, body = row
+        if kind == "stream":
+            converted += last
+            last = [(*[None] * 7, name, version, body, origin, version, None, None, None)]
+        elif kind == "bundle":
+            converted.append((origin + 1, *[None] * 5, body, *[None] * 8))
+        elif last:
+            converted.append((*row, *[None] * 9))
+    return list(map(ReadRow._make, converted + last))
+
+
+def _arguments(
+    folds: Collection[Fold], prefixes: Sequence[str], window: Window | None
+) -> ReadArguments:
+    return ReadArguments(
+        [fold.stream for fold in folds],
+        [fold.version for fold in folds],
+        [fold.head for fold in folds],
+        list(prefixes),
+        window.bytes if window else None,
+        window.fragments if window else None,
+    )
+
+
+def _listed(cursor: _Cursor) -> int | None:
+    """Halfway through a stream, only the snapshot that it began with will do; 0 means none."""
+    halfway = cursor.fold.version and cursor.fold.head is None
+    return cursor.last.listed or 0 if halfway else None
+
+
+def _fold_events(fold: Fold, rows: Sequence[ReadRow], last: ReadRow) -> Op[Fold]:
+    """Apply one stream's rows of one piece."""
+    if fold.version and not last.base:
+        fold = Fold(fold.stream)
+    if last.reached is None or last.reached == fold.version:
+        return fold
+    skipped = last.reached - fold.version
+    fragments: list[ReadRow] = []
+    if last.history_length is not None:
+        fragments = [row for row in rows if row.section == HISTORY]
+        rows = [row for row in rows if row.section != HISTORY]
+
+    fold = Fold(fold.stream, fold)
+    entries: list[Any] = []
+    for row in rows:
+        if row.bundle is None:
+            entries.append(row[:6])
+            if len(entries) < _ROWS_PER_SLICE:
+                continue
+        fold = fold.after(entries)
+        skipped -= len(entries)
+        entries = []
+        if row.bundle is not None:
+            bodies = row.bundle.split(b"\n")
+            fold = fold.after_messages(row.version, bodies)
+            skipped -= len(bodies)
+        yield Sleep(0)
+    fold = fold.after(entries)
+    fold.skipped += skipped - len(entries)
+
+    if last.history_length is not None:
+        items = sorted(map(item_of, fragments), key=attrgetter("origin"))
+        after = items[:_HEAD][-1].origin if items else 0
+        before = items[_HEAD].origin if items[_HEAD:] else last.reached + 1
+        fold = fold.with_history(items, Unloaded(last.history_length - len(items), after, before))
+        fold.skipped, fold.outlined = 0, last.listed
+    fold.version = last.reached
+    fold.head = last.head if last.reached == last.stream_version else None
+    return fold
+
+
+def item_of(row: Any) -> Item:
+    """The fragment in a row that has its `origin` filled in."""
+    return Item(row.origin, row.version, row.name, row.body, codec.decode(row.body))
 
 
 def remember(scope: Scope, fold: Fold) -> Op[None]:
-    """Cache a committed fold. If a cold read would fetch many dead events, store a snapshot."""
+    """Cache a committed fold. Store a snapshot or an outline if it would spare cold reads much."""
     if scope.db.in_callers_transaction:  # What it read may yet be rolled back.
         return
     scope.cache.keep(scope.tenant, fold)
+    if fold.head is None or fold.version < _EVENTS_WORTH_SKIPPING:
+        return
     live = fold.live_count()
     dead = fold.version - live
-    if dead - fold.skipped >= max(_DEAD_EVENTS_WORTH_A_SNAPSHOT, live // 2) and fold.head:
-        fold.skipped = dead
-        versions = sorted(fold.live_versions())
-        store = reads.store_snapshot(scope.tenant, fold.stream, fold.version, fold.head, versions)
-        with suppress(Unavailable):  # A standby or a read-only role can do without.
-            yield from scope.db.execute(store, timeout=1)
+    with suppress(Unavailable, NotLoaded):  # A standby or a read-only role can do without.
+        if fold.outlined is not None and fold.version - fold.outlined >= _EVENTS_WORTH_SKIPPING:
+            fold.outlined = fold.version
+            yield from scope.db.execute(reads.store_outline(scope.tenant, fold), timeout=1)
+        if dead - fold.skipped >= max(_EVENTS_WORTH_SKIPPING, live // 2) and not fold.partial:
+            fold.skipped = dead
+            yield from scope.db.execute(reads.store_snapshot(scope.tenant, fold), timeout=1)
 
 
 def read_folds(
@@ -143,29 +325,23 @@ def read_folds(
     return Read(scope, names, prefixes, known).fetch()
 
 
-def read_past(
-    scope: Scope, names: Sequence[str], prefixes: Sequence[str], at: Mapping[str, int] | datetime
-) -> Op[dict[str, Fold]]:
-    """Bypasses the cache, whose folds say nothing of the past."""
-    instant, versions = (at, {}) if isinstance(at, datetime) else (None, at)
-    cursors = [Cursor(name, upto=versions.get(name)) for name in dict.fromkeys((*names, *versions))]
-    rows = yield from scope.db.execute(reads.read(scope.tenant, cursors, prefixes, instant))
-    folds = yield from _fold_rows(rows, {})
-    for name, version in versions.items():
-        if folds[name].version != version:
-            raise NotFound(
-                f"stream {name!r} has no version {version}; it is at {folds[name].version}"
-            )
-    return _in_order(folds, names)
-
-
-def snapshot(scope: Scope, streams: Sequence[str | Prefix], at: At = None) -> Op[Snapshot]:
+def snapshot(
+    scope: Scope, streams: Sequence[str | Prefix], at: At = None, window: int | None = None
+) -> Op[Snapshot]:
     names, prefixes = split_streams(scope, streams)
-    if at is None:
-        folds = yield from read_folds(scope, names, prefixes)
-    else:
-        folds = yield from read_past(scope, names, prefixes, _check_at(scope, at, names, prefixes))
-    return Snapshot(folds, prefixes)
+    read = Read(
+        scope,
+        names,
+        prefixes,
+        window=None if window is None else Window(0, check_version(window, "window"), True),
+        at=None if at is None else _check_at(scope, at, names, prefixes),
+    )
+    return Snapshot((yield from read.fetch()), prefixes)
+
+
+def check_reached(stream: str, wanted: int, found: int) -> None:
+    if found != wanted:
+        raise NotFound(f"stream {stream!r} has no version {wanted}; it is at {found}")
 
 
 def _check_at(

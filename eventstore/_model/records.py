@@ -2,13 +2,14 @@
 
 import dataclasses
 from datetime import datetime
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import ConfigDict, SkipValidation
 from pydantic.dataclasses import dataclass
 
 from eventstore._model import codec
 from eventstore._model.changes import (
+    HISTORY,
     Add,
     Adjust,
     Change,
@@ -20,7 +21,8 @@ from eventstore._model.changes import (
     Remove,
     Unset,
 )
-from eventstore._model.fold import Entry
+from eventstore._model.fold import Entry, unknown_kind
+from eventstore._model.state import Fragment
 
 Mode = Literal["queue", "optimistic", "lock"]
 Outcome = Literal["committed", "conflict", "refused", "failed", "saved"]
@@ -59,11 +61,63 @@ class Event:
     position: int | None = None
 
 
+if TYPE_CHECKING:
+
+    class FeedEvent(Event):
+        """An `Event` as `follow` gives it, with a position. At run time the two are one class."""
+
+        position: int
+
+else:
+    FeedEvent = Event
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Excerpt:
+    """Parts of one stream, all read at its `version`.
+
+    `head` is the hex hash at that version, or None if the stream was never written. `values` and
+    `fragments` have those that were asked for and are live. `sections` names the section of each
+    fragment here, by its id.
+    """
+
+    version: int
+    head: str | None
+    values: dict[str, Any]
+    fragments: dict[str | int, Fragment]
+    tail: list[Fragment]
+    sections: dict[str, str]
+
+
 @dataclass(frozen=True, slots=True, config=_LAZY)
 class StreamInfo:
+    """A stream in a listing.
+
+    `values` has those of the values asked for that are set. `erased` says that the stream was
+    erased, and that nothing has been written to it since.
+    """
+
     name: str
     version: int
     updated_at: datetime
+    values: SkipValidation[dict[str, Any]] = dataclasses.field(default_factory=dict, compare=False)
+    erased: bool = dataclasses.field(default=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True, config=_LAZY)
+class Usage:
+    """The tokens of a turn's model calls, as their replies reported them."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True, config=_LAZY)
+class CallRecord:
+    """A call that a turn made with `once`. If `reused`, it got an earlier attempt's result."""
+
+    name: str
+    reused: bool
 
 
 @dataclass(frozen=True, slots=True, config=_LAZY)
@@ -82,7 +136,8 @@ class TurnRecord:
     """What became of one turn. The outcome `saved` means that it has saved and not exited.
 
     `reads` has the version at which each stream was read, `steps` counts its contexts, and
-    `error` is the class name of what ended it.
+    `error` is the class name of what ended it. `usage` sums the tokens of its model's replies, and
+    `calls` lists what it called with `once`.
     """
 
     id: str
@@ -98,27 +153,35 @@ class TurnRecord:
     error: str | None
     conflict: Collision | None
     erased: bool
+    usage: Usage = dataclasses.field(default_factory=Usage)
+    calls: list[CallRecord] = dataclasses.field(default_factory=list)
 
 
 def change_of(entry: Entry) -> Change | Erasure | Destroyed:
     """The change that a stored event stands for."""
     _, kind, section, name, origin, body = entry
-    match kind, section, name, origin, body:
-        case "add" | "replace", str(section), _, _, bytes(body):
-            return Add(codec.decode(body), section, name)
-        case "put", _, str(name), _, bytes(body):
-            return Put(name, codec.decode(body))
-        case "adjust", _, str(name), _, bytes(body):
+    section = section or HISTORY
+    match kind:
+        case "add" | "replace":
+            return Add(codec.decode(body), section, name) if body else Destroyed(kind)
+        case "compact":
+            return Compact(codec.decode(body), origin or 0, section) if body else Destroyed(kind)
+        case "put":
+            return Put(name, codec.decode(body)) if name and body else Destroyed(kind)
+        case "adjust":
+            if not (name and body):
+                return Destroyed(kind)
             terms = codec.decode(body)
             return Adjust(name, terms["by"], terms.get("minimum"), terms.get("maximum"))
-        case "compact", str(section), _, int(through), bytes(body):
-            return Compact(codec.decode(body), through, section)
-        case "remove", _, str(name), _, _:
-            return Remove(name)
-        case "unset", _, str(name), _, _:
-            return Unset(name)
-        case "clear", str(section), _, _, _:
+        case "remove":
+            return Remove(name) if name else Destroyed(kind)
+        case "unset":
+            return Unset(name) if name else Destroyed(kind)
+        case "redact":
+            return Erasure(name) if name else Destroyed(kind)
+        case "clear":
             return Clear(section)
-        case ("erase", _, None, _, _) | ("redact", _, str(), _, _):
-            return Erasure(name)
-    return Destroyed(kind)
+        case "erase":
+            return Erasure()
+        case _:
+            raise unknown_kind(kind)

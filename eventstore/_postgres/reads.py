@@ -1,16 +1,139 @@
-"""Calls of the functions that read streams; `migrations/sql` has their contracts."""
+"""Calls of the functions that read streams. `migrations/sql/0004` has their contracts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from eventstore._postgres import wire
+from psycopg.types.multirange import Int8Multirange
+from psycopg.types.range import Int8Range
+
+from eventstore._model.changes import Kind
+from eventstore._model.fold import Fold
+from eventstore._postgres.functions import Function
 from eventstore._postgres.link import Statement
-from eventstore._postgres.wire import field, int8_field, record, text_field
-
-READ = "SELECT * FROM eventstore.read_v1($1, $2, $3, $4)"
 
 
+class ReadRow(NamedTuple):
+    """A `read_row_v2`: an event, a bundle of events, or a stream's last row."""
+
+    version: int
+    kind: Kind
+    section: str | None
+    name: str | None
+    origin: int | None
+    body: bytes | None
+    bundle: bytes | None
+    stream: str | None
+    stream_version: int
+    head: bytes | None
+    base: int
+    reached: int | None
+    erased: int | None
+    history_length: int | None
+    listed: int | None
+
+
+class ReadArguments(NamedTuple):
+    """What `read_v2` always gets after the tenant."""
+
+    streams: list[str]
+    versions: list[int]
+    heads: list[bytes | None]
+    prefixes: list[str]
+    window_bytes: int | None
+    window_fragments: int | None
+
+
+class ExcerptRow(NamedTuple):
+    """An `excerpt_row_v1`."""
+
+    part: Literal["stream", "value", "id", "version", "run"]
+    version: int
+    section: str
+    name: str | None
+    origin: int
+    body: bytes
+    stream_version: int
+    head: bytes | None
+    erased: int | None
+
+
+class Run(NamedTuple):
+    """The last, or the first, `length` live fragments with an origin between the bounds."""
+
+    sections: list[str]
+    originals: bool
+    after: int
+    before: int | None
+    backwards: bool
+    length: int
+
+
+NO_RUN = Run([], False, 0, 0, True, 0)
+_READ = Function(
+    "read_v2",
+    "text text[] int8[] bytea[] text[] int8 int8 bool int8[] int8[] timestamptz bool",
+    ReadRow._make,
+)
+_EXCERPT = Function(
+    "excerpt_v1",
+    "text text int8 bytea text[] text[] int8[] text[] bool int8 int8 bool int8",
+    ExcerptRow._make,
+)
+_STORE_SNAPSHOT = Function("store_snapshot_v1", "text text int8 bytea int8 int8multirange", tuple)
+_STORE_OUTLINE = Function(
+    "store_outline_v1", "text text int8 bytea int8 int8 int8multirange", tuple
+)
+READ, EXCERPT = _READ.sql, _EXCERPT.sql
+
+
+def read(
+    tenant: str,
+    arguments: ReadArguments,
+    *,
+    window_all: bool = False,
+    upto: list[int | None] | None = None,
+    listed: list[int | None] | None = None,
+    at: datetime | None = None,
+    values: bool = True,
+) -> Statement[ReadRow]:
+    return _READ(tenant, *arguments, window_all, upto, listed, at, values)
+
+
+def excerpt(
+    tenant: str,
+    stream: str,
+    upto: int | None,
+    *,
+    cached: bytes | None = None,
+    values: list[str] | None = None,
+    ids: list[str] | None = None,
+    added: list[int] | None = None,
+    run: Run = NO_RUN,
+) -> Statement[ExcerptRow]:
+    return _EXCERPT(tenant, stream, upto, cached, values, ids, added, *run)
+
+
+def store_snapshot(tenant: str, fold: Fold) -> Statement:
+    live = sorted(fold.live_versions())
+    return _STORE_SNAPSHOT(tenant, fold.stream, fold.version, fold.head, len(live), _ranges(live))
+
+
+def store_outline(tenant: str, fold: Fold) -> Statement:
+    length, start, others = fold.outline()
+    return _STORE_OUTLINE(
+        tenant, fold.stream, fold.version, fold.head, length, start, _ranges(others)
+    )
+
+
+def _ranges(versions: Sequence[int]) -> Int8Multirange:
+    """Sorted versions as runs."""
+    starts = [v for i, v in enumerate(versions) if i == 0 or versions[i - 1] != v - 1]
+    ends = [v + 1 for i, v in enumerate(versions, 1) if i == len(versions) or versions[i] != v + 1]
+    return Int8Multirange(map(Int8Range, starts, ends))
+
+
+# Until turns open with `read_v2`:
 class Cursor(NamedTuple):
     stream: str
     version: int = 0
@@ -18,27 +141,10 @@ class Cursor(NamedTuple):
     upto: int | None = None
 
 
-def read(
-    tenant: str, cursors: Iterable[Cursor], prefixes: Sequence[str], at: datetime | None = None
-) -> Statement:
-    time = None if at is None else wire.timestamp(at)
-    return Statement(
-        READ, (tenant.encode(), pack_cursors(cursors), wire.names(prefixes), time), True
-    )
+def pack_cursors(cursors: Sequence[Cursor]) -> bytes:
+    from eventstore._postgres import wire
+    from eventstore._postgres.wire import field, int8_field, record, text_field
 
-
-def store_snapshot(
-    tenant: str, stream: str, version: int, head: bytes, live: Sequence[int]
-) -> Statement:
-    """`live` is sorted."""
-    starts = [v for i, v in enumerate(live) if i == 0 or live[i - 1] != v - 1]
-    ends = [v for i, v in enumerate(live, 1) if i == len(live) or live[i] != v + 1]
-    ranges = ",".join(f"[{start},{end}]" for start, end in zip(starts, ends, strict=True))
-    sql = "SELECT eventstore.store_snapshot_v1($1, $2, $3, $4, $5, $6)"
-    return Statement(sql, (tenant, stream, version, head, len(live), f"{{{ranges}}}"))
-
-
-def pack_cursors(cursors: Iterable[Cursor]) -> bytes:
     records = [
         record(text_field(stream), int8_field(version), field(wire.BYTEA, head), int8_field(upto))
         for stream, version, head, upto in cursors

@@ -5,10 +5,17 @@ from eventstore._postgres.migrate import Target
 revision = "0004"
 down_revision = "0003"
 
+_FUNCTIONS = """
+    read_v2 outline_at store_outline_v1 excerpt_v1 live_fragments edited_fragments section_cuts
+    fragment_at value_at stream_row
+"""
+
 
 def upgrade(target: Target) -> None:
     target.run_files(revision)
 
 
 def downgrade(target: Target) -> None:
-    pass
+    target.drop("FUNCTION", _FUNCTIONS)
+    target.drop("TABLE", "outlines")
+    target.drop("TYPE", "excerpt_row_v1 read_row_v2")

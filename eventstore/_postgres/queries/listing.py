@@ -1,0 +1,175 @@
+"""Pages of events, streams and turn records, and the parts of one record."""
+
+from functools import cache
+from typing import Any
+
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    DateTime,
+    FromClause,
+    Text,
+    Uuid,
+    any_,
+    bindparam,
+    cast,
+    exists,
+    func,
+    or_,
+    select,
+    tuple_,
+)
+
+from eventstore._postgres.query import Query
+from eventstore._postgres.tables import events, streams, texts, turns
+
+_TENANT, _STREAM = bindparam("tenant"), bindparam("stream")
+_LIMIT = cast(bindparam("limit"), BigInteger)
+
+
+def utf8(column: ColumnElement[Any]) -> ColumnElement[bytes]:
+    """A column of JSON text as bytes, which is what the codec reads."""
+    return func.textsend(column).label(column.name)
+
+
+def event_columns(table: FromClause) -> list[ColumnElement[Any]]:
+    """What `event_of` needs of `events`, or of a subquery of it: an `Entry`, then the rest."""
+    c = table.c
+    return [
+        *(c.version, c.kind, c.section, c.name, c.origin, utf8(c.body)),
+        *(c.stream, c.actor, c.recorded_at, cast(c.turn_id, Text), utf8(c.metadata)),
+        cast(c.commit_id, Text),
+    ]
+
+
+def _events(backwards: bool) -> Query[Any]:
+    """A range of versions, cut short where the bytes before an event pass `room`.
+
+    A toasted value's length is stored beside it, so what is cut off is never read.
+    """
+    c = events.c
+    size = func.coalesce(func.octet_length(c.body), 0)
+    size += func.coalesce(func.octet_length(c.metadata), 0)
+    order = c.version.desc() if backwards else c.version
+    page = (
+        select(events, func.sum(size).over(order_by=order, rows=(None, -1)).label("before"))
+        .where(c.tenant == _TENANT, c.stream == _STREAM)
+        .where(c.version.between(bindparam("first"), bindparam("last")))
+        .subquery()
+    )
+    return Query(
+        select(*event_columns(page))
+        .where(func.coalesce(page.c.before, 0) < bindparam("room"))
+        .order_by(page.c.version.desc() if backwards else page.c.version)
+    )
+
+
+EVENTS_FORWARDS, EVENTS_BACKWARDS = _events(False), _events(True)
+
+STREAM_VERSION = Query(
+    select(streams.c.version).where(streams.c.tenant == _TENANT, streams.c.name == _STREAM)
+)
+
+TENANTS = Query(
+    select(streams.c.tenant).where(streams.c.version > 0).distinct().order_by(streams.c.tenant)
+)
+
+
+def _newest(column: ColumnElement[Any], stream: Any, name: Any, *kinds: str) -> ColumnElement[Any]:
+    """A column of a name's newest event. `migrations/sql/0004` says why it is sought so."""
+    c = events.c
+    return (
+        select(column)
+        .where(c.tenant == _TENANT, c.stream == stream, c.name.between(name, name))
+        .where(c.kind.in_(kinds))
+        .order_by(c.name.desc(), c.version.desc())
+        .limit(1)
+        .correlate_except(events)
+        .scalar_subquery()
+    )
+
+
+@cache
+def streams_page(*, recent: bool, by_names: bool, by_fragment: bool, resumed: bool) -> Query[Any]:
+    """Streams from `start` to `end`, with the bodies of the values `value_names`.
+
+    The options add the parameters `names`, `fragment`, and `after_name` and `after_time`.
+    """
+    c = streams.c
+    end = cast(bindparam("end"), Text)
+    found = select(c.name, c.version, c.updated_at).where(c.tenant == _TENANT, c.version > 0)
+    found = found.where(c.name >= bindparam("start"), or_(end.is_(None), c.name < end))
+    if by_names:
+        found = found.where(c.name == any_(cast(bindparam("names"), ARRAY(Text))))
+    if by_fragment:
+        added = _newest(events.c.version, c.name, bindparam("fragment"), "add", "compact")
+        found = found.where(added.is_not(None))
+    if resumed and recent:
+        time = cast(bindparam("after_time"), DateTime(timezone=True))
+        found = found.where(c.updated_at <= time)
+        found = found.where(or_(c.updated_at < time, c.name > bindparam("after_name")))
+    elif resumed:
+        found = found.where(c.name > bindparam("after_name"))
+
+    def order(table: FromClause) -> list[ColumnElement[Any]]:
+        return [table.c.updated_at.desc(), table.c.name] if recent else [table.c.name]
+
+    # The lookups stand outside the limit, so that only the streams of the page pay for them.
+    page = found.order_by(*order(streams)).limit(_LIMIT).subquery()
+    last_kind = select(events.c.kind).where(
+        events.c.tenant == _TENANT,
+        events.c.stream == page.c.name,
+        events.c.version == page.c.version,
+    )
+    names = func.unnest(cast(bindparam("value_names"), ARRAY(Text))).table_valued("name")
+    names = names.render_derived("wanted")
+    body = _newest(utf8(events.c.body), page.c.name, names.c.name, "put", "unset")
+    return Query(
+        select(
+            page,
+            func.array(select(body).select_from(names).scalar_subquery()).label("bodies"),
+            (last_kind.scalar_subquery() == "erase").label("erased"),
+        ).order_by(*order(page))
+    )
+
+
+def _turns() -> Query[Any]:
+    """The last part of each of a stream's turns, after a time and an id."""
+    c, later = turns.c, turns.alias("later").c
+    time, id_ = bindparam("after_time"), cast(bindparam("after_id"), Uuid)
+    return Query(
+        select(
+            *(cast(c.id, Text).label("turn_id"), c.stream, c.actor, c.outcome, c.mode, c.key),
+            *(c.opened_at, c.recorded_at, utf8(c.facts), c.salt.is_(None).label("erased")),
+        )
+        .where(c.tenant == _TENANT, c.stream == _STREAM, c.recorded_at >= time)
+        .where(tuple_(c.recorded_at, c.id) > tuple_(time, id_))
+        .where(
+            ~exists().where(
+                later.tenant == _TENANT,
+                later.tenant == c.tenant,
+                later.id == c.id,
+                later.part > c.part,
+            )
+        )
+        .order_by(c.recorded_at, c.id)
+        .limit(_LIMIT)
+    )
+
+
+TURNS = _turns()
+
+TURN_PARTS = Query(
+    select(
+        turns.c.stream, turns.c.salt.is_(None).label("erased"), utf8(turns.c.body), turns.c.texts
+    )
+    .where(turns.c.tenant == _TENANT, turns.c.id == cast(bindparam("turn_id"), Uuid))
+    .order_by(turns.c.part)
+)
+
+TEXTS = Query(
+    select(texts.c.digest, utf8(texts.c.body))
+    .where(texts.c.tenant == _TENANT, texts.c.stream == _STREAM)
+    .where(texts.c.digest == any_(bindparam("digests")))
+)
