@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eventstore._log.listing import PAGE_BYTES, PAGE_ROWS, check_prefix, event_of
 from eventstore._log.scope import Scope
@@ -10,16 +10,18 @@ from eventstore._log.timeouts import lock_wait_ms
 from eventstore._model.errors import InvalidInput, NotFound
 from eventstore._model.names import Prefix, check_version
 from eventstore._model.records import Event
-from eventstore._postgres import audit_queries as queries
-from eventstore._postgres.link import Row
+from eventstore._postgres import queries
 from eventstore._postgres.refusals import LockTimeout
 from eventstore._runtime.effects import Op, Pages, Sleep
 
+if TYPE_CHECKING:
+    from eventstore._postgres.queries.feed import Commit, Numbered
+    from eventstore._postgres.query import Query
+
 _COMMITS_NUMBERED_AT_ONCE = 5_000
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.005, 0.2
 
 
-class _Span(NamedTuple):
+class Span(NamedTuple):
     """One commit's events in one stream. A version plus `shift` is a position."""
 
     stream: str
@@ -29,34 +31,46 @@ class _Span(NamedTuple):
     recorded_at: datetime
 
 
-def _number(scope: Scope) -> Op[tuple[int, bool]]:
-    ((end, more),) = yield from scope.db.query(
-        queries.NUMBER_FEED, scope.tenant, _COMMITS_NUMBERED_AT_ONCE, lock_wait_ms(scope)
-    )
-    return end, more
+class Page(NamedTuple):
+    """The rows of all wanted events up to the position `end`."""
+
+    rows: list[Any]
+    end: int
+
+
+def number(scope: Scope) -> "Op[Numbered]":
+    """Give positions to some of the commits that have none."""
+    yield from queries.load()
+    statement = queries.feed.number(scope.tenant, _COMMITS_NUMBERED_AT_ONCE, lock_wait_ms(scope))
+    numbered: list[Numbered] = yield from scope.db.execute(statement)
+    return numbered[0]
 
 
 def feed_end(scope: Scope) -> Op[int]:
     """The position after which only events that commit from now on will come."""
     scope.refuse_in_callers_transaction("follow")
-    more = True
-    while more:
-        end, more = yield from _number(scope)
-    return end
+    while (numbered := (yield from number(scope))).more:
+        pass
+    return numbered.end
+
+
+def check_wait(wait: object) -> bool:
+    if not isinstance(wait, bool):
+        raise InvalidInput(f"wait must be a bool, not {type(wait).__name__}")
+    return wait
 
 
 class Feed(Pages[Event]):
+    """The events after a position, as `follow` gives them."""
+
     def __init__(self, scope: Scope, after: int, prefix: str | Prefix | None, wait: bool) -> None:
         scope.refuse_in_callers_transaction("follow")
-        if not isinstance(wait, bool):
-            raise InvalidInput(f"wait must be a bool, not {type(wait).__name__}")
         self._scope = scope
+        self._wait = check_wait(wait)
         self._after = check_version(after, "after")
         self._prefix = check_prefix(scope, prefix)
-        self._wait = wait
         self._end = 0  # All up to here is numbered.
         self._more = True
-        self._pause = _SHORTEST_PAUSE
 
     def next_page(self) -> Op[Iterable[Event] | None]:
         while self._after >= self._end:
@@ -67,41 +81,76 @@ class Feed(Pages[Event]):
                     )
                 if not self._wait:
                     return None
-                yield Sleep(self._pause)
-                self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+                yield Sleep(0.05)
             try:
-                self._end, self._more = yield from _number(self._scope)
+                self._end, self._more = yield from number(self._scope)
             except LockTimeout:  # An import or an erasure has the feed.
                 if not self._wait:
                     raise
-        self._pause = _SHORTEST_PAUSE
-        return (yield from self._read())
-
-    def _read(self) -> Op[Iterable[Event]]:
-        db, tenant = self._scope.db, self._scope.tenant
-        commits = yield from db.query(
-            queries.FEED_COMMITS, tenant, self._after, self._end, PAGE_ROWS
+        rows, self._after = yield from read_page(
+            self._scope, self._after, self._end, queries.feed.EVENTS, self._prefix
         )
-        reached = commits[-1][0] if len(commits) == PAGE_ROWS else self._end
-        spans, room = [], PAGE_ROWS
-        for span in self._spans(commits):
-            spans.append(span := span._replace(last=min(span.last, span.first + room - 1)))
-            if not (room := room - (span.last - span.first + 1)):
-                reached = span.last + span.shift
-                break
-        rows: list[Row] = []
-        if spans:
-            arrays = map(list, zip(*spans, strict=True))
-            rows = yield from db.query(queries.FEED_EVENTS, tenant, *arrays, PAGE_BYTES)
-        cut_short = rows and rows[-1][-1] < spans[-1].last + spans[-1].shift
-        self._after = rows[-1][-1] if cut_short else reached
-        return (event_of(row, row[-1]) for row in rows)
+        return (event_of(row, row.position) for row in rows)
 
-    def _spans(self, commits: list[Row]) -> Iterator[_Span]:
-        for end, recorded_at, streams, versions, sizes in commits:
-            position = end - sum(sizes)
-            for stream, version, size in zip(streams, versions, sizes, strict=True):
-                position += size
-                if size and position > self._after and stream.startswith(self._prefix):
-                    first = version + 1 - min(size, position - self._after)
-                    yield _Span(stream, first, version, position - version, recorded_at)
+
+def read_page(
+    scope: Scope,
+    after: int,
+    end: int,
+    query: "Query[Any]",
+    prefix: str = "",
+    size: int | None = None,
+) -> Op[Page]:
+    """Up to `size` of the events after a position, and none past `end`, which is numbered."""
+    commits = yield from scope.db.execute(
+        queries.feed.COMMITS(tenant=scope.tenant, after=after, end=end, limit=PAGE_ROWS)
+    )
+    page = yield from read_commits(scope, commits, after, query, prefix, size)
+    read_all = len(commits) < PAGE_ROWS and (not commits or page.end == commits[-1].position)
+    return page._replace(end=end) if read_all else page
+
+
+def read_commits(
+    scope: Scope,
+    commits: "list[Commit]",
+    after: int,
+    query: "Query[Any]",
+    prefix: str = "",
+    size: int | None = None,
+) -> Op[Page]:
+    """The first page of these commits' events. It parts a commit only if that is too large."""
+    spans: list[Span] = []
+    room, reached = size or PAGE_ROWS, after
+    for commit in commits:
+        wanted = list(_spans(commit, after, prefix))
+        if spans and sum(span.last - span.first + 1 for span in wanted) > room:
+            break
+        reached = max(reached, commit.position)
+        for span in wanted:
+            last = min(span.last, span.first + room - 1)
+            spans.append(span._replace(last=last))
+            room -= last - span.first + 1
+            if not room and (last < span.last or span is not wanted[-1]):
+                reached = last + span.shift
+                break
+        if not room:
+            break
+    rows = yield from read_spans(scope, spans, query, PAGE_BYTES)
+    taken = sum(len(row.body or b"") + len(row.metadata or b"") for row in rows)
+    return Page(rows, rows[-1].position if taken >= PAGE_BYTES else reached)
+
+
+def read_spans(scope: Scope, spans: list[Span], query: "Query[Any]", bytes_: int) -> Op[list[Any]]:
+    if not spans:
+        return []
+    arrays = dict(zip(Span._fields, map(list, zip(*spans, strict=True)), strict=True))
+    return (yield from scope.db.execute(query(tenant=scope.tenant, bytes=bytes_, **arrays)))
+
+
+def _spans(commit: "Commit", after: int, prefix: str) -> Iterator[Span]:
+    position = commit.position - sum(commit.sizes)
+    for stream, version, size in zip(commit.streams, commit.versions, commit.sizes, strict=True):
+        position += size
+        if size and position > after and stream.startswith(prefix):
+            first = version + 1 - min(size, position - after)
+            yield Span(stream, first, version, position - version, commit.recorded_at)
