@@ -19,8 +19,8 @@ CREATE TABLE eventstore.search_entries (
     PRIMARY KEY (tenant, stream, section, place, version, part)
 );
 
--- Without an extension, GIN cannot lead with the tenant: see search_scope. Every search reads the
--- whole pending list, so it is kept short.
+-- Without an extension, GIN cannot lead with the tenant: see search_scopes. Every search reads
+-- the whole pending list, so it is kept short.
 CREATE INDEX search_words ON eventstore.search_entries USING gin (words)
     WITH (gin_pending_list_limit = 256);
 

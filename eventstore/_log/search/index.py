@@ -1,0 +1,149 @@
+"""Brings the search index up to date from the feed."""
+
+import time
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import accumulate
+from typing import Any, NamedTuple, Required, TypedDict
+
+from pydantic_core import to_json
+
+from eventstore._log import feed
+from eventstore._log.scope import Scope
+from eventstore._log.search.text import text_of
+from eventstore._log.search.words import words_of
+from eventstore._model import codec
+from eventstore._model.errors import Unavailable
+from eventstore._postgres import queries
+from eventstore._runtime.effects import Call, Op, Sleep
+
+_WORDS_IN_A_PART = 3_000  # At 256 bytes each, they fit a tsvector.
+_LONGEST_BACKLOG = 20_000  # Events.
+_PAUSE_SECONDS = 0.1
+
+
+class IndexChange(TypedDict, total=False):
+    """What an event does to the index: the SQL type `search_change_v1`."""
+
+    stream: Required[str]
+    section: Required[str]
+    place: Required[int]
+    version: Required[int]
+    recorded_at: Required[datetime]
+    cuts_from: int
+    part: int
+    words: str
+    embedding: list[float]
+
+
+class Within(NamedTuple):
+    """The fragments that a search considers."""
+
+    prefix: str
+    section: str | None
+
+
+class Backlog(NamedTuple):
+    """The events that the index lacks, and whether this store may write to it at all."""
+
+    events: list[Any]
+    may_write: bool
+
+
+def catch_up(scope: Scope, within: Within) -> Op[Backlog]:
+    """Index all that is committed, or else read what the index lacks.
+
+    It cannot be written by a read-only role, on a standby, or while an erasure is under way. In
+    the caller's transaction it is left alone, since the locks would last until that ends.
+    """
+    give_up = None
+    while True:
+        (progress,) = yield from scope.db.execute(queries.search.PROGRESS(tenant=scope.tenant))
+        may_write = progress.may_write and not scope.db.in_callers_transaction
+        if not progress.behind or (may_write and (yield from _index(scope, progress.position))):
+            return Backlog([], may_write)
+        if (events := (yield from _read_backlog(scope, within))) is not None:
+            return Backlog(events, may_write)
+        give_up = give_up or time.monotonic() + scope.db.timeout
+        if not may_write or time.monotonic() > give_up:
+            cause = "an erasure holds it" if may_write else "this store cannot write to it"
+            raise Unavailable(
+                f"the search index is more than {_LONGEST_BACKLOG:,} events behind, and {cause}; "
+                "call update_search_index() on a store that can"
+            )
+        yield Sleep(_PAUSE_SECONDS)
+
+
+def _index(scope: Scope, position: int) -> Op[bool]:
+    """Returns False if an erasure is in the way."""
+    end = yield from feed.feed_end(scope)
+    while position < end:
+        page = yield from feed.read_page(scope, position, end, queries.feed.FRAGMENT_EVENTS)
+        changes = yield Call(lambda rows: as_json(changes_of(rows)), page.rows)
+        statement = queries.search.index_words(scope.tenant, position, page.end, changes)
+        ((reached,),) = yield from scope.db.execute(statement)
+        if reached is None:
+            return False
+        position = reached
+    return True
+
+
+def _read_backlog(scope: Scope, within: Within) -> Op[list[Any] | None]:
+    """None if it is too long to go through at every search."""
+    commits = yield from scope.db.execute(
+        queries.search.BACKLOG(
+            tenant=scope.tenant, prefix=within.prefix, limit=_LONGEST_BACKLOG + 1
+        )
+    )
+    # Some have no position yet. Any order will do, as versions say which change is the later.
+    ends = list(accumulate(sum(commit.sizes) for commit in commits))
+    commits = [commit._replace(position=end) for commit, end in zip(commits, ends, strict=True)]
+    position, end, events = 0, max(ends, default=0), []
+    if end > _LONGEST_BACKLOG:
+        return None
+    while position < end:
+        page = yield from feed.read_commits(
+            scope, commits, position, queries.feed.FRAGMENT_EVENTS, within.prefix
+        )
+        events += (event for event in page.rows if within.section in (None, event.section))
+        position = page.end
+    return events
+
+
+def key_of(event: Any) -> IndexChange:
+    return IndexChange(
+        stream=event.stream,
+        section=event.section,
+        place=event.version if event.origin is None else event.origin,
+        version=event.version,
+        recorded_at=event.recorded_at,
+    )
+
+
+def text_in(event: Any) -> str:
+    """The text of the fragment that an event holds, if it holds one."""
+    holds_one = event.body is not None and event.kind in ("add", "replace", "compact")
+    return text_of(codec.decode(event.body)) if holds_one else ""
+
+
+def cuts_of(events: Iterable[Any]) -> Iterator[IndexChange]:
+    for event in events:
+        if event.kind != "add":
+            cut = key_of(event)
+            cut["cuts_from"] = 0 if event.kind in ("compact", "clear") else cut["place"]
+            yield cut
+
+
+def changes_of(events: list[Any]) -> Iterator[IndexChange]:
+    yield from cuts_of(events)
+    for event in events:
+        words = words_of(text_in(event))
+        for part, start in enumerate(range(0, len(words), _WORDS_IN_A_PART)):
+            entry = key_of(event)
+            entry["part"] = part
+            entry["words"] = " ".join(words[start : start + _WORDS_IN_A_PART])
+            yield entry
+
+
+def as_json(changes: Iterable[IndexChange]) -> str:
+    return to_json(list(changes)).decode()
