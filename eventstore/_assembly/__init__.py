@@ -3,8 +3,10 @@
 from eventstore._assembly.assembler import Assembler, Source
 from eventstore._assembly.assembly import Assembly, prepare
 from eventstore._assembly.context import Context, rebuild
+from eventstore._assembly.pending import ToolCall, mark_pending, unanswered_calls
+from eventstore._assembly.plan import missing_texts
 from eventstore._assembly.provenance import Part, Repair
-from eventstore._assembly.replies import added_messages, as_message
+from eventstore._assembly.replies import added_messages, as_message, read_reply
 from eventstore._assembly.window import older_part
 
 __all__ = [
@@ -14,9 +16,14 @@ __all__ = [
     "Part",
     "Repair",
     "Source",
+    "ToolCall",
     "added_messages",
     "as_message",
+    "mark_pending",
+    "missing_texts",
     "older_part",
     "prepare",
+    "read_reply",
     "rebuild",
+    "unanswered_calls",
 ]

@@ -1,10 +1,10 @@
-"""What users say about how a context is to be built."""
+"""`Assembler` and `Source`: the settings by which a context is built."""
 
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field
 
@@ -64,6 +64,7 @@ class _AssemblerOptions(Options):
     sequential: bool
     trim_step: PositiveInt | None
     max_tool_result: PositiveInt | None
+    background: Literal["latest", "kept"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -82,6 +83,9 @@ class Assembler:
         trim_step: Tokens of the budget that may go unused, so that the history's first
             message stays the same for several turns and the provider's prompt cache hits.
         max_tool_result: A tool result with more tokens is shortened, in the context only.
+        background: With "latest", sources and sections are shown once, before the newest user
+            message. With "kept", earlier turns' stay in place and only changes are added, so
+            that each request extends the one before.
     """
 
     instructions: str | None = None
@@ -95,6 +99,7 @@ class Assembler:
     _: KW_ONLY
     trim_step: int | None = None
     max_tool_result: int | None = None
+    background: Literal["latest", "kept"] = "latest"
     _instructions: Text | None = field(init=False, repr=False, default=None)
     _meter: Meter = field(init=False, repr=False)
 
@@ -106,6 +111,7 @@ class Assembler:
             sequential=self.sequential,
             trim_step=self.trim_step,
             max_tool_result=self.max_tool_result,
+            background=self.background,
         )
         if not isinstance(self.instructions, str | None):
             raise InvalidInput(

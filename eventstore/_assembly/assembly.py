@@ -1,70 +1,272 @@
-"""One turn's assembly: its sources' results, and the plan of each context that it built."""
+"""One turn's assembly: its sources' results, its requests, and the replies to them."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cache
+from hashlib import sha256
+from typing import Annotated, Any
 
-from eventstore._assembly import wording
+from pydantic import BaseModel, Field
+
+from eventstore._assembly import kept, recorded, thinking
 from eventstore._assembly.assembler import Assembler
 from eventstore._assembly.barrier import Barrier, Result
 from eventstore._assembly.context import Context
-from eventstore._assembly.plan import Plan, background_of, load, pack_counts, pack_pieces
+from eventstore._assembly.earlier import EarlierTurns
+from eventstore._assembly.pending import PENDING
+from eventstore._assembly.plan import Plan, Text, request_of
+from eventstore._assembly.planning import EMPTY_TEXTS, Planner, add_request, count_request
 from eventstore._assembly.repairs import Survey
-from eventstore._assembly.window import Window
+from eventstore._model import codec
 from eventstore._model.changes import HISTORY
 from eventstore._model.errors import AssemblyError, InvalidInput
 from eventstore._model.fold import Fold
 from eventstore._model.limits import Limits
+from eventstore._model.options import Options
 from eventstore._runtime import telemetry
 from eventstore._runtime.effects import Call, Op
 
-_EMPTY_TEXTS = (b"null", b'""', b"[]", b"{}")
-
 _default = cache(Assembler)
+_MOST_NAMES = 64  # More touched streams than this are noted as one hash.
+
+
+class _Usage(Options):
+    model: str | None
+    input_tokens: Annotated[int, Field(ge=0, lt=2**53)]
+    output_tokens: Annotated[int, Field(ge=0, lt=2**53)]
+    finish_reason: str | None
 
 
 class Assembly:
-    """`steps` and `texts` are all that `rebuild` needs, beside the log."""
+    """Builds and records a turn's contexts. `record.next_content` stores its public lists."""
 
-    __slots__ = ("_assembler", "_barrier", "steps", "texts")
+    __slots__ = (
+        "_assembler",
+        "_barrier",
+        "_earlier",
+        "_earlier_notes",
+        "_earlier_texts",
+        "_limits",
+        "_noted_since",
+        "_unanswered",
+        "notes",
+        "replies",
+        "results",
+        "steps",
+        "stored",
+        "texts",
+        "touched",
+        "usage",
+    )
 
-    def __init__(self, assembler: Assembler | None, limits: Limits) -> None:
+    def __init__(
+        self, assembler: Assembler | None, limits: Limits, earlier: EarlierTurns | None = None
+    ) -> None:
         self._assembler = assembler = assembler or _default()
+        self._limits = limits
+        self._earlier = earlier
         self._barrier = None
         if assembler.sources:
             self._barrier = Barrier(assembler.sources, assembler.sequential, limits)
+        self._earlier_notes: list[dict[str, Any]] = []
+        self._earlier_texts: dict[bytes, bytes] = {}
+        self._noted_since: int | None = None
+        self._unanswered: Context | None = None  # The last one, until its thinking is noted.
+        self.results: Sequence[Result] | None = None
         self.steps: list[Plan] = []
         self.texts: dict[bytes, bytes] = {}
+        self.stored: Collection[bytes] = ()  # The texts that earlier turns hold for this one.
+        self.touched: list[str] | None = None
+        self.replies: list[tuple[int, list[str]]] = []
+        self.notes: list[dict[str, str]] = []
+        self.usage: list[dict[str, Any]] = []
 
-    def assemble(self, fold: Fold, view: Callable[[], object]) -> Op[Context]:
+    @property
+    def last_request(self) -> dict[str, Any]:
+        """The model, tools and parameters of the latest step."""
+        return request_of(self.steps[-1], self.texts) if self.steps else {}
+
+    @property
+    def sections(self) -> tuple[str, ...] | None:
+        """The sections that a context depends on; None for all, and for any new one."""
+        assembler = self._assembler
+        if assembler.sections is None:
+            return None
+        return (HISTORY, PENDING, *assembler.sections, *assembler.require)
+
+    def source_results(self) -> list[list[Any]] | None:
+        """The sources' results as JSON data; None until they have been fetched."""
+        if not self.results:
+            return None
+        return [[name, text.json.decode(), degraded] for name, text, degraded in self.results]
+
+    def preset_sources(self, results: Iterable[Sequence[Any]]) -> None:
+        """Use an earlier attempt's `source_results`, if they are of the same sources."""
+        preset = [Result(name, Text.of(text.encode()), why) for name, text, why in results]
+        names = [source.name for source in self._assembler.sources]
+        if self.results is None and [result.name for result in preset] == names:
+            self.results = preset
+
+    def assemble(
+        self, fold: Fold, view: Callable[[], object], request: Mapping[str, Any] | None = None
+    ) -> Op[Context]:
+        """Build a context, and add it to the steps."""
         assembler = self._assembler
         started = time.perf_counter()
-        texts: dict[bytes, bytes] = {}
         try:
-            results = (yield from self._barrier.gather(view)) if self._barrier else ()
+            if self._barrier and self.results is None:
+                self.results = yield from self._barrier.gather(view)
             if assembler.require:
-                _check_required(assembler.require, results, fold)
-            if assembler.count_tokens is None:
-                plan = _plan(assembler, fold, results, texts)
-            else:  # A tokenizer takes time, and some ask a server.
-                plan = yield Call(_plan, assembler, fold, results, texts)
-            context = Context(plan, texts, fold)
+                _check_required(assembler.require, self.results or (), fold)
+            self._note_thinking(fold)
+            planner = Planner(assembler, fold, self.results or ())
+            if request:
+                add_request(planner.plan, request, self._limits, planner.texts)
+            context = yield from self._plan(planner, fold)
             if assembler.validate is not None:
                 yield from _validate(assembler.validate, context)
         except Exception as error:
             telemetry.assembly_failed(time.perf_counter() - started, error)
             raise
-        self.texts.update(texts)
-        self.steps.append(plan)
+        self.texts.update(planner.texts)
+        self.notes += planner.notes
+        self.steps.append(planner.plan)
+        self._unanswered = context
         if telemetry.measuring():
             seconds = time.perf_counter() - started
             telemetry.assembled(seconds, context.tokens, bool(context.degraded))
         return context
 
+    def record(self, fold: Fold, messages: Iterable[Any], request: Mapping[str, Any]) -> Context:
+        """Add a request that something else built to the steps."""
+        texts: dict[bytes, bytes] = {}
+        pieces = recorded.pieces_of(_listed(messages), fold.section(HISTORY), self._limits, texts)
+        plan = {"version": fold.version, "recorded": True, "messages": recorded.pack(pieces, texts)}
+        if request:
+            add_request(plan, request, self._limits, texts)
+            count_request(plan, texts, _default()._meter)
+        self._note_thinking(fold)
+        self._unanswered = None
+        self.texts.update(texts)
+        self.steps.append(plan)
+        return Context(plan, self.texts, fold)
+
+    def record_reply(
+        self,
+        messages: Iterable[Any] = (),
+        model: str | None = None,
+        input_tokens: int = 0,
+        output_tokens: int = 0,
+        finish_reason: str | None = None,
+        *,
+        to: Context | None = None,
+        counted: bool = True,
+    ) -> dict[str, Any]:
+        """Record the reply to a step, by default the latest, and return its entry in `usage`."""
+        usage = _Usage(
+            model=model,
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            finish_reason=finish_reason,
+        )
+        steps = reversed(range(len(self.steps)))
+        step = next((at for at in steps if to is None or self.steps[at] is _plan_of(to)), None)
+        if step is None and to is not None:
+            raise InvalidInput("`to` must be a context that this turn assembled or recorded")
+        texts = [Text.of(codec.encode(each, self._limits, "reply")) for each in _listed(messages)]
+        if step is not None and texts:
+            self.replies.append((step, [text.keep(self.texts) for text in texts]))
+            if context := to or self._unanswered:
+                context._reply = [text.json for text in texts]
+        entry = {"step": step, **dict(usage)}
+        if counted:
+            self.usage.append(entry)
+        return entry
+
+    def settle(self, fold: Fold, touched: Iterable[str]) -> Op[None]:
+        """Get ready to store a part of the turn, which has `touched` these streams so far.
+
+        A turn leaves a text to an earlier one only if that touched no other streams. Whatever
+        erasure destroys that record, and its texts, then destroys this one too.
+        """
+        self._note_thinking(fold)
+        if not self.texts or self._earlier is None:
+            return
+        if not any(map(recorded.has_texts, self.steps)):
+            return
+        names = sorted({fold.stream, *touched})
+        groups = [names] if len(names) > _MOST_NAMES else names
+        names = [sha256(codec.dump(group)).hexdigest()[:16] for group in groups]
+        if self.touched is None:
+            bodies = yield from self._earlier.last_recorded(names)
+            packed = recorded.last_requests(bodies)
+            self.stored = yield from recorded.already_stored(packed, self.texts, self._earlier)
+        self.touched = names
+
+    def _plan(self, planner: Planner, fold: Fold) -> Op[Context]:
+        history, window = fold.section(HISTORY), planner.window
+        texts: Mapping[bytes, bytes] = planner.texts
+        earlier = None
+        if self._assembler.background == "kept" and history:
+            start = yield from self._counting(planner.earliest)
+            notes = yield from self._notes(fold, start)
+            texts = ChainMap(planner.texts, self.texts, self._earlier_texts)
+            earlier = kept.locate(notes, texts, fold, start)
+        if self._assembler.count_tokens is None:
+            planner.finish(earlier)
+        else:
+            yield Call(planner.finish, earlier)
+        context = Context(planner.plan, texts, fold)
+        survey = window.survey
+        if survey.newest_signed >= window.start:
+            notes = yield from self._notes(fold, window.start)
+            moved_before = (survey.newest_user or 0) if planner.has_background else 0
+            if stale := thinking.stale_ranges(context, notes, moved_before):
+                planner.plan["stale"] = stale
+        return context
+
+    def _counting(self, work: Callable[[], int]) -> Op[int]:
+        """A tokenizer takes time, and some ask a server, so it stays off the event loop."""
+        return work() if self._assembler.count_tokens is None else int((yield Call(work)))
+
+    def _notes(self, fold: Fold, start: int) -> Op[list[dict[str, Any]]]:
+        """The notes, of earlier turns and of this one, about the history from `start` on."""
+        version = fold.section(HISTORY)[max(start - 1, 0)].origin
+        if self._earlier and (self._noted_since is None or version < self._noted_since):
+            notes = yield from self._earlier.notes(version)
+            if digests := {bytes.fromhex(note["kept"]) for note in notes if "kept" in note}:
+                self._earlier_texts.update((yield from self._earlier.texts(digests)))
+            self._earlier_notes, self._noted_since = notes, version
+        return self._earlier_notes + self.notes
+
+    def _note_thinking(self, fold: Fold) -> None:
+        """Note what the thinking that was added since the last context is bound to."""
+        context = self._unanswered
+        if context is None or fold.version <= context.version:
+            return
+        history = fold.section(HISTORY)
+        first = len(history)
+        while first and history[first - 1].origin > context.version:
+            first -= 1
+        added = history.items(first)
+        if any(thinking.is_signed(item.data) for item in added):
+            self.notes += [n for n in thinking.notes_for(context, added) if n not in self.notes]
+
 
 def prepare(fold: Fold) -> None:
-    """Read a fold's history now, so that the folds which descend from it need not."""
+    """Survey a fold's history now, so that the folds which descend from it need not."""
     Survey.of(fold.section(HISTORY))
+
+
+def _plan_of(context: object) -> Plan | None:
+    return context._plan if isinstance(context, Context) else None
+
+
+def _listed(messages: object) -> list[Any]:
+    if isinstance(messages, str | bytes | dict | BaseModel) or not isinstance(messages, Iterable):
+        raise InvalidInput(f"messages must be a list, not {type(messages).__name__}")
+    return list(messages)
 
 
 def _check_required(names: Sequence[str], results: Sequence[Result], fold: Fold) -> None:
@@ -76,7 +278,7 @@ def _check_required(names: Sequence[str], results: Sequence[Result], fold: Fold)
                     f"{name!r} is required, but is neither a source nor a section with fragments",
                     name,
                 )
-        elif result.text.json in _EMPTY_TEXTS:
+        elif result.text.json in EMPTY_TEXTS:
             why = f" (its fallback, after {result.degraded})" if result.degraded else ""
             raise AssemblyError(f"source {name!r} is required, but its result is empty{why}", name)
 
@@ -91,41 +293,3 @@ def _validate(validate: Callable[[Context], object], context: Context) -> Op[Non
         raise AssemblyError(f"validate rejected the context: {problem}") from error
     if verdict is False:
         raise AssemblyError("validate rejected the context")
-
-
-def _plan(
-    assembler: Assembler, fold: Fold, results: Sequence[Result], texts: dict[bytes, bytes]
-) -> Plan:
-    plan: Plan = {"version": fold.version}
-    if assembler._instructions is not None:
-        plan["instructions"] = assembler._instructions.keep(texts)
-    if results:
-        plan["sources"] = [
-            [name, text.keep(texts), *([degraded] if degraded else [])]
-            for name, text, degraded in results
-        ]
-    names = sorted(fold.sections) if assembler.sections is None else assembler.sections
-    if sections := [name for name in names if name != HISTORY and fold.section(name)]:
-        plan["sections"] = sections
-
-    meter, budget = assembler._meter, assembler.budget
-    counting = budget is not None or meter.counter is not None
-    opening: list[int] = []
-    if counting and "instructions" in plan:
-        opening.append(meter.count(wording.instructions(load(plan["instructions"], texts))))
-    background = None
-    if sections or (results and any(text.json not in _EMPTY_TEXTS for _, text, _ in results)):
-        background = 0
-        if counting:
-            background = meter.count(wording.background(background_of(plan, texts, fold.sections)))
-
-    window = Window(fold.section(HISTORY), meter)
-    if budget is not None:
-        window.fit(budget, sum(opening) + (background or 0), assembler.trim_step)
-        if dropped := window.dropped():
-            plan["dropped"] = dropped
-    pieces, counts = window.lay_out(background)
-    plan["messages"] = pack_pieces(pieces, window.start, texts)
-    if meter.counter is not None:
-        plan["tokens"] = opening + pack_counts(counts, pieces, window.start, texts)
-    return plan

@@ -23,7 +23,7 @@ from eventstore._runtime.effects import Effect, Op
 
 
 class Result(NamedTuple):
-    """`degraded` says why `text` is the fallback."""
+    """What a source gave. `degraded` says why `text` is the fallback."""
 
     name: str
     text: Text
@@ -171,6 +171,7 @@ class Barrier:
         self._lock = threading.Lock()
 
     def gather(self, view: Callable[[], object]) -> Op[list[Result]]:
+        """Every source's result, in order. It starts those that have not run yet."""
         with self._lock:
             self._callers += 1
         try:

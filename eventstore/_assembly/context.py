@@ -1,10 +1,11 @@
-"""A context is a plan read against a fold. A turn and its replay run the same code here."""
+"""`Context`: a plan read against a fold. A turn and its replay run the same code here."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from hashlib import sha256
 from typing import Any, Literal
 
-from eventstore._assembly import wording
+from eventstore._assembly import media, wording
 from eventstore._assembly.plan import (
     BACKGROUND,
     Piece,
@@ -13,6 +14,8 @@ from eventstore._assembly.plan import (
     load,
     message_of,
     messages_of,
+    request_of,
+    shown_in,
     unpack,
 )
 from eventstore._assembly.provenance import Part, Repair, leaves, shares
@@ -34,7 +37,7 @@ _ACTIONS: dict[str, Literal["closed", "moved", "omitted"]] = {
 class Context:
     """What a model is to see, and where each part came from. All it returns is a fresh copy."""
 
-    __slots__ = ("_digest", "_fold", "_history", "_plan", "_texts")
+    __slots__ = ("_digest", "_fold", "_history", "_plan", "_reply", "_texts")
 
     def __init__(self, plan: Plan, texts: Mapping[bytes, bytes], fold: Fold) -> None:
         self._plan = plan
@@ -42,10 +45,13 @@ class Context:
         self._fold = fold
         self._history = fold.section(HISTORY)
         self._digest: str | None = None
+        self._reply: list[bytes] | None = None  # Until the turn is stored, the plan lacks it.
 
     def messages(self) -> list[Any]:
         """The instructions and then the history, each message in its stored shape."""
-        messages = messages_of(self._pieces(), self._history, lambda: self._message(BACKGROUND))
+        messages = messages_of(
+            self._pieces(), self._history, self._texts, lambda: self._message(BACKGROUND)
+        )
         messages[:0] = self._opening()
         return messages
 
@@ -58,15 +64,28 @@ class Context:
             raise InvalidInput("api must be 'chat' or 'responses'")
         messages = self.messages()
         if api == "responses" or (api is None and any(map(neutral.is_item, messages))):
-            return {"input": openai.response_items(messages)}
-        return {"messages": openai.chat_messages(messages)}
+            return {**self.request, "input": openai.response_items(messages)}
+        return {**self.request, "messages": openai.chat_messages(messages)}
 
     def anthropic(self) -> dict[str, Any]:
         """Request arguments for the Messages API: `messages`, and `system` if there is any."""
-        return anthropic.request(self.messages())
+        return self.request | anthropic.request(self.messages())
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """The rest of the request, as it was given: the model, tools and parameters."""
+        return request_of(self._plan, self._texts)
+
+    @property
+    def reply(self) -> list[Any] | None:
+        """The messages of the model's reply to this request; None if none was recorded."""
+        if self._reply:
+            return [codec.decode(text) for text in self._reply]
+        return [load(text, self._texts) for text in self._plan.get("reply", ())] or None
 
     @property
     def stream(self) -> str:
+        """The name of the turn's stream."""
         return self._fold.stream
 
     @property
@@ -83,7 +102,8 @@ class Context:
 
     @property
     def tokens(self) -> int:
-        return sum(self._counts())
+        """The tokens of the messages and of the rest of the request."""
+        return sum(self._counts()) + int(self._plan.get("request_tokens", 0))
 
     @property
     def degraded(self) -> list[str]:
@@ -104,6 +124,7 @@ class Context:
 
     @property
     def repaired(self) -> list[Repair]:
+        """What was done to keep tool calls and their results together."""
         repairs = []
         for verb, index, piece in leaves(self._pieces()):
             if action := _ACTIONS.get(verb):
@@ -113,7 +134,7 @@ class Context:
 
     @property
     def parts(self) -> list[Part]:
-        """Each message's origins and tokens, in order, and then the sources that were empty."""
+        """Each message's origins and tokens, in order, then the request, and the empty sources."""
         counts = enumerate(self._counts())
         parts = [Part("instructions", *next(counts)) for _ in self._opening()]
         for piece in self._pieces():
@@ -122,14 +143,21 @@ class Context:
                 parts += [self._part("history", *next(counts), HISTORY, item) for item in items]
             elif piece == BACKGROUND:
                 parts += self._background_parts(*next(counts))
+            elif "kept" in piece:
+                parts += self._kept_parts(piece["kept"], *next(counts))
+            elif piece.keys() == {"text"}:
+                parts.append(Part("recorded", *next(counts)))
             elif "omit" not in piece:
-                parts += self._mended_parts(piece, *next(counts))
-        shown = {part.name for part in parts if part.kind == "source"}
-        return parts + [
-            Part("source", None, 0, name, degraded=reason)
-            for name, reason in self._reasons().items()
-            if name not in shown
-        ]
+                parts += self._repaired_parts(piece, *next(counts))
+        if "request" in self._plan:
+            parts.append(Part("request", None, self._plan["request_tokens"]))
+        newest = {part.name: at for at, part in enumerate(parts) if part.kind == "source"}
+        for name, reason in self._reasons().items():
+            if name not in newest:
+                parts.append(Part("source", None, 0, name, degraded=reason))
+            elif reason:
+                parts[newest[name]] = replace(parts[newest[name]], degraded=reason)
+        return parts
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Context):
@@ -140,8 +168,7 @@ class Context:
         return hash(self.digest)
 
     def __repr__(self) -> str:
-        counts = self._counts()
-        facts = [f"{len(counts):,} messages", f"{sum(counts):,} tokens"]
+        facts = [f"{len(self._counts()):,} messages", f"{self.tokens:,} tokens"]
         changed = {
             "dropped": sum(stop - start for start, stop in self._plan.get("dropped", ())),
             "shortened": len(self._shortened()),
@@ -154,7 +181,10 @@ class Context:
         return f"<Context {self.digest[:12]} of {where}: {', '.join(facts)}>"
 
     def _account(self) -> tuple[object, ...]:
-        return self.digest, self.parts, self.repaired, self._plan.get("dropped")
+        return self.digest, self.request, self.parts, self.repaired, self._plan.get("dropped")
+
+    def _stale_thinking(self) -> set[int]:
+        return {position for span in self._plan.get("stale", ()) for position in range(*span)}
 
     def _pieces(self) -> list[Piece]:
         return unpack(self._plan["messages"], self._texts)
@@ -169,12 +199,12 @@ class Context:
     def _message(self, piece: Piece) -> Any:
         if piece == BACKGROUND:
             return wording.background(self._background())
-        return message_of(piece, self._history)
+        return message_of(piece, self._history, self._texts)
 
     def _counts(self) -> list[int]:
         if "tokens" in self._plan:
             return unpack(self._plan["tokens"], self._texts)
-        estimate = wording.estimate
+        estimate = media.estimate if "recorded" in self._plan else wording.estimate
         counts = [estimate(message) for message in self._opening()]
         for piece in self._pieces():
             if isinstance(piece, list):
@@ -203,17 +233,23 @@ class Context:
         return Part(kind, message, tokens, section, stream, item.written, item.id(stream))
 
     def _background_parts(self, message: int, tokens: int) -> Iterator[Part]:
-        shown, reasons = self._background(), self._reasons()
+        shown = self._background()
         lengths = [len(entry) + 1 for labelled in shown for entry in labelled.entries]
         amounts = iter(shares(tokens, lengths))
         for kind, name, _ in shown:
             if kind == "source":
-                yield Part("source", message, next(amounts), name, degraded=reasons[name])
+                yield Part("source", message, next(amounts), name)
             else:
                 for item in self._fold.section(name):
                     yield self._part("section", message, next(amounts), name, item)
 
-    def _mended_parts(self, piece: dict[str, Any], message: int, tokens: int) -> Iterator[Part]:
+    def _kept_parts(self, text: str, message: int, tokens: int) -> Iterator[Part]:
+        shown = shown_in(text, self._texts)
+        amounts = shares(tokens, [1 + sum(map(len, labelled.entries)) for labelled in shown])
+        for (kind, name, _), amount in zip(shown, amounts, strict=True):
+            yield Part("source" if kind == "source" else "section", message, amount, name)
+
+    def _repaired_parts(self, piece: dict[str, Any], message: int, tokens: int) -> Iterator[Part]:
         found = list(leaves([piece]))
         blocks = self._message(piece)["content"] if len(found) > 1 else [None]
         lengths: dict[tuple[bool, int], int] = {}

@@ -14,11 +14,12 @@ class Part:
     `name` is that of the source or section. What came from the log has the `stream`, the
     `version` of the event that holds it, and its `fragment_id`. A source that fell back has the
     reason in `degraded`: "timeout", or the name of the exception's class. Parts that share a
-    message share its tokens, by their length.
+    message share its tokens, by their length. A "request" part stands for the tools and
+    parameters, and a "recorded" one for a message given to `turn.record` that the history lacks.
     """
 
-    kind: Literal["instructions", "history", "repair", "source", "section"]
-    message: int | None  # None for a source whose result is empty.
+    kind: Literal["instructions", "history", "repair", "source", "section", "request", "recorded"]
+    message: int | None  # None for the request, and for a source whose result is empty.
     tokens: int
     name: str | None = None
     stream: str | None = None

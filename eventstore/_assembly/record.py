@@ -5,6 +5,9 @@ The body of a part is JSON, with each member left out when it is empty:
     steps     the plans of the contexts that were built since the last part
     first     the index of the first of them
     unstored  events that those contexts saw, and that are not in the log under the same versions
+    replies   [step, texts] for each reply that was recorded
+    notes     what later turns need: kept background, and what thinking is bound to
+    touched   first, if the turn recorded requests: hashes of the names of the streams it touched
     result    what a keyed `run` returned
 """
 
@@ -24,9 +27,13 @@ class Progress(NamedTuple):
     steps: int = 0
     texts: int = 0
     version: int = 0  # Of the last unstored event.
+    replies: int = 0
+    notes: int = 0
 
 
 class Content(NamedTuple):
+    """What one part of a turn's record stores."""
+
     body: bytes | None
     texts: dict[bytes, bytes]
     progress: Progress  # Once this part is stored.
@@ -39,25 +46,34 @@ def next_content(
     unstored: Sequence[Entry],
     result: bytes | None,
 ) -> Content:
-    body: dict[str, Any] = {}
-    texts = {}
+    """What has been added to `assembly` since `progress`, up to `step_count` steps."""
+    body: dict[str, Any] = {"touched": " ".join(assembly.touched)} if assembly.touched else {}
     version = progress.version
     if steps := assembly.steps[progress.steps : step_count]:
         body["steps"] = steps
         if progress.steps:
             body["first"] = progress.steps
-        if assembly.texts:
-            texts = dict(list(assembly.texts.items())[progress.texts :])
         if unstored:
             newest = max(step["version"] for step in steps)
             if seen := [entry for entry in unstored if version < entry[0] <= newest]:
                 body["unstored"] = [(*rest, text and text.decode()) for *rest, text in seen]
                 version = newest
+    if replies := assembly.replies[progress.replies :]:
+        body["replies"] = replies
+    if notes := assembly.notes[progress.notes :]:
+        body["notes"] = notes
+    added = list(assembly.texts.items())[progress.texts :] if body and assembly.texts else []
+    texts = {digest: text for digest, text in added if digest not in assembly.stored}
     if result is not None:
         body["result"] = codec.decode(result)
     dump = codec.dump_simple if result is None else codec.dump
     after = Progress(
-        progress.parts + 1, progress.steps + len(steps), progress.texts + len(texts), version
+        progress.parts + 1,
+        progress.steps + len(steps),
+        progress.texts + len(added),
+        version,
+        progress.replies + len(replies),
+        progress.notes + len(notes),
     )
     return Content(dump(body) if body else None, texts, after)
 
@@ -67,10 +83,14 @@ def recorded_steps(bodies: Iterable[dict[str, Any]]) -> tuple[dict[int, Plan], l
     # Parts overlap where a client did not learn that its save had landed.
     plans: dict[int, Plan] = {}
     unstored: dict[int, Entry] = {}
+    replies: dict[int, list[str]] = {}
     for body in bodies:
+        replies.update(body.get("replies", ()))
         plans.update(enumerate(body.get("steps", ()), body.get("first", 0)))
         for version, kind, section, name, origin, text in body.get("unstored", ()):
             unstored[version] = version, kind, section, name, origin, text and text.encode()
+    for step in replies.keys() & plans.keys():
+        plans[step] = plans[step] | {"reply": replies[step]}
     return plans, [unstored[version] for version in sorted(unstored)]
 
 

@@ -1,4 +1,4 @@
-"""Finds the tool calls and results that a provider would refuse, and says how to mend them.
+"""Finds the tool calls and results that a provider would refuse, and says how to repair them.
 
 Results must follow their calls directly. A call that is still open when something else comes
 leaves a gap; a result that answers no open call is a stray. A stray fills the nearest gap with
@@ -6,65 +6,89 @@ its id, since a tool that did run must not look as if it had not. Other gaps are
 stock result, and other strays are left out.
 """
 
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from eventstore._assembly import media
 from eventstore._assembly.plan import Piece
-from eventstore._assembly.shapes.traits import Link, Traits, traits_of
+from eventstore._assembly.shapes import translated
+from eventstore._assembly.shapes.traits import Link, Traits, find_call, traits_of
 from eventstore._model.section import Section
 
 _PLAIN_ROLES = ("user", "assistant")
 
 
 class Gap(NamedTuple):
-    """A missing result. `late` is the index and position of the stray that fills it."""
+    """A missing result, for the call at index `call`. `late` is the piece that fills it."""
 
     call: int
     link: Link
-    late: tuple[int, int] | None = None
+    late: dict[str, Any] | None = None
 
 
 class Stray(NamedTuple):
+    """A result that is not where it belongs, at a `position` in its message."""
+
     position: int
     link: Link | None  # None for a reasoning item that leads to nothing.
     gap: int | None = None  # The key of the gap that it fills.
 
 
-class Survey:
-    """What is known of the first `length` messages of a history. Never changed once shared.
+@dataclass(slots=True)
+class Faults:
+    """What is out of order in a history, by index.
 
-    `gaps` are keyed by the index of the message after which they lie, and `strays` by their own.
+    `gaps` lie after their message. `updates` are further results for calls that were left
+    running; each is given as the index of its call.
     """
 
+    gaps: dict[int, tuple[Gap, ...]] = field(default_factory=dict)
+    strays: dict[int, tuple[Stray, ...]] = field(default_factory=dict)
+    updates: dict[int, tuple[int, ...]] = field(default_factory=dict)
+
+
+_NO_FAULTS = Faults()
+
+
+class Survey:
+    """What is known of the first `length` messages of a history. Never changed once shared."""
+
     __slots__ = (
-        "_last",
         "_open",
-        "_own",
+        "_owns_faults",
         "_reasoning",
-        "_unfilled",
-        "gaps",
+        "_round_end",
+        "_running",
+        "faults",
+        "floor",
+        "has_media",
         "leading",
         "length",
+        "newest_signed",
+        "newest_summary",
         "newest_user",
-        "strays",
         "unfinished",
     )
 
     def __init__(self, earlier: "Survey | None" = None) -> None:
         self.length: int = earlier.length if earlier else 0
         self.leading: int = earlier.leading if earlier else 0  # System messages at the start.
+        self.floor: int = earlier.floor if earlier else 0  # Where a partly loaded one resumes.
         self.newest_user: int | None = earlier.newest_user if earlier else None
-        self.gaps: dict[int, tuple[Gap, ...]] = earlier.gaps if earlier else {}
-        self.strays: dict[int, tuple[Stray, ...]] = earlier.strays if earlier else {}
-        self._unfilled: dict[Link, tuple[int, ...]] = earlier._unfilled if earlier else {}
+        self.newest_summary: int | None = earlier.newest_summary if earlier else None
+        self.newest_signed: int = earlier.newest_signed if earlier else -1
+        self.has_media: bool = earlier.has_media if earlier else False
+        self.faults: Faults = earlier.faults if earlier else _NO_FAULTS
         self.unfinished = False  # Whether the history ends inside a round of tool use.
-        self._own = False  # Whether those three dicts are this survey's own.
+        self._owns_faults = False
         self._open: list[Gap] = earlier._open.copy() if earlier else []
-        self._last: int = earlier._last if earlier else 0  # The open calls' group ends here.
+        self._round_end: int = earlier._round_end if earlier else 0
         self._reasoning: tuple[int, ...] = earlier._reasoning if earlier else ()
+        self._running: dict[str, int] = earlier._running if earlier else {}
 
     @classmethod
     def of(cls, history: Section) -> "Survey":
-        """Survey a whole history, reading only what its notes do not cover yet."""
+        """Survey a history, reading only what its notes do not cover yet."""
         survey: Survey = history.notes.get(cls) or cls()
         if survey.length < len(history):
             survey = cls(survey)
@@ -72,37 +96,47 @@ class Survey:
             history.notes[cls] = survey
         if survey._open or survey._reasoning:
             survey = cls(survey)  # The note stays open, for the results that may yet come.
-            survey._end_group()
+            survey._end_round()
             survey.unfinished = True
         return survey
 
-    def faulty(self, index: int) -> bool:
-        return index in self.gaps or index in self.strays
+    def is_faulty(self, index: int) -> bool:
+        return index in self.faults.gaps or index in self.faults.strays
+
+    def unanswered(self) -> list[Gap]:
+        """The calls that have no result anywhere, oldest first."""
+        return [gap for gaps in self.faults.gaps.values() for gap in gaps if gap.late is None]
 
     def omissions(self, index: int, start: int) -> list[Piece]:
         """The strays at `index` that have no call in a window that begins at `start`."""
         return [
             {"omit": index, "id": stray.link and stray.link.id}
-            for stray in self.strays.get(index, ())
+            for stray in self.faults.strays.get(index, ())
             if stray.gap is None or stray.gap < start
         ]
 
-    def pieces(self, index: int, message: Any) -> list[Piece]:
-        """What stands in the context for the faulty message at `index`."""
-        strays, gaps = self.strays.get(index, ()), self.gaps.get(index, ())
-        pieces: list[Piece] = []
+    def pieces(self, index: int, message: Any, split: bool) -> list[Piece]:
+        """What stands in the context for the message at `index`.
+
+        A message that needs translating comes as its parts if it has strays, or is to be `split`.
+        """
+        traits = traits_of(message)
+        gone = {stray.position for stray in self.faults.strays.get(index, ())}
+        fillings = [_filling(gap) for gap in self.faults.gaps.get(index, ())]
         # Anthropic takes all the results of one message as blocks of the next.
-        blocks = [_filling(gap) for gap in gaps if gap.link.form == "tool_result"]
-        results = traits_of(message).results
-        if results and results[0][1].form == "tool_result" and (strays or blocks):
-            gone = {stray.position for stray in strays}
+        blocks = [piece for piece in fillings if _is_block(piece)]
+        pieces: list[Piece] = []
+        if traits.translated and (gone or split):
+            parts = range(len(translated(message)))
+            pieces += [{"keep": index, "part": at} for at in parts if at not in gone]
+        elif _has_result_blocks(traits) and (gone or blocks):
             positions = range(len(message["content"]))
             blocks += [{"keep": index, "block": at} for at in positions if at not in gone]
-        elif not strays:
+        elif not gone:
             pieces.append([index, index + 1])
         if blocks:
             pieces.append({"blocks": blocks})
-        return pieces + [_filling(gap) for gap in gaps if gap.link.form != "tool_result"]
+        return pieces + [piece for piece in fillings if not _is_block(piece)]
 
     def _read(self, history: Section) -> None:
         busy = bool(self._open or self._reasoning)
@@ -121,10 +155,14 @@ class Survey:
                 continue
             self._take(index, traits_of(message))
             busy = bool(self._open or self._reasoning)
+            if item.size > media.SMALLEST and not self.has_media:
+                self.has_media = any(media.payloads(message))
         self.length = len(history)
 
     def _take(self, index: int, traits: Traits) -> None:
         kind = traits.kind
+        if traits.summary:
+            self.newest_summary = index
         if kind == "result":
             self._take_results(index, traits)
         elif kind == "reasoning":
@@ -138,9 +176,11 @@ class Survey:
                 self._end_calls()
             self._reasoning = ()
             self._open += [Gap(index, link) for link in traits.calls]
-            self._last = index
+            self._round_end = index
+            if traits.signed:
+                self.newest_signed = index
         else:
-            self._end_group()
+            self._end_round()
             if kind == "user":
                 self.newest_user = index
             elif kind == "system" and index == self.leading:
@@ -154,31 +194,42 @@ class Survey:
         self._end_reasoning()
         answered = False
         for position, link in traits.results:
-            for slot in reversed(range(len(self._open))):
-                if self._open[slot].link == link:
-                    del self._open[slot]
-                    answered, self._last = True, index
-                    break
+            if (slot := find_call([gap.link for gap in self._open], link)) is not None:
+                call = self._open.pop(slot).call
+                answered = True
+            elif link.id in self._running:
+                call, answered = self._running[link.id], True
+                updates = self._edit().updates
+                updates[index] = (*updates.get(index, ()), call)
             else:
-                self._stray(index, Stray(position, link, self._fill(link, index, position)))
+                late: dict[str, Any] = {"move": index}
+                if traits.translated or _has_result_blocks(traits):
+                    late["part" if traits.translated else "block"] = position
+                self._stray(index, Stray(position, link, self._fill(link, late)))
+                continue
+            self._round_end = index
+            if link.running or link.id in self._running:
+                others = {id: at for id, at in self._running.items() if id != link.id}
+                self._running = others | {link.id: call} if link.running else others
         if traits.mixed:
             self._end_calls()
             if not answered:
                 self.newest_user = index  # Its results leave it, and the user's words remain.
 
-    def _fill(self, link: Link, index: int, position: int) -> int | None:
-        if not self._unfilled.get(link):
-            return None
-        self._copy_on_write()
-        *rest, place = self._unfilled[link]
-        self._unfilled[link] = tuple(rest)
-        gaps = list(self.gaps[place])
-        slot = max(at for at, gap in enumerate(gaps) if gap.link == link and gap.late is None)
-        gaps[slot] = gaps[slot]._replace(late=(index, position))
-        self.gaps[place] = tuple(gaps)
-        return place
+    def _fill(self, link: Link, late: dict[str, Any]) -> int | None:
+        """Put a late result in the nearest gap that it fits, and return that gap's key."""
+        for place, gaps in reversed(self.faults.gaps.items()):
+            empty = [slot for slot, gap in enumerate(gaps) if gap.late is None]
+            if (found := find_call([gaps[slot].link for slot in empty], link)) is not None:
+                slot = empty[found]
+                filled = gaps[slot]._replace(late=late)
+                self._edit().gaps[place] = (*gaps[:slot], filled, *gaps[slot + 1 :])
+                if link.running:
+                    self._running = self._running | {link.id: filled.call}
+                return place
+        return None
 
-    def _end_group(self) -> None:
+    def _end_round(self) -> None:
         self._end_reasoning()
         self._end_calls()
 
@@ -189,26 +240,31 @@ class Survey:
 
     def _end_calls(self) -> None:
         if self._open:
-            self._copy_on_write()
-            self.gaps[self._last] = tuple(self._open)
-            for gap in self._open:
-                self._unfilled[gap.link] = (*self._unfilled.get(gap.link, ()), self._last)
+            self._edit().gaps[self._round_end] = tuple(self._open)
             self._open = []
 
     def _stray(self, index: int, stray: Stray) -> None:
-        self._copy_on_write()
-        self.strays[index] = (*self.strays.get(index, ()), stray)
+        strays = self._edit().strays
+        strays[index] = (*strays.get(index, ()), stray)
 
-    def _copy_on_write(self) -> None:
-        if not self._own:
-            self.gaps, self.strays = self.gaps.copy(), self.strays.copy()
-            self._unfilled = self._unfilled.copy()
-            self._own = True
+    def _edit(self) -> Faults:
+        """The faults, copied before their first change."""
+        if not self._owns_faults:
+            shared = self.faults
+            self.faults = Faults(shared.gaps.copy(), shared.strays.copy(), shared.updates.copy())
+            self._owns_faults = True
+        return self.faults
 
 
 def _filling(gap: Gap) -> dict[str, Any]:
     if gap.late is None:
         return {"close": gap.call, "id": gap.link.id, "form": gap.link.form}
-    index, position = gap.late
-    moved = {"move": index, "id": gap.link.id}
-    return {**moved, "block": position} if gap.link.form == "tool_result" else moved
+    return {**gap.late, "id": gap.link.id}
+
+
+def _is_block(filling: dict[str, Any]) -> bool:
+    return "block" in filling or filling.get("form") == "tool_result"
+
+
+def _has_result_blocks(traits: Traits) -> bool:
+    return bool(traits.results) and traits.results[0][1].form == "tool_result"

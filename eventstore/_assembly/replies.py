@@ -2,31 +2,73 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from eventstore._assembly.context import Context
 from eventstore._model.errors import AssemblyError, InvalidInput
 
+_ITEM_LISTS = ("response", "response.compaction")
+_CHAT_INPUT = ("prompt_tokens",)
+_INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
-def as_message(content: Any) -> Any:
-    """The message in a whole SDK reply, or the list of a Responses reply's items.
+
+class Reply(NamedTuple):
+    """A provider's whole reply: what goes into the history, and what it cost."""
+
+    messages: list[Any]
+    model: str | None
+    input_tokens: int  # With those that were read from the prompt cache, or written to it.
+    output_tokens: int
+    finish_reason: str | None
+
+
+def read_reply(content: Any) -> Reply | None:
+    """The reply of one of the three APIs, as an SDK object or in its JSON form; else None.
 
     The SDKs are known by their fields, so that neither needs to be installed.
     """
-    if not isinstance(content, BaseModel):
-        return content
-    fields = dict(content)
-    if fields.get("object") == "chat.completion" and isinstance(fields.get("choices"), list):
-        if not fields["choices"]:
+    if type(content) is dict and "object" not in content and "stop_reason" not in content:
+        return None
+    fields = _fields(content)
+    usage, kind = _fields(fields.get("usage")), fields.get("object")
+    if kind == "chat.completion" and isinstance(fields.get("choices"), list):
+        choice = _fields(fields["choices"][0]) if fields["choices"] else {}
+        if choice.get("message") is None:
             raise InvalidInput("the chat completion has no choices, so there is no message to add")
-        return fields["choices"][0].message
-    if fields.get("object") == "response" and isinstance(fields.get("output"), list):
-        return list(fields["output"])
-    if fields.get("type") == "message" and {"role", "content", "stop_reason"} <= fields.keys():
-        return {"role": fields["role"], "content": fields["content"]}
-    return content
+        messages, reason = [choice["message"]], choice.get("finish_reason")
+    elif kind in _ITEM_LISTS and isinstance(fields.get("output"), list):
+        messages = list(fields["output"])
+        reason = _fields(fields.get("incomplete_details")).get("reason") or fields.get("status")
+    elif fields.get("type") == "message" and {"role", "content", "stop_reason"} <= fields.keys():
+        messages = [{"role": fields["role"], "content": fields["content"]}]
+        reason = fields["stop_reason"]
+    else:
+        return None
+    model = fields.get("model")
+    return Reply(
+        messages,
+        model if isinstance(model, str) else None,
+        _count(usage, _CHAT_INPUT if "prompt_tokens" in usage else _INPUT),
+        _count(usage, ("completion_tokens" if "prompt_tokens" in usage else "output_tokens",)),
+        reason if isinstance(reason, str) else None,
+    )
+
+
+def as_message(content: Any) -> Any:
+    """The message in a whole reply, or the list of a Responses reply's items; else `content`."""
+    if (reply := read_reply(content)) is None:
+        return content
+    return reply.messages if _fields(content).get("object") in _ITEM_LISTS else reply.messages[0]
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return dict(value) if isinstance(value, BaseModel | dict) else {}
+
+
+def _count(usage: dict[str, Any], names: tuple[str, ...]) -> int:
+    return sum(count for count in map(usage.get, names) if type(count) is int and count > 0)
 
 
 def added_messages(messages: Iterable[Any], after: Context) -> list[Any]:

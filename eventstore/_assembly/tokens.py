@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from eventstore._assembly import wording
+from eventstore._assembly import media, wording
+from eventstore._assembly.shapes import translated
 from eventstore._assembly.shapes.traits import Traits, traits_of
 from eventstore._model import codec
 from eventstore._model.errors import AssemblyError
@@ -13,6 +14,7 @@ from eventstore._model.section import Item
 
 Counter = Callable[[Any], int]
 
+SPLIT = -1  # As a `length`: the message has to be translated before its results can be shortened.
 _MEMOS_KEPT = 3
 # A memo names its counter by a tag, so that the cache keeps no tokenizer alive.
 _tags: WeakKeyDictionary[Counter, object] = WeakKeyDictionary()
@@ -44,7 +46,7 @@ class Meter:
     def count(self, message: Any) -> int:
         """The user's counter gets `message` itself, so it must be a copy."""
         if self.counter is None:
-            return wording.estimate(message)
+            return media.estimate(message)
         try:
             tokens = operator.index(self.counter(message))
         except Exception as error:
@@ -66,10 +68,13 @@ class Meter:
     def measure(self, message: Any, size: int | None = None) -> Measure:
         traits = traits_of(message)
         if self.counter is None:
-            tokens = wording.estimate(message, size)
+            tokens = media.estimate(message, size)
         else:
             tokens = self.count(codec.copier(message)())
-        if self.cap and traits.results and tokens > (room := self.cap * len(traits.results)):
+        if self.cap and traits.translated:
+            if tokens > self.cap and any(traits_of(part).results for part in translated(message)):
+                return Measure(self.key, tokens, SPLIT, traits)
+        elif self.cap and traits.results and tokens > (room := self.cap * len(traits.results)):
             length, fewer = self._fit(message, room, size or len(codec.dump(message)))
             if fewer < tokens:
                 return Measure(self.key, fewer, length, traits)

@@ -2,61 +2,112 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Collection, Iterator, Mapping
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
-from eventstore._assembly.plan import BACKGROUND, Piece, message_of, messages_of
+from eventstore._assembly.plan import Piece, Text, message_of, messages_of
 from eventstore._assembly.repairs import Survey
-from eventstore._assembly.shapes.traits import Traits
-from eventstore._assembly.tokens import Meter
+from eventstore._assembly.shapes import translated
+from eventstore._assembly.shapes.traits import Traits, traits_of
+from eventstore._assembly.tokens import SPLIT, Meter
+from eventstore._model import codec
 from eventstore._model.errors import AssemblyError
 from eventstore._model.section import Section
+
+_EMPTY: Mapping[int, Any] = {}
+
+
+class Run(NamedTuple):
+    """Pieces in order, and the tokens of their messages where those were counted."""
+
+    pieces: list[Piece]
+    counts: list[int]
 
 
 class _Cuts(NamedTuple):
     """The note that spares the next turn a walk over the window, until there is a new repair."""
 
     key: object
-    gaps: object
-    strays: object
+    faults: object
     cuts: list[int]
     sums: list[int]
 
 
 class Window:
-    """The leading system messages, the newest user message, and everything from `start` on."""
+    """The leading system messages, the pinned messages, and everything from `start` on.
 
-    __slots__ = ("_history", "_mended", "_meter", "start", "survey")
+    Pinned are the newest user message and a provider's newest compaction. `pending` has the calls
+    that await approval, each as its message's index and its id.
+    """
 
-    def __init__(self, history: Section, meter: Meter) -> None:
+    __slots__ = ("_entries", "_history", "_meter", "_pending", "_texts", "start", "survey")
+
+    def __init__(
+        self,
+        history: Section,
+        meter: Meter,
+        texts: dict[bytes, bytes],
+        pending: Collection[tuple[int, str]] = (),
+    ) -> None:
         self._history = history
         self._meter = meter
-        self._mended: dict[int, tuple[list[Piece], list[int]]] = {}
+        self._texts = texts
+        self._pending = pending
+        self._entries: dict[int, Run] = {}
         self.survey = Survey.of(history)
         self.start = self.survey.leading
 
-    def fit(self, budget: int, spent: int, step: int | None) -> None:
-        """Move `start` so that the history, and the `spent` tokens beside it, fit the budget."""
-        survey, user = self.survey, self.survey.newest_user
-        spent += sum(sum(self._entry(index)[1]) for index in range(survey.leading))
-        asked = 0 if user is None else sum(self._entry(user)[1])
-        if spent + asked > budget:
+    @property
+    def stores_counts(self) -> bool:
+        """Whether replay could not work out the tokens by itself."""
+        return self._meter.counter is not None or self.survey.has_media
+
+    def fit(
+        self, budget: int, spent: int, step: int | None, inserted: Mapping[int, int] = _EMPTY
+    ) -> None:
+        """Move `start` so that the history, and the `spent` tokens beside it, fit the budget.
+
+        `inserted` has the tokens of what goes before an index, and is dropped with that message.
+        """
+        survey, end = self.survey, len(self._history)
+        spent += sum(sum(self._entry(index).counts) for index in range(survey.leading))
+        pinned = [(index, sum(self._entry(index).counts)) for index in self._pinned()]
+        if prompt := self._embedded_prompt():
+            pinned.append((survey.leading, sum(prompt.counts)))
+        if (least := spent + sum(tokens for _, tokens in pinned)) > budget:
             raise AssemblyError(
-                f"the budget is {budget:,} tokens, but what cannot be dropped takes "
-                f"{spent + asked:,}: the instructions, system messages, sources, sections and "
-                "newest user message"
+                f"the budget is {budget:,} tokens, but what cannot be dropped takes {least:,}: "
+                "the instructions, request, system messages, sources, sections and newest user "
+                "message"
             )
         room = budget - spent
         cuts, sums = self._cuts_within(room)
-        chosen = 0
-        if user is not None and cuts[0] > user:
-            chosen = bisect_left(sums, asked - room + sums[-1])
-        elif step and cuts[0] > survey.leading:
-            # A step takes nothing from the exchange that is under way.
-            spare = bisect_right(cuts, len(self._history) - 1 if user is None else user)
-            chosen = _roundest(cuts[: min(spare, bisect_right(sums, step - room + sums[-1]))])
-        self.start = cuts[chosen]
+        places = sorted(inserted)
+        after = [*accumulate((inserted[place] for place in reversed(places)), initial=0)][::-1]
+
+        def spare(at: int) -> int:
+            cut = cuts[at]
+            used = sums[-1] - sums[at] + (after[bisect_left(places, cut)] if cut < end else 0)
+            return room - used - sum(tokens for index, tokens in pinned if index < cut)
+
+        first = 0
+        if spare(0) < 0:
+            first = bisect_left(range(len(cuts)), 0, key=spare)
+        self.start = cuts[first]
+        user = survey.newest_user
+        if self.start == survey.leading or (user is not None and user < self.start):
+            return
+        # Gemini and Bedrock want a user message first. A step takes nothing from the exchange
+        # that is under way.
+        stop = bisect_right(cuts, end - 1 if user is None else user)
+        openings = (at for at in range(first, stop) if user is None or self._opens(cuts[at]))
+        if (opening := next(openings, None)) is None:
+            self.start = cuts[stop]  # The user message is pinned.
+        elif step and (reach := bisect_right(range(stop), step, first, key=spare)) > opening:
+            self.start = _roundest([cuts[opening], *(cuts[at] for at in openings if at < reach)])
+        else:
+            self.start = cuts[opening]
 
     def cuts(self, floor: int, stop: int, room: float) -> Iterator[tuple[int, int]]:
         """Going back from the cut `stop` to the cut `floor`: each cut, and its tokens to `stop`.
@@ -64,22 +115,26 @@ class Window:
         A cut is a place where the history may start. It parts no call from its result, and no
         model output from its reasoning.
         """
-        history, of_item = self._history, self._meter.of_item
-        gaps, strays = self.survey.gaps, self.survey.strays
+        history, of_item, faults = self._history, self._meter.of_item, self.survey.faults
+        gaps, strays, updates = faults.gaps, faults.strays, faults.updates
         total = uncalled = 0
+        updated = stop  # The oldest call that has an update among the messages passed.
         later: Traits | None = None
         for index in reversed(range(floor, stop)):
-            _, tokens, _, traits = of_item(history[index])
-            kind, calls, results, _, _, _ = traits
-            if later is not None and not uncalled and not later.clings:
+            _, tokens, length, traits = of_item(history[index])
+            kind, calls, results = traits[:3]
+            if later is not None and not uncalled and not later.clings and index < updated:
                 leads_on = kind == "reasoning" and index not in strays
                 if not (leads_on or (kind == "model" and later.continues and index not in gaps)):
                     yield index + 1, total
-            if index in gaps or index in strays:
-                tokens = sum(self._entry(index)[1])
+            if index in gaps or index in strays or length == SPLIT:
+                tokens = sum(self._entry(index).counts)
                 uncalled += len(gaps.get(index, ())) - len(strays.get(index, ()) if results else ())
             if results or calls:
                 uncalled += len(results) - len(calls)
+                if index in updates:
+                    uncalled -= len(updates[index])
+                    updated = min(updated, *updates[index])
             total += tokens
             if total > room:
                 return
@@ -87,16 +142,21 @@ class Window:
         if later is not None:
             yield floor, total
 
+    def earliest(self, budget: int) -> int:
+        """An index before which no context within the budget starts."""
+        return self._cuts_within(budget)[0][0]
+
     def _cuts_within(self, room: int) -> tuple[list[int], list[int]]:
         """The cuts with at most `room` tokens after them, and the running sum of tokens at each.
 
         Both ascend, and the last cut is the end of the history.
         """
-        history, survey, key = self._history, self.survey, self._meter.key
+        history, survey = self._history, self.survey
+        key = (self._meter.key, self._pending)
         cuts: list[int] = [len(history)]
         sums: list[int] = [0]
         note: _Cuts | None = history.notes.get(_Cuts)
-        if note and note.key == key and note.gaps is survey.gaps and note.strays is survey.strays:
+        if note and note.key == key and note.faults is survey.faults:
             newer = [(len(history), 0), *self.cuts(note.cuts[-1], len(history), room)]
             reached, tokens = newer.pop()
             if reached == note.cuts[-1]:
@@ -104,105 +164,147 @@ class Window:
                 first = bisect_left(note.sums, end - room)
                 cuts = note.cuts[first:] + [cut for cut, _ in reversed(newer)]
                 sums = note.sums[first:] + [end - after for _, after in reversed(newer)]
-        older = list(self.cuts(survey.leading, cuts[0], room - (sums[-1] - sums[0])))[::-1]
+        floor = survey.floor or survey.leading
+        older = list(self.cuts(floor, cuts[0], room - (sums[-1] - sums[0])))[::-1]
         cuts[:0] = [cut for cut, _ in older]
         sums[:0] = [sums[0] - tokens for _, tokens in older]
         if len(cuts) > 1:  # The end is no cut for good: the next message may belong to the last.
-            history.notes[_Cuts] = _Cuts(key, survey.gaps, survey.strays, cuts[:-1], sums[:-1])
+            history.notes[_Cuts] = _Cuts(key, survey.faults, cuts[:-1], sums[:-1])
         return cuts, sums
 
+    def _opens(self, index: int) -> bool:
+        """Whether the message at `index` reaches a provider as the user's."""
+        traits = self._meter.of_item(self._history[index]).traits
+        return traits.kind == "user" or traits.summary or index == self.survey.newest_user
+
+    def _pinned(self) -> list[int]:
+        survey = self.survey
+        return sorted(at for at in (survey.newest_user, survey.newest_summary) if at is not None)
+
+    def _embedded_prompt(self) -> Run | None:
+        """The system prompt inside the first user message, where Pydantic AI puts it."""
+        index = self.survey.leading
+        if index == len(self._history) or index in self._pinned():
+            return None
+        if not traits_of(message := self._history[index].data).translated:
+            return None
+        kinds = enumerate(traits_of(part).kind for part in translated(message))
+        return self._measure([{"keep": index, "part": at} for at, k in kinds if k == "system"])
+
     def dropped(self) -> list[list[int]]:
-        leading, user, start = self.survey.leading, self.survey.newest_user, self.start
-        if user is None or user >= start:
-            return [[leading, start]] if leading < start else []
-        return [span for span in ([leading, user], [user + 1, start]) if span[0] < span[1]]
+        """The ranges of the history that are left out."""
+        kept = [index for index in self._pinned() if index < self.start]
+        starts = [self.survey.leading, *(index + 1 for index in kept)]
+        return [[a, b] for a, b in zip(starts, [*kept, self.start], strict=True) if a < b]
 
-    def lay_out(self, background: int | None) -> tuple[list[Piece], list[int]]:
-        """The pieces, and their messages' tokens if the user's counter is at work.
+    def lay_out(self, inserted: Mapping[int, Run] = _EMPTY) -> Run:
+        """The window's pieces, with those that are `inserted` before an index."""
+        leading, start = self.survey.leading, self.start
+        run = Run([], [])
+        self.add(0, leading, run)
+        if start > leading:
+            if prompt := self._embedded_prompt():
+                _append(run, prompt)
+            pinned = [index for index in self._pinned() if index < start]
+            for index in sorted({*pinned, *(place for place in inserted if place < start)}):
+                if index in inserted:
+                    _append(run, inserted[index])
+                if index in pinned:
+                    self.add(index, index + 1, run)
+        for place in sorted(inserted):
+            if place >= start:
+                self.add(start, place, run)
+                _append(run, inserted[place])
+                start = place
+        self.add(start, len(self._history), run)
+        return run
 
-        `background` has the tokens of that message, or is None if there is none.
-        """
-        survey, start, end = self.survey, self.start, len(self._history)
-        user = survey.newest_user
-        pieces: list[Piece] = []
-        counts: list[int] = []
-        self.add(0, survey.leading, pieces, counts)
-        if user is not None:
-            self.add(start, user, pieces, counts)
-        if background is not None:
-            pieces.append(BACKGROUND)
-            counts.append(background)
-        if user is not None:
-            if user < start:
-                self.add(user, user + 1, pieces, counts)
-            else:
-                start = user
-        self.add(start, end, pieces, counts)
-        return pieces, counts
-
-    def add(self, start: int, stop: int, pieces: list[Piece], counts: list[int]) -> None:
+    def add(self, start: int, stop: int, run: Run) -> None:
         """Append what stands for a range of the history."""
         if start >= stop:
             return
         meter, survey = self._meter, self.survey
-        if meter.counter is not None or meter.cap:
+        gaps, strays = survey.faults.gaps, survey.faults.strays
+        if meter.cap or self.stores_counts:
             special: range | list[int] = range(start, stop)
-        elif stop - start < len(survey.gaps) + len(survey.strays):
-            special = [index for index in range(start, stop) if survey.faulty(index)]
-        elif survey.gaps or survey.strays:
-            special = sorted(i for i in {*survey.gaps, *survey.strays} if start <= i < stop)
+        elif stop - start < len(gaps) + len(strays):
+            special = [index for index in range(start, stop) if survey.is_faulty(index)]
+        elif gaps or strays:
+            special = sorted(index for index in {*gaps, *strays} if start <= index < stop)
         else:
             special = []
         for index in special:
-            if not survey.faulty(index):
+            if not survey.is_faulty(index):
                 _, tokens, length, _ = meter.of_item(self._history[index])
                 if length is None:
-                    counts.append(tokens)
+                    run.counts.append(tokens)
                     continue
-            _extend(pieces, [start, index])
-            pieces += survey.omissions(index, self.start)
-            own, own_counts = self._entry(index)
-            for piece in own:
-                _extend(pieces, piece)
-            counts += own_counts
+            _extend(run.pieces, [start, index])
+            run.pieces.extend(survey.omissions(index, self.start))
+            _append(run, self._entry(index))
             start = index + 1
-        _extend(pieces, [start, stop])
+        _extend(run.pieces, [start, stop])
 
-    def _entry(self, index: int) -> tuple[list[Piece], list[int]]:
-        """What stands for one message of the history, mended and shortened, and its tokens."""
-        if (entry := self._mended.get(index)) is not None:
-            return entry
-        item = self._history[index]
-        whole: list[Piece] = [[index, index + 1]]
-        pieces: list[Piece] = []
-        counts = []
-        for piece in self.survey.pieces(index, item.data) if self.survey.faulty(index) else whole:
+    def _entry(self, index: int) -> Run:
+        """What stands for one message of the history, repaired and shortened."""
+        if index not in self._entries:
+            item = self._history[index]
+            split = self._meter.of_item(item).length == SPLIT
+            pieces: list[Piece] = [[index, index + 1]]
+            if split or self.survey.is_faulty(index):
+                pieces = self.survey.pieces(index, item.data, split)
+            self._entries[index] = self._measure(pieces)
+        return self._entries[index]
+
+    def _measure(self, pieces: list[Piece]) -> Run:
+        run = Run([], [])
+        for piece in pieces:
             if isinstance(piece, list):
-                _, tokens, length, _ = self._meter.of_item(item)
+                _, tokens, length, _ = self._meter.of_item(self._history[piece[0]])
             else:
-                _, tokens, length, _ = self._meter.measure(message_of(piece, self._history))
-            pieces.append(piece if length is None else {"shorten": piece, "to": length})
-            counts.append(tokens)
-        self._mended[index] = pieces, counts
-        return pieces, counts
+                self._complete(piece)
+                message = message_of(piece, self._history, self._texts)
+                _, tokens, length, _ = self._meter.measure(message)
+            run.pieces.append(piece if length is None else {"shorten": piece, "to": length})
+            run.counts.append(tokens)
+        return run
+
+    def _complete(self, piece: dict[str, Any]) -> None:
+        """Put into a piece what replay could not take from the history."""
+        for block in piece.get("blocks", ()):
+            self._complete(block)
+        if "close" in piece and (piece["close"], piece["id"]) in self._pending:
+            piece["pending"] = True
+        elif "part" in piece:  # A translation may be corrected later, and a replay may not.
+            parts = translated(self._history[piece.get("keep", piece.get("move"))].data)
+            piece["text"] = Text.of(codec.dump(parts[piece.pop("part")])).keep(self._texts)
 
 
 def older_part(history: Section, keep: int, at_least: int) -> tuple[range, list[Any]]:
-    """What a summary may replace if `keep` messages are to stay, and those messages, mended.
+    """What a summary may replace if `keep` messages are to stay, and those messages, repaired.
 
     There are none if it would replace fewer than `at_least`.
     """
-    window = Window(history, Meter(None, None))
+    texts: dict[bytes, bytes] = {}
+    window = Window(history, Meter(None, None), texts)
     leading, end = window.survey.leading, len(history)
+    if (prompt := window._embedded_prompt()) and prompt.pieces:
+        leading += 1
     latest = end - max(keep, window.survey.unfinished)
     if latest - leading < at_least:
         return range(0), []
     cuts = chain([end], (cut for cut, _ in window.cuts(leading, end, math.inf)))
     span = range(leading, next(cut for cut in cuts if cut <= latest))
-    pieces: list[Piece] = []
+    run = Run([], [])
     if len(span) >= at_least:
-        window.add(span.start, span.stop, pieces, [])
-    return span, messages_of(pieces, history)
+        window.add(span.start, span.stop, run)
+    return span, messages_of(run.pieces, history, texts)
+
+
+def _append(run: Run, more: Run) -> None:
+    for piece in more.pieces:
+        _extend(run.pieces, piece)
+    run.counts.extend(more.counts)
 
 
 def _extend(pieces: list[Piece], piece: Piece) -> None:
@@ -217,12 +319,10 @@ def _extend(pieces: list[Piece], piece: Piece) -> None:
 
 
 def _roundest(cuts: list[int]) -> int:
-    """Which of the cuts comes first after the index that is roundest in binary.
+    """The cut that comes first after the index that is roundest in binary.
 
     That choice needs no memory of earlier turns, so every process makes it alike, and it stays
     the same while the history grows by a good part of the step.
     """
-    if not cuts:
-        return 0
     low_bits = ((cuts[0] - 1) ^ cuts[-1]).bit_length() - 1
-    return bisect_left(cuts, cuts[-1] >> low_bits << low_bits)
+    return cuts[bisect_left(cuts, cuts[-1] >> low_bits << low_bits)]

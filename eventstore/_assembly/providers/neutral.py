@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from eventstore._assembly.shapes import listed, type_of
-from eventstore._assembly.shapes.traits import traits_of
+from eventstore._assembly.shapes.traits import Link, traits_of
 from eventstore._assembly.wording import as_text
 from eventstore._model.errors import AssemblyError
 
@@ -120,6 +120,10 @@ def grouped(messages: list[Any]) -> list[Message]:
             if message.role == "assistant":
                 caller, answers, awaited = message, None, len(message.calls)
     return out
+
+
+def arguments_of(stored: Any, link: Link) -> str:
+    return ""
 
 
 def content_of(content: Any) -> Content:

@@ -1,12 +1,20 @@
-"""What a history fragment is, in the OpenAI chat, OpenAI Responses and Anthropic shapes.
+"""What a history fragment is: who speaks, and which tool calls it makes or answers.
 
 A history may hold any JSON, so nothing here trusts a field's type.
 """
 
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
-from eventstore._assembly.shapes.base import listed, type_of
+from eventstore._assembly.shapes.base import Unreadable, listed, type_of
+from eventstore._assembly.shapes.registry import shape_of, translated
 
+THINKING = ("thinking", "redacted_thinking")
+SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
+# The forms of result that every API has an equivalent of.
+PORTABLE_RESULTS = frozenset(
+    {"tool", "function", "tool_result", "function_call_output", "custom_tool_call_output"}
+)
 # The Responses items that the application must answer, each with an item of type "…_output".
 _CALL_ITEMS = frozenset(
     {
@@ -22,37 +30,49 @@ _RESULT_ITEMS = frozenset(f"{kind}_output" for kind in _CALL_ITEMS)
 
 
 class Link(NamedTuple):
-    """What a call and its result have in common. `form` is the result's role or type."""
+    """What ties a call to its result. `form` is the result's role or type."""
 
     form: str
     id: str
+    name: str = ""  # Of the tool.
+    running: bool = False  # Of a result: more may follow for the same call.
 
 
 class Traits(NamedTuple):
-    """Each of `results` is a block's position, or 0 for a whole message, and what it answers.
-
-    A message that `continues` belongs with any model output just before it, and one that
-    `clings` belongs with whatever is before it. A `mixed` one has other blocks beside results.
-    """
+    """What trimming and repair need to know of a message."""
 
     kind: Literal["system", "user", "model", "reasoning", "result", "other"]
     calls: tuple[Link, ...] = ()
-    results: tuple[tuple[int, Link], ...] = ()
-    continues: bool = False
-    clings: bool = False
-    mixed: bool = False
+    results: tuple[tuple[int, Link], ...] = ()  # Each with its block's or its part's position.
+    continues: bool = False  # It belongs with any model output just before it.
+    clings: bool = False  # It belongs with whatever is before it.
+    mixed: bool = False  # It has more than results.
+    signed: bool = False  # It has Claude's thinking.
+    paused: bool = False  # It calls a tool of the provider's, whose result is yet to come.
+    summary: bool = False  # It is the provider's compaction of what came before.
+    translated: bool = False  # It is in none of the native shapes.
 
 
 SYSTEM = Traits("system")
 USER = Traits("user")
 MODEL = Traits("model")
 OTHER = Traits("other")
-REASONING = Traits("reasoning", continues=True)
+_REASONING = Traits("reasoning", continues=True)
 _OUTPUT_ITEM = Traits("model", continues=True)
 _HOSTED_RESULT = Traits("model", continues=True, clings=True)
 
 
 def traits_of(message: Any) -> Traits:
+    """The traits of a message in any shape. One that cannot be read has none."""
+    if shape_of(message) is None:
+        return native_traits(message)
+    try:
+        return _combined([native_traits(part) for part in translated(message)])
+    except Unreadable:
+        return OTHER
+
+
+def native_traits(message: Any) -> Traits:
     if type(message) is not dict:
         return OTHER
     role = message.get("role")
@@ -61,61 +81,122 @@ def traits_of(message: Any) -> Traits:
     if role == "assistant":
         return _assistant(message)
     if role == "tool":
-        return _result("tool", message.get("tool_call_id"))
+        return _result("tool", message.get("tool_call_id"), message.get("name"))
     if role == "function":
-        return _result("function", message.get("name"))
+        return _result("function", message.get("name"), message.get("name"))
     if role in ("system", "developer"):
         return SYSTEM
     return _item(message)
 
 
-def _link(form: str, call_id: object) -> Link:
-    return Link(form, call_id if type(call_id) is str else "")
+def find_call(calls: Sequence[Link], result: Link) -> int | None:
+    """Which of `calls` a result answers, in whatever shapes: by id, or else the first by name."""
+    portable = result.form in PORTABLE_RESULTS
+    nameless = not result.id or result.form == "function"
+    found = None
+    for slot, call in enumerate(calls):
+        if call.form != result.form and not (portable and call.form in PORTABLE_RESULTS):
+            continue
+        if call.id and call.id == result.id:
+            return slot
+        if found is None and (nameless or not call.id or call.form == "function"):
+            unnamed = not (call.name and result.name)
+            found = slot if unnamed or call.name == result.name else None
+    return found
 
 
-def _result(form: str, call_id: object) -> Traits:
-    return Traits("result", (), ((0, _link(form, call_id)),))
+def _link(form: str, call_id: object, name: object = "", running: bool = False) -> Link:
+    known = type(call_id) is str or type(call_id) is int
+    return Link(form, str(call_id) if known else "", name if type(name) is str else "", running)
+
+
+def _result(form: str, call_id: object, name: object = "") -> Traits:
+    return Traits("result", (), ((0, _link(form, call_id, name)),))
 
 
 def _user(content: Any) -> Traits:
     if type(content) is not list:
         return USER
     results = tuple(
-        (position, _link("tool_result", block.get("tool_use_id")))
-        for position, block in enumerate(content)
+        (at, _link("tool_result", block.get("tool_use_id"), "", block.get("status") == "running"))
+        for at, block in enumerate(content)
         if type_of(block) == "tool_result"
     )
     return Traits("result", (), results, mixed=len(results) < len(content)) if results else USER
 
 
+def call_fields(call: dict[str, Any]) -> dict[str, Any]:
+    """The name and the arguments of a chat message's tool call, wherever they are."""
+    fields = call.get("function") or call.get("custom")
+    return fields if type(fields) is dict else call
+
+
 def _assistant(message: dict[str, Any]) -> Traits:
     calls = [
-        _link("tool", call.get("id"))
+        _link("tool", call.get("id"), call_fields(call).get("name"))
         for call in listed(message.get("tool_calls"))
         if type(call) is dict
     ]
     if type(legacy := message.get("function_call")) is dict:
-        calls.append(_link("function", legacy.get("name")))
+        calls.append(_link("function", legacy.get("name"), legacy.get("name")))
+    signed, summary = bool(message.get("thinking_blocks")), False
+    asked, answered = set(), set()
     for block in listed(message.get("content")):
-        if type_of(block) == "tool_use":
-            calls.append(_link("tool_result", block.get("id")))
-    if calls:
-        return Traits("model", tuple(calls))
-    return _OUTPUT_ITEM if message.get("type") == "message" and "id" in message else MODEL
+        kind = type_of(block)
+        if kind == "tool_use":
+            calls.append(_link("tool_result", block.get("id"), block.get("name")))
+        elif kind in SERVER_CALLS:
+            asked.add(str(block.get("id")))
+        elif kind.endswith("_tool_result"):
+            answered.add(str(block.get("tool_use_id")))
+        signed |= kind in THINKING
+        summary |= kind == "compaction"
+    if not (calls or signed or summary or asked or answered):
+        return _OUTPUT_ITEM if message.get("type") == "message" and "id" in message else MODEL
+    return Traits(
+        "model",
+        tuple(calls),
+        clings=bool(answered - asked),
+        signed=signed,
+        paused=bool(asked - answered),
+        summary=summary and not calls,
+    )
 
 
 def _item(item: dict[str, Any]) -> Traits:
     kind = type_of(item)
     if kind in _CALL_ITEMS:
-        call = _link(f"{kind}_output", item.get("call_id"))
+        call = _link(f"{kind}_output", item.get("call_id"), item.get("name"))
         by_program = type_of(item.get("caller")) == "program"
         return Traits("model", (call,), continues=True, clings=by_program)
     if kind in _RESULT_ITEMS:
         return _result(kind, item.get("call_id") or item.get("id"))
     if kind == "reasoning":
-        return REASONING
+        return _REASONING
+    if kind == "compaction":
+        return Traits("other", summary=True)
     # Tools that the provider runs itself are kept whole, but there is no standing in for them.
     if kind == "mcp_approval_response" or (kind.endswith("_output") and "call_id" in item):
         return _HOSTED_RESULT
     hosted = kind.endswith("_call") or kind in ("mcp_approval_request", "mcp_list_tools", "program")
     return _OUTPUT_ITEM if hosted and ("id" in item or "call_id" in item) else OTHER
+
+
+def _combined(parts: list[Traits]) -> Traits:
+    """The traits of one stored message that stands for several. Pairs inside it cancel out."""
+    calls: list[Link] = []
+    results: list[tuple[int, Link]] = []
+    for position, part in enumerate(parts):
+        calls += part.calls
+        for _, link in part.results:
+            if (slot := find_call(calls, link)) is None:
+                results.append((position, link))
+            else:
+                del calls[slot]
+    kinds = {part.kind for part in parts}
+    if results:
+        return Traits("result", (), tuple(results), mixed=kinds != {"result"}, translated=True)
+    if "model" in kinds:
+        signed = any(part.signed for part in parts)
+        return Traits("model", tuple(calls), signed=signed, translated=True)
+    return Traits("user" if "user" in kinds else "system" if kinds else "other", translated=True)

@@ -1,0 +1,66 @@
+"""Estimates the tokens of inline files, which a model does not read as base64 text."""
+
+import base64
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from eventstore._assembly import wording
+from eventstore._model import codec
+
+SMALLEST = 2_000  # Characters of base64. Less than that may as well count as text.
+
+_FIELDS = ("data", "file_data", "base64", "result", "url", "image", "image_url")
+_LABELS = ("type", "media_type", "mime_type", "mimeType", "mediaType", "format", "file_data")
+_START = re.compile(r"(data:[^,]*;base64,)?(?=[\w+/\r\n-]{200})", re.ASCII)
+_PAGE = re.compile(rb"/Type\s*/Page\b")
+_PAGE_TOKENS = 3_000  # A page is read both as text and as an image.
+_BYTES_A_PAGE = 100_000  # For a PDF whose table of pages is compressed.
+_BYTES_A_TOKEN = 500  # For audio, video and the rest: 32 tokens a second at 128 kbit/s.
+
+
+def estimate(message: Any, size: int | None = None) -> int:
+    """The default count of a message's tokens. `size` is that of its JSON, if it is known."""
+    if size is None:
+        size = len(codec.dump(message))
+    if size > SMALLEST:
+        size += sum(3 * _tokens(payload) - len(payload) for payload in payloads(message))
+    return wording.estimate(message, size)
+
+
+def payloads(value: Any) -> Iterator[str]:
+    """The base64 of each file in a message, but for the images that `wording` counts."""
+    if type(value) is list:
+        for member in value:
+            yield from payloads(member)
+    elif type(value) is dict and value.get("type") not in (*wording.IMAGES, "redacted_thinking"):
+        for key, member in value.items():
+            if type(member) is not str:
+                yield from payloads(member)
+            elif key in _FIELDS and len(member) > SMALLEST:
+                start = _START.match(member)
+                if start and (start[1] or not value.keys().isdisjoint(_LABELS)):
+                    yield member[start.end() :]
+
+
+def image_type(payload: str) -> str | None:
+    """The media type of an image in base64, if it is one of those that providers take."""
+    starts = {"iVBORw0KGg": "png", "/9j/": "jpeg", "_9j_": "jpeg", "R0lGOD": "gif"}
+    for start, kind in starts.items():
+        if payload.startswith(start):
+            return f"image/{kind}"
+    return "image/webp" if payload.startswith("UklGR") and payload[11:16] == "XRUJQ" else None
+
+
+def _tokens(payload: str) -> int:
+    if image_type(payload):
+        return wording.IMAGE_TOKENS
+    try:
+        data = base64.urlsafe_b64decode(payload + "==")
+    except ValueError:
+        return len(payload) // 3
+    if data.startswith(b"%PDF"):
+        return _PAGE_TOKENS * (len(_PAGE.findall(data)) or 1 + len(data) // _BYTES_A_PAGE)
+    if data[:1_000].isascii() and b"\n" in data[:1_000] and b"\0" not in data[:1_000]:
+        return len(data) // 3  # A text file.
+    return max(wording.IMAGE_TOKENS, len(data) // _BYTES_A_TOKEN)

@@ -1,0 +1,157 @@
+"""Decides what goes into one context, and writes that down as a plan."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from eventstore._assembly import kept, wording
+from eventstore._assembly.assembler import Assembler
+from eventstore._assembly.barrier import Result
+from eventstore._assembly.pending import PENDING, marked_calls
+from eventstore._assembly.plan import (
+    BACKGROUND,
+    Plan,
+    Text,
+    background_of,
+    load,
+    pack_counts,
+    pack_pieces,
+    request_of,
+)
+from eventstore._assembly.tokens import Meter
+from eventstore._assembly.window import Run, Window
+from eventstore._model import codec
+from eventstore._model.changes import HISTORY
+from eventstore._model.errors import InvalidInput
+from eventstore._model.fold import Fold
+from eventstore._model.limits import Limits
+
+EMPTY_TEXTS = (b"null", b'""', b"[]", b"{}")
+_LONGEST_INLINE = 64  # Bytes. A reference to a text is no shorter.
+
+
+class Planner:
+    """Plans one context. `texts` and `notes` are what the turn has to store beside `plan`."""
+
+    __slots__ = ("_assembler", "_fold", "has_background", "notes", "plan", "texts", "window")
+
+    def __init__(self, assembler: Assembler, fold: Fold, results: Sequence[Result]) -> None:
+        self._assembler = assembler
+        self._fold = fold
+        self.texts: dict[bytes, bytes] = {}
+        self.notes: list[dict[str, str]] = []
+        self.plan: Plan = {"version": fold.version}
+        plan, texts = self.plan, self.texts
+        if assembler._instructions is not None:
+            plan["instructions"] = assembler._instructions.keep(texts)
+        self.has_background = False
+        if results:
+            plan["sources"] = [
+                [name, text.keep(texts), *([degraded] if degraded else [])]
+                for name, text, degraded in results
+            ]
+            self.has_background = any(text.json not in EMPTY_TEXTS for _, text, _ in results)
+        names = sorted(fold.sections) if assembler.sections is None else assembler.sections
+        if sections := [n for n in names if n != HISTORY and n != PENDING and fold.section(n)]:
+            plan["sections"] = sections
+            self.has_background = True
+        pending = marked_calls(fold) if PENDING in fold.sections else ()
+        self.window = Window(fold.section(HISTORY), assembler._meter, texts, pending)
+
+    def earliest(self) -> int:
+        """An index of the history before which the context does not start."""
+        budget = self._assembler.budget
+        return self.window.survey.leading if budget is None else self.window.earliest(budget)
+
+    def finish(self, earlier: list[kept.Kept] | None) -> None:
+        """Fit the history and lay it out, with the `earlier` background if that is kept."""
+        assembler, plan, window = self._assembler, self.plan, self.window
+        meter = assembler._meter
+        counting = assembler.budget is not None or window.stores_counts
+        opening = []
+        if counting and "instructions" in plan:
+            opening = [meter.count(wording.instructions(load(plan["instructions"], self.texts)))]
+        spent = sum(opening)
+        if "request" in plan:
+            spent += count_request(plan, self.texts, meter)
+        if earlier is None:
+            inserted = self._latest_background(spent, counting)
+        else:
+            inserted = self._kept_background(spent, counting, earlier)
+        if assembler.budget is not None and (dropped := window.dropped()):
+            plan["dropped"] = dropped
+        pieces, counts = window.lay_out(inserted)
+        plan["messages"] = pack_pieces(pieces, window.start, self.texts)
+        if window.stores_counts:
+            plan["tokens"] = opening + pack_counts(counts, pieces, window.start, self.texts)
+
+    def _latest_background(self, spent: int, counting: bool) -> dict[int, Run]:
+        assembler, survey = self._assembler, self.window.survey
+        tokens = 0
+        if self.has_background and counting:
+            tokens = assembler._meter.count(wording.background(self._current()))
+        if assembler.budget is not None:
+            self.window.fit(assembler.budget, spent + tokens, assembler.trim_step)
+        place = survey.leading if survey.newest_user is None else survey.newest_user
+        return {place: Run([BACKGROUND], [tokens])} if self.has_background else {}
+
+    def _kept_background(
+        self, spent: int, counting: bool, visible: list[kept.Kept]
+    ) -> dict[int, Run]:
+        assembler, window, current = self._assembler, self.window, self._current()
+        history = self._fold.section(HISTORY)
+
+        def count(shown: list[wording.Labelled]) -> int:
+            message = wording.background(shown, kept=True)
+            return assembler._meter.count(message) if shown and counting else 0
+
+        tokens = {each.text: count(each.shown) for each in visible}
+        changed = kept.changes(visible, current)
+        # Trimming may drop a part that still holds, which then has to be said again.
+        reserved = -1
+        while assembler.budget is not None and (needed := count(changed)) > reserved:
+            reserved = needed
+            by_place: dict[int, int] = {}
+            for each in visible:
+                by_place[each.place] = by_place.get(each.place, 0) + tokens[each.text]
+            window.fit(assembler.budget, spent + reserved, assembler.trim_step, by_place)
+            start = window.start
+            shown = [each for each in visible if each.place >= start < len(history)]
+            changed = kept.changes(shown, current)
+        if assembler.budget is not None:
+            visible = shown
+        place = kept.next_place(history, window.survey.newest_user, visible)
+        if changed and place is None and not visible:
+            place = window.survey.newest_user or window.survey.leading
+        if changed and place is not None:
+            new, note = kept.add(changed, place, self._fold, self.texts)
+            visible, tokens[new.text] = [*visible, new], count(changed)
+            self.notes.append(note)
+        inserted: dict[int, Run] = {}
+        for each in visible:
+            run = inserted.setdefault(each.place, Run([], []))
+            run.pieces.append({"kept": each.text})
+            run.counts.append(tokens[each.text])
+        return inserted
+
+    def _current(self) -> list[wording.Labelled]:
+        return background_of(self.plan, self.texts, self._fold.sections)
+
+
+def add_request(
+    plan: Plan, request: Mapping[str, Any], limits: Limits, texts: dict[bytes, bytes]
+) -> None:
+    """Put the model, tools and parameters into a plan."""
+    plan["request"] = {}
+    for name, value in request.items():
+        if name in ("messages", "input"):
+            raise InvalidInput(f"the request cannot have {name!r}: the context supplies it")
+        text = codec.encode(value, limits, name)
+        short = len(text) <= _LONGEST_INLINE
+        plan["request"][name] = [codec.decode(text)] if short else Text.of(text).keep(texts)
+
+
+def count_request(plan: Plan, texts: Mapping[bytes, bytes], meter: Meter) -> int:
+    """Count a plan's request as a system message that holds its JSON, and note that there."""
+    message = wording.instructions(wording.as_text(request_of(plan, texts)))
+    plan["request_tokens"] = tokens = meter.count(message)
+    return tokens
