@@ -34,16 +34,23 @@ _LAZY = ConfigDict(defer_build=True)
 class Receipt:
     """The versions of the written streams after a commit.
 
-    `duplicate` says that an earlier call under the same key made the commit.
+    `duplicate` says that an earlier call under the same key made the commit. `heads` has the hex
+    hash of each written stream at its version.
     """
 
     versions: dict[str, int]
     duplicate: bool = False
+    heads: dict[str, str] = dataclasses.field(default_factory=dict, compare=False, repr=False)
 
     @property
     def version(self) -> int:
         """The version of the only stream written, or of the first one named."""
         return next(iter(self.versions.values()), 0)
+
+    @property
+    def head(self) -> str | None:
+        """The hash of that stream at `version`."""
+        return self.heads.get(next(iter(self.versions), ""))
 
 
 @dataclass(frozen=True, slots=True, config=_LAZY)
