@@ -10,7 +10,7 @@ from eventstore._log.scope import Scope
 from eventstore._model import codec
 from eventstore._model.changes import Adjust, Put, Unset
 from eventstore._model.names import check_name
-from eventstore._postgres import audit_queries as queries
+from eventstore._postgres import queries
 from eventstore._postgres.link import Row
 from eventstore._runtime.effects import Op, Pages
 
@@ -38,13 +38,13 @@ class Blame(Pages[Revision]):
         self._after = 0
 
     def next_page(self) -> Op[Iterable[Revision] | None]:
-        db, tenant = self._scope.db, self._scope.tenant
-        rows = yield from db.query(
-            queries.BLAME, tenant, self._stream, self._name, self._after, PAGE_ROWS, PAGE_BYTES
-        )
+        yield from queries.load()
+        key = {"tenant": self._scope.tenant, "stream": self._stream, "name": self._name}
+        page = queries.audit.BLAME(**key, after=self._after, limit=PAGE_ROWS, room=PAGE_BYTES)
+        rows = yield from self._scope.db.execute(page)
         if not rows:
             return None
-        self._after = rows[-1][0]
+        self._after = rows[-1].version
         return map(_revision_of, rows)
 
 
@@ -52,7 +52,7 @@ def _revision_of(row: Row) -> Revision:
     event = event_of(row)
     change = event.change
     assert isinstance(change, Put | Unset | Adjust)
-    value: Any = None if isinstance(change, Unset) else codec.decode(row[5])
+    value: Any = None if isinstance(change, Unset) else codec.decode(row.body)
     if isinstance(change, Adjust):
         value = value["count"]
     return Revision(

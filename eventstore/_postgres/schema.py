@@ -32,8 +32,6 @@ class Schema:
 
     def check(self, version: dict[str, Any] | None) -> None:
         """Refuse a schema, given its `VERSION_ROW`, unless it serves this library."""
-        if isinstance(version, str):
-            version = {"version_num": version}
         if version is None:
             raise self.mismatch(None)
         revision = oldest = version["version_num"]

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import BigInteger, FromClause, Select, Text, bindparam, cast, func, or_, select
 
 from eventstore._postgres import audit_views as views
+from eventstore._postgres.queries.listing import event_columns
 from eventstore._postgres.queries.stored import is_chosen, rows_of
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import events, streams
@@ -68,3 +69,28 @@ MOST_CONFLICTED = Query(
     .order_by(_count.desc(), "stream")
     .limit(bindparam("limit"))
 )
+
+
+def _blame() -> Query[Any]:
+    """Changes to one name after a version, cut short where the bytes before one pass `room`."""
+    c = events.c
+    size = func.coalesce(func.octet_length(c.body), 0) + func.coalesce(
+        func.octet_length(c.metadata), 0
+    )
+    page = (
+        rows_of(
+            events, events, func.sum(size).over(order_by=c.version, rows=(None, -1)).label("before")
+        )
+        .where(c.stream == bindparam("stream"), c.name == bindparam("name"))
+        .where(c.version > bindparam("after"), c.kind.in_(["put", "unset", "adjust"]))
+        .order_by(c.version)
+        .limit(bindparam("limit"))
+        .subquery()
+    )
+    fitting = select(*event_columns(page)).where(
+        func.coalesce(page.c.before, 0) < bindparam("room")
+    )
+    return Query(fitting.order_by(page.c.version))
+
+
+BLAME = _blame()
