@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from eventstore._assembly.shapes import builder
-from eventstore._assembly.shapes.base import Unreadable
+from eventstore._assembly.shapes.base import Unreadable, listed
 from eventstore._assembly.shapes.builder import ChatBuilder
 
 CALLERS = ("function_call", "function-call", "tool_call")
@@ -23,7 +23,9 @@ _ROLES = {
 
 
 def matches(message: dict[str, Any]) -> bool:
-    return builder.word(message.get("role")) in _OWN_SPEAKERS or is_original(message)
+    if builder.word(message.get("role")) in _OWN_SPEAKERS or is_original(message):
+        return True
+    return "role" in message and _has_typed_values(message.get("content"))
 
 
 def is_original(message: dict[str, Any]) -> bool:
@@ -39,7 +41,10 @@ def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
     keys = ("from", "value") if is_original(message) else ("role", "content")
     speaker, said = (message[key] for key in keys)
     chat = ChatBuilder(role := builder.role_of(speaker, _ROLES))
-    if role == "tool":
+    if _has_typed_values(said):
+        for part in said:
+            _add_value(chat, role, builder.word(part["type"]), part["value"])
+    elif role == "tool":
         call_id, name = message.get("tool_call_id"), message.get("name")
         for result in _results(said, message.get("answers")):
             chat.answer(call_id, name, [builder.data(result)])
@@ -48,6 +53,25 @@ def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
     else:
         chat.say(builder.text(said))
     return chat.messages()
+
+
+def _has_typed_values(content: Any) -> bool:
+    """LLaMA-Factory, which added tools to this format, has gone on to parts with a `value`."""
+    parts = listed(content)
+    return bool(parts) and all(type(p) is dict and p.keys() == {"type", "value"} for p in parts)
+
+
+def _add_value(chat: ChatBuilder, role: str, kind: str, value: Any) -> None:
+    if role == "tool":
+        chat.answer("", None, [builder.data(value)])
+    elif kind == "text":
+        chat.say(builder.text(value))
+    elif kind == "reasoning":
+        chat.think(value)
+    elif kind == "tool_call":
+        _calls(chat, value)
+    else:
+        raise builder.unknown_part(kind)
 
 
 def _calls(chat: ChatBuilder, said: Any) -> None:
