@@ -7,6 +7,7 @@ revisions are handed a `Target` instead.
 
 import io
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -78,6 +79,13 @@ class Target:
         """Run the files of `sql/REVISION`, by name."""
         for sql in _sql_files(revision):
             self.execute(sql)
+
+    def restore_functions(self, revision: str, names: str) -> None:
+        """For a downgrade: define these functions as an earlier revision did."""
+        source = "".join(_sql_files(revision))
+        for name in names.split():
+            (definition,) = re.findall(rf"FUNCTION eventstore\.{name}\(.*?\$\$;", source, re.S)
+            self.execute(f"CREATE OR REPLACE {definition}")
 
     def record_served(self, *, oldest: str, newest: str) -> None:
         """Let libraries whose last revision is `oldest` or later run on revision `newest`."""
