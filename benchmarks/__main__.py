@@ -3,6 +3,8 @@
 import argparse
 import asyncio
 import os
+import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,13 +12,26 @@ os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false")
 
 from benchmarks.bench import Bench
 from benchmarks.chart import chart
-from benchmarks.scenarios import appends, applications, contention, resources, scale, turns
+from benchmarks.scenarios import (
+    appends,
+    applications,
+    contention,
+    latency,
+    parts,
+    resources,
+    scale,
+    turns,
+)
 from tests.support.servers import Cluster
 
 SCENARIOS = {
     "warm-long": turns.warm_long,
     "warm-short": turns.warm_short,
     "cold": turns.cold,
+    "cold-ends": parts.cold_ends,
+    "newest": parts.newest_conversations,
+    "large-prefix": parts.large_prefix,
+    "latency": latency.delayed_network,
     "append": appends.single,
     "parallel": appends.parallel,
     "contention": contention.one_conversation,
@@ -27,6 +42,8 @@ SCENARIOS = {
     "transcripts": applications.transcripts,
     "import-time": resources.import_time,
     "cache-bound": resources.cache_bound,
+    "cache-weights": resources.cache_weights,
+    "dead-values": resources.dead_values,
     "bulk": resources.bulk,
     "large-table": scale.large_table,
 }
@@ -57,8 +74,10 @@ def main() -> int:
         print(f"{bench.sql('SELECT version()')[0][0]}; {os.cpu_count()} cores\n")
         print("| Work | Ours | Against | Theirs | Ratio | Target |\n|---|---|---|---|---|---|")
         for name in arguments.scenarios or SCENARIOS:
+            started = time.monotonic()
             SCENARIOS[name](bench)
             bench.sql("CHECKPOINT")  # So that one scenario's writes do not slow the next.
+            print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
     if arguments.chart:
         arguments.chart.write_text(chart(bench.charted))
     return int(any(figure.met is False for figure in bench.figures))

@@ -5,6 +5,7 @@ import base64
 import itertools
 import random
 import statistics
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +35,15 @@ def messages(count: int) -> list[Message]:
 def check(holds: object, what: str) -> None:
     if not holds:
         raise SystemExit(f"wrong result: {what}")
+
+
+def timed(work: Callable[[], object], times: int) -> list[float]:
+    seconds = []
+    for _ in range(times):
+        started = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - started)
+    return seconds
 
 
 @dataclass

@@ -79,9 +79,9 @@ class AsyncContender(Contender):
 class Ours(Contender):
     name = "Store"
 
-    def __init__(self, store: Store, assembler: Assembler | None = None) -> None:
+    def __init__(self, store: Store, assembler: Assembler | None = None, **options: Any) -> None:
         self.store = store
-        self.assembler = assembler
+        self.options = {"assembler": assembler, **options}
 
     def start(self, history: list[Message]) -> str:
         chat = f"chat/{uuid.uuid4().hex[:8]}"
@@ -90,7 +90,7 @@ class Ours(Contender):
         return chat
 
     def turn(self, chat: str, question: Message, reply: Message) -> list[Message]:
-        with self.store.turn(chat, assembler=self.assembler) as turn:
+        with self.store.turn(chat, **self.options) as turn:
             turn.add(question)
             prompt = turn.assemble().messages()
             turn.add(reply)

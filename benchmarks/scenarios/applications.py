@@ -25,6 +25,9 @@ def _echo(state: Any) -> Any:
     return {"messages": [{"role": "assistant", "content": state["messages"][-1].content[::-1]}]}
 
 
+ECHO = StateGraph(MessagesState).add_node("model", _echo).add_edge(START, "model")
+
+
 def _runs(graph: Any) -> list[float]:
     config = {"configurable": {"thread_id": uuid.uuid4().hex}}
     history = messages(991)
@@ -40,11 +43,10 @@ def _runs(graph: Any) -> list[float]:
 
 
 def langgraph_run(bench: Bench) -> None:
-    builder = StateGraph(MessagesState).add_node("model", _echo).add_edge(START, "model")
     official = postgres_saver(bench.url)
     with bench.store("graphs") as store, official.conn:
         savers = {"ours": EventStoreSaver(store), "official": official}
-        blocks = {name: partial(_runs, builder.compile(saver)) for name, saver in savers.items()}
+        blocks = {name: partial(_runs, ECHO.compile(saver)) for name, saver in savers.items()}
         timings = interleave(blocks, bench.scaled(15))
     work = "Whole LangGraph run, 1,000 messages"
     bench.compare(work, timings["ours"], LangGraphSaver.name, timings["official"], at_least=1)

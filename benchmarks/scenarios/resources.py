@@ -1,14 +1,16 @@
 """Memory and start-up time, each measured in a process of its own."""
 
+import gc
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from pathlib import Path
 
 from benchmarks.bench import Bench, check, messages
-from eventstore import Add
+from eventstore import Add, Put, Store
 
 _MB = 1_000_000
 _CACHE_BYTES = 32 * _MB
@@ -34,6 +36,23 @@ store.snapshot("chat/0")
 next(store.streams())
 before = memory("VmRSS")
 print(sum(len(store.snapshot(s.name)[s.name].messages()) for s in store.streams()), before)
+"""
+)
+_READ_ONE = (
+    _MEASURED
+    + """
+from eventstore import Store
+
+store = Store(sys.argv[1], schema="dead")
+print(len(store.snapshot("state")["state"].value("blob")))
+"""
+)
+_REPLAY = (
+    _MEASURED
+    + """
+from eventstore import Store
+
+print(len(Store(sys.argv[1], schema="dead").replay(sys.argv[2]).messages()))
 """
 )
 
@@ -83,6 +102,62 @@ def cache_bound(bench: Bench) -> None:
         (peak - before) / _CACHE_BYTES,
         at_most=1,
     )
+
+
+def dead_values(bench: Bench) -> None:
+    """Values that were overwritten, with no stored snapshot to say so."""
+    puts, size, turns = bench.scaled(199), 10 * _MB, bench.scaled(300) * 10
+    with bench.store("dead") as store:
+        # They compress, which spares the disk; a client would get them at their full size.
+        for n in range(puts):
+            store.append("state", Put("blob", f"{n:10}" * (size // 10)))
+        ids = []
+        for n in range(turns):
+            with store.turn("chat") as turn:
+                turn.extend(messages(2))
+                turn.write("chat", Put("state", f"{n:10}" * 10_000))
+                turn.assemble()
+            ids.append(turn.id)
+
+    (length, peak), _ = _python(_READ_ONE, bench.url)
+    check(int(length) == size, "another value")
+    work, peak = f"Cold read after {puts} `Put`s of one 10 MB value", int(peak) / _MB
+    bench.report(work, f"{peak:.0f} MB", "the limit", "200 MB", peak / 200, at_most=1)
+
+    peaks = []
+    for number in (turns, turns // 10):
+        (length, peak), _ = _python(_REPLAY, bench.url, ids[number - 1])
+        check(int(length) == 2 * number, "another context")
+        peaks.append(int(peak) / _MB)
+    late, early = peaks
+    work = f"`replay` of turn {turns:,}, with a 100 kB `Put` in each turn"
+    against = f"turn {turns // 10:,}"
+    bench.report(work, f"{late:.0f} MB", against, f"{early:.0f} MB", late / early, at_most=1.5)
+    bench.sql("DROP SCHEMA dead CASCADE")
+
+
+def cache_weights(bench: Bench) -> None:
+    """What the cache counts for a stream, against what Python allocated for it."""
+    plain = messages(2_000)
+    blocks = [{"role": m["role"], "content": [{"type": "text", "text": m["content"]}]} for m in plain]
+    kinds = {
+        "plain messages": map(Add, plain),
+        "Chinese messages": (Add({"role": "user", "content": "你好" * 80}) for _ in plain),
+        "messages of blocks, with ids": (Add(m, id=f"message-{n}") for n, m in enumerate(blocks)),
+        "values": (Put(f"value-{n}", m) for n, m in enumerate(blocks)),
+    }
+    with bench.store("weights") as writer:
+        writer.commit(kinds)
+    for kind in kinds:
+        with Store(bench.url, schema="weights") as store:
+            store.snapshot("absent")
+            tracemalloc.start()
+            store.snapshot(kind)
+            gc.collect()
+            real, counted = tracemalloc.get_traced_memory()[0], store._scope.cache.weight
+            tracemalloc.stop()
+        cells = f"{counted / _MB:.2f} MB", "its real memory", f"{real / _MB:.2f} MB"
+        bench.report(f"The cache's count of 2,000 {kind}", *cells, counted / real, at_most=1.5)
 
 
 def import_time(bench: Bench) -> None:
