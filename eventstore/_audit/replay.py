@@ -1,9 +1,10 @@
-"""Reads a turn's record back: its contexts and its result."""
+"""Reading a turn's record back: its contexts and its result."""
 
 import uuid
 from typing import Any, NamedTuple
 
-from eventstore._assembly import Context, rebuild
+from eventstore._assembly import Context, missing_texts, rebuild
+from eventstore._assembly.plan import Plan
 from eventstore._assembly.record import recorded_steps, seen_by
 from eventstore._log.reading import Read
 from eventstore._log.scope import Scope
@@ -17,7 +18,6 @@ from eventstore._runtime.effects import Op
 class _Record(NamedTuple):
     stream: str
     bodies: list[dict[str, Any]]
-    digests: list[bytes]
 
 
 def check_turn_id(turn_id: object) -> str:
@@ -35,8 +35,19 @@ def _load(scope: Scope, turn_id: str) -> Op[_Record]:
         raise NotFound(f"there is no record of turn {turn_id}")
     if any(part.erased for part in parts):
         raise Erased(f"the record of turn {turn_id} was erased with content that it had seen")
-    bodies = [codec.decode(part.body) for part in parts if part.body]
-    return _Record(parts[0].stream, bodies, [text for part in parts for text in part.texts or ()])
+    return _Record(parts[0].stream, [codec.decode(part.body) for part in parts if part.body])
+
+
+def _load_texts(scope: Scope, stream: str, plan: Plan) -> Op[dict[bytes, bytes]]:
+    """The texts that a plan names, and those that they name in turn."""
+    texts: dict[bytes, bytes] = {}
+    while missing := list(missing_texts(plan, texts)):
+        statement = queries.listing.TEXTS(tenant=scope.tenant, stream=stream, digests=missing)
+        found = yield from scope.db.execute(statement)
+        if len(found) < len(missing):
+            raise Erased("the turn was shown content that has since been erased")
+        texts.update(found)
+    return texts
 
 
 def recorded_result(scope: Scope, turn_id: str) -> Op[Any]:
@@ -46,7 +57,7 @@ def recorded_result(scope: Scope, turn_id: str) -> Op[Any]:
 
 def replay(scope: Scope, turn_id: object, step: int = -1) -> Op[Context]:
     turn_id, step = check_turn_id(turn_id), check_integer(step, "step")
-    stream, bodies, digests = yield from _load(scope, turn_id)
+    stream, bodies = yield from _load(scope, turn_id)
 
     plans, unstored = recorded_steps(bodies)
     if (plan := plans.get(step if step >= 0 else len(plans) + step)) is None:
@@ -54,11 +65,11 @@ def replay(scope: Scope, turn_id: object, step: int = -1) -> Op[Context]:
 
     stored, entries = seen_by(plan, unstored)
     try:
+        # A context shows no values. It needs all of the history, for `dropped`.
         folds = yield from Read(scope, [stream], (), at={stream: stored}, values=False).fetch()
-        statement = queries.listing.TEXTS(tenant=scope.tenant, stream=stream, digests=digests)
-        texts = yield from scope.db.execute(statement)
-    except NotFound:
+        texts = yield from _load_texts(scope, stream, plan)
+    except (NotFound, Erased):
         yield from _load(scope, turn_id)
         raise
     yield from _load(scope, turn_id)  # An erasure meanwhile would have left gaps in the above.
-    return rebuild(plan, dict(texts), folds[stream].after(entries))
+    return rebuild(plan, texts, folds[stream].after(entries))
