@@ -10,7 +10,7 @@ from typing import Any
 
 import psycopg
 
-from benchmarks.bench import Bench, Message, Timing, check, interleave, messages, timed
+from benchmarks.bench import Bench, Message, check, interleave, messages, timed
 from benchmarks.contenders import OpenAISession, Ours, OursAsync
 from eventstore import Add, Assembler, AsyncStore, Prefix, Put
 from eventstore.adapters.openai_agents import EventStoreSession
@@ -64,16 +64,14 @@ def cold_ends(bench: Bench) -> None:
         for length in lengths:
             history = messages(length)
             chat, theirs = ours.start(history), peer.start(history)
-            session = EventStoreSession(chat, asynchronous.store)
-            if session.stream != chat:
-                raise SystemExit(f"the session reads {session.stream}")
+            session = EventStoreSession(chat, asynchronous.store, prefix="")
             reads["ours", length] = partial(get_items, bench, session, history)
             reads["theirs", length] = partial(get_items, bench, theirs, history)
             turns["ours", length] = partial(last_turns, ours, chat, list(history))
             turns["theirs", length] = partial(last_turns, peer, theirs, list(history))
         bench.sql("ANALYZE")
         read = interleave(reads, bench.scaled(30))
-        first = Timing(turns["ours", lengths[1]]()[:1] * 2)
+        first, *_ = turns["ours", lengths[1]]()  # It finds no stored outline.
         turn = interleave(turns, bench.scaled(40))
 
     for n in lengths:
@@ -83,7 +81,7 @@ def cold_ends(bench: Bench) -> None:
     work = f"Cold turn with a window, {long:,} messages"
     bench.compare(work, turn["ours", long], peer.name, turn["theirs", long], at_least=2)
     bench.slowdown(work, turn["ours", long], "1,000 messages", turn["ours", short], at_most=1.5)
-    bench.report(f"{work}, the first ever", f"{first.median * 1e3:.0f} ms")
+    bench.report(f"{work}, the first ever", f"{first * 1e3:.0f} ms")
     bench.charted[work] = {ours.name: turn["ours", long], peer.name: turn["theirs", long]}
 
 

@@ -139,7 +139,9 @@ def dead_values(bench: Bench) -> None:
 def cache_weights(bench: Bench) -> None:
     """What the cache counts for a stream, against what Python allocated for it."""
     plain = messages(2_000)
-    blocks = [{"role": m["role"], "content": [{"type": "text", "text": m["content"]}]} for m in plain]
+    blocks = [
+        {"role": m["role"], "content": [{"type": "text", "text": m["content"]}]} for m in plain
+    ]
     kinds = {
         "plain messages": map(Add, plain),
         "Chinese messages": (Add({"role": "user", "content": "你好" * 80}) for _ in plain),

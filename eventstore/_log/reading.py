@@ -8,13 +8,20 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import groupby, islice
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from eventstore._log.scope import Scope
 from eventstore._model import codec
 from eventstore._model.changes import HISTORY
-from eventstore._model.errors import InvalidInput, NotFound, Unavailable, WaitTimeout
+from eventstore._model.errors import (
+    EventStoreError,
+    InvalidInput,
+    NotFound,
+    Unavailable,
+    WaitTimeout,
+)
 from eventstore._model.fold import Fold
 from eventstore._model.names import Prefix, check_version
 from eventstore._model.options import Options, Seconds
@@ -147,11 +154,15 @@ class Read:
 
     def _start(self, stream: str) -> Fold:
         """The fold that the stream's events are to go onto."""
+        window = self._window_of(stream)
         if (fold := self._known.get(stream)) is None and self._at is None:
             fold = self._scope.cache.fold(self._scope.tenant, stream)
-            if fold and fold.partial and not self._window_of(stream):
+            if fold and not window and fold.partial:
                 fold = None
-        return fold or Fold(stream)
+        fold = fold or Fold(stream)
+        if window and fold.outlined is None:
+            fold.outlined = 0
+        return fold
 
     def _fold_pieces(self, rows: Sequence[ReadRow], db: Executor) -> Op[dict[str, Fold]]:
         folds: dict[str, Fold] = {}
@@ -202,14 +213,14 @@ class Read:
                     history = fold.section(HISTORY)
                     history.items(max(0, len(history) - window.fragments))
             except NotLoaded:
+                if last.history_length is not None:
+                    raise damaged_outline(stream) from None
                 unfinished.append(_Cursor(Fold(stream), last))
                 continue
             folds[stream] = fold
             if fold.version < last.stream_version:
                 unfinished.append(_Cursor(fold, last))
             elif self._at is None and fold is not before:
-                if window and fold.outlined is None:
-                    fold.outlined = 0
                 yield from remember(self._scope, fold)
         return unfinished
 
@@ -258,29 +269,26 @@ def _fold_events(fold: Fold, rows: Sequence[ReadRow], last: ReadRow) -> Op[Fold]
         fold = Fold(fold.stream)
     if last.reached is None or last.reached == fold.version:
         return fold
-    skipped = last.reached - fold.version
     fragments: list[ReadRow] = []
     if last.history_length is not None:
         fragments = [row for row in rows if row.section == HISTORY]
         rows = [row for row in rows if row.section != HISTORY]
 
+    start, folded, pause = fold.version, 0, _ROWS_PER_SLICE
     fold = Fold(fold.stream, fold)
-    entries: list[Any] = []
-    for row in rows:
-        if row.bundle is None:
-            entries.append(row[:6])
-            if len(entries) < _ROWS_PER_SLICE:
-                continue
-        fold = fold.after(entries)
-        skipped -= len(entries)
-        entries = []
-        if row.bundle is not None:
-            bodies = row.bundle.split(b"\n")
-            fold = fold.after_messages(row.version, bodies)
-            skipped -= len(bodies)
-        yield Sleep(0)
-    fold = fold.after(entries)
-    fold.skipped += skipped - len(entries)
+    for bundled, run in groupby(rows, lambda row: row.bundle is not None):
+        while some := list(islice(run, 1 if bundled else _ROWS_PER_SLICE)):
+            if bundle := some[0].bundle:
+                events: Sequence[Any] = bundle.split(b"\n")
+                fold = fold.after_messages(some[0].version, events)
+            else:
+                events = [row[:6] for row in some]
+                fold = fold.after(events)
+            folded += len(events)
+            if folded > pause:
+                pause = folded + _ROWS_PER_SLICE
+                yield Sleep(0)
+    fold.skipped += last.reached - start - folded
 
     if last.history_length is not None:
         items = sorted(map(item_of, fragments), key=attrgetter("origin"))
@@ -291,6 +299,13 @@ def _fold_events(fold: Fold, rows: Sequence[ReadRow], last: ReadRow) -> Op[Fold]
     fold.version = last.reached
     fold.head = last.head if last.reached == last.stream_version else None
     return fold
+
+
+def damaged_outline(stream: str) -> EventStoreError:
+    return EventStoreError(
+        f"the stored outline of stream {stream!r} counts fragments that are not there; delete its "
+        "row in `outlines`, and run verify"
+    )
 
 
 def item_of(row: Any) -> Item:

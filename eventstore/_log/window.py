@@ -1,9 +1,9 @@
 """Loading more of a window's history, at the version that it has."""
 
-from eventstore._log.reading import item_of
+from eventstore._log.reading import damaged_outline, item_of
 from eventstore._log.scope import Scope
 from eventstore._model.changes import HISTORY
-from eventstore._model.errors import Conflict, EventStoreError
+from eventstore._model.errors import Conflict
 from eventstore._model.fold import Fold
 from eventstore._model.section import NotLoaded
 from eventstore._postgres import reads
@@ -42,7 +42,7 @@ def widen(scope: Scope, fold: Fold, missing: NotLoaded, db: Executor | None = No
 
     items = list(map(item_of, (yield from _fetch(scope, fold, db, run=run))))
     if not items:
-        raise EventStoreError(f"the outline of stream {fold.stream!r} is damaged; run verify")
+        raise damaged_outline(fold.stream)
     if run.backwards:
         items.reverse()
         unloaded = unloaded._replace(before=items[0].origin)

@@ -161,9 +161,7 @@ def _turns() -> Query[Any]:
 TURNS = _turns()
 
 TURN_PARTS = Query(
-    select(
-        turns.c.stream, turns.c.salt.is_(None).label("erased"), utf8(turns.c.body), turns.c.texts
-    )
+    select(turns.c.stream, turns.c.salt.is_(None).label("erased"), utf8(turns.c.body))
     .where(turns.c.tenant == _TENANT, turns.c.id == cast(bindparam("turn_id"), Uuid))
     .order_by(turns.c.part)
 )
