@@ -1,7 +1,7 @@
 """From a fold and its sources to a context, and from a recorded plan back to the same context."""
 
 from eventstore._assembly.assembler import Assembler, Source
-from eventstore._assembly.assembly import Assembly, prepare
+from eventstore._assembly.assembly import Assembly, first_window, prepare
 from eventstore._assembly.context import Context, rebuild
 from eventstore._assembly.pending import ToolCall, mark_pending, unanswered_calls
 from eventstore._assembly.plan import missing_texts
@@ -19,6 +19,7 @@ __all__ = [
     "ToolCall",
     "added_messages",
     "as_message",
+    "first_window",
     "mark_pending",
     "missing_texts",
     "older_part",

@@ -3,6 +3,7 @@
 import time
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from typing import Annotated, Any
@@ -24,6 +25,7 @@ from eventstore._model.errors import AssemblyError, InvalidInput
 from eventstore._model.fold import Fold
 from eventstore._model.limits import Limits
 from eventstore._model.options import Options
+from eventstore._model.section import NotLoaded
 from eventstore._runtime import telemetry
 from eventstore._runtime.effects import Call, Op
 
@@ -126,6 +128,8 @@ class Assembly:
             context = yield from self._plan(planner, fold)
             if assembler.validate is not None:
                 yield from _validate(assembler.validate, context)
+        except NotLoaded:
+            raise  # No failure: the turn loads more of its window, and asks again.
         except Exception as error:
             telemetry.assembly_failed(time.perf_counter() - started, error)
             raise
@@ -256,7 +260,15 @@ class Assembly:
 
 def prepare(fold: Fold) -> None:
     """Survey a fold's history now, so that the folds which descend from it need not."""
-    Survey.of(fold.section(HISTORY))
+    with suppress(NotLoaded):
+        Survey.of(fold.section(HISTORY))
+
+
+def first_window(assembler: Assembler | None) -> int | None:
+    """A guess at the bytes of history that fill an assembler's budget; None if it has none."""
+    if assembler is None or assembler.budget is None:
+        return None
+    return assembler.budget * (4 if assembler.count_tokens is None else 6)
 
 
 def _plan_of(context: object) -> Plan | None:

@@ -56,20 +56,25 @@ class Context:
         return messages
 
     def openai(self, api: Literal["chat", "responses"] | None = None) -> dict[str, Any]:
-        """Request arguments: `messages` for Chat Completions, or `input` for Responses.
+        """Request arguments: `request`, and `messages` for Chat or `input` for Responses.
 
         Without `api`, they are for Responses if the context holds one of its items.
         """
         if api not in ("chat", "responses", None):
             raise InvalidInput("api must be 'chat' or 'responses'")
-        messages = self.messages()
-        if api == "responses" or (api is None and any(map(neutral.is_item, messages))):
-            return {**self.request, "input": openai.response_items(messages)}
-        return {**self.request, "messages": openai.chat_messages(messages)}
+        messages = self._native()
+        if api is None and any(neutral.is_item(message) for _, message in messages):
+            api = "responses"
+        build = openai.responses_request if api == "responses" else openai.chat_request
+        return neutral.encodable(build(messages, self.request))
 
-    def anthropic(self) -> dict[str, Any]:
-        """Request arguments for the Messages API: `messages`, and `system` if there is any."""
-        return self.request | anthropic.request(self.messages())
+    def anthropic(self, *, cache: bool = False) -> dict[str, Any]:
+        """Request arguments for the Messages API: `messages`, any `system`, and `request`.
+
+        With `cache`, they have cache breakpoints where the next request will hit them.
+        """
+        arguments = anthropic.request(self._native(), self.request, bool(cache), self._moving())
+        return neutral.encodable(arguments)
 
     @property
     def request(self) -> dict[str, Any]:
@@ -182,6 +187,23 @@ class Context:
 
     def _account(self) -> tuple[object, ...]:
         return self.digest, self.request, self.parts, self.repaired, self._plan.get("dropped")
+
+    def _native(self) -> neutral.Native:
+        return neutral.native(self.messages(), self._stale_thinking(), self._name_of)
+
+    def _name_of(self, position: int) -> str:
+        fragment = next((p.fragment_id for p in self.parts if p.message == position), None)
+        origin = f" (fragment {fragment!r} of {self.stream!r})" if fragment else ""
+        return f"message {position} of the context{origin}"
+
+    def _moving(self) -> int | None:
+        """The position of the background message, if it is one that moves with each turn."""
+        position = int("instructions" in self._plan)
+        for piece in self._pieces():
+            if piece == BACKGROUND:
+                return position
+            position += piece[1] - piece[0] if isinstance(piece, list) else "omit" not in piece
+        return None
 
     def _stale_thinking(self) -> set[int]:
         return {position for span in self._plan.get("stale", ()) for position in range(*span)}

@@ -31,7 +31,7 @@ def locate(
 ) -> list[Kept]:
     """The noted messages that lie in the history from `start` on, and were not erased."""
     history = fold.section(HISTORY)
-    first = max(start - 1, getattr(history, "gap", range(0)).stop)
+    first = max(start - 1, history.gap.stop)
     indexes = {item.id(fold.stream): at for at, item in enumerate(history.items(first), first)}
     found = {}
     for note in notes:

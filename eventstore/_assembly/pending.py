@@ -10,6 +10,7 @@ from eventstore._model import codec
 from eventstore._model.changes import HISTORY, Add, Change, Remove
 from eventstore._model.errors import InvalidInput
 from eventstore._model.fold import Fold
+from eventstore._model.section import NotLoaded
 
 PENDING = "eventstore.pending"  # The section of the marks. No context shows it.
 
@@ -32,10 +33,14 @@ class ToolCall:
 def unanswered_calls(fold: Fold) -> list[ToolCall]:
     """The history's calls that have no result, oldest first."""
     history, marked = fold.section(HISTORY), marked_calls(fold)
+    if history.gap:
+        raise NotLoaded
+    gaps = Survey.of(history).unanswered()
     found = []
-    for gap in Survey.of(history).unanswered():
+    for at, gap in enumerate(gaps):
         item, link = history[gap.call], gap.link
-        arguments = neutral.arguments_of(item.data, link)
+        # Of a message's calls with one id, results answer the first.
+        arguments = neutral.arguments_of(item.data, link)[-gaps[at:].count(gap)]
         pending = (gap.call, link.id) in marked
         found.append(ToolCall(link.id, link.name, arguments, item.id(fold.stream), pending))
     return found
@@ -45,10 +50,12 @@ def mark_pending(fold: Fold, call_id: str) -> list[Change]:
     """The changes that mark the newest unanswered call with an id, and remove spent marks."""
     waiting = {_mark_id(fold, gap): gap for gap in Survey.of(fold.section(HISTORY)).unanswered()}
     matching = [mark for mark, gap in waiting.items() if gap.link.id == call_id]
+    if not matching and fold.section(HISTORY).gap:
+        raise NotLoaded
     if not matching:
         raise InvalidInput(f"the history has no unanswered tool call with the id {call_id!r}")
     changes: list[Change] = [Add({"call_id": call_id}, PENDING, matching[-1])]
-    if not getattr(fold.section(HISTORY), "gap", None):
+    if not fold.section(HISTORY).gap:
         marks = (item.id(fold.stream) for item in fold.section(PENDING))
         changes += [Remove(mark) for mark in marks if mark not in waiting]
     return changes

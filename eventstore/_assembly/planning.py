@@ -24,6 +24,7 @@ from eventstore._model.changes import HISTORY
 from eventstore._model.errors import InvalidInput
 from eventstore._model.fold import Fold
 from eventstore._model.limits import Limits
+from eventstore._model.section import NotLoaded
 
 EMPTY_TEXTS = (b"null", b'""', b"[]", b"{}")
 _LONGEST_INLINE = 64  # Bytes. A reference to a text is no shorter.
@@ -54,6 +55,8 @@ class Planner:
         if sections := [n for n in names if n != HISTORY and n != PENDING and fold.section(n)]:
             plan["sections"] = sections
             self.has_background = True
+        if assembler.budget is None and fold.section(HISTORY).gap:
+            raise NotLoaded
         pending = marked_calls(fold) if PENDING in fold.sections else ()
         self.window = Window(fold.section(HISTORY), assembler._meter, texts, pending)
 

@@ -64,7 +64,7 @@ def _hash(message: Any) -> int | None:
 
 
 def _recent_hashes(history: Section, count: int) -> _Hashes:
-    start = max(len(history) - count, getattr(history, "gap", range(0)).stop)
+    start = max(len(history) - count, history.gap.stop)
     note: _Hashes | None = history.notes.get(_Hashes)
     kept = note.hashes[start - note.start :] if note and note.start <= start else ()
     new = (_hash(item.data) for item in history.items(start + len(kept)))

@@ -13,7 +13,7 @@ from eventstore._assembly import media
 from eventstore._assembly.plan import Piece
 from eventstore._assembly.shapes import translated
 from eventstore._assembly.shapes.traits import Link, Traits, find_call, traits_of
-from eventstore._model.section import Section
+from eventstore._model.section import NotLoaded, Section
 
 _PLAIN_ROLES = ("user", "assistant")
 
@@ -92,6 +92,8 @@ class Survey:
         survey: Survey = history.notes.get(cls) or cls()
         if survey.length < len(history):
             survey = cls(survey)
+            if history.gap and not survey.length:
+                survey._skip_gap(history)
             survey._read(history)
             history.notes[cls] = survey
         if survey._open or survey._reasoning:
@@ -137,6 +139,19 @@ class Survey:
         if blocks:
             pieces.append({"blocks": blocks})
         return pieces + [piece for piece in fillings if not _is_block(piece)]
+
+    def _skip_gap(self, history: Section) -> None:
+        """Count the leading system messages, and go on at the first user message after the gap."""
+        gap = history.gap
+        head = (traits_of(item.data).kind for item in history.items(0, gap.start))
+        if (leading := next((at for at, kind in enumerate(head) if kind != "system"), -1)) < 0:
+            raise NotLoaded(head=True)
+        tail = (traits_of(item.data).kind for item in history.items(gap.stop))
+        if (
+            floor := next((at for at, kind in enumerate(tail, gap.stop) if kind == "user"), -1)
+        ) < 0:
+            raise NotLoaded
+        self.leading, self.floor, self.length = leading, floor, floor
 
     def _read(self, history: Section) -> None:
         busy = bool(self._open or self._reasoning)

@@ -92,10 +92,11 @@ def added_messages(messages: Iterable[Any], after: Context) -> list[Any]:
 
 def _forms(context: Context) -> Iterator[list[Any]]:
     yield context.messages()
-    yield context.openai("responses")["input"]
-    with suppress(AssemblyError):  # The history has no form in the other two.
+    with suppress(AssemblyError):  # The history may have a form only for Responses, or none.
+        yield context.openai("responses")["input"]
         yield context.openai("chat")["messages"]
         yield context.anthropic()["messages"]
+        yield context.anthropic(cache=True)["messages"]
 
 
 def _essence(value: Any) -> Any:

@@ -13,7 +13,7 @@ from eventstore._assembly.shapes.traits import Traits, traits_of
 from eventstore._assembly.tokens import SPLIT, Meter
 from eventstore._model import codec
 from eventstore._model.errors import AssemblyError
-from eventstore._model.section import Section
+from eventstore._model.section import NotLoaded, Section
 
 _EMPTY: Mapping[int, Any] = {}
 
@@ -168,9 +168,20 @@ class Window:
         older = list(self.cuts(floor, cuts[0], room - (sums[-1] - sums[0])))[::-1]
         cuts[:0] = [cut for cut, _ in older]
         sums[:0] = [sums[0] - tokens for _, tokens in older]
+        if history.gap and (cuts[0] == floor or self._may_hold_updates(cuts[0])):
+            raise NotLoaded
         if len(cuts) > 1:  # The end is no cut for good: the next message may belong to the last.
             history.notes[_Cuts] = _Cuts(key, survey.faults, cuts[:-1], sums[:-1])
         return cuts, sums
+
+    def _may_hold_updates(self, start: int) -> bool:
+        """Whether a result from `start` on may be for a running call that is not loaded."""
+        return any(
+            stray.gap is None and stray.link and stray.link.form == "tool_result"
+            for index, strays in self.survey.faults.strays.items()
+            for stray in strays
+            if index >= start
+        )
 
     def _opens(self, index: int) -> bool:
         """Whether the message at `index` reaches a provider as the user's."""

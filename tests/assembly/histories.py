@@ -2,11 +2,8 @@
 
 import itertools
 import json
-import os
-from pathlib import Path
 
 SHAPES = ("chat", "responses", "anthropic")
-TRANSCRIPTS = os.environ.get("EVENTSTORE_TEST_TRANSCRIPTS")
 
 
 def system(text):
@@ -99,14 +96,6 @@ def damage(rng, history):
             case _:
                 history.insert(at, user("wait"))
     return history
-
-
-def transcripts():
-    """Recorded conversations in the chat shape, if a JSON Lines file of them is at hand."""
-    path = Path(TRANSCRIPTS or Path(__file__).parents[3] / "shared/transcripts/airline.jsonl")
-    if not (TRANSCRIPTS or path.exists()):
-        return []
-    return [json.loads(line)["messages"] for line in path.read_text("utf-8").splitlines()]
 
 
 def _blocks(message, kind):

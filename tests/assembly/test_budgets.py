@@ -21,9 +21,9 @@ from tests.assembly.histories import (
     generate,
     results,
     system,
-    transcripts,
     user,
 )
+from tests.support.transcripts import transcripts
 
 
 def size(message):

@@ -27,9 +27,9 @@ from tests.assembly.histories import (
     generate,
     results,
     system,
-    transcripts,
     user,
 )
+from tests.support.transcripts import transcripts
 
 
 @functools.cache

@@ -24,9 +24,9 @@ from tests.assembly.histories import (
     output_message,
     reasoning,
     results,
-    transcripts,
     user,
 )
+from tests.support.transcripts import transcripts
 
 
 def account(context):

@@ -1,76 +1,25 @@
 """Messages in terms that the three APIs share."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from eventstore._assembly.shapes import listed, type_of
-from eventstore._assembly.shapes.traits import Link, traits_of
+from pydantic_core import to_json
+
+from eventstore._assembly.shapes import Unreadable, listed, translated, type_of
+from eventstore._assembly.shapes.traits import (
+    PORTABLE_RESULTS,
+    THINKING,
+    Link,
+    call_fields,
+    find_call,
+    native_traits,
+)
 from eventstore._assembly.wording import as_text
 from eventstore._model.errors import AssemblyError
 
 _ROLES = ("system", "developer", "user", "assistant")
-_PORTABLE_CALLS = ("function_call", "custom_tool_call")
-_PORTABLE_RESULTS = ("tool", "function", "function_call_output", "custom_tool_call_output")
-_DATA_URL = re.compile(r"data:([^;,]+)[^,]*;base64,")
-# Fields whose insides belong to the application.
-_OPAQUE = frozenset({"arguments", "input", "input_schema", "parameters", "tools"})
-
-Content = str | list[dict[str, Any]]
-
-
-class ToolCall(NamedTuple):
-    """`block` is the original, if that is an Anthropic one. A `custom` tool takes free text."""
-
-    id: str
-    name: str
-    arguments: str
-    custom: bool = False
-    block: dict[str, Any] | None = None
-
-
-class ToolResult(NamedTuple):
-    id: str
-    content: Content
-    block: dict[str, Any] | None = None
-
-
-class Media(NamedTuple):
-    """An image or a file, by URL. Inline data is a `data:` URL."""
-
-    is_image: bool
-    url: str
-    filename: str = "document.pdf"
-
-    def inline(self) -> tuple[str, str] | None:
-        """The media type and the base64 data."""
-        match = _DATA_URL.match(self.url)
-        return (match[1], self.url[match.end() :]) if match else None
-
-
-@dataclass(slots=True)
-class Message:
-    """`content` keeps its parts in their own shapes, tool calls among them, but no results."""
-
-    role: str
-    content: Content
-    calls: list[ToolCall] = field(default_factory=list)
-    results: list[ToolResult] = field(default_factory=list)
-    stored: dict[str, Any] = field(default_factory=dict)
-
-
-def is_item(message: Any) -> bool:
-    """Whether a message is of a kind that only the Responses API has."""
-    if kind := type_of(message):
-        if "role" not in message:
-            return traits_of(message).kind != "other" or kind in _OTHER_ITEMS
-        if kind == "additional_tools":
-            return True
-    parts = listed(message.get("content")) if type(message) is dict else []
-    return any(type_of(part) in _ITEM_PARTS for part in parts)
-
-
+_ITEM_PARTS = ("input_text", "input_image", "input_file", "output_text")
 _OTHER_ITEMS = (
     "compaction",
     "compaction_trigger",
@@ -79,54 +28,158 @@ _OTHER_ITEMS = (
     "item_reference",
     "reasoning_deadline",
 )
-_ITEM_PARTS = ("input_text", "input_image", "input_file", "output_text")
+# Fields whose insides belong to the application.
+_OPAQUE = frozenset({"arguments", "input", "input_schema", "parameters", "tools"})
+
+Content = str | list[dict[str, Any]]
+# Messages in the native shapes, each with the position of the stored one that it came from.
+Native = list[tuple[int, Any]]
 
 
-def read(stored: Any) -> Message | None:
-    """None for an item, such as reasoning, that means something only to the Responses API."""
-    traits = traits_of(stored)
+class Call(NamedTuple):
+    """A tool call, with the id to send. `stored` is the call as its message has it."""
+
+    id: str
+    name: str
+    arguments: str
+    custom: bool  # The tool takes free text.
+    stored: dict[str, Any]
+
+
+class Result(NamedTuple):
+    """A tool's result, with the id to send. An `update` follows one that left its call running."""
+
+    id: str
+    content: Content
+    update: bool
+    stored: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Message:
+    """One message. `content` keeps its parts in their own shapes, but for results."""
+
+    role: str
+    content: Content
+    position: int
+    calls: list[Call] = field(default_factory=list)
+    results: list[Result] = field(default_factory=list)
+    stored: dict[str, Any] = field(default_factory=dict)
+
+
+class CallIds:
+    """Gives each call an id that the API takes, and each result the id of its call."""
+
+    def __init__(self, acceptable: Callable[[str], str]) -> None:
+        self._acceptable = acceptable
+        self._count = 0
+        self._open: list[tuple[Link, str]] = []
+        self._running: dict[str, str] = {}
+
+    def of_call(self, link: Link) -> str:
+        self._count += 1
+        self._open.append((link, sent := self._acceptable(link.id or f"call_{self._count}")))
+        return sent
+
+    def of_result(self, link: Link) -> tuple[str, bool]:
+        """The id, and whether the result is an update."""
+        slot = find_call([call for call, _ in self._open], link)
+        update = slot is None and link.id in self._running
+        sent = self._running.get(link.id, link.id) if slot is None else self._open.pop(slot)[1]
+        if link.running:
+            self._running[link.id] = sent
+        return sent, update
+
+
+def native(
+    messages: Iterable[Any],
+    stale: Collection[int] = (),
+    name_of: Callable[[int], str] = "message {}".format,
+) -> Native:
+    """Translate stored messages, and leave out the thinking of those at `stale` positions."""
+    out: Native = []
+    for position, stored in enumerate(messages):
+        try:
+            parts = translated(stored)
+        except Unreadable as problem:
+            raise AssemblyError(f"{name_of(position)} {problem}") from problem
+        out += ((position, _unsigned(part) if position in stale else part) for part in parts)
+    return out
+
+
+def _unsigned(message: Any) -> Any:
+    if not native_traits(message).signed:
+        return message
+    kept = {key: value for key, value in message.items() if key != "thinking_blocks"}
+    if type(content := kept.get("content")) is list:
+        kept["content"] = [block for block in content if type_of(block) not in THINKING]
+    return kept
+
+
+def is_item(message: Any) -> bool:
+    """Whether a message is of a kind that only the Responses API has."""
+    if kind := type_of(message):
+        if "role" not in message:
+            return native_traits(message).kind != "other" or kind in _OTHER_ITEMS
+        if kind == "additional_tools":
+            return True
+    parts = listed(message.get("content")) if type(message) is dict else []
+    return any(type_of(part) in _ITEM_PARTS for part in parts)
+
+
+def read(position: int, stored: Any, ids: CallIds) -> Message | None:
+    """A native message; None for an item, such as reasoning, that only Responses understands."""
+    traits = native_traits(stored)
+    for link in (*traits.calls, *(link for _, link in traits.results)):
+        if link.form not in PORTABLE_RESULTS:
+            kind = stored["type"]
+            raise AssemblyError(
+                f"the history holds a {kind}, which only the OpenAI Responses API takes"
+            )
     if traits.results:
-        return _results(stored, [link.id for _, link in traits.results], traits.results[0][1].form)
-    role = stored.get("role") if type(stored) is dict else None
-    if role in _ROLES:
-        calls = list(_calls(stored)) if traits.calls else []
-        return Message(role, content_of(stored.get("content")), calls, stored=stored)
-    if traits.calls:
-        if stored["type"] not in _PORTABLE_CALLS:
-            raise _unportable(stored["type"])
-        return Message("assistant", "", [_call(traits.calls[0].id, stored)])
-    return None if is_item(stored) else Message("user", as_text(stored))
+        return _results(position, stored, traits.results, ids)
+    calls = [call._replace(id=ids.of_call(link)) for link, call in _calls(stored)]
+    if type(stored) is dict and stored.get("role") in _ROLES:
+        return Message(stored["role"], _marked_content(stored), position, calls, stored=stored)
+    if calls:
+        return Message("assistant", "", position, calls)
+    return None if is_item(stored) else Message("user", as_text(stored), position)
 
 
-def grouped(messages: list[Any]) -> list[Message]:
+def grouped(messages: Native, ids: CallIds) -> list[Message]:
     """Each round of tool use as one message with all its calls, and one with all its results."""
     out: list[Message] = []
-    caller, answers, awaited = Message("assistant", ""), None, 0
-    for message in filter(None, map(read, messages)):
-        if message.results:
-            awaited -= len(message.results)
-            if answers is None:
-                out.append(answers := message)
-            else:
-                answers.results += message.results
-                answers.content = parts_of(answers.content) + parts_of(message.content)
-        elif awaited > 0 or (message.calls and not message.stored and out and out[-1] is caller):
+    caller, answers, awaited = Message("assistant", "", 0), Message("user", "", 0), 0
+    for position, stored in messages:
+        if (message := read(position, stored, ids)) is None:
+            continue
+        in_round = bool(out) and out[-1] is answers
+        if message.results and awaited > 0:
+            awaited -= sum(not result.update for result in message.results)
+            answers.results += message.results
+            answers.content = parts_of(answers.content) + parts_of(message.content)
+            answers.position = position
+        elif message.role != "assistant":
+            out.append(message)
+        elif in_round and (awaited > 0 or not (message.stored or answers.results)):
             if message.content:
                 caller.content = parts_of(caller.content) + parts_of(message.content)
             caller.calls += message.calls
             awaited += len(message.calls)
         else:
-            out.append(message)
-            if message.role == "assistant":
-                caller, answers, awaited = message, None, len(message.calls)
-    return out
+            caller, answers, awaited = message, Message("user", "", position), len(message.calls)
+            out += caller, answers
+    return [m for m in out if m.role != "user" or m.content or m.results or m.stored]
 
 
-def arguments_of(stored: Any, link: Link) -> str:
-    return ""
+def arguments_of(stored: Any, link: Link) -> list[str]:
+    """The arguments of a stored message's calls that have this link."""
+    calls = (found for part in translated(stored) for found in _calls(part))
+    return [call.arguments for own, call in calls if own == link]
 
 
 def content_of(content: Any) -> Content:
+    """Text, or a list of typed parts. Other data becomes its JSON."""
     if type(content) is list and all(map(type_of, content)):
         return content
     return "" if content is None else as_text(content)
@@ -149,24 +202,9 @@ def joined(content: Content) -> str:
     return "".join(filter(None, map(text_of, parts_of(content))))
 
 
-def media_of(part: dict[str, Any]) -> Media | None:
-    match part:
-        case {"type": "image_url", "image_url": {"url": str(url)}}:
-            return Media(True, url)
-        case {"type": "image_url" | "input_image", "image_url": str(url)}:
-            return Media(True, url)
-        case {"type": "file", "file": {"file_data": str(url)} as file}:
-            return Media(False, url, file.get("filename") or "document.pdf")
-        case {"type": "input_file"} if isinstance(
-            address := part.get("file_data") or part.get("file_url"), str
-        ):
-            return Media(False, address, part.get("filename") or "document.pdf")
-        case {"type": "image" | "document", "source": {"type": "url", "url": str(url)}}:
-            return Media(part["type"] == "image", url)
-        case {"type": "image" | "document", "source": {"type": "base64"} as source}:
-            url = f"data:{source.get('media_type')};base64,{source.get('data')}"
-            return Media(part["type"] == "image", url)
-    return None
+def picked(fields: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Those of the named fields that have a value."""
+    return {name: fields[name] for name in names if fields.get(name)}
 
 
 def for_request(value: Any, without: Collection[str], nullable: Collection[str] = ()) -> Any:
@@ -182,41 +220,59 @@ def for_request(value: Any, without: Collection[str], nullable: Collection[str] 
     }
 
 
-def _call(call_id: object, fields: Any, block: dict[str, Any] | None = None) -> ToolCall:
-    fields = fields if type(fields) is dict else {}
-    custom = block is None and "input" in fields
-    arguments = fields.get("input" if "input" in fields else "arguments", "")
-    name = as_text(fields.get("name", ""))
-    return ToolCall(
-        call_id if type(call_id) is str else "", name, as_text(arguments), custom, block
-    )
+def encodable(request: dict[str, Any]) -> dict[str, Any]:
+    """A request with U+FFFD for each lone surrogate, which UTF-8 cannot hold."""
+    try:
+        to_json(request)
+    except ValueError:
+        request = _without_surrogates(request)
+    return request
 
 
-def _calls(message: dict[str, Any]) -> Iterator[ToolCall]:
-    for call in listed(message.get("tool_calls")):
-        if type(call) is dict:
-            yield _call(call.get("id"), call.get("function") or call.get("custom"))
-    if type(legacy := message.get("function_call")) is dict:
-        yield _call(legacy.get("name"), legacy)
-    for block in listed(message.get("content")):
-        if type_of(block) == "tool_use":
-            yield _call(block.get("id"), block, block)
+def _without_surrogates(value: Any) -> Any:
+    if type(value) is dict:
+        return {_without_surrogates(k): _without_surrogates(v) for k, v in value.items()}
+    if type(value) is list:
+        return [_without_surrogates(member) for member in value]
+    if type(value) is str:
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return value
 
 
-def _results(stored: dict[str, Any], ids: list[str], form: str) -> Message:
-    if form == "tool_result":
-        blocks = [block for block in stored["content"] if type_of(block) == form]
-        rest = content_of([block for block in stored["content"] if type_of(block) != form])
-        results = [
-            ToolResult(call_id, content_of(block.get("content")), block)
-            for call_id, block in zip(ids, blocks, strict=True)
-        ]
-        return Message("user", rest, results=results)
-    if form not in _PORTABLE_RESULTS:
-        raise _unportable(form)
-    content = content_of(stored.get("content" if "role" in stored else "output"))
-    return Message("user", "", results=[ToolResult(ids[0], content)])
+def _marked_content(message: dict[str, Any]) -> Content:
+    """Gateways take a cache mark on a whole message, and mean its last part."""
+    content = content_of(message.get("content"))
+    if (mark := picked(message, "cache_control")) and (parts := parts_of(content)):
+        return [*parts[:-1], parts[-1] | mark]
+    return content
 
 
-def _unportable(kind: str) -> AssemblyError:
-    return AssemblyError(f"the history holds a {kind}, which only the OpenAI Responses API takes")
+def _calls(message: Any) -> Iterator[tuple[Link, Call]]:
+    if not (links := native_traits(message).calls):
+        return
+    stored = [message]
+    if message.get("role") == "assistant":
+        stored = [call for call in listed(message.get("tool_calls")) if type(call) is dict]
+        stored += [call for call in [message.get("function_call")] if type(call) is dict]
+        stored += [b for b in listed(message.get("content")) if type_of(b) == "tool_use"]
+    for link, call in zip(links, stored, strict=True):
+        fields = call_fields(call)
+        custom = "input" in fields and link.form != "tool_result"
+        given = (fields[key] for key in ("input", "arguments", "args") if key in fields)
+        arguments = next(given, None)
+        text = as_text(arguments) if arguments or (custom and arguments is not None) else "{}"
+        yield link, Call(link.id, link.name, text, custom, call)
+
+
+def _results(
+    position: int, stored: dict[str, Any], links: Iterable[tuple[int, Link]], ids: CallIds
+) -> Message:
+    message = Message("user", "", position)
+    for at, link in links:
+        result = stored["content"][at] if link.form == "tool_result" else stored
+        content = content_of(result.get("output" if link.form.endswith("_output") else "content"))
+        sent, update = ids.of_result(link)
+        message.results.append(Result(sent, content, update, result))
+    if stored.get("role") == "user":
+        message.content = content_of([b for b in stored["content"] if type_of(b) != "tool_result"])
+    return message

@@ -1,146 +1,272 @@
 """Requests for OpenAI's two APIs: Chat Completions and Responses."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from hashlib import sha256
 from typing import Any
 
-from eventstore._assembly.providers import neutral
-from eventstore._assembly.providers.neutral import Content, Message, ToolCall
+from eventstore._assembly.providers import cache_marks, neutral
+from eventstore._assembly.providers.files import PDF, file_of
+from eventstore._assembly.providers.neutral import Call, CallIds, Content, Message, Native, Result
 from eventstore._assembly.shapes import listed, type_of
+from eventstore._assembly.shapes.traits import native_traits
+from eventstore._assembly.wording import as_text
+from eventstore._model import codec
 
-_RESPONSE_ONLY = ("created_by", "parsed", "parsed_arguments")
+_RESPONSE_ONLY = ("cache_control", "created_by", "parsed", "parsed_arguments", "provider_data")
 _NULLABLE = ("code", "outputs", "result")  # Required in a request, even if null.
+# Compatible servers want a call's reasoning back, each in a field of its own.
+_REASONING = ("reasoning", "reasoning_content", "reasoning_details", "thinking_blocks")
+_CHAT_ID_LENGTH = 40
+_ITEM_ID_LENGTH = 64
+_ID_PREFIXES = {"function_call": "fc", "custom_tool_call": "ctc", "message": "msg"}
+_PLACEHOLDER_ID = "__fake_id__"  # The Agents SDK's, for items that another API produced.
+_NOT_IN_TOOL_NAME = re.compile(r"[^a-zA-Z0-9_-]")
+_NOT_IN_SPEAKER = re.compile(r"[\s<|\\/>]")
+Part = dict[str, Any]
 
 
-def chat_messages(messages: list[Any]) -> list[dict[str, Any]]:
+def chat_messages(messages: Iterable[Any]) -> list[dict[str, Any]]:
+    """Stored messages of any shape as Chat Completions messages."""
+    return list(neutral.encodable(chat_request(neutral.native(messages), {}))["messages"])
+
+
+def chat_request(messages: Native, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The `given` arguments, with `messages`."""
     out: list[dict[str, Any]] = []
-    legacy = False
-    for message in neutral.grouped(messages):
-        for result in message.results:
-            if legacy:
-                text = neutral.joined(result.content)
-                out.append({"role": "function", "name": result.id, "content": text})
-            else:
-                content = _tool_content(result.content)
-                out.append({"role": "tool", "tool_call_id": result.id, "content": content})
+    legacy = None
+    for message in neutral.grouped(messages, CallIds(partial(_within, _CHAT_ID_LENGTH))):
         # A tool message holds only text, so whatever else a tool returned follows it.
-        returned = [part for result in message.results for part in neutral.parts_of(result.content)]
-        media = [part for part in returned if neutral.text_of(part) is None]
-        if media:
-            message.content = media + neutral.parts_of(message.content)
+        following: list[Part] = []
+        for result in message.results:
+            parts = neutral.parts_of(result.content)
+            if result.update:
+                following += _update(result)
+                continue
+            following += [part for part in parts if neutral.text_of(part) is None]
+            if legacy:
+                text = neutral.joined(parts)
+                out.append({"role": "function", "name": legacy["name"], "content": text})
+            else:
+                out.append({"role": "tool", "tool_call_id": result.id, "content": _said(result)})
+        content = following + neutral.parts_of(message.content) if following else message.content
         if message.role == "assistant":
             out.append(_chat_assistant(message))
-            legacy = "function_call" in out[-1]
-        elif message.content or not message.results:
-            out.append(_named(message, {"content": _chat_content(message.content)}))
-    return out
+            legacy = out[-1].get("function_call")
+        elif content or not message.results:
+            out.append(_named(message, {"content": _chat_content(content, message.role) or ""}))
+    system = [p for m in out if m["role"] in ("system", "developer") for p in listed(m["content"])]
+    others = [m for m in out if m["role"] not in ("system", "developer")]
+    cache_marks.limit(given, system, [part for m in others for part in listed(m["content"])])
+    return {**given, "messages": out}
+
+
+def _within(length: int, call_id: str) -> str:
+    return (
+        call_id
+        if len(call_id) <= length
+        else f"call_{sha256(codec.dump(call_id)).hexdigest()[:32]}"
+    )
+
+
+def _update(result: Result) -> list[Part]:
+    """OpenAI takes one result for a call, so a later one comes as the user's."""
+    heading = {"type": "text", "text": f"A further result of the tool call {result.id}:"}
+    return [heading, *neutral.parts_of(result.content)]
 
 
 def _named(message: Message, fields: dict[str, Any]) -> dict[str, Any]:
-    name = message.stored.get("name")
-    return {"role": message.role, **fields, **({"name": name} if name else {})}
+    if name := message.stored.get("name"):
+        fields["name"] = _NOT_IN_SPEAKER.sub("_", as_text(name))
+    return {"role": message.role, **fields}
 
 
-def _tool_content(content: Content) -> Content:
-    if isinstance(content, str):
-        return content
-    return _chat_content([part for part in content if neutral.text_of(part) is not None]) or ""
+def _said(result: Result) -> Content:
+    mark = neutral.picked(result.stored, "cache_control")
+    if isinstance(result.content, str) and not mark:
+        return result.content
+    parts = _text_parts(result.content)
+    return [*parts[:-1], parts[-1] | mark] if parts else ""
+
+
+def _text_parts(content: Content) -> list[Part]:
+    parts = neutral.parts_of(content)
+    return [_chat_part(part, "tool") for part in parts if neutral.text_of(part) is not None]
 
 
 def _chat_assistant(message: Message) -> dict[str, Any]:
-    stored = message.stored
-    text = neutral.joined(message.content)
-    fields: dict[str, Any] = {"content": text or (None if message.calls else "")}
-    if refusal := stored.get("refusal"):
-        fields["refusal"] = refusal
+    stored, parts = message.stored, _text_parts(message.content)
+    marked = any(len(part) > 2 for part in parts)
+    content = parts if marked else neutral.joined(parts) or (None if message.calls else "")
+    fields: dict[str, Any] = {"content": content, **neutral.picked(stored, "refusal")}
     if type(audio := stored.get("audio")) is dict:
         fields["audio"] = {"id": audio.get("id")}
-    if type(stored.get("function_call")) is dict and len(message.calls) == 1:
-        fields["function_call"] = _chat_call(message.calls[0])["function"]
-    elif len(own := listed(stored.get("tool_calls"))) == len(message.calls) > 0:
-        # Compatible servers put signatures in a call, and want them back.
-        fields["tool_calls"] = [
-            {**neutral.for_request(original, ("index",)), **_chat_call(call)}
-            if type(original) is dict
-            else _chat_call(call)
-            for original, call in zip(own, message.calls, strict=True)
-        ]
+    if message.calls:
+        fields |= {name: stored[name] for name in _REASONING if stored.get(name) is not None}
+    first = message.calls[0] if len(message.calls) == 1 else None
+    if first and not first.custom and first.stored is stored.get("function_call"):
+        fields["function_call"] = _chat_call(first)["function"]
     elif message.calls:
         fields["tool_calls"] = [_chat_call(call) for call in message.calls]
     return _named(message, fields)
 
 
-def _chat_call(call: ToolCall) -> dict[str, Any]:
+def _chat_call(call: Call) -> dict[str, Any]:
     kind, field = ("custom", "input") if call.custom else ("function", "arguments")
-    return {"id": call.id, "type": kind, kind: {"name": call.name, field: call.arguments}}
+    # Compatible servers put signatures in a call, and want them back.
+    own = call.stored if kind in call.stored else {}
+    sent = {"id": call.id, "type": kind, kind: {"name": _tool_name(call), field: call.arguments}}
+    return {**neutral.for_request(own, ("index", "cache_control")), **sent}
 
 
-def _chat_content(content: Content) -> Content:
-    return content if isinstance(content, str) else [_chat_part(part) for part in content]
+def _tool_name(call: Call) -> str:
+    return _NOT_IN_TOOL_NAME.sub("_", call.name) or "unknown"
 
 
-def _chat_part(part: dict[str, Any]) -> dict[str, Any]:
+def _chat_content(content: Content, role: str) -> Content:
+    return content if isinstance(content, str) else [_chat_part(part, role) for part in content]
+
+
+def _chat_part(part: Part, role: str) -> Part:
+    marks = neutral.picked(part, "prompt_cache_breakpoint", "cache_control")
     if (text := neutral.text_of(part)) is not None:
-        return {"type": "text", "text": text, **_breakpoint(part)}
-    if part["type"] in ("image_url", "file") or (media := neutral.media_of(part)) is None:
+        return {"type": "text", "text": text, **marks}
+    if (file := file_of(part)) is None:
+        return _unknown(part, "text")
+    if role == "user" and file.is_image:
+        image = {"url": file.address, **_detail(part)}
+        return {"type": "image_url", "image_url": image, **marks}
+    if role == "user" and file.media_type == PDF and file.data:
+        fields = {"file_data": file.address, "filename": file.filename or "document.pdf"}
+        return {"type": "file", "file": fields, **marks}
+    if role == "user" and not (file.data or file.url) and part["type"] in ("file", "input_file"):
+        return {"type": "file", "file": part.get("file") or neutral.picked(part, "file_id")}
+    if role == "user" and part["type"] == "input_audio":
         return part
-    if media.is_image:
-        return {"type": "image_url", "image_url": {"url": media.url}}
-    if media.inline():
-        return {"type": "file", "file": {"file_data": media.url, "filename": media.filename}}
+    return {"type": "text", "text": file.as_text(), **marks}
+
+
+def _detail(part: Part) -> dict[str, Any]:
+    image = part.get("image_url")
+    if type(image) is dict:
+        return neutral.picked(image, "detail")
+    return {} if part.get("detail") == "auto" else neutral.picked(part, "detail")
+
+
+def _unknown(part: Part, text_type: str) -> Part:
+    """Anthropic's own blocks go as their JSON. Any other may be a compatible server's."""
+    if part["type"] in ("search_result", "tool_reference", "container_upload", "browser_state"):
+        return {"type": text_type, "text": as_text(neutral.for_request(part, ("cache_control",)))}
     return part
 
 
-def _breakpoint(part: dict[str, Any]) -> dict[str, Any]:
-    return {key: part[key] for key in ("prompt_cache_breakpoint",) if part.get(key)}
-
-
-def response_items(messages: list[Any]) -> list[dict[str, Any]]:
+def responses_request(messages: Native, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The `given` arguments, with `input`."""
     items: list[dict[str, Any]] = []
-    custom: dict[str, bool] = {}
-    for stored in messages:
-        if neutral.is_item(stored) or _is_refusal_item(stored):
-            items.append(neutral.for_request(stored, _RESPONSE_ONLY, _NULLABLE))
-        elif message := neutral.read(stored):
+    ids = CallIds(partial(_within, _ITEM_ID_LENGTH))
+    custom: set[str] = set()
+    for position, stored in _with_usable_ids(messages, given.get("store") is False):
+        if _is_own_item(stored):
+            items.append(_own_item(stored, ids, custom))
+        elif message := neutral.read(position, stored, ids):
             items += _items(message, custom)
-    return items
+    return {**given, "input": items}
 
 
-def _is_refusal_item(stored: Any) -> bool:
-    parts = listed(stored.get("content")) if type_of(stored) == "message" else []
-    return any(type_of(part) == "refusal" for part in parts)
+def _with_usable_ids(messages: Native, stateless: bool) -> Iterator[tuple[int, Any]]:
+    """Leave out the item ids that the API would refuse, and the reasoning that it cannot find."""
+    earlier: set[str] = set()  # The ids before the model's present output.
+    recent: set[str] = set()
+    orphaned = False  # An id is refused without the reasoning that came before it.
+    for position, item in messages:
+        traits = native_traits(item)
+        if traits.kind not in ("model", "reasoning"):
+            earlier |= recent
+            recent, orphaned = set(), False
+        kind = type_of(item)
+        if kind and type(item_id := item.get("id")) is str and kind != "item_reference":
+            usable = item_id != _PLACEHOLDER_ID and len(item_id) <= _ITEM_ID_LENGTH
+            usable &= item_id not in earlier and item_id.startswith(_ID_PREFIXES.get(kind, ""))
+            recent.add(item_id)
+            if kind == "reasoning":
+                lost = stateless and not item.get("encrypted_content")
+                if orphaned := lost or not usable or bool(item.get("provider_data")):
+                    continue
+            elif not usable or (orphaned and kind in _ID_PREFIXES):
+                item = {key: value for key, value in item.items() if key != "id"}
+        yield position, item
 
 
-def _items(message: Message, custom: dict[str, bool]) -> Iterator[dict[str, Any]]:
+def _is_own_item(stored: Any) -> bool:
+    """Whether the Responses API takes a stored message as it is."""
+    if type(stored) is not dict or stored.get("role") not in ("user", "assistant", "system"):
+        return neutral.is_item(stored) and stored.get("role") not in ("tool", "function")
+    kinds = {type_of(part) for part in listed(stored.get("content"))}
+    if stored["role"] == "assistant":
+        return "id" in stored and bool(kinds) and kinds <= {"output_text", "refusal"}
+    return bool(kinds) and all(
+        kind.startswith("input_") and kind != "input_audio" for kind in kinds
+    )
+
+
+def _own_item(stored: dict[str, Any], ids: CallIds, custom: set[str]) -> dict[str, Any]:
+    item: dict[str, Any] = neutral.for_request(stored, _RESPONSE_ONLY, _NULLABLE)
+    traits, kind = native_traits(stored), type_of(stored)
+    for link in traits.calls:
+        item["call_id"] = ids.of_call(link)
+        (custom.add if kind == "custom_tool_call" else custom.discard)(item["call_id"])
+    for _, link in traits.results:
+        item["call_id"] = ids.of_result(link)[0]
+        if kind in ("function_call_output", "custom_tool_call_output"):
+            item["output"] = _input_content(neutral.content_of(stored.get("output")), "user")
+    if kind == "function_call":
+        item["arguments"] = as_text(stored.get("arguments") or "{}")
+    return item
+
+
+def _items(message: Message, custom: set[str]) -> Iterator[dict[str, Any]]:
+    updates: list[Part] = []
     for result in message.results:
-        kind = "custom_tool_call_output" if custom.get(result.id) else "function_call_output"
-        yield {"type": kind, "call_id": result.id, "output": _input_content(result.content)}
+        if result.update:
+            updates += _update(result)
+            continue
+        kind = "custom_tool_call_output" if result.id in custom else "function_call_output"
+        yield {"type": kind, "call_id": result.id, "output": _input_content(result.content, "user")}
+    content = updates + neutral.parts_of(message.content) if updates else message.content
     if message.role != "assistant":
-        if message.content or not message.results:
-            yield {"role": message.role, "content": _input_content(message.content)}
-    elif text := neutral.joined(message.content) or message.stored.get("refusal"):
-        phase = message.stored.get("phase")
-        yield {"role": "assistant", "content": text, **({"phase": phase} if phase else {})}
+        if content or not message.results:
+            yield {"role": message.role, "content": _input_content(content, message.role) or ""}
+    elif text := neutral.joined(content) or message.stored.get("refusal"):
+        yield {"role": "assistant", "content": text, **neutral.picked(message.stored, "phase")}
     for call in message.calls:
-        custom[call.id] = call.custom
+        (custom.add if call.custom else custom.discard)(call.id)
         kind, field = (
             ("custom_tool_call", "input") if call.custom else ("function_call", "arguments")
         )
-        yield {"type": kind, "call_id": call.id, "name": call.name, field: call.arguments}
+        yield {"type": kind, "call_id": call.id, "name": _tool_name(call), field: call.arguments}
 
 
-def _input_content(content: Content) -> Content:
-    return content if isinstance(content, str) else [_input_part(part) for part in content]
+def _input_content(content: Content, role: str) -> Content:
+    return content if isinstance(content, str) else [_input_part(part, role) for part in content]
 
 
-def _input_part(part: dict[str, Any]) -> dict[str, Any]:
+def _input_part(part: Part, role: str) -> Part:
     if (text := neutral.text_of(part)) is not None:
-        return {"type": "input_text", "text": text, **_breakpoint(part)}
-    if (media := neutral.media_of(part)) is None:
-        return part
-    if media.is_image:
-        image = part.get("image_url")
-        detail = image.get("detail") if type(image) is dict else None
-        return {"type": "input_image", "image_url": media.url, "detail": detail or "auto"}
-    if media.inline():
-        return {"type": "input_file", "file_data": media.url, "filename": media.filename}
-    return {"type": "input_file", "file_url": media.url}
+        marks = neutral.picked(part, "prompt_cache_breakpoint")
+        return {"type": "input_text", "text": text, **marks}
+    if part["type"].startswith("input_") and "input_audio" not in part:
+        return dict(neutral.for_request(part, _RESPONSE_ONLY))
+    if (file := file_of(part)) is None:
+        return _unknown(part, "input_text")
+    if role == "user" and file.is_image:
+        return {"type": "input_image", "image_url": file.address, "detail": "auto", **_detail(part)}
+    if role == "user" and file.media_type == PDF and file.url:
+        return {"type": "input_file", "file_url": file.url}
+    if role == "user" and file.data and file.media_type.startswith("application/"):
+        name = file.filename or ("document.pdf" if file.media_type == PDF else "")
+        if name and not file.is_text:
+            return {"type": "input_file", "file_data": file.address, "filename": name}
+    if role == "user" and type(fields := part.get("file")) is dict and fields.get("file_id"):
+        return {"type": "input_file", "file_id": fields["file_id"]}
+    return {"type": "input_text", "text": file.as_text()}
