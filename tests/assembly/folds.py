@@ -24,9 +24,9 @@ def assembly_of(**options):
     return Assembly(Assembler(**options), LIMITS)
 
 
-def assemble(history, **options):
+def assemble(history, request=None, **options):
     fold = history if isinstance(history, Fold) else fold_of(history)
-    return run(assembly_of(**options).assemble(fold, object))
+    return run(assembly_of(**options).assemble(fold, object, request))
 
 
 def replayed(assembly, fold, step=-1):

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eventstore._assembly import Assembler, Part, Source, rebuild
+from eventstore._assembly.shapes import Unreadable, check_readable
 from eventstore._model.changes import Add
 from eventstore._model.errors import AssemblyError, InvalidInput, SchemaMismatch
 from eventstore._runtime.effects import run
@@ -194,6 +195,14 @@ JSON = st.recursive(
 )
 
 
+def is_unreadable(message):
+    try:
+        check_readable(message)
+    except Unreadable:
+        return True
+    return False
+
+
 def check_any_history(history):
     fold = fold_of(history)
     for options in {}, {"budget": 10_000, "max_tool_result": 20}:
@@ -201,6 +210,10 @@ def check_any_history(history):
         context = run(assembly.assemble(fold, object))
         assert replayed(assembly, fold) == context
         assert f"{len(context.messages())} messages" in repr(context)
+        if any(map(is_unreadable, context.messages())):
+            with pytest.raises(AssemblyError, match=r"^message \d+ of the context"):
+                context.openai("chat")
+            continue
         for request in context.openai("chat"), context.openai("responses"), context.anthropic():
             assert json.loads(json.dumps(request)) == request
 

@@ -17,6 +17,9 @@ _FIELDS = {
 
 def matches(message: dict[str, Any]) -> bool:
     role = message.get("role")
+    if role is None:  # A result that has lost its role is still no message from the user.
+        bare = message.get("type", "tool_result") == "tool_result" and "content" in message
+        return bare and not message.keys().isdisjoint(("tool_call_id", "toolCallId", "tool_use_id"))
     if type(role) is not str or (usual := _ROLES.get(role.strip().lower())) is None:
         return False
     return usual != role or not _FIELDS.keys().isdisjoint(message)
@@ -27,4 +30,5 @@ def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
     for spelling, field in _FIELDS.items():
         if message.get(spelling) and not chat.get(field):
             chat[field] = message[spelling]
-    return [chat | {"role": _ROLES[message["role"].strip().lower()]}]
+    chat.pop("type", None)
+    return [chat | {"role": _ROLES[(message.get("role") or "tool").strip().lower()]}]

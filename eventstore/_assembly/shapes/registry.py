@@ -20,6 +20,8 @@ _INSTEAD_OF_CONTENT = (
     "reasoning_content",
     "tools",
 )
+_UNTYPED_PARTS = frozenset({"text", "parts", "toolUse", "toolResult"})
+_ROLE_OF_BLOCK = {"tool_use": "assistant", "tool_result": "user"}
 _CALL_BLOCKS = ("tool-call", "tool-result", "tool_call", "toolCall", "function_call")
 
 
@@ -59,7 +61,8 @@ def _check_native(message: dict[str, Any]) -> None:
         return
     has_words = not message.keys().isdisjoint(_WORDS)
     for key in _SPEAKERS:
-        if has_words and type(speaker := message.get(key)) is str:
+        speaker = message.get(key)
+        if has_words and (type(speaker) is str or (type(speaker) is dict and "role" in speaker)):
             if key == "role":
                 raise Unreadable(f"has the unknown role {reprlib.repr(speaker)}")
             raise Unreadable(f"has a speaker under {key!r}, but is of no known shape")
@@ -71,6 +74,15 @@ def _check_content(message: dict[str, Any]) -> None:
         for key in _WORDS:
             if message.get(key):
                 raise Unreadable(f"has {key!r} instead of 'content', and is of no known shape")
+    role = message["role"]
+    is_data = role in ("tool", "function")  # A tool may return any JSON.
+    if type(content) is dict and not is_data and not content.keys().isdisjoint(_UNTYPED_PARTS):
+        raise Unreadable("has an object as its content, and is of no known shape")
     for block in listed(content):
-        if type_of(block) in _CALL_BLOCKS:
-            raise Unreadable(f"has a {block['type']!r} part, and is of no known shape")
+        kind = type_of(block)
+        if kind in _CALL_BLOCKS or _ROLE_OF_BLOCK.get(kind, role) != role:
+            raise Unreadable(f"has a {kind!r} part, and is of no known shape")
+        if kind in ("text", "input_text", "output_text") and "text" not in block:
+            raise Unreadable("has a text part without 'text'")
+        if not (kind or is_data) and type(block) is dict and block.keys() & _UNTYPED_PARTS:
+            raise Unreadable("has a part without 'type', and is of no known shape")
