@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from eventstore._model.errors import InvalidInput
-from eventstore._transfer.transcripts.trees import branch
+from eventstore._transfer.transcripts.trees import NO_RESULT, branch
 
 _KEPT_FIELDS = ("title", "create_time")
 # Custom instructions and memories, which the export files under the user or the assistant.
@@ -81,12 +81,14 @@ def _add(messages: list[dict[str, Any]], name: str, message: _Message) -> None:
         if role != "tool":
             raise InvalidInput(f"message {name!r} has content of the unknown type {kind!r}")
         text = json.dumps(content, ensure_ascii=False)
+    is_call = role == "assistant" and message.recipient not in (None, "all")
     if role == "tool":
         _add_result(messages, name, message.author.name or "tool", text)
-    elif role == "assistant" and message.recipient not in (None, "all"):
-        messages.append(_call(name, str(message.recipient), text))
-    elif text.strip():
-        messages.append({"role": role, "content": text})
+    elif is_call or text.strip():
+        if messages and "tool_calls" in messages[-1]:
+            _add_result(messages, name, "", NO_RESULT)
+        said = {"role": role, "content": text}
+        messages.append(_call(name, str(message.recipient), text) if is_call else said)
 
 
 def _add_result(messages: list[dict[str, Any]], name: str, tool: str, text: str) -> None:

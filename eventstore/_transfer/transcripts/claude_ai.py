@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from eventstore._model.errors import InvalidInput
-from eventstore._transfer.transcripts.trees import branch
+from eventstore._transfer.transcripts.trees import NO_RESULT, branch
 
 _KEPT_FIELDS = {"name": "title", "created_at": "created_at"}
 # The export's thinking has no signature, so no API takes it back. The others are for the app.
@@ -68,6 +68,7 @@ def _blocks(message: _Message, number: int) -> Iterator[dict[str, Any]]:
         uploads.pop(name := file.get("file_name"), None)
         yield _text(f"[file: {name}]\n{file.get('extracted_content') or ''}".rstrip())
     yield from (_text(f"[file: {name}]") for name in uploads)
+    has_results = any(block.get("type") == "tool_result" for block in message.content or ())
     unanswered: list[str] = []  # Older exports give calls no ids.
     for position, block in enumerate(message.content or [_text(message.text or "")]):
         match block:
@@ -77,6 +78,8 @@ def _blocks(message: _Message, number: int) -> Iterator[dict[str, Any]]:
                 unanswered.append(call_id := block.get("id") or f"toolu_{number}_{position}")
                 arguments = block.get("input") or {}
                 yield {"type": "tool_use", "id": call_id, "name": name, "input": arguments}
+                if not has_results:
+                    yield {"type": "tool_result", "tool_use_id": call_id, "content": NO_RESULT}
             case {"type": "tool_result"}:
                 call_id = block.get("tool_use_id") or (unanswered.pop(0) if unanswered else "")
                 result = {"tool_use_id": call_id, "content": _result(block.get("content") or "")}

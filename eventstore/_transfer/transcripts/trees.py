@@ -1,10 +1,13 @@
-"""The current branch of a conversation that was edited or regenerated."""
+"""What the apps' exports share: a conversation is a tree, since it can be edited or regenerated."""
 
 import reprlib
 from collections.abc import Mapping
 from typing import Any
 
 from eventstore._model.errors import InvalidInput
+
+# The apps keep some tools' results to themselves. A repair would say that the call was cut short.
+NO_RESULT = "The export does not have this result."
 
 
 def branch(parents: Mapping[Any, Any], leaf: Any) -> list[Any]:

@@ -1,0 +1,474 @@
+"""Each framework's and each app's files, judged by the request that they give."""
+
+import base64
+import json
+from contextlib import suppress
+
+import pytest
+from google.genai import types as genai
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from langchain_core import messages as lc
+from langchain_core.load import dumpd
+from pydantic_ai import messages as pai
+
+from eventstore import Add, Put
+from eventstore._assembly.shapes import Unreadable, translated
+from tests.cli.test_transcripts import HI, chat, histories, lines
+
+PNG = b"\x89PNG\r\n\x1a\n\xff\xfe\xfb\xff"
+PNG_64 = base64.b64encode(PNG).decode()
+PNG_URL = f"data:image/png;base64,{PNG_64}"
+EXCHANGE = [
+    ("system", "Sell shoes."),
+    ("user", "In stock?"),
+    ("call", "stock", {"size": 42}),
+    ("result", "stock", '{"pairs": 4}'),
+    ("assistant", "Four pairs."),
+]
+
+
+def said(messages):
+    """What a chat request says, with each result under the name of the call that it answers."""
+    found, names = [], {}
+    for message in messages:
+        content = message.get("content") or []
+        parts = [{"text": content}] if isinstance(content, str) else content
+        texts = [part.get("text") or part["image_url"]["url"] for part in parts]
+        if message["role"] == "tool":
+            found.append(("result", names.pop(message["tool_call_id"]), "".join(texts)))
+        else:
+            assert not names, "a call has no result"
+            assert texts or message.get("tool_calls"), "a message is empty"
+            found += [(message["role"], text) for text in texts]
+        for call in message.get("tool_calls", ()):
+            names[call["id"]] = name = call["function"]["name"]
+            found.append(("call", name, json.loads(call["function"]["arguments"])))
+    return found
+
+
+@pytest.fixture
+def context_of(cli, store):
+    def assembled(data):
+        data = data if isinstance(data, bytes) else json.dumps(data, indent=1).encode()
+        ran = cli("import", "-", stdin=data)
+        assert (ran.status, ran.err) == (0, "")
+        assert "1 unchanged" in cli("import", "-", stdin=data).out
+        (stream,) = store.streams()
+        with store.turn(stream.name) as turn:
+            return turn.assemble()
+
+    return assembled
+
+
+@pytest.fixture
+def request_of(context_of):
+    return lambda data: said(context_of(data).openai("chat")["messages"])
+
+
+def part(kind, **fields):
+    return {"type": kind, **fields}
+
+
+def text(words):
+    return part("text", text=words)
+
+
+def gemini(role, *parts):
+    return {"role": role, "parts": list(parts)}
+
+
+GEMINI = [
+    gemini("user", {"text": "In stock?"}),
+    gemini("model", {"functionCall": {"name": "stock", "args": {"size": 42}}}),
+    gemini("user", {"functionResponse": {"name": "stock", "response": {"pairs": 4}}}),
+    gemini("model", {"text": "Counting.", "thought": True}, {"text": "Four pairs."}),
+]
+VERCEL_START = [gemini("system", text("Sell shoes.")), gemini("user", text("In stock?"))]
+VERCEL_CALL = {"toolCallId": "c", "toolName": "stock"}
+VERCEL_TOOL = {"toolCallId": "c", "input": {"size": 42}, "output": {"pairs": 4}}
+VERCEL_4 = {**VERCEL_CALL, "state": "result", "args": {"size": 42}, "result": {"pairs": 4}}
+LANGCHAIN = [
+    lc.SystemMessage("Sell shoes."),
+    lc.HumanMessage("In stock?"),
+    lc.AIMessage("", tool_calls=[{"name": "stock", "args": {"size": 42}, "id": "c"}]),
+    lc.ToolMessage('{"pairs": 4}', tool_call_id="c"),
+    lc.AIMessageChunk([part("reasoning", reasoning="Counting."), text("Four pairs.")]),
+]
+PYDANTIC_REST = [
+    pai.ModelResponse([pai.ToolCallPart("stock", '{"size":42}', "c")]),
+    pai.ModelRequest([pai.ToolReturnPart("stock", {"pairs": 4}, "c")]),
+    pai.ModelResponse([pai.ThinkingPart("Counting."), pai.TextPart("Four pairs.")]),
+]
+STOCK_CALL = '{"name": "stock", "arguments": {"size": 42}}'
+USE = part("tool_use", id="c", name="stock", input={"size": 42})
+RESULT = part("tool_result", tool_use_id="c", content='{"pairs": 4}')
+
+
+def pydantic(*messages):
+    return pai.ModelMessagesTypeAdapter.dump_json(list(messages))
+
+
+def sharegpt(*turns, keys=("from", "value")):
+    conversation = [dict(zip(keys, turn, strict=True)) for turn in turns]
+    return {"system": "Sell shoes.", "conversations": conversation}
+
+
+FILES = {
+    "gemini": {"systemInstruction": {"parts": [{"text": "Sell shoes."}]}, "contents": GEMINI},
+    "gemini sdk": {
+        "config": {"system_instruction": "Sell shoes."},
+        "contents": [genai.Content(**each).model_dump(mode="json") for each in GEMINI],
+    },
+    "gemini by hand": {
+        "System_Instruction": {"parts": {"text": "Sell shoes."}},
+        "Contents": [
+            {"parts": [{"text": "In stock?"}]},
+            {**GEMINI[1], "role": "Model "},
+            {**GEMINI[2], "role": "function"},
+            gemini("MODEL", "Four pairs."),
+        ],
+    },
+    "vercel": [
+        *VERCEL_START,
+        gemini(
+            "assistant",
+            part("step-start"),
+            part("tool-stock", state="output-available", **VERCEL_TOOL),
+            part("step-start"),
+            part("reasoning", text="Counting."),
+            part("data-weather", data={}),
+            text("Four pairs."),
+            part("source-url", url="https://example.com"),
+        ),
+    ],
+    "vercel without steps or states": [
+        *VERCEL_START,
+        gemini(" Assistant", part("tool-stock", **VERCEL_TOOL), text("Four pairs.")),
+    ],
+    "vercel 4": [
+        *VERCEL_START,
+        {
+            **gemini(
+                "assistant", part("tool-invocation", toolInvocation=VERCEL_4), text("Four pairs.")
+            ),
+            "content": "Four pairs.",
+            "toolInvocations": [VERCEL_4],
+        },
+    ],
+    "vercel model messages": [
+        *VERCEL_START,
+        {"role": "assistant", "content": [part("tool-call", input={"size": 42}, **VERCEL_CALL)]},
+        {
+            "role": "tool",
+            "content": [
+                part("tool-result", output=part("json", value={"pairs": 4}), **VERCEL_CALL)
+            ],
+        },
+        {"role": "assistant", "content": "Four pairs."},
+    ],
+    "langchain": lc.messages_to_dict(LANGCHAIN),
+    "langchain flat": lines(*(message.model_dump() for message in LANGCHAIN)),
+    "langchain dumps": {"messages": dumpd(LANGCHAIN)},
+    "langchain with a call in its content too": [
+        message.model_dump() | ({"content": [USE]} if at == 2 else {})
+        for at, message in enumerate(LANGCHAIN)
+    ],
+    "pydantic ai": pydantic(
+        pai.ModelRequest([pai.SystemPromptPart("Sell shoes."), pai.UserPromptPart("In stock?")]),
+        *PYDANTIC_REST,
+    ),
+    "pydantic ai with instructions": pydantic(
+        pai.ModelRequest([pai.UserPromptPart("In stock?")], instructions="Sell shoes."),
+        *PYDANTIC_REST,
+    ),
+    "sharegpt": sharegpt(
+        ("human", "In stock?"),
+        ("function_call", STOCK_CALL),
+        ("observation", '{"pairs": 4}'),
+        ("gpt", "Four pairs."),
+    ),
+    "sharegpt by hand": sharegpt(
+        (" Human", "In stock?"),
+        ("Function_Call ", f"<think>Look.</think>\n[{STOCK_CALL}]"),
+        ("OBSERVATION", {"pairs": 4}),
+        ("ChatGPT ", "Four pairs."),
+        keys=("From", "value "),
+    ),
+    "typed values": [
+        {"role": role, "content": [part(kind, value=value)]}
+        for role, kind, value in (
+            ("system", "text", "Sell shoes."),
+            ("user", "text", "In stock?"),
+            ("assistant", "tool_call", STOCK_CALL),
+            ("tool", "text", '{"pairs": 4}'),
+            ("assistant", "text", "Four pairs."),
+        )
+    ],
+    "sharegpt with tags": sharegpt(
+        ("human", "In stock?"),
+        ("gpt", f"<tool_call>\n{STOCK_CALL}\n</tool_call>"),
+        ("tool", '<tool_response>\n{"pairs": 4}\n</tool_response>'),
+        ("gpt", "Four pairs."),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_each_shape_gives_the_same_request(context_of, name):
+    context = context_of(FILES[name])
+    assert said(context.openai("chat")["messages"]) == EXCHANGE
+    assert not context.repaired
+    request = context.anthropic()
+    _, call, result, _ = (message["content"] for message in request["messages"])
+    assert (call[0]["input"], call[0]["id"]) == ({"size": 42}, result[0]["tool_use_id"])
+    assert "Sell shoes." in json.dumps(request["system"])
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [genai.UserContent(genai.Part.from_bytes(data=PNG, mime_type="image/png")).to_json_dict()],
+        [gemini("user", part("file", mediaType="image/png", url=PNG_URL))],
+        [{"role": "user", "content": [part("image", image=PNG_64)]}],
+        [dumpd(lc.HumanMessage([part("image", base64=PNG_64, mime_type="image/png")]))],
+        [{"type": "human", "content": [part("image_url", image_url=PNG_URL)]}],
+        pydantic(
+            pai.ModelRequest([pai.UserPromptPart([pai.BinaryContent(PNG, media_type="image/png")])])
+        ),
+    ],
+    ids=["gemini", "vercel", "vercel model", "langchain", "langchain url", "pydantic ai"],
+)
+def test_an_image_stays_an_image(request_of, messages):
+    assert request_of(messages) == [("user", PNG_URL)]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        gemini(
+            "assistant",
+            part("reasoning", text="Hm.", providerMetadata={"anthropic": {"signature": "s"}}),
+            text("Yes."),
+        ),
+        lc.AIMessage(
+            [part("thinking", thinking="Hm.", signature="s", index=0), "Yes."]
+        ).model_dump(),
+        json.loads(
+            pydantic(
+                pai.ModelResponse(
+                    [
+                        pai.ThinkingPart("Hm.", signature="s", provider_name="anthropic"),
+                        pai.TextPart("Yes."),
+                    ]
+                )
+            )
+        )[0],
+    ],
+    ids=["vercel", "langchain", "pydantic ai"],
+)
+def test_signed_reasoning_is_a_thinking_block(message):
+    content = [part("thinking", thinking="Hm.", signature="s"), text("Yes.")]
+    assert translated(message) == [{"role": "assistant", "content": content}]
+
+
+def test_a_thought_signature_goes_back_with_its_call(context_of):
+    call = gemini("model", {**GEMINI[1]["parts"][0], "thoughtSignature": "c2ln"})
+    sent = context_of([GEMINI[0], call, GEMINI[2]]).openai("chat")["messages"][1]
+    assert sent["tool_calls"][0]["extra_content"] == {"google": {"thought_signature": "c2ln"}}
+
+
+@pytest.mark.parametrize(
+    ("observation", "results"),
+    [('["4", "0"]', ["4", "0"]), ("4 and 0", ["4 and 0", "See the results above."])],
+)
+def test_one_observation_answers_all_the_calls_before_it(request_of, observation, results):
+    calls = json.dumps([{"name": name, "arguments": {}} for name in "ab"])
+    record = sharegpt(("human", "Hi"), ("function_call", calls), ("observation", observation))
+    assert request_of(record)[-2:] == [("result", "a", results[0]), ("result", "b", results[1])]
+
+
+def test_failed_tools_are_errors(context_of):
+    failed = part("tool-stock", toolCallId="c", state="output-error", errorText="Down.")
+    (result,) = context_of([HI, gemini("assistant", failed)]).anthropic()["messages"][2]["content"]
+    assert (result["content"], result["is_error"]) == ("Down.", True)
+
+
+def node(parent, role, content, **fields):
+    content = {"content_type": "text", "parts": [content]} if isinstance(content, str) else content
+    return {"parent": parent, "message": {"author": {"role": role}, "content": content, **fields}}
+
+
+def test_chatgpt_gives_its_current_branch(request_of, store):
+    custom = {"content_type": "user_editable_context", "user_instructions": "Sell shoes."}
+    code = {"content_type": "code", "text": '{"size": 42}'}
+    mapping = {
+        "root": {"parent": None, "message": None},
+        "blank": node("root", "system", ""),
+        "custom": node("blank", "user", custom),
+        "ask": node("custom", "user", "In stock?"),
+        "think": node("ask", "assistant", {"content_type": "thoughts", "thoughts": []}),
+        "call": node("think", "assistant", code, recipient="stock"),
+        "spin": node("call", "tool", {"content_type": "tether_browsing_display", "result": ""}),
+        "out": node("spin", "tool", {"content_type": "execution_output", "text": '{"pairs": 4}'}),
+        "answer": node("out", "assistant", "Four pairs.", recipient="all", create_time=1),
+        "other": node("ask", "assistant", "Abandoned.", create_time=2),
+    }
+    record = {"conversation_id": "x", "title": "T", "mapping": mapping, "current_node": "answer"}
+    assert request_of([record]) == EXCHANGE
+    assert store.snapshot("x")["x"].values == {"title": "T"}
+
+
+def test_claude_ai_gives_its_newest_branch(request_of, store):
+    def message(name, parent, sender, *content, **fields):
+        ids = {"uuid": name, "parent_message_uuid": parent, "created_at": name}
+        return {**ids, "sender": sender, "content": content, **fields}
+
+    upload = {"file_name": "a.txt", "extracted_content": "Size 42"}
+    result = part("tool_result", tool_use_id=None, content=[text('{"pairs": 4}')])
+    reply = part("thinking", thinking="Hm."), {**USE, "id": None}, result, text("Four pairs.")
+    messages = [
+        message("1", "0", "human", text="In stock?", attachments=[upload]),
+        message("3", "1", "assistant", *reply, text="This block is not supported."),
+        message("2", "1", "assistant", text("Abandoned.")),
+    ]
+    request = request_of([{"uuid": "x", "name": "T", "chat_messages": messages}])
+    assert request == [("user", "[file: a.txt]\nSize 42"), *EXCHANGE[1:]]
+    assert store.snapshot("x")["x"].values == {"title": "T"}
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"chat_messages": [{"sender": "assistant", "content": [USE, text("Done.")]}]},
+        {
+            "mapping": {
+                "a": node(None, "assistant", '{"size": 42}', recipient="stock"),
+                "b": node("a", "assistant", "Done."),
+            }
+        },
+    ],
+    ids=["claude.ai", "chatgpt"],
+)
+def test_a_result_that_an_app_kept_to_itself_is_not_taken_for_an_interruption(request_of, record):
+    result = "result", "stock", "The export does not have this result."
+    assert request_of(record)[-3:] == [EXCHANGE[2], result, ("assistant", "Done.")]
+
+
+def entry(name, parent, role, *content, reply=None, **fields):
+    message = {"role": role, "content": list(content), **({"id": reply} if reply else {})}
+    ids = {"uuid": name, "parentUuid": parent, "sessionId": "s"}
+    return {**ids, "type": role, "message": message, **fields}
+
+
+def test_claude_code_keeps_parallel_calls_and_goes_across_a_compaction(request_of, store):
+    boundary = {"type": "system", "uuid": "8", "parentUuid": None, "logicalParentUuid": "7"}
+    transcript = lines(
+        {"type": "file-history-snapshot", "messageId": "1"},
+        entry("1", None, "user", text("In stock?")),
+        entry("2", "1", "assistant", text("Abandoned."), reply="m0"),
+        entry("3", "1", "assistant", USE, reply="m1"),
+        entry("4", "3", "assistant", {**USE, "id": "d", "name": "price"}, reply="m1"),
+        entry("5", "4", "user", {**RESULT, "tool_use_id": "d", "content": "9"}),
+        entry("6", "3", "user", RESULT),
+        entry("7", "6", "assistant", text("Four pairs."), reply="m2"),
+        boundary,
+        entry("9", "8", "user", text("Thanks.")),
+        entry("10", "9", "assistant", text("API Error"), isApiErrorMessage=True),
+        {"type": "summary", "summary": "Shoes", "leafUuid": "7"},
+    )
+    assert request_of(transcript) == [
+        *EXCHANGE[1:3],
+        ("call", "price", {"size": 42}),
+        ("result", "price", "9"),
+        *EXCHANGE[3:],
+        ("user", "Thanks."),
+    ]
+    assert list(histories(store)) == ["s"]
+
+
+def test_a_subagent_of_claude_code_gets_a_stream_of_its_own(cli, store):
+    aside = {"isSidechain": True, "agentId": "a"}
+    transcript = lines(
+        entry("1", None, "user", text("Look.")),
+        entry("2", None, "user", text("Search."), **aside),
+        entry("3", "1", "assistant", text("Found.")),
+        entry("4", "2", "assistant", text("Here."), **aside),
+    )
+    assert cli("import", "-", stdin=transcript).status == 0
+    assert {name: said(messages) for name, messages in histories(store).items()} == {
+        "s": [("user", "Look."), ("assistant", "Found.")],
+        "s/agent-a": [("user", "Search."), ("assistant", "Here.")],
+    }
+
+
+@pytest.mark.parametrize(
+    ("document", "reason"),
+    [
+        ([{"speaker": "Ann", "text": "Hi"}] * 3, "message 1 has a speaker under 'speaker'"),
+        (chat("a", HI, {"role": "user", "text": "Hi"}), "message 2 has 'text' instead"),
+        (chat("a", {"role": "narrator", "content": "Hi"}), "unknown role 'narrator'"),
+        (chat("a", {"type": "note", "body": "Hi"}), "without 'role', only ['type', 'body']"),
+        (chat("a", gemini("user", {"hologram": {}})), "unknown type 'hologram'"),
+        (chat("a", gemini("user", part("hologram"))), "unknown type 'hologram'"),
+        (chat("a", gemini("user", part("text"))), "a text part without text"),
+        (chat("a", {"type": "ai", "content": [part("hologram")]}), "unknown type 'hologram'"),
+        (chat("a", {"parts": [{"part_kind": "hologram"}]}), "unknown type 'hologram'"),
+        (sharegpt(("function_call", "stock(42)")), "a tool call that is not JSON"),
+        ({"mapping": {"a": node("a", "user", "Hi")}, "current_node": "a"}, "circle"),
+        ({"mapping": {"a": node(None, "user", "Hi")}, "current_node": "b"}, "'b', is not in"),
+        ({"mapping": {"a": {"message": {}}}}, "mapping.a.message.author: Field required"),
+        ({"chat_messages": [{"text": "Hi"}]}, "chat_messages.0.sender: Field required"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_any_other_shape_gets_one_refusal(cli, store, document, reason):
+    ran = cli("import", "-", "--json", stdin=lines(document))
+    problem, _ = ran.records
+    assert (ran.status, reason in problem["reason"]) == (1, True), problem
+    assert histories(store) == {}
+
+
+@pytest.mark.parametrize(
+    ("record", "stored"),
+    [
+        (
+            {"messages": GEMINI, "systemInstruction": "Sell."},
+            [Put("systemInstruction", "Sell."), *map(Add, GEMINI)],
+        ),
+        (
+            {"messages": [{"from": "gpt", "value": "<tool_call>"}, {"from": "tool", "value": "4"}]},
+            [
+                Add({"role": "assistant", "content": "<tool_call>"}),
+                Add({"role": "tool", "content": "4"}),
+            ],
+        ),
+        ([{"role": "user", "Content": "Hi"}], [Add({"role": "user", "Content": "Hi"})]),
+        ([{"role": "narrator", "content": "Hi"}], [Add({"role": "narrator", "content": "Hi"})]),
+    ],
+)
+def test_what_the_first_release_stored_is_unchanged(cli, store, record, stored):
+    store.append("1", *stored)
+    ran = cli("import", "-", stdin=lines(record))
+    assert ran == (0, "1 conversation: 1 unchanged. Added 0 messages.\n", "")
+
+
+KEYS = "role parts content type data kwargs kind part_kind from value text tool_calls args name"
+VALUES = "user assistant ai model function_call functionCall tool-call tool-x request file image"
+WORDS = st.sampled_from(f"{KEYS} {VALUES}".split())
+DATA = st.recursive(
+    WORDS | st.none() | st.integers(0, 1),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=4),
+    max_leaves=8,
+)
+SAMPLES = [*GEMINI, *FILES["vercel"], *FILES["langchain"], *json.loads(FILES["pydantic ai"])]
+
+
+@settings(max_examples=150, derandomize=True)
+@given(st.sampled_from(SAMPLES), st.dictionaries(WORDS, DATA, max_size=3))
+def test_a_damaged_message_is_read_or_unreadable_and_never_changed(sample, damage):
+    message = sample | damage
+    before = json.dumps(message)
+    with suppress(Unreadable):
+        json.dumps(translated(message))
+    assert json.dumps(message) == before
