@@ -13,45 +13,9 @@ from eventstore._model import codec
 from eventstore._model.errors import EventStoreError, InvalidInput, NotFound
 from eventstore._model.fold import Entry
 from eventstore._model.names import Prefix
+from eventstore._postgres import queries
 from eventstore._postgres.database import Executor
 from eventstore._runtime.effects import Op
-
-# A stream whose only turn lost has no events, but it has a story.
-_MEMBERS = """
-    SELECT name FROM eventstore.streams
-    WHERE tenant = $1 AND name >= $2 AND name < $3 AND version > 0
-    UNION
-    SELECT stream FROM eventstore.turns WHERE tenant = $1 AND stream >= $2 AND stream < $3
-    ORDER BY name
-"""
-
-_EVENTS = """
-    SELECT stream, version, kind, section, name, origin, convert_to(body, 'UTF8'),
-           actor, recorded_at, commit_id::text, turn_id::text, convert_to(metadata, 'UTF8'),
-           salt IS NULL
-    FROM eventstore.events
-    WHERE tenant = $1 AND stream = ANY ($2)
-    ORDER BY stream, version
-"""
-
-_VISITS = """
-    SELECT turn_id::text, stream FROM eventstore.turn_streams
-    WHERE tenant = $1 AND stream = ANY ($2)
-"""
-
-# The turns on the streams, and those that visited them. Only the former bring their contexts.
-_TURN_PARTS = """
-    SELECT id::text, stream, actor, mode, key, opened_at, salt IS NULL, outcome, recorded_at,
-           convert_to(facts, 'UTF8'), CASE WHEN stream = ANY ($2) THEN convert_to(body, 'UTF8') END
-    FROM eventstore.turns
-    WHERE tenant = $1 AND (stream = ANY ($2) OR id = ANY ($3::text[]::uuid[]))
-    ORDER BY opened_at, id, part
-"""
-
-_TEXTS = """
-    SELECT digest, convert_to(body, 'UTF8') FROM eventstore.texts
-    WHERE tenant = $1 AND stream = ANY ($2)
-"""
 
 
 class StoredEvent(NamedTuple):
@@ -70,7 +34,7 @@ class StoredEvent(NamedTuple):
 
     @property
     def entry(self) -> Entry:
-        return self.version, self.kind, self.section, self.name, self.origin, self.body
+        return Entry(self.version, self.kind, self.section, self.name, self.origin, self.body)
 
 
 class TurnPart(NamedTuple):
@@ -108,6 +72,7 @@ def load(scope: Scope, streams: Iterable[str | Prefix]) -> Op[Log]:
     if not names and not prefixes:
         raise InvalidInput("a report needs at least one stream")
     scope.refuse_in_callers_transaction("a report")
+    yield from queries.load()
     transaction, _ = yield from scope.db.begin(snapshot=True)
     try:
         return (yield from _read(transaction, scope.tenant, names, prefixes))
@@ -118,36 +83,41 @@ def load(scope: Scope, streams: Iterable[str | Prefix]) -> Op[Log]:
 def _read(db: Executor, tenant: str, names: list[str], prefixes: list[str]) -> Op[Log]:
     streams: dict[str, list[StoredEvent]] = {name: [] for name in names}
     for prefix in prefixes:
-        members = yield from db.query(_MEMBERS, tenant, prefix, prefix_end(prefix))
+        members = yield from db.execute(
+            queries.report.MEMBERS(tenant=tenant, start=prefix, end=prefix_end(prefix))
+        )
         if not members:
             raise NotFound(f"there is no stream under {prefix!r}")
         streams.update((name, []) for (name,) in members)
 
-    for stream, *columns in (yield from db.query(_EVENTS, tenant, list(streams))):
+    chosen = {"tenant": tenant, "streams": list(streams)}
+    for stream, *columns in (yield from db.execute(queries.report.EVENTS(**chosen))):
         events = streams[stream]
         events.append(StoredEvent(*columns))
         if events[-1].version != len(events):
             raise EventStoreError(f"stream {stream!r} lacks version {len(events)}; run verify")
 
-    turns = yield from _read_turns(db, tenant, list(streams))
+    turns = yield from _read_turns(db, chosen)
     attempted = {name for turn in turns for name in (turn.stream, *turn.visited)}
     for name in names:
         if not streams[name] and name not in attempted:
             raise NotFound(f"there is no stream {name!r}")
-    texts = yield from db.query(_TEXTS, tenant, list(streams))
+    texts = yield from db.execute(queries.report.TEXTS(**chosen))
     return Log(tenant, names + prefixes, streams, turns, dict(texts))
 
 
-def _read_turns(db: Executor, tenant: str, streams: list[str]) -> Op[list[StoredTurn]]:
+def _read_turns(db: Executor, chosen: dict[str, Any]) -> Op[list[StoredTurn]]:
     visits = defaultdict(list)
-    for turn_id, stream in (yield from db.query(_VISITS, tenant, streams)):
-        visits[turn_id].append(stream)
+    for visit in (yield from db.execute(queries.report.VISITS(**chosen))):
+        visits[visit.turn_id].append(visit.stream)
     turns: dict[str, StoredTurn] = {}
-    for row in (yield from db.query(_TURN_PARTS, tenant, streams, list(visits))):
-        *opening, erased, outcome, at, facts, body = row
-        if (turn := turns.get(row[0])) is None:
-            turn = turns[row[0]] = StoredTurn(*opening)
-            turn.visited = visits[turn.id]
-        turn.erased |= erased
-        turn.parts.append(TurnPart(outcome, at, codec.decode(facts), codec.decode(body or b"{}")))
+    for row in (yield from db.execute(queries.report.TURN_PARTS(**chosen, visitors=list(visits)))):
+        if (turn := turns.get(row.turn_id)) is None:
+            opening = row.stream, row.actor, row.mode, row.key, row.opened_at
+            turn = turns[row.turn_id] = StoredTurn(
+                row.turn_id, *opening, visited=visits[row.turn_id]
+            )
+        turn.erased |= row.erased
+        facts, body = codec.decode(row.facts), codec.decode(row.body or b"{}")
+        turn.parts.append(TurnPart(row.outcome, row.recorded_at, facts, body))
     return list(turns.values())

@@ -18,6 +18,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from eventstore._postgres.link import Statement
+from eventstore._postgres.queries.listing import event_columns
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import commits, events
 
@@ -83,17 +84,8 @@ def _events_of_spans(*conditions: ColumnElement[bool]) -> Select[Any]:
         .join_from(span, found, true())
         .subquery()
     )
-    c = page.c
     return (
-        select(
-            *c["version", "kind", "section", "name", "origin"],
-            func.convert_to(c.body, "UTF8").label("body"),
-            *c["stream", "actor", "recorded_at"],
-            cast(c.turn_id, Text),
-            func.convert_to(c.metadata, "UTF8").label("metadata"),
-            cast(c.commit_id, Text),
-            c.position,
-        )
+        select(*event_columns(page), page.c.position)
         .where(page.c.before < bindparam("bytes"))
         .order_by(page.c.position)
     )
