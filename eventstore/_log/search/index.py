@@ -123,7 +123,8 @@ def key_of(event: Any) -> IndexChange:
 def text_in(event: Any) -> str:
     """The text of the fragment that an event holds, if it holds one."""
     holds_one = event.body is not None and event.kind in ("add", "replace", "compact")
-    return text_of(codec.decode(event.body)) if holds_one else ""
+    is_ours = event.section.startswith("eventstore.")  # Such as the marks of pending calls.
+    return text_of(codec.decode(event.body)) if holds_one and not is_ours else ""
 
 
 def cuts_of(events: Iterable[Any]) -> Iterator[IndexChange]:
