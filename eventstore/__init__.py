@@ -1,12 +1,21 @@
 """LLM agents' context in a PostgreSQL event log: serializable turns, replayed exactly."""
 
-from eventstore._assembly import Assembler, Context, Part, Repair, Source
+from eventstore._assembly import Assembler, Context, Part, Repair, Source, ToolCall
 from eventstore._async_store import AsyncStore
 from eventstore._audit.blame import Revision
 from eventstore._audit.diffs import Diff, Difference
 from eventstore._audit.problems import Problem, Verification
+from eventstore._audit.stats import Stats
 from eventstore._base_store import TurnArguments
 from eventstore._log.migration import migrate
+from eventstore._log.search import Hit
+from eventstore._log.subscriptions import (
+    AsyncBatch,
+    AsyncSubscription,
+    Batch,
+    Subscription,
+    SubscriptionInfo,
+)
 from eventstore._model.changes import (
     Add,
     Adjust,
@@ -37,9 +46,22 @@ from eventstore._model.errors import (
 )
 from eventstore._model.limits import Limits
 from eventstore._model.names import Prefix
-from eventstore._model.records import Collision, Event, Receipt, StreamInfo, TurnRecord
+from eventstore._model.records import (
+    CallRecord,
+    Collision,
+    Event,
+    Excerpt,
+    Receipt,
+    StreamInfo,
+    TurnRecord,
+    Usage,
+)
+from eventstore._model.section import NotLoaded
 from eventstore._model.state import Fragment, Snapshot, State
 from eventstore._store import Store
+from eventstore._transfer.archive import Counts
+from eventstore._turn.calls import RecordedCall
+from eventstore._turn.control import UnfinishedWork
 from eventstore._turn.turn import AsyncTurn, Turn, TurnView
 
 __all__ = [
@@ -48,15 +70,20 @@ __all__ = [
     "AlreadyCommitted",
     "Assembler",
     "AssemblyError",
+    "AsyncBatch",
     "AsyncStore",
+    "AsyncSubscription",
     "AsyncTurn",
+    "Batch",
     "BoundExceeded",
+    "CallRecord",
     "Change",
     "Clear",
     "Collision",
     "Compact",
     "Conflict",
     "Context",
+    "Counts",
     "Destroyed",
     "Diff",
     "Difference",
@@ -64,18 +91,22 @@ __all__ = [
     "Erasure",
     "Event",
     "EventStoreError",
+    "Excerpt",
     "Fragment",
+    "Hit",
     "Interrupted",
     "InvalidInput",
     "KeyReused",
     "Limits",
     "NotFound",
+    "NotLoaded",
     "OutcomeUnknown",
     "Part",
     "Prefix",
     "Problem",
     "Put",
     "Receipt",
+    "RecordedCall",
     "Remove",
     "Repair",
     "Revision",
@@ -83,14 +114,20 @@ __all__ = [
     "Snapshot",
     "Source",
     "State",
+    "Stats",
     "Store",
     "StreamInfo",
+    "Subscription",
+    "SubscriptionInfo",
+    "ToolCall",
     "Turn",
     "TurnArguments",
     "TurnRecord",
     "TurnView",
     "Unavailable",
+    "UnfinishedWork",
     "Unset",
+    "Usage",
     "Verification",
     "WaitTimeout",
     "migrate",

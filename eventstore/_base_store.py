@@ -2,21 +2,27 @@
 
 import copy
 import os
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypedDict
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypedDict, TypeVar
 
 from eventstore._assembly import Assembler
 from eventstore._log.migration import migrate_store
 from eventstore._log.scope import Scope, Settings, open_scope
+from eventstore._log.search import Embedder
 from eventstore._model.limits import Limits
 from eventstore._model.names import check_name
+from eventstore._model.options import Check
 from eventstore._model.records import Mode
 from eventstore._postgres.address import Address
 from eventstore._runtime.effects import Call, Op, Shielded
-from eventstore._turn.lifecycle import Streams
+from eventstore._turn.options import Streams
 
 if TYPE_CHECKING:
     from eventstore._embedded import EmbeddedServer
+
+
+B = TypeVar("B", bound="BaseStore")
 
 
 class TurnArguments(TypedDict, total=False):
@@ -30,6 +36,10 @@ class TurnArguments(TypedDict, total=False):
     actor: str | None
     wait_timeout: float
     max_duration: float
+    check: Check | None
+    window: bool | int
+    load: bool
+    queue_on: Iterable[str]
 
 
 class BaseStore:
@@ -47,12 +57,17 @@ class BaseStore:
         lease_ttl: float = 10,
         cache_bytes: int = 256 * 2**20,
         limits: Limits | None = None,
+        check: Check = "streams",
+        embed: Embedder | None = None,
+        password: Callable[[], str] | None = None,
     ) -> None:
-        """Connects at the first call, not here.
+        """Make a store. It connects at its first call.
 
         `url_or_engine` is a URL or a SQLAlchemy engine; None reads `EVENTSTORE_URL`. `timeout`
         bounds each wait for a connection, a lock or a reply. `lease_ttl` is how long the stream
-        of a turn that died stays held.
+        of a turn that died stays held. `embed` gives a vector for each of a list of texts, so that
+        `search` goes by meaning too. `check` is the default for its turns. `password` is called
+        for each new connection, for a token that rotates.
         """
         settings = Settings(
             pool_size=pool_size,
@@ -60,6 +75,9 @@ class BaseStore:
             lease_ttl=lease_ttl,
             cache_bytes=cache_bytes,
             limits=limits,
+            check=check,
+            embed=embed,
+            password=password,
         )
         self._scope = open_scope(
             url_or_engine, tenant, schema, actor, settings, is_async=self._is_async
@@ -72,7 +90,7 @@ class BaseStore:
         """The database's address, password included."""
         target = self._scope.target
         if not isinstance(target, Address):
-            target = Address(target.url.render_as_string(hide_password=False))
+            target = Address(target.url)
         return str(target.url)
 
     @property
@@ -90,6 +108,21 @@ class BaseStore:
         """The name of the PostgreSQL schema that holds the log."""
         return self._scope.db.schema.name
 
+    @property
+    def cache_bytes(self) -> int:
+        """The bound on the store's cache of streams."""
+        return self._scope.cache_bytes
+
+    @property
+    def embed(self) -> Embedder | None:
+        """The function with which `search` goes by meaning, if there is one."""
+        return self._scope.embed
+
+    @property
+    def in_transaction(self) -> bool:
+        """Whether this is a `using` view, which works inside its caller's transaction."""
+        return self._scope.db.in_callers_transaction
+
     def for_tenant(self, name: str) -> Self:
         """The same pool, for another tenant. Closing the result closes nothing."""
         tenant = check_name(name, "tenant", self._scope.limits)
@@ -105,6 +138,11 @@ class BaseStore:
         db = self._scope.db
         db = CallersTransaction(connection_or_session, self._is_async, db.schema, db.timeout)
         return self._view(replace(self._scope, db=db))
+
+    def _as_kind(self, kind: type[B]) -> B:
+        twin = kind.__new__(kind)
+        vars(twin).update(vars(self._view(self._scope.switched())))
+        return twin
 
     def _view(self, scope: Scope) -> Self:
         view = copy.copy(self)
@@ -127,8 +165,8 @@ class BaseStore:
 
     def _close(self) -> Op[None]:
         if self._owns_pool:
-            self._scope.ticker.close()
             self._scope.links.close()
+            self._scope.schedulers.close()
             if self._server is not None:
                 yield Shielded(_detach(self._server))
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Literal, Self, TypeVar, Unpack
 
 from eventstore._assembly import Context
 from eventstore._async_store import AsyncStore
@@ -11,15 +11,33 @@ from eventstore._audit import diffs, replay, verifying
 from eventstore._audit.blame import Blame, Revision
 from eventstore._audit.diffs import Diff
 from eventstore._audit.problems import Verification
+from eventstore._audit.stats import Stats
+from eventstore._audit.stats import stats as count_streams
 from eventstore._base_store import BaseStore, TurnArguments
-from eventstore._log import erasure, feed, fork, listing, migration, reading, writing
-from eventstore._model.changes import Adjust, Change
+from eventstore._log import (
+    erasure,
+    excerpts,
+    feed,
+    fork,
+    listing,
+    migration,
+    reading,
+    waiting,
+    writing,
+)
+from eventstore._log.search import Embedder, Hit, SearchBy, search, update_search_index
+from eventstore._log.subscriptions import Subscription, SubscriptionInfo, list_subscriptions
+from eventstore._model.changes import HISTORY, Adjust, Change
 from eventstore._model.names import Prefix
-from eventstore._model.records import Event, Receipt, StreamInfo, TurnRecord
-from eventstore._model.state import Snapshot, State
+from eventstore._model.records import Event, Excerpt, FeedEvent, Receipt, StreamInfo, TurnRecord
+from eventstore._model.state import Fragment, Snapshot, State
 from eventstore._runtime.effects import run
-from eventstore._turn import compaction
-from eventstore._turn.lifecycle import TurnCore, turn_options
+from eventstore._transfer import archive
+from eventstore._transfer.archive import Counts
+from eventstore._turn import compaction, control
+from eventstore._turn.control import UnfinishedWork
+from eventstore._turn.lifecycle import Lifecycle
+from eventstore._turn.options import turn_options
 from eventstore._turn.retry import run_turn
 from eventstore._turn.turn import Turn
 
@@ -48,9 +66,11 @@ class Store(BaseStore):
 
     def as_async(self) -> AsyncStore:
         """An `AsyncStore` on this store's connections and cache. Closing it closes nothing."""
-        twin = AsyncStore.__new__(AsyncStore)
-        vars(twin).update(vars(self._view(self._scope.as_async())))
-        return twin
+        return self._as_kind(AsyncStore)
+
+    def as_sync(self) -> Self:
+        """This store, so that blocking code can take either kind."""
+        return self
 
     def migrate(self, *, citus: bool = False) -> None:
         """Bring the schema up to date. Safe when many processes do so at once.
@@ -67,10 +87,17 @@ class Store(BaseStore):
         key: str | None = None,
         actor: str | None = None,
         metadata: Any = None,
+        expected_head: str | None = None,
     ) -> Receipt:
-        """Write changes to one stream, all or none. A repeat under one `key` writes nothing."""
+        """Write changes to one stream, all or none. A repeat under one `key` writes nothing.
+
+        `expected_head`, from a receipt or an excerpt, also tells `expected_version` from the same
+        version of another history, as after a restore.
+        """
         return run(
-            writing.append(self._scope, stream, changes, expected_version, key, actor, metadata)
+            writing.append(
+                self._scope, stream, changes, expected_version, key, actor, metadata, expected_head
+            )
         )
 
     def commit(
@@ -104,13 +131,19 @@ class Store(BaseStore):
             writing.adjust(self._scope, stream, change, expected_version, key, actor, metadata)
         )
 
-    def snapshot(self, *streams: str | Prefix, at: reading.At = None) -> Snapshot:
-        """The streams at one instant: now, or `at` a version, `{stream: version}` or a time."""
-        return run(reading.snapshot(self._scope, streams, at))
+    def snapshot(
+        self, *streams: str | Prefix, at: reading.At = None, window: int | None = None
+    ) -> Snapshot:
+        """The streams at one instant: now, or `at` a version, `{stream: version}` or a time.
+
+        With `window`, only so many of each history's last fragments need be loaded; asking for
+        others may raise `NotLoaded`.
+        """
+        return run(reading.snapshot(self._scope, streams, at, window))
 
     def wait(self, stream: str, until: Callable[[State], object], *, timeout: float) -> State:
         """The first state seen for which `until(state)` holds, or `WaitTimeout`."""
-        return run(reading.wait(self._scope, stream, until, timeout))
+        return run(waiting.wait(self._scope, stream, until, timeout))
 
     def read(
         self, stream: str, *, after: int = 0, limit: int | None = None, backwards: bool = False
@@ -118,9 +151,98 @@ class Store(BaseStore):
         """The stream's events above version `after`; `backwards` starts from the newest."""
         return listing.Events(self._scope, stream, after, limit, backwards).each()
 
-    def streams(self, prefix: str | Prefix | None = None) -> Iterator[StreamInfo]:
-        """The streams whose names start with `prefix`, by name."""
-        return listing.Streams(self._scope, prefix).each()
+    def tail(
+        self,
+        stream: str,
+        n: int,
+        *,
+        before: int | None = None,
+        section: str = HISTORY,
+        originals: bool = False,
+    ) -> list[Fragment]:
+        """The last `n` live fragments of a section, oldest first.
+
+        For the page before, pass the first one's `version` as `before`. With `originals`,
+        compacted fragments come instead of their summaries.
+        """
+        return run(excerpts.tail(self._scope, stream, n, before, section, originals))
+
+    def get(self, stream: str, name: str, default: Any = None) -> Any:
+        """One value of a stream, or `default` if it is not set."""
+        return run(excerpts.get(self._scope, stream, name, default))
+
+    def excerpt(
+        self,
+        stream: str,
+        *,
+        values: Iterable[str] = (),
+        fragments: Iterable[str | int] = (),
+        tail: int = 0,
+        section: str | Iterable[str] = HISTORY,
+        after: int | None = None,
+        before: int | None = None,
+        originals: bool = False,
+        at: int | None = None,
+    ) -> Excerpt:
+        """Parts of a stream at one instant, with its version: for a write with `expected_version`.
+
+        `values` are names. `fragments` are ids, or the versions that added them. `tail` is how many
+        of the last fragments of `section`, or of several, with a version between `after` and
+        `before`. `at` reads the stream as it was at that version.
+        """
+        return run(
+            excerpts.excerpt(
+                self._scope,
+                stream,
+                values=values,
+                fragments=fragments,
+                tail=tail,
+                section=section,
+                after=after,
+                before=before,
+                originals=originals,
+                at=at,
+            )
+        )
+
+    def streams(
+        self,
+        prefix: str | Prefix | None = None,
+        *,
+        order: Literal["name", "recent"] = "name",
+        limit: int | None = None,
+        after: StreamInfo | None = None,
+        values: Iterable[str] = (),
+        names: Iterable[str] | None = None,
+        fragment: str | None = None,
+    ) -> Iterator[StreamInfo]:
+        """The written streams whose names start with `prefix`, by name or newest first.
+
+        `after` is the last item of the page before, and `values` names values to bring along.
+        `names` keeps only those streams, and `fragment` those that were ever given that id.
+        """
+        return listing.Streams(
+            self._scope,
+            prefix,
+            order=order,
+            limit=limit,
+            after=after,
+            values=values,
+            names=names,
+            fragment=fragment,
+        ).each()
+
+    def tenants(self) -> list[str]:
+        """The names of the tenants that have a written stream, sorted."""
+        return run(listing.tenants(self._scope))
+
+    def interrupt(self, stream: str) -> bool:
+        """Stop the queued turn that holds a stream, in any process. Says whether there was one."""
+        return run(control.interrupt(self._scope, stream))
+
+    def unfinished(self) -> list[UnfinishedWork]:
+        """The keyed work that has saved or called, has not committed, and holds no lease."""
+        return run(control.unfinished(self._scope))
 
     def turn(self, stream: str, **options: Unpack[TurnArguments]) -> Turn:
         """A turn on `stream`, for `with`. It commits only if all that it read is unchanged.
@@ -132,8 +254,12 @@ class Store(BaseStore):
         key: Makes a repeat raise `AlreadyCommitted`.
         wait_timeout: Seconds to wait for the lease or the locks; 120 by default.
         max_duration: Seconds after which they are no longer kept; 900 by default.
+        check: "streams" checks the versions of what was read; "used", only what was used of it.
+        window: Loads only the end of its history: what the budget needs, or so many fragments.
+        load: False leaves its own stream unread and unchecked, for a turn that only queues.
+        queue_on: More streams whose leases it takes.
         """
-        return Turn(TurnCore(self._scope, stream, turn_options(options)))
+        return Turn(Lifecycle(self._scope, stream, turn_options(options)))
 
     def run(
         self,
@@ -143,11 +269,11 @@ class Store(BaseStore):
         attempts: int = 10,
         **options: Unpack[TurnArguments],
     ) -> T:
-        """Return `fn(turn)`, run again after a `Conflict`, side effects included.
+        """Return `fn(turn)`, run again after a `Conflict`; only calls through `once` are not.
 
         With a `key` the result comes in its JSON form, and a repeat returns the first result.
         """
-        result: T = run(run_turn(self._scope, stream, fn, attempts, dict(options), Turn))
+        result: T = run(run_turn(self._scope, stream, fn, attempts, options, Turn))
         return result
 
     def compact(
@@ -186,9 +312,54 @@ class Store(BaseStore):
 
     def follow(
         self, after: int = 0, *, prefix: str | Prefix | None = None, wait: bool = True
-    ) -> Iterator[Event]:
+    ) -> Iterator[FeedEvent]:
         """The tenant's events after a `position`. `wait=False` stops at the end."""
         return feed.Feed(self._scope, after, prefix, wait).each()
+
+    def subscription(
+        self,
+        name: str,
+        *,
+        prefix: str | Prefix | None = None,
+        wait: bool = True,
+        batch_size: int = 100,
+    ) -> Subscription:
+        """Batches of events from a position that the database keeps, for one replica at a time.
+
+        With `wait=False` a loop over it ends at the feed's end, or if another replica is at work.
+        """
+        return Subscription(self._scope, name, prefix, wait, batch_size)
+
+    def subscriptions(self) -> list[SubscriptionInfo]:
+        """The tenant's subscriptions by name, each with its lag."""
+        return run(list_subscriptions(self._scope))
+
+    def search(
+        self,
+        query: str,
+        *,
+        prefix: str | Prefix | None = None,
+        section: str | None = None,
+        limit: int = 10,
+        by: SearchBy | None = None,
+        embed: Embedder | None = None,
+    ) -> list[Hit]:
+        """The live fragments that best match plain text, among all committed before the call.
+
+        `by` is "words", "meaning" or "both"; by default both if there is an `embed`, which
+        defaults to the store's.
+        """
+        return run(search(self._scope, query, prefix, section, limit, by, embed))
+
+    def update_search_index(
+        self,
+        *,
+        prefix: str | Prefix | None = None,
+        section: str | None = None,
+        rebuild: bool = False,
+    ) -> None:
+        """Do now the indexing that the next such search would do; with `rebuild`, all of it."""
+        run(update_search_index(self._scope, prefix, section, rebuild))
 
     def diff(self, stream: str, before: int, after: int | None = None) -> Diff:
         """What differs between two versions of a stream; `after` defaults to the present."""
@@ -230,3 +401,25 @@ class Store(BaseStore):
     def erase_tenant(self) -> int:
         """Delete all of this tenant's data, names too, and return how many streams it had."""
         return run(erasure.erase_tenant(self._scope))
+
+    def export(
+        self,
+        file: archive.ExportTarget,
+        *streams: str,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> Counts:
+        """Write one snapshot of the streams, or of the tenant, to a path or a binary file.
+
+        A path gets the file whole or not at all, gzipped if it ends in `.gz`.
+        """
+        return run(archive.export_to(self._scope, file, streams, progress))
+
+    def import_(
+        self, file: archive.ExportSource, *, progress: Callable[[int, int], object] | None = None
+    ) -> Counts:
+        """Add what the tenant lacks of an export, all or nothing. Takes a path, a file or lines."""
+        return run(archive.import_from(self._scope, file, progress))
+
+    def stats(self, prefix: str | Prefix | None = None) -> Stats:
+        """Count the streams under `prefix`: their events, bytes, turns and conflicts."""
+        return run(count_streams(self._scope, prefix))

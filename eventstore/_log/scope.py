@@ -1,70 +1,90 @@
-"""What every operation works with: a database, a tenant, and what its stores share."""
+"""What every operation works with: a database, a tenant, and what a store's views share."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
-from weakref import WeakKeyDictionary
 
 from pydantic import Field, InstanceOf
 
 from eventstore._log.cache import FoldCache
+from eventstore._log.poller import Poller
 from eventstore._model.errors import InvalidInput
 from eventstore._model.limits import Limits
-from eventstore._model.names import check_name, check_optional_name
-from eventstore._model.options import Options, PositiveInt
+from eventstore._model.names import check_optional_name
+from eventstore._model.options import Check, Options, PositiveInt
 from eventstore._postgres.address import Address
 from eventstore._postgres.database import Database, PooledDatabase
 from eventstore._postgres.pool import Links, Pool
 from eventstore._postgres.schema import Schema
-from eventstore._runtime.self_wait import Holds
-from eventstore._runtime.ticker import LoopTicker, ThreadTicker, Ticker
+from eventstore._runtime.scheduler import Schedulers
+from eventstore._runtime.self_wait import Hold, SelfWaitGuard
 
-_task_holds: WeakKeyDictionary[Holds, Holds] = WeakKeyDictionary()
 _Duration = Annotated[float, Field(gt=0, le=86_400)]
 
 
 class Settings(Options):
+    """A store's options, validated."""
+
     pool_size: PositiveInt
     timeout: _Duration
     lease_ttl: _Duration
     cache_bytes: Annotated[int, Field(ge=0)]
     limits: InstanceOf[Limits] | None
+    check: Check
+    embed: Callable[..., Any] | None
+    password: Callable[..., Any] | None
 
 
 @dataclass(frozen=True, slots=True)
 class Scope:
+    """The state of one view of a store. `target` is an `Address`, or the caller's sync engine."""
+
     db: Database
     tenant: str
     actor: str | None
     limits: Limits
     lease_ttl: float
+    cache_bytes: int
+    check: Check
+    embed: Callable[[list[str]], Any] | None
     is_async: bool
-    target: Any  # An Address, or the caller's (sync) engine.
+    target: Any
     links: Links
     cache: FoldCache
-    holds: Holds
-    ticker: Ticker
+    guards: tuple[SelfWaitGuard, SelfWaitGuard]  # For sync callers, and for async ones.
+    schedulers: Schedulers
+
+    @property
+    def holds(self) -> SelfWaitGuard:
+        return self.guards[self.is_async]
+
+    @property
+    def poller(self) -> Poller:
+        scheduler = self.schedulers.get(self.is_async)
+        return Poller(scheduler, self.db, self.tenant, self.lease_ttl, self.is_async)
+
+    def enclosing(self) -> list[Hold]:
+        """What the open turns hold that the caller is inside."""
+        return self.holds.enclosing(self.tenant)
 
     def stream_name(self, stream: object) -> str:
-        return check_name(stream, "a stream's name", self.limits)
+        return self.limits.check_name(stream, "a stream's name")
 
     def acting(self, actor: object) -> str | None:
-        return self.actor if actor is None else check_name(actor, "actor", self.limits)
+        return self.actor if actor is None else self.limits.check_name(actor, "actor")
 
-    def as_async(self) -> "Scope":
-        """This scope for async callers. Only the store's own pool serves both kinds."""
+    def switched(self) -> "Scope":
+        """This scope for async callers if it is for sync ones, and the reverse."""
         if not isinstance(self.target, Address) or self.db.in_callers_transaction:
             raise InvalidInput(
-                "a Store on a SQLAlchemy engine or transaction would block the event loop; "
+                "an AsyncStore on a SQLAlchemy engine or transaction cannot serve blocking calls; "
+                "pass a store made from a URL"
+                if self.is_async
+                else "a Store on a SQLAlchemy engine or transaction would block the event loop; "
                 "pass an AsyncStore, or a Store made from a URL"
             )
-        return self.for_other_kind(_task_holds.setdefault(self.holds, Holds(is_async=True)))
-
-    def for_other_kind(self, holds: Holds) -> "Scope":
-        """For async callers of a sync store, or the reverse. Only our own pool serves both."""
-        is_async = not self.is_async
-        ticker = _ticker(is_async, self.lease_ttl)
-        return replace(self, is_async=is_async, holds=holds, ticker=ticker)
+        return replace(self, is_async=not self.is_async)
 
     def refuse_in_callers_transaction(self, what: str) -> None:
         if self.db.in_callers_transaction:
@@ -81,7 +101,7 @@ def open_scope(
     is_async: bool,
 ) -> Scope:
     limits = settings.limits or Limits()
-    target = resolve_target(url_or_engine)
+    target = resolve_target(url_or_engine, settings.password)
     links: Links
     if isinstance(target, Address):
         links = Pool(target, settings.pool_size)
@@ -92,27 +112,29 @@ def open_scope(
         links = EngineLinks(target)
     return Scope(
         db=PooledDatabase(links, Schema(schema), settings.timeout),
-        tenant=check_name(tenant, "tenant", limits),
+        tenant=limits.check_name(tenant, "tenant"),
         actor=check_optional_name(actor, "actor", limits),
         limits=limits,
         lease_ttl=settings.lease_ttl,
+        cache_bytes=settings.cache_bytes,
+        check=settings.check,
+        embed=settings.embed,
         is_async=is_async,
         target=target,
         links=links,
         cache=FoldCache(settings.cache_bytes),
-        holds=Holds(is_async),
-        ticker=_ticker(is_async, settings.lease_ttl),
+        guards=(SelfWaitGuard(False), SelfWaitGuard(True)),
+        schedulers=Schedulers(),
     )
 
 
-def _ticker(is_async: bool, lease_ttl: float) -> Ticker:
-    return (LoopTicker if is_async else ThreadTicker)(lease_ttl / 3)
-
-
-def resolve_target(url_or_engine: Any) -> Any:
+def resolve_target(url_or_engine: Any, password: Callable[[], str] | None = None) -> Any:
     """An `Address` for any kind of URL; anything else as it is."""
     if url_or_engine is None and not (url_or_engine := os.environ.get("EVENTSTORE_URL")):
         raise InvalidInput("no database: pass a URL, set EVENTSTORE_URL, or use Store.embedded()")
-    if hasattr(url_or_engine, "render_as_string"):  # SQLAlchemy's URL, without importing it.
-        url_or_engine = url_or_engine.render_as_string(hide_password=False)
-    return Address(url_or_engine) if isinstance(url_or_engine, str) else url_or_engine
+    # SQLAlchemy's URL is known by a method, so that SQLAlchemy need not be imported.
+    if isinstance(url_or_engine, str) or hasattr(url_or_engine, "render_as_string"):
+        return Address(url_or_engine, password)
+    if password is not None:
+        raise InvalidInput("password= goes with a URL; an engine has the do_connect event for that")
+    return url_or_engine

@@ -1,91 +1,101 @@
 """Commits: one round trip, safe to send again."""
 
 import re
-import uuid
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
+from uuid import UUID, uuid5
 
 from eventstore._log.scope import Scope
 from eventstore._model.changes import Adjust, Change
-from eventstore._model.drafts import CommitBudget, encode_metadata, fingerprint
+from eventstore._model.drafts import CommitBudget, Draft, encode_metadata, fingerprint
 from eventstore._model.errors import (
     BoundExceeded,
     Conflict,
     Erased,
     EventStoreError,
+    Interrupted,
     InvalidInput,
     KeyReused,
     OutcomeUnknown,
     Unavailable,
 )
-from eventstore._model.names import check_optional_name, check_version, new_id
-from eventstore._model.records import Receipt
-from eventstore._postgres import calls
-from eventstore._postgres.calls import Claim, TurnPart
+from eventstore._model.names import check_optional_name, check_version, new_uuid
+from eventstore._model.records import Outcome, Receipt
+from eventstore._postgres import commits
+from eventstore._postgres.commits import Claim, CommitRow, TurnPart, Use
 from eventstore._postgres.database import Transaction
-from eventstore._postgres.link import Row, Statement
+from eventstore._postgres.link import Statement
 from eventstore._postgres.refusals import LockTimeout, ReplyLost, RetryableRace
 from eventstore._runtime import telemetry
 from eventstore._runtime.effects import Op
+from eventstore._runtime.self_wait import refuse_held
 
 # The key that `OutcomeUnknown` gives for a commit that had none: it names the commit's id.
 _RETRY_KEY = re.compile(r"commit:([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+_HEAD = re.compile(r"[0-9a-f]{64}")
 _VOID = b"void"  # The fingerprint of an empty commit that only uses up an id.
 
 
-class CommitResult(NamedTuple):
-    """`versions` and `heads` go with the written streams, in name order."""
+class Commit(NamedTuple):
+    """What to check and to write. `claims` are sorted by name, and `changes` follow their order.
 
-    versions: Sequence[int]
-    heads: Sequence[bytes | None]
-    last_count: int | None
-    earlier: dict[str, Any] | None  # The commit's row, if another call made it.
+    With `uses`, a checked stream that has moved is judged by them.
+    """
+
+    claims: list[Claim]
+    changes: list[Draft]
+    key: str | None = None
+    actor: str | None = None
+    metadata: bytes | None = None
+    fingerprint: bytes | None = None
+    prefixes: Sequence[str] = ()
+    uses: list[Use] | None = None
+    turn: TurnPart | None = None
+
+    def statement(self, scope: Scope, commit_id: UUID) -> Statement[CommitRow]:
+        return commits.COMMIT(
+            scope.tenant,
+            commit_id,
+            False,
+            self.key,
+            self.fingerprint,
+            self.actor,
+            self.metadata,
+            self.claims,
+            commits.or_null(self.prefixes),
+            self.uses,
+            self.changes,
+            self.turn,
+            commits.lock_wait(scope.db.timeout),
+        )
 
 
-def retried_id(key: str | None) -> str | None:
+def retried_id(key: str | None) -> UUID | None:
     match = None if key is None else _RETRY_KEY.fullmatch(key)
-    return None if match is None else match[1]
+    return None if match is None else UUID(match[1])
 
 
-def submit(
-    scope: Scope,
-    claims: Sequence[Claim],
-    *,
-    key: str | None,
-    actor: str | None,
-    metadata: bytes | None = None,
-    submitted: bytes | None = None,
-    prefixes: Sequence[str] = (),
-    turn: TurnPart | None = None,
-    transaction: Transaction | None = None,
-) -> Op[CommitResult]:
-    """Commit `claims`, which are sorted by name. `submitted` is their fingerprint."""
-    retried = retried_id(key)
-    commit_id = retried or new_id()
-    span = telemetry.commit_started(len(claims), sum(len(claim.changes or ()) for claim in claims))
+def submit(scope: Scope, commit: Commit, transaction: Transaction | None = None) -> Op[CommitRow]:
+    """Send a commit. The result has an `earlier_id` only if another call had made the commit."""
+    key, turn = commit.key, commit.turn
+    if retried := retried_id(key):
+        commit = commit._replace(key=None)
+    commit_id = retried or new_uuid()
+    span = telemetry.commit_started(
+        len(commit.claims), len(commit.changes), scope.db.span_attributes
+    )
     try:
         while True:
-            statement = calls.commit(
-                scope.tenant,
-                commit_id,
-                claims,
-                scope.db.timeout,
-                key=None if retried else key,
-                fingerprint=submitted,
-                actor=actor,
-                metadata=metadata,
-                prefixes=prefixes,
-                turn=turn,
-            )
+            statement = commit.statement(scope, commit_id)
             if retried:
-                statement = calls.resent(statement)
-            retry_key = (turn and turn.key) or key or f"commit:{commit_id}"
-            row = yield from _send(scope, statement, commit_id, retry_key, transaction)
-            versions, heads, count, prior = row
-            if not _is_void(prior):
+                statement = commits.resent(statement)
+            row = yield from _send(
+                scope, statement, commit_id, (turn and turn.key) or key, transaction
+            )
+            if row.earlier_fingerprint != _VOID:
                 break
             # The first call had been fenced off. Every retry of it derives the same next id.
-            commit_id, transaction = str(uuid.uuid5(uuid.UUID(commit_id), "")), None
+            commit_id, transaction = uuid5(commit_id, ""), None
     except BaseException as error:
         if isinstance(error, Conflict):
             telemetry.conflict()
@@ -94,98 +104,104 @@ def submit(
         raise
     if span is not None:
         span.ended("committed", None)
-    if prior is not None:
-        ours = prior["turn_id"] == turn.id if turn else not retried and prior["id"] == commit_id
-        prior = None if ours else prior
-    return CommitResult(versions, heads or (), count, prior)
+    if row.earlier_id is not None and (
+        row.earlier_turn == str(turn.id)
+        if turn
+        else not retried and row.earlier_id == str(commit_id)
+    ):
+        return row._replace(earlier_id=None)  # It was this call's own first try.
+    return row
 
 
 def _send(
     scope: Scope,
-    statement: Statement,
-    commit_id: str,
-    retry_key: str,
+    statement: Statement[CommitRow],
+    commit_id: UUID,
+    key: str | None,
     transaction: Transaction | None,
-) -> Op[Row]:
-    unanswered_attempts: list[ReplyLost] = []
+) -> Op[CommitRow]:
+    unanswered: list[ReplyLost] = []
+    row: CommitRow
     if transaction is not None:
         try:
-            return (yield from transaction.commit(statement))[0]
+            (row,) = yield from transaction.commit(statement)
+            return row
         except (ReplyLost, RetryableRace) as error:
             # The locks are gone, but the versions that were read still guard the commit.
-            statement = calls.resent(statement)
+            statement = commits.resent(statement)
             if isinstance(error, ReplyLost):
-                unanswered_attempts.append(error)
+                unanswered.append(error)
     try:
         try:
-            return (
-                yield from scope.db.execute(statement, unanswered_attempts=unanswered_attempts)
-            )[0]
-        except (Conflict, BoundExceeded, InvalidInput) as error:
-            if not unanswered_attempts:
+            (row,) = yield from scope.db.execute(statement, unanswered_attempts=unanswered)
+            return row
+        except (Conflict, BoundExceeded, Interrupted, InvalidInput) as error:
+            if not unanswered:
                 raise
             refusal: EventStoreError = error
         # The unanswered try may still be on its way, and find room later. Use up its id.
-        void = calls.commit(scope.tenant, commit_id, (), scope.db.timeout, fingerprint=_VOID)
-        (row,) = yield from scope.db.execute(
-            calls.resent(void), unanswered_attempts=unanswered_attempts
-        )
+        void = commits.resent(Commit([], [], fingerprint=_VOID).statement(scope, commit_id))
+        (row,) = yield from scope.db.execute(void, unanswered_attempts=unanswered)
     except EventStoreError as error:
-        if unanswered_attempts:
-            raise OutcomeUnknown(retry_key, str(unanswered_attempts[0])) from error
+        if unanswered:
+            raise OutcomeUnknown(key or f"commit:{commit_id}", str(unanswered[0])) from error
         if isinstance(error, LockTimeout | RetryableRace):  # Those classes are private.
             raise Unavailable(str(error)) from None
         raise
-    if row[3] is None or _is_void(row[3]):
+    if row.earlier_id is None or row.earlier_fingerprint == _VOID:
         raise refusal
     return row
 
 
-def _is_void(prior: dict[str, Any] | None) -> bool:
-    return prior is not None and prior["fingerprint"] == f"\\x{_VOID.hex()}"
-
-
-def outcome_of(error: BaseException) -> str:
+def outcome_of(error: BaseException) -> Outcome:
     if isinstance(error, Conflict):
         return "conflict"
     return "refused" if isinstance(error, BoundExceeded) else "failed"
 
 
 def _commit(
-    scope: Scope, writes: object, expect: object, key: str | None, actor: object, metadata: object
+    scope: Scope,
+    writes: object,
+    expect: object,
+    key: str | None,
+    actor: object,
+    metadata: object,
+    head: bytes | None = None,
 ) -> Op[tuple[Receipt, int | None]]:
     if not isinstance(writes, Mapping):
         raise InvalidInput(f"commit takes {{stream: [changes]}}, not a {type(writes).__name__}")
     if expect is not None and not isinstance(expect, Mapping):
         raise InvalidInput(f"expect is {{stream: version}}, not a {type(expect).__name__}")
-    limits = scope.limits
-    key = check_optional_name(key, "key", limits)
-    metadata = encode_metadata(metadata, limits)
-    allowance = CommitBudget(limits, metadata)
+    key = check_optional_name(key, "key", scope.limits)
+    metadata = encode_metadata(metadata, scope.limits)
+    budget = CommitBudget(scope.limits, metadata)
     drafts = {
-        scope.stream_name(name): allowance.take(each if isinstance(each, Iterable) else (each,))
+        scope.stream_name(name): budget.take(each if isinstance(each, Iterable) else (each,))
         for name, each in writes.items()
     }
     versions = {
         scope.stream_name(name): check_version(version, "an expected version")
         for name, version in (expect or {}).items()
     }
-    names = sorted(drafts.keys() | versions.keys())
-    scope.holds.refuse_held(scope.tenant, names, locks_only=True)
-    claims = [Claim(n, versions.get(n), None, n in versions, drafts.get(n)) for n in names]
-
+    names, written = sorted(drafts.keys() | versions.keys()), sorted(drafts)
+    refuse_held(scope.enclosing(), names, locks_only=True)
+    claims = [
+        Claim(n, versions.get(n), head, n in versions, len(drafts[n]) if n in drafts else None)
+        for n in names
+    ]
+    changes = [draft for name in written for draft in drafts[name]]
     submitted = fingerprint(drafts)
-    landed = yield from submit(
-        scope, claims, key=key, actor=scope.acting(actor), metadata=metadata, submitted=submitted
-    )
-    written = sorted(drafts)
-    if (earlier := landed.earlier) is not None:
+    commit = Commit(claims, changes, key, scope.acting(actor), metadata, submitted)
+    row = yield from submit(scope, commit)
+    if row.earlier_id is not None:
         # Erasure drops a fingerprint, since it says something of the content.
-        same = earlier["fingerprint"] in (None, f"\\x{submitted.hex()}")
-        if not same or earlier["turn_id"] is not None or earlier["streams"] != written:
+        same = row.earlier_fingerprint in (None, submitted) and row.earlier_streams == written
+        if not same or row.earlier_turn is not None:
             raise KeyReused(key or "")
-    after = dict(zip(written, landed.versions, strict=True))
-    return Receipt({name: after[name] for name in drafts}, earlier is not None), landed.last_count
+    after = dict(zip(written, row.versions, strict=True))
+    heads = {name: end.hex() for name, end in zip(written, row.heads or (), strict=False) if end}
+    receipt = Receipt({name: after[name] for name in drafts}, row.earlier_id is not None, heads)
+    return receipt, row.last_count
 
 
 def commit(
@@ -208,10 +224,18 @@ def append(
     key: str | None = None,
     actor: str | None = None,
     metadata: object = None,
+    expected_head: str | None = None,
 ) -> Op[Receipt]:
-    stream = scope.stream_name(stream)
+    stream, head = scope.stream_name(stream), None
+    if expected_head is not None:
+        if not isinstance(expected_head, str) or not _HEAD.fullmatch(expected_head):
+            raise InvalidInput("expected_head is a hash of 64 hex digits, such as a receipt's head")
+        if expected_version is None:
+            raise InvalidInput("expected_head needs the expected_version that it goes with")
+        head = bytes.fromhex(expected_head)
     expect = None if expected_version is None else {stream: expected_version}
-    return commit(scope, {stream: changes}, expect, key, actor, metadata)
+    receipt, _ = yield from _commit(scope, {stream: changes}, expect, key, actor, metadata, head)
+    return receipt
 
 
 def adjust(

@@ -19,7 +19,7 @@ class Conflict(EventStoreError):
     """A stream changed after it was read. Nothing was written.
 
     `actor` and `turn_id` name the winner: the first writer after version `expected`, or under
-    `check="used"` the first to change what was used. `reason` says what moved.
+    `check="used"` the first to change what was used.
     """
 
     def __init__(
@@ -39,7 +39,12 @@ class Conflict(EventStoreError):
         self.actual = actual
         self.actor = actor
         self.turn_id = turn_id
-        self.reason = reason
+
+    @property
+    def reason(self) -> str:
+        """What moved."""
+        winner = f" (written by {self.actor!r})" if self.actor else ""
+        return str(self).removeprefix(f"conflict on stream {self.stream!r}: ").removesuffix(winner)
 
 
 class Interrupted(EventStoreError):

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import accumulate
+from uuid import UUID
 
 from eventstore._model.errors import InvalidInput
 from eventstore._model.limits import INT64, Limits
@@ -30,6 +31,11 @@ def with_prefixes(stream: str) -> list[str]:
 
 def check_name(name: object, what: str, limits: Limits) -> str:
     return limits.check_name(name, what)
+
+
+def is_storable(name: str) -> bool:
+    """Whether PostgreSQL can take this text."""
+    return "\0" not in name and (name.isascii() or not any("\ud800" <= c <= "\udfff" for c in name))
 
 
 def check_optional_name(name: object, what: str, limits: Limits) -> str | None:
@@ -75,8 +81,11 @@ def assigned_version(stream: str, fragment_id: str) -> int | None:
     return None
 
 
-def new_id() -> str:
+def new_uuid() -> UUID:
     """A version 7 UUID. Its clock only keeps index inserts close together; it orders nothing."""
-    tail = os.urandom(9).hex()
-    head = f"{time.time_ns() // 1_000_000:012x}"
-    return f"{head[:8]}-{head[8:]}-7{tail[:3]}-a{tail[3:6]}-{tail[6:]}"
+    random = int.from_bytes(os.urandom(10)) & ~(0xF << 76 | 0x3 << 62)
+    return UUID(int=time.time_ns() // 1_000_000 << 80 | 0x7 << 76 | 0x2 << 62 | random)
+
+
+def new_id() -> str:
+    return str(new_uuid())

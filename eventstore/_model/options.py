@@ -1,11 +1,12 @@
 """Validation of users' options by pydantic, reported as `InvalidInput`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from eventstore._model.errors import InvalidInput
 
+Check = Literal["streams", "used"]
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=True)]
 PositiveSeconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 PositiveInt = Annotated[int, Field(gt=0)]

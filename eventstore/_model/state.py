@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from eventstore._model.changes import HISTORY
-from eventstore._model.errors import NotFound
+from eventstore._model.errors import InvalidInput, NotFound
 from eventstore._model.fold import Fold
 from eventstore._model.names import check_version
 from eventstore._model.section import Item
+from eventstore._model.uses import ANY_COUNTER, ANY_VALUE, EVERYTHING, Target, TargetKind
 
 
 @dataclass(frozen=True, slots=True)
 class Fragment:
-    """`version` is where it was first added; for a summary, the `through` it stands for."""
+    """One piece of a section. `version` is where it was first added, or a summary's `through`."""
 
     id: str
     version: int
@@ -30,62 +31,80 @@ class _Counts(dict[str, int]):
 
 
 class State:
-    """One stream at one version."""
+    """One stream at one version. Under `check="used"`, its turn notes what is asked of it."""
 
-    __slots__ = ("_fold",)
+    __slots__ = ("_fold", "_used")
 
-    def __init__(self, fold: Fold) -> None:
+    def __init__(self, fold: Fold, used: set[Target] | None = None) -> None:
         self._fold = fold
+        self._used = used
+
+    def _using(self, *targets: Target) -> Fold:
+        if self._used is not None:
+            self._used.update(targets)
+        return self._fold
+
+    def _named(self, kind: TargetKind, name: str) -> Fold:
+        if not isinstance(name, str):
+            raise InvalidInput(f"a {kind} is named by a str, not by {type(name).__name__}")
+        return self._using(Target(kind, name))
 
     @property
     def stream(self) -> str:
+        """The stream's name."""
         return self._fold.stream
 
     @property
     def version(self) -> int:
-        return self._fold.version
+        """How many events the stream has."""
+        return self._using(*EVERYTHING).version
 
     @property
     def sections(self) -> list[str]:
         """The names of the sections that hold fragments, sorted."""
-        return sorted(name for name, section in self._fold.sections.items() if section)
+        return sorted(name for name, each in self._using(*EVERYTHING).sections.items() if each)
 
     @property
     def values(self) -> dict[str, Any]:
         """All values, sorted by name."""
-        return {name: item.copy() for name, item in sorted(self._fold.values.items())}
+        return {name: item.copy() for name, item in sorted(self._using(ANY_VALUE).values.items())}
 
     @property
     def counters(self) -> dict[str, int]:
         """The counters that were ever adjusted, sorted by name. Any other reads as 0."""
-        return _Counts((name, c.value) for name, c in sorted(self._fold.counters.items()))
+        counters = self._using(ANY_COUNTER).counters
+        return _Counts((name, counter.value) for name, counter in sorted(counters.items()))
 
     def messages(self) -> list[Any]:
         """The contents of the history."""
-        return self._fold.section(HISTORY).copies()
+        return self._named("section", HISTORY).section(HISTORY).copies()
 
     def fragments(self, section: str = HISTORY) -> list[Fragment]:
-        return fragments_of(self._fold.stream, self._fold.section(section))
+        """The live fragments of a section, oldest first."""
+        return fragments_of(self.stream, self._named("section", section).section(section))
+
+    def tail(self, n: int, section: str = HISTORY) -> list[Fragment]:
+        """The last `n` live fragments of a section, oldest first."""
+        items = self._named("section", section).section(section)
+        return fragments_of(self.stream, items.items(max(0, len(items) - check_version(n, "n"))))
 
     def value(self, name: str, default: Any = None) -> Any:
         """One value, or `default` if it is not set."""
-        item = self._fold.values.get(name)
+        item = self._named("value", name).values.get(name)
         return default if item is None else item.copy()
 
     def counter(self, name: str) -> int:
         """One counter; 0 if it was never adjusted."""
-        counter = self._fold.counters.get(name)
+        counter = self._named("counter", name).counters.get(name)
         return 0 if counter is None else counter.value
 
     def fragment(self, id: str) -> Fragment | None:
         """The live fragment with this id, in any section, or None."""
-        found = self._fold.locate(id)
+        found = self._named("fragment", id).locate(id)
         return None if found is None else fragments_of(self.stream, [found[1]])[0]
 
-    def tail(self, n: int, section: str = HISTORY) -> list[Fragment]:
-        """The last `n` live fragments of a section, oldest first."""
-        items = self._fold.section(section)
-        return fragments_of(self.stream, items.items(max(0, len(items) - check_version(n, "n"))))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return State, (self._using(*EVERYTHING),)  # A copy could not report its own uses.
 
     def _parts(self) -> tuple[object, ...]:
         sections = {name: self.fragments(name) for name in self.sections}
@@ -95,7 +114,7 @@ class State:
         return self._parts() == other._parts() if isinstance(other, State) else NotImplemented
 
     def __repr__(self) -> str:
-        fold = self._fold
+        fold = self._using(*EVERYTHING)
         return (
             f"<State {fold.stream!r} at version {fold.version}: "
             f"{sum(map(len, fold.sections.values()))} fragments, "
@@ -116,18 +135,29 @@ class Snapshot(Mapping[str, State]):
     under a `Prefix` that was read. Any other name raises, as its state is unknown.
     """
 
-    __slots__ = ("_folds", "_prefixes")
+    __slots__ = ("_folds", "_prefixes", "_used")
 
-    def __init__(self, folds: Mapping[str, Fold], prefixes: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        folds: Mapping[str, Fold],
+        prefixes: Collection[str] = (),
+        used: Mapping[str, set[Target]] | None = None,
+    ) -> None:
         self._folds = folds
         self._prefixes = tuple(prefixes)
+        self._used = used
 
     def __getitem__(self, stream: str) -> State:
-        if (fold := self._folds.get(stream)) is not None:
-            return State(fold)
-        if isinstance(stream, str) and stream.startswith(self._prefixes):
-            return State(Fold(stream))
-        raise _NotRead(f"stream {stream!r} was not read; name it in `reads`, or call turn.read")
+        if (fold := self._folds.get(stream)) is None:
+            if not (isinstance(stream, str) and stream.startswith(self._prefixes)):
+                raise _NotRead(
+                    f"stream {stream!r} was not read; name it in `reads`, or call turn.read"
+                )
+            fold = Fold(stream)
+        return State(fold, None if self._used is None else self._used[stream])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Snapshot, ({name: self[name]._using(*EVERYTHING) for name in self}, self._prefixes)
 
     def __contains__(self, stream: object) -> bool:
         return stream in self._folds
@@ -139,4 +169,4 @@ class Snapshot(Mapping[str, State]):
         return len(self._folds)
 
     def __repr__(self) -> str:
-        return f"<Snapshot { ({name: fold.version for name, fold in self._folds.items()}) }>"
+        return f"<Snapshot { ({name: state.version for name, state in self.items()}) }>"

@@ -10,7 +10,10 @@ import inspect
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator
+from contextlib import nullcontext
 from typing import Any, Generic, TypeAlias, TypeVar
+
+from anyio import CancelScope
 
 from eventstore._model.errors import InvalidInput
 
@@ -18,6 +21,8 @@ T = TypeVar("T")
 
 
 class Effect(ABC):
+    """A step that needs I/O or time. It can be run blocking, or awaited."""
+
     __slots__ = ()
 
     @abstractmethod
@@ -30,21 +35,37 @@ class Effect(ABC):
 Op: TypeAlias = Generator[Effect, Any, T]
 
 
+class Stopped(RuntimeError):
+    """Carries a user's `StopIteration`, which neither a generator nor a future can."""
+
+    def __init__(self, stop: StopIteration) -> None:
+        super().__init__("the function raised StopIteration")
+        self.stop = stop
+
+
 def run(op: Op[T]) -> T:
-    try:
-        effect = next(op)
-        while True:
-            try:
-                result = effect.run()
-            except BaseException as error:
-                effect = op.throw(error)
+    """Run an operation to its end, blocking."""
+    error: BaseException | None = None
+    while True:
+        try:
+            effect = next(op) if error is None else op.throw(error)
+            while True:
+                effect = op.send(effect.run())
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
+        except BaseException as failure:
+            # Unless it came out of the operation, it goes in, even if it struck between effects.
+            if op.gi_frame is not None:  # type: ignore[attr-defined]
+                error = failure
+            elif isinstance(failure, Stopped):
+                raise failure.stop from failure.stop.__cause__
             else:
-                effect = op.send(result)
-    except StopIteration as stop:
-        return stop.value  # type: ignore[no-any-return]
+                error = None  # No cycle through this frame.
+                raise
 
 
 async def arun(op: Op[T]) -> T:
+    """Run an operation to its end, awaiting."""
     try:
         effect = next(op)
         while True:
@@ -100,8 +121,14 @@ class Call(Effect):
         self._arguments = arguments
         self._in_thread = in_thread
 
+    def _call(self) -> Any:
+        try:
+            return self._function(*self._arguments)
+        except StopIteration as stop:
+            raise Stopped(stop) from stop
+
     def run(self) -> Any:
-        result = self._function(*self._arguments)
+        result = self._call()
         if inspect.iscoroutine(result):
             result.close()
             raise InvalidInput(f"{self._function!r} is async; use AsyncStore")
@@ -109,9 +136,9 @@ class Call(Effect):
 
     async def arun(self) -> Any:
         if self._in_thread and not inspect.iscoroutinefunction(self._function):
-            result = await asyncio.to_thread(self._function, *self._arguments)
+            result = await asyncio.to_thread(self._call)
         else:
-            result = self._function(*self._arguments)
+            result = self._call()
         return await result if inspect.isawaitable(result) else result
 
 
@@ -131,7 +158,9 @@ class Shielded(Effect):
         cancelled = None
         while not task.done():
             try:
-                await asyncio.wait([task])
+                # anyio cancels again at every turn of the loop, until a scope of its own shields.
+                with CancelScope(shield=True) if cancelled else nullcontext():
+                    await asyncio.wait([task])
             except asyncio.CancelledError as error:
                 cancelled = error
         try:

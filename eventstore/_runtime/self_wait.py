@@ -1,50 +1,72 @@
-"""Which thread or task holds which stream, so that waiting for oneself is an error at once."""
+"""The guard that makes waiting for one's own turn an error at once.
+
+A turn encloses the code that runs on its thread or task, and in its context. The thread alone
+would not do: a server runs each step of many generators on one pool, each in its own context.
+"""
 
 import asyncio
+import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextvars import ContextVar
+from dataclasses import dataclass
 
 from eventstore._model.errors import InvalidInput
 from eventstore._model.names import with_prefixes
-from eventstore._runtime import after_fork
-
-Hold = tuple[object, str, str]  # Owner, tenant, stream.
 
 
-class Holds:
+@dataclass(eq=False, slots=True)
+class Hold:
+    """The leases, or with `locked` the row locks, of an open turn."""
+
+    guard: "SelfWaitGuard"
+    owner: object
+    tenant: str
+    names: Collection[str]
+    locked: bool
+
+    def release(self) -> None:
+        self.names, self.owner = (), None
+
+
+_holds: ContextVar[tuple[Hold, ...]] = ContextVar("eventstore_holds", default=())
+
+
+class SelfWaitGuard:
+    """Knows what the sync turns, or the async turns, of one store hold."""
+
     def __init__(self, is_async: bool) -> None:
-        self.owner = asyncio.current_task if is_async else threading.get_ident
-        self.after_fork()
-        after_fork.watch(self)
+        self._owner = asyncio.current_task if is_async else _thread
 
-    def after_fork(self) -> None:
-        self._locked: dict[Hold, bool] = {}  # True for a row lock, False for a lease.
+    def enclosing(self, tenant: str) -> list[Hold]:
+        """The holds of the open turns that the caller is inside."""
+        return [
+            hold
+            for hold in _holds.get()
+            if hold.names and (hold.guard, hold.tenant, hold.owner) == (self, tenant, self._owner())
+        ]
 
-    def held(self, tenant: str, streams: Iterable[str]) -> set[str]:
-        owner = self.owner()
-        return {stream for stream in streams if (owner, tenant, stream) in self._locked}
+    def refuse_held(self, tenant: str, streams: Collection[str], *, locks_only: bool) -> None:
+        refuse_held(self.enclosing(tenant), streams, locks_only=locks_only)
 
-    def refuse_held(
-        self, tenant: str, streams: Iterable[str], *, locks_only: bool, owner: object = None
-    ) -> None:
-        if not self._locked:
-            return
-        owner = owner or self.owner()
-        for stream in streams:
-            leased = not locks_only and (owner, tenant, stream) in self._locked
-            if leased or any(self._locked.get((owner, tenant, n)) for n in with_prefixes(stream)):
-                raise InvalidInput(
-                    f"this thread or task already holds stream {stream!r} in an open turn; "
-                    "use that turn"
-                )
+    def take(self, tenant: str, names: Collection[str], *, locked: bool) -> Hold:
+        hold = Hold(self, self._owner(), tenant, names, locked)
+        _holds.set((*[other for other in _holds.get() if other.names], hold))
+        return hold
 
-    def take(self, tenant: str, streams: Iterable[str], *, locked: bool) -> list[Hold]:
-        owner = self.owner()
-        holds: list[Hold] = [(owner, tenant, stream) for stream in streams]
-        for hold in holds:
-            self._locked[hold] = locked
-        return holds
 
-    def drop(self, holds: Iterable[Hold]) -> None:
-        for hold in holds:
-            self._locked.pop(hold, None)
+def _thread() -> object:
+    return os.getpid(), threading.get_ident()
+
+
+def refuse_held(enclosing: Iterable[Hold], streams: Collection[str], *, locks_only: bool) -> None:
+    """Raise if one of the streams is locked by an enclosing turn, or else leased by one."""
+    for hold in enclosing:
+        if hold.locked or not locks_only:
+            for stream in streams:
+                names = with_prefixes(stream) if hold.locked else (stream,)
+                if any(name in hold.names for name in names):
+                    raise InvalidInput(
+                        f"this thread or task already holds stream {stream!r} in an open turn; "
+                        "use that turn"
+                    )

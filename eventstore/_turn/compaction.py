@@ -6,18 +6,18 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from eventstore._assembly import as_message, older_part
-from eventstore._log import writing
 from eventstore._log.reading import Read, read_folds
 from eventstore._log.scope import Scope
+from eventstore._log.writing import Commit, submit
 from eventstore._model.changes import HISTORY, Compact
 from eventstore._model.drafts import CommitBudget
 from eventstore._model.errors import InvalidInput
-from eventstore._model.names import new_id
+from eventstore._model.names import new_uuid
 from eventstore._model.options import Options, PositiveInt, Seconds
 from eventstore._model.records import Receipt
-from eventstore._postgres.calls import Claim
+from eventstore._postgres.commits import Claim
 from eventstore._runtime.effects import Call, Op, Shielded
-from eventstore._turn.leases import Leases
+from eventstore._turn.leases import Leases, Opening, Want
 
 
 class _CompactOptions(Options):
@@ -53,8 +53,8 @@ def compact(
     changes += [Compact(item.data, item.origin, seen=fold.version) for item in leading]
     first, *restored = CommitBudget(scope.limits).take(changes)
     named = (d._replace(name=item.id(stream)) for d, item in zip(restored, leading, strict=True))
-    claim = Claim(stream, None, None, False, [first, *named])
-    return (yield from _between_turns(scope, claim, actor, wait_timeout))
+    commit = Commit([Claim(stream, changes=len(changes))], [first, *named], actor=actor)
+    return (yield from _between_turns(scope, commit, wait_timeout))
 
 
 def _as_summary(returned: Any) -> Any:
@@ -66,25 +66,20 @@ def _as_summary(returned: Any) -> Any:
     return as_message(returned)
 
 
-def _between_turns(scope: Scope, claim: Claim, actor: str | None, timeout: float) -> Op[Receipt]:
+def _between_turns(scope: Scope, commit: Commit, timeout: float) -> Op[Receipt]:
     """Commit under the stream's lease, so that no queued turn loses its model's work to this."""
-    leases = Leases(scope, new_id(), scope.db.timeout)
+    stream = commit.claims[0].stream
+    leases = Leases(scope, new_uuid(), scope.db.timeout)
     try:
         if not scope.db.in_callers_transaction:
-            yield from leases.open(
-                [claim.stream],
-                lambda: Read(scope, (), ()),
-                key=None,
-                commit_id=None,
-                reserve=False,
-                wait_timeout=timeout,
-            )
-        landed = yield from writing.submit(scope, [claim], key=None, actor=actor)
+            yield from leases.open({stream: Want()}, Opening(lambda: Read(scope, (), ())), timeout)
+        row = yield from submit(scope, commit)
     finally:
         yield Shielded(_release(leases))
-    return Receipt({claim.stream: landed.versions[0]})
+    return Receipt({stream: row.versions[0]})
 
 
 def _release(leases: Leases) -> Op[None]:
-    yield from leases.stop_renewing()
+    leases.stop_renewing()
     yield from leases.release()
+    yield from leases.hand_on()

@@ -1,105 +1,163 @@
-"""A turn's leases: queueing for them, renewing them and giving them up."""
+"""A turn's leases: queueing for them, reading as the last is granted, and giving them up."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import timedelta
+from typing import NamedTuple
+from uuid import UUID
 
+from eventstore._log.poller import Lease
 from eventstore._log.reading import Read
 from eventstore._log.scope import Scope
-from eventstore._model.errors import EventStoreError, WaitTimeout
-from eventstore._postgres import calls
-from eventstore._postgres.link import Row
+from eventstore._log.writing import retried_id
+from eventstore._model.errors import EventStoreError, Unavailable, WaitTimeout
+from eventstore._postgres import leases
+from eventstore._postgres.commits import lock_wait
+from eventstore._postgres.leases import Admission, LeaseRequest
+from eventstore._postgres.link import Statement
+from eventstore._postgres.reads import ReadRow
+from eventstore._postgres.refusals import LockTimeout
 from eventstore._runtime import telemetry
-from eventstore._runtime.effects import Op, Sleep
+from eventstore._runtime.effects import Op
+from eventstore._runtime.scheduler import Wakeup
+
+_ADMISSION = len(Admission._fields)
+
+
+class Want(NamedTuple):
+    """How a lease is wanted: beside other readers or alone, and whether other runs give way."""
+
+    shared: bool = False
+    reserved: bool = False
+    on_interrupt: Callable[[], None] | None = None
+
+
+class Opening(NamedTuple):
+    """What the statement that opens a turn looks up and reads."""
+
+    new_read: Callable[[], Read]
+    stream: str | None = None
+    key: str | None = None
+    work: str | None = None
+
+
+class Opened(NamedTuple):
+    """That statement's answer. `read.folds(rows)` gives the streams."""
+
+    admission: Admission
+    read: Read
+    rows: list[ReadRow]
+
+    @classmethod
+    def of(cls, read: Read, rows: list[tuple[object, ...]]) -> "Opened":
+        read_rows = [ReadRow._make(row[_ADMISSION:]) for row in rows[1:]]
+        return cls(Admission._make(rows[0][:_ADMISSION]), read, read_rows)
+
+
+def open_statement(
+    scope: Scope, turn_id: UUID, opening: Opening, read: Read, lease: LeaseRequest | None = None
+) -> Statement:
+    _, stream, key, work = opening
+    return leases.OPEN(
+        scope.tenant,
+        turn_id,
+        key,
+        retried_id(key),
+        work,
+        stream,
+        lease,
+        lock_wait(scope.db.timeout),
+        *read.arguments,
+    )
 
 
 class Leases:
-    __slots__ = ("_ends", "_max_duration", "_scope", "_turn_id", "streams")
+    """The leases that one turn holds or queues for."""
 
-    def __init__(self, scope: Scope, turn_id: str, max_duration: float) -> None:
+    __slots__ = ("_leases", "_max_duration", "_poller", "_scope", "_turn_id", "names", "poller_id")
+
+    def __init__(self, scope: Scope, turn_id: UUID, max_duration: float) -> None:
         self._scope = scope
+        self._poller = scope.poller
         self._turn_id = turn_id
         self._max_duration = max_duration
-        self._ends = float("inf")
-        self.streams: list[str] = []  # Held or queued for.
+        self._leases: list[Lease] = []
+        self.names: list[str] = []
+        self.poller_id = self._poller.scheduler.id
 
-    def open(
-        self,
-        streams: Sequence[str],
-        new_read: Callable[[], Read],
-        *,
-        key: str | None,
-        commit_id: str | None,
-        reserve: bool,
-        wait_timeout: float,
-    ) -> Op[tuple[Read, list[Row]]]:
-        """Take `streams` in order, and read in the round trip that takes the last of them."""
-        scope = self._scope
+    def open(self, wanted: Mapping[str, Want], opening: Opening, timeout: float) -> Op[Opened]:
+        """Take the leases by name, and open the turn in the round trip that takes the last."""
+        if not wanted:
+            return (yield from self._ask(opening, None))
         started = time.monotonic()
-        caught_up = False
-        last = streams[-1] if streams else None
-        for stream in (*streams[:-1], last):
-            if stream is not None:
-                self.streams.append(stream)
-            while True:
-                # Made anew each time: the turns ahead of this one advance the cache.
-                read = new_read() if stream is last else Read(scope, (), ())
-                statement = calls.open_turn(
-                    scope.tenant,
-                    read.cursors,
-                    read.prefixes,
-                    self._turn_id,
-                    key=key if stream is last else None,
-                    commit_id=commit_id,
-                    lease=stream,
-                    ttl=min(scope.lease_ttl, self._max_duration),
-                    reserve=reserve,
-                )
-                rows = yield from scope.db.execute(statement)
-                place, status, _, _, microseconds, _ = rows[0]
-                if status != "wait":
-                    break
-                left = started + wait_timeout - time.monotonic()
-                if left <= 0:
-                    telemetry.lease_waited(time.monotonic() - started)
-                    raise WaitTimeout(
-                        f"other turns held stream {stream!r} for more than {wait_timeout:g} s"
-                    )
-                if place == 1 and stream is last and not caught_up:
-                    # Read what the queue has written so far while nobody waits for that.
-                    caught_up = True
-                    yield from read.fetch()
-                else:
-                    yield Sleep(min(microseconds / 1e6, left))
-            if len(self.streams) == 1:
-                scope.ticker.start(self._renew)
-        if streams:
-            now = time.monotonic()
-            self._ends = now + self._max_duration
-            telemetry.lease_waited(now - started)
-        return read, rows
-
-    def _renew(self) -> Op[bool]:
-        scope = self._scope
-        ttl = min(scope.lease_ttl, self._ends - time.monotonic())
-        if ttl <= 0:
-            return False
-        renewal = calls.renew(scope.tenant, self.streams, self._turn_id, ttl)
+        *earlier, last = sorted(wanted)
         try:
-            ((held,),) = yield from scope.db.execute(renewal, timeout=scope.lease_ttl / 3)
-        except EventStoreError:
-            return True  # The lease may outlast the trouble; if not, versions guard the commit.
-        return bool(held)
+            for name in earlier:
+                only_lease = Opening(lambda: Read(self._scope, (), ()), key=opening.key)
+                yield from self._acquire(name, wanted[name], only_lease, started, timeout)
+            opened = yield from self._acquire(last, wanted[last], opening, started, timeout)
+        except WaitTimeout:
+            telemetry.lease_waited(time.monotonic() - started)
+            raise
+        now = time.monotonic()
+        for lease in self._leases:
+            lease.ends = now + self._max_duration
+        telemetry.lease_waited(now - started)
+        return opened
 
-    def stop_renewing(self) -> Op[None]:
-        if self.streams and (ended := self._scope.ticker.stop(self._renew)) is not None:
-            yield ended
+    def _acquire(
+        self, name: str, want: Want, opening: Opening, started: float, timeout: float
+    ) -> Op[Opened]:
+        lease = Lease(name, self._turn_id, want.shared, want.on_interrupt)
+        self._leases.append(lease)
+        self.names.append(name)
+        ttl = timedelta(seconds=min(self._scope.lease_ttl, self._max_duration))
+        interruptible = want.on_interrupt is not None
+        request = LeaseRequest(name, want.shared, want.reserved, interruptible, ttl, self.poller_id)
+        while (opened := (yield from self._ask(opening, request))).admission.status == "wait":
+            if time.monotonic() >= started + timeout:
+                stream = name.partition("\x1f")[0]
+                raise WaitTimeout(f"other turns held stream {stream!r} for more than {timeout:g} s")
+            yield from self._wait(lease, opened.admission, opening, started + timeout)
+        self._poller.hold(lease)
+        return opened
+
+    def _wait(self, lease: Lease, admission: Admission, opening: Opening, until: float) -> Op[None]:
+        behind = lease.wakeup is None
+        wakeup = lease.wakeup = lease.wakeup or Wakeup(self._scope.is_async)
+        lease.place = admission.place
+        self._poller.queue(lease, admission.ticket, admission.sleep.total_seconds())
+        while lease.place and (left := until - time.monotonic()) > 0:
+            if lease.place == 1 and behind and opening.stream is not None:
+                # Read what the queue has written so far, while nobody waits for that.
+                behind = False
+                yield from opening.new_read().fetch()
+            else:
+                yield from wakeup.wait(left)
+
+    def _ask(self, opening: Opening, request: LeaseRequest | None) -> Op[Opened]:
+        read = opening.new_read()  # Made anew each time: the turns ahead advance the cache.
+        statement = open_statement(self._scope, self._turn_id, opening, read, request)
+        try:
+            return Opened.of(read, (yield from self._scope.db.execute(statement)))
+        except LockTimeout as error:
+            raise Unavailable(str(error)) from None
+
+    def stop_renewing(self) -> None:
+        for lease in self._leases:
+            self._poller.drop(lease)
 
     def release(self) -> Op[None]:
         """For a turn that stores no record; otherwise that statement releases them."""
-        if self.streams:
-            scope = self._scope
+        if self.names:
+            release = leases.RELEASE(self._scope.tenant, self.names, self._turn_id, self.poller_id)
             with suppress(EventStoreError):  # Then they expire.
-                yield from scope.db.execute(
-                    calls.release(scope.tenant, self.streams, self._turn_id), timeout=5
-                )
+                yield from self._scope.db.execute(release, timeout=5)
+
+    def hand_on(self) -> Op[None]:
+        """Once they are released: wake this store's next waiters."""
+        self.stop_renewing()
+        for name in self.names:
+            self._poller.released(name)
+        yield from self._poller.scheduler.settle()

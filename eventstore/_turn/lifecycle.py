@@ -1,323 +1,584 @@
-"""A turn's life: opening, reading, and ending in a commit or a failure."""
+"""A turn's lifecycle, which owns all of its state."""
 
+import asyncio
 import os
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cache
-from typing import Annotated, Any
+from contextlib import suppress
+from enum import Enum, auto
+from functools import cached_property
+from itertools import islice
+from typing import Any, TypeVar
 
-from pydantic import Field, InstanceOf
-
-from eventstore._assembly import Assembler, Assembly, Context, prepare
+from eventstore._assembly import Assembly, Context, first_window, prepare
 from eventstore._log import writing
-from eventstore._log.reading import Read, read_folds, split_streams
+from eventstore._log.reading import Read, Window, read_folds, remember, split_streams
 from eventstore._log.scope import Scope
+from eventstore._log.window import widen
+from eventstore._model.changes import HISTORY
+from eventstore._model.drafts import Draft
 from eventstore._model.errors import (
+    AlreadyCommitted,
     Conflict,
+    EventStoreError,
+    Interrupted,
     InvalidInput,
+    KeyReused,
+    OutcomeUnknown,
     WaitTimeout,
 )
 from eventstore._model.fold import Fold
-from eventstore._model.names import Prefix, check_optional_name, new_id
-from eventstore._model.options import Options, Seconds
-from eventstore._model.records import Mode
-from eventstore._model.state import Snapshot
-from eventstore._postgres import calls
-from eventstore._postgres import listing_queries as queries
+from eventstore._model.names import check_optional_name, check_version, new_uuid
+from eventstore._model.section import NotLoaded
+from eventstore._model.uses import ANY_FRAGMENT, Target
+from eventstore._postgres import commits
+from eventstore._postgres.commits import Claim, CommitRow
 from eventstore._postgres.database import Transaction
-from eventstore._postgres.link import Row
+from eventstore._postgres.earlier_turns import EarlierTurns
+from eventstore._postgres.link import R, Statement
 from eventstore._postgres.refusals import LockTimeout
 from eventstore._runtime import telemetry
-from eventstore._runtime.effects import Op, Shielded, Sleep
-from eventstore._runtime.self_wait import Hold
-from eventstore._turn.committer import Committer, Opened, key_error
-from eventstore._turn.leases import Leases
-from eventstore._turn.pending import Pending
+from eventstore._runtime.effects import Op, Shielded
+from eventstore._runtime.line import Line
+from eventstore._runtime.self_wait import Hold, refuse_held
+from eventstore._turn.calls import CallOptions, Calls
+from eventstore._turn.leases import Leases, Opened, Opening, Want, open_statement
+from eventstore._turn.options import Streams, TurnOptions
+from eventstore._turn.pending import Batch, PendingChanges
 from eventstore._turn.read_set import ReadSet
+from eventstore._turn.record import Ending, Identity, Recorder
+from eventstore._turn.reservations import Attempt, defers_to
 
-Streams = Iterable[str | Prefix]
+T = TypeVar("T")
 
-
-class TurnOptions(Options):
-    reads: Any = ()
-    stale_ok: Any = ()
-    mode: Mode = "queue"
-    assembler: InstanceOf[Assembler] | None = None
-    key: Any = None
-    actor: Any = None
-    wait_timeout: Seconds = 120
-    max_duration: Annotated[float, Field(gt=0)] = 900
+_ONLY_ATTEMPT = Attempt()
 
 
-def turn_options(given: Mapping[str, Any]) -> TurnOptions:
-    return TurnOptions(**given) if given else _default_options()
+class Phase(Enum):
+    NEW = auto()
+    OPENING = auto()
+    OPEN = auto()
+    CLOSING = auto()
+    FINISHED = auto()
 
 
-@cache
-def _default_options() -> TurnOptions:
-    return TurnOptions()
+class Lifecycle:
+    """Opens a turn, buffers its writes, and commits or abandons it.
 
+    Tools that run in parallel share their turn. A lock guards the buffer, and the steps that go to
+    the database take turns; each looks at the phase once it is its turn.
+    """
 
-def as_streams(streams: object, what: str) -> Sequence[object]:
-    if isinstance(streams, str | Prefix):
-        return (streams,)
-    if not isinstance(streams, Iterable):
-        raise InvalidInput(f"{what} is a list of names and prefixes, not {type(streams).__name__}")
-    return tuple(streams)
-
-
-def _declared(scope: Scope, streams: object, what: str) -> tuple[Sequence[str], Sequence[str]]:
-    return ((), ()) if streams == () else split_streams(scope, as_streams(streams, what))
-
-
-class TurnCore:
-    """`queue_on` and `defers` are for `run`: the leases to take, and whether to lose to a run
-    that has taken some."""
-
-    pending: Pending
-    _committer: Committer
+    _pending: PendingChanges
+    _identity: Identity
+    _recorder: Recorder | None = None  # Set once the turn has opened.
+    _leases: Leases | None = None
+    _transaction: Transaction | None = None
+    _hold: Hold | None = None
+    _span: telemetry.Span | None = None
+    _task: asyncio.Task[Any] | None = None  # To cancel at an interrupt.
+    _cancelled_body = False
+    _committed = False
+    has_calls = False
+    _in_doubt: BaseException | None = None  # What cut off a save that may have landed.
+    phase = Phase.NEW
+    resumed = False
+    interrupted = False
+    late_reads: Collection[str] = ()  # What a `read` that met a conflict had asked for.
 
     def __init__(
-        self,
-        scope: Scope,
-        stream: str,
-        options: TurnOptions,
-        *,
-        queue_on: Collection[str] = (),
-        defers: bool = False,
+        self, scope: Scope, stream: str, options: TurnOptions, attempt: Attempt = _ONLY_ATTEMPT
     ) -> None:
         self.scope = scope
-        self.id = new_id()
-        self.stream = stream = scope.stream_name(stream)
         self.options = options
+        self._attempt = attempt
+        self._uuid = new_uuid()
+        self.id = str(self._uuid)
+        self.stream = stream = scope.stream_name(stream)
         self.key = check_optional_name(options.key, "key", scope.limits)
+        self.work = self.key or attempt.work or f"turn:{self.id}"
         self.actor = scope.acting(options.actor)
-        self.resumed = False
-        names, prefixes = _declared(scope, options.reads, "reads")
-        stale = _declared(scope, options.stale_ok, "stale_ok")
-        self.footprint = ReadSet((stream, *names), prefixes, *stale)
-        if options.mode == "queue":
+        by_use = (options.check or scope.check) == "used"
+        self.read_set = ReadSet(*split_streams(scope, options.stale_ok), by_use)
+        self.read_set.declare((stream,) if options.load else (), ())
+        if options.reads:
+            self.read_set.declare(*split_streams(scope, options.reads))
+        if options.mode == "queue" or options.queue_on:
             scope.refuse_in_callers_transaction("queue mode, the default,")
-        self.found_late: Collection[str] = ()  # What a `read` that met a conflict had asked for.
-        self._queue_on = queue_on
-        self._defers = defers
-        self._leases = Leases(scope, self.id, options.max_duration)
-        self._holds: list[Hold] = []
-        self._transaction: Transaction | None = None
-        self._assembly = Assembly(options.assembler, scope.limits)
-        self._span: telemetry.Span | None = None
-        self._gate = threading.Lock()  # Saves and reads of one turn take turns.
-        self._phase = "new"
+        if not options.load:
+            scope.refuse_in_callers_transaction("load=False")
+        if options.mode == "lock" and (options.queue_on or not options.load):
+            raise InvalidInput("a turn in lock mode takes neither `queue_on` nor load=False")
+        earlier = EarlierTurns(self._execute, scope.tenant, stream)
+        self.assembly = Assembly(options.assembler, scope.limits, earlier)
+        self._lock = threading.RLock()
+        self._line = Line(scope.is_async)
+        self._process = os.getpid()
 
     def require_open(self) -> None:
-        if self._phase != "open":
-            problem = "is not open; use `with`" if self._phase == "new" else "has finished"
+        if self.interrupted:
+            raise Interrupted(self.stream)
+        if self.phase is not Phase.OPEN:
+            problem = "is not open; use `with`" if self.phase is Phase.NEW else "has finished"
             raise InvalidInput(f"the turn on {self.stream!r} {problem}")
 
     def require_opened(self) -> None:
-        if not self.footprint.folds:
+        if self._recorder is None:
             self.require_open()
 
+    @property
+    def has_saved(self) -> bool:
+        recorder = self._recorder
+        return recorder is not None and (recorder.progress.parts > 0 or self._in_doubt is not None)
+
+    @property
+    def writes(self) -> Mapping[str, Sequence[Draft]]:
+        """What has not been committed."""
+        return {} if self._recorder is None else self._pending.writes
+
+    @cached_property
+    def calls(self) -> Calls:
+        self.has_calls = True
+        claims = self._erasure_claims
+        return Calls(self.scope, self._identity, self.work, self.read_set, self.assembly, claims)
+
+    # Opening
+
     def open(self) -> Op[None]:
-        if self._phase != "new":
+        if self.phase is not Phase.NEW:
             raise InvalidInput(f"the turn on {self.stream!r} was already used; open a new one")
-        self._phase = "opening"
-        self._process = os.getpid()
-        scope, footprint, mode = self.scope, self.footprint, self.options.mode
-        leased = sorted({self.stream, *self._queue_on} if mode == "queue" else self._queue_on)
-        wanted = footprint.names if mode == "lock" else (self.stream, *leased)
-        scope.holds.refuse_held(scope.tenant, wanted, locks_only=False)
-        self._span = telemetry.turn_started(self.stream, self.id, mode)
+        scope, read_set, mode = self.scope, self.read_set, self.options.mode
+        wanted = self._wanted_leases()
+        self._enclosing = scope.enclosing()
+        if self._enclosing:
+            names = read_set.names if mode == "lock" else [self.stream, *wanted]
+            refuse_held(self._enclosing, names, locks_only=False)
         try:
-            read, rows = yield from (self._lock() if mode == "lock" else self._queue(leased))
-            _, status, _, earlier_turn, _, opened_at = rows[0]
-            if status == "committed":
-                raise key_error(self.key, earlier_turn)
-            footprint.add((yield from read.folds(rows)))
-        except BaseException as error:
-            try:
-                yield Shielded(self._back_out())
-            finally:
-                self._finish(error)
+            self.phase = Phase.OPENING
+            self._span = telemetry.turn_started(self.stream, self.id, mode)
+            self._leases = leases = Leases(scope, self._uuid, self.options.max_duration)
+            # Locks, and the caller's transaction, keep the tenant from being erased meanwhile.
+            stream = None if mode == "lock" or scope.db.in_callers_transaction else self.stream
+            opening = Opening(self._new_read, stream, self.key, self.key or self._attempt.work)
+            if mode == "lock":
+                admission, read, rows = yield from self._lock_streams(opening)
+            else:
+                timeout = self.options.wait_timeout
+                admission, read, rows = yield from leases.open(wanted, opening, timeout)
+            if admission.status == "committed":
+                raise _key_error(self.key, admission.earlier_turn)
+            read_set.add((yield from read.folds(rows, self._transaction)))
+            if self.stream not in read_set.folds:
+                claim = Claim(self.stream, admission.own_version or 0, admission.own_head)
+                read_set.unloaded[self.stream] = claim
+                read_set.first_read[self.stream] = claim.version or 0
+
+            self.resumed = admission.status == "resumed"
+            self._identity = Identity(
+                self._uuid,
+                self.stream,
+                mode,
+                admission.opened_at,
+                admission.generation,
+                leases.poller_id,
+            )
+            if admission.has_calls and not scope.db.in_callers_transaction:
+                yield from self.calls.load()
+            self._pending = PendingChanges(read_set.base(self.stream), read_set, scope.limits)
+            held = {*read_set.names, *read_set.prefixes} if mode == "lock" else wanted
+            if held:
+                self._hold = scope.holds.take(scope.tenant, held, locked=mode == "lock")
+            self._recorder = Recorder(self._identity, self.assembly)
+            self.phase = Phase.OPEN
+            self.require_open()  # It may have been interrupted while it read.
+            if scope.is_async and mode == "queue" and (task := asyncio.current_task()):
+                self._task, self._cancellations = task, task.cancelling()
+        except GeneratorExit:
             raise
-        self.resumed = status == "resumed"
-        self.pending = Pending(footprint.folds[self.stream], footprint, scope.limits)
-        self._committer = Committer(
-            scope,
-            Opened(self.id, self.stream, mode, self.key, self.actor, opened_at, self._defers),
-            footprint,
-            self.pending,
-            self._assembly,
-            self._leases,
-            self._transaction,
-        )
-        held = (*footprint.names, *footprint.prefixes) if mode == "lock" else leased
-        self._holds = scope.holds.take(scope.tenant, held, locked=mode == "lock")
-        self._phase = "open"
+        except BaseException as error:
+            yield from self.abandon(error)
+            raise
+
+    def _wanted_leases(self) -> dict[str, Want]:
+        reserves = self._attempt.reserves
+        wanted = {name: Want(shared, reserved=True) for name, shared in reserves.items()}
+        for name in map(self.scope.stream_name, self.options.queue_on):
+            wanted[name] = Want(reserved=name in reserves)
+        if self.options.mode == "queue":
+            wanted[self.stream] = Want(False, self.stream in reserves, self._interrupt)
+        return wanted
 
     def _new_read(self) -> Read:
-        return Read(self.scope, self.footprint.names, self.footprint.prefixes)
+        window, assembler = None, self.options.assembler
+        if self.options.window is True:
+            size = first_window(assembler)
+            window = None if size is None else Window(bytes=size)
+        elif self.options.window is not False:
+            window = Window(fragments=self.options.window)
+        names, prefixes = self.read_set.names, self.read_set.prefixes
+        return Read(self.scope, names, prefixes, window=window if self.options.load else None)
 
-    def _queue(self, leased: Sequence[str]) -> Op[tuple[Read, list[Row]]]:
-        return self._leases.open(
-            leased,
-            self._new_read,
-            key=self.key,
-            commit_id=writing.retried_id(self.key),
-            reserve=bool(self._queue_on),
-            wait_timeout=self.options.wait_timeout,
-        )
-
-    def _lock(self) -> Op[tuple[Read, list[Row]]]:
-        db, tenant, options = self.scope.db, self.scope.tenant, self.options
-        read = self._new_read()
+    def _lock_streams(self, opening: Opening) -> Op[Opened]:
+        scope, options, read = self.scope, self.options, self._new_read()
+        prefixes, wait = commits.or_null(read.prefixes), commits.milliseconds(options.wait_timeout)
         statements = [
-            calls.lock(tenant, self.footprint.names, read.prefixes, options.wait_timeout),
-            calls.open_turn(
-                tenant,
-                read.cursors,
-                read.prefixes,
-                self.id,
-                key=self.key,
-                commit_id=writing.retried_id(self.key),
-            ),
+            commits.LOCK(scope.tenant, self.read_set.names, prefixes, wait),
+            open_statement(scope, self._uuid, opening, read),
         ]
-        if not db.in_callers_transaction:
-            statements.insert(0, calls.limit_idleness(options.max_duration))
+        if not scope.db.in_callers_transaction:
+            statements.insert(0, commits.limit_idleness(options.max_duration))
+        self._connection = Line(scope.is_async)
+        self._transaction = transaction = scope.db.transaction()
         try:
-            transaction, rows = yield from db.begin(
-                *statements, timeout=options.wait_timeout + db.timeout
-            )
+            timeout = options.wait_timeout + scope.db.timeout
+            rows = yield from transaction.begin(*statements, timeout=timeout)
         except LockTimeout:
             raise WaitTimeout(
                 f"the streams of the turn on {self.stream!r} stayed locked for more than "
                 f"{options.wait_timeout:g} s"
             ) from None
-        if db.in_callers_transaction:
+        if scope.db.in_callers_transaction:
             yield from transaction.commit()  # Only a savepoint: the caller keeps the locks.
-        else:
-            self._transaction = transaction
-        return read, rows
+            self._transaction = None
+        return Opened.of(read, rows)
 
-    @property
-    def has_saved(self) -> bool:
-        return bool(self.footprint.folds) and self._committer.has_saved
+    def _interrupt(self) -> None:
+        if not self.interrupted and self.phase in (Phase.OPENING, Phase.OPEN):
+            self.interrupted = True
+            self._cancelled_body = self._task is not None and self._task.cancel()
 
-    def snapshot(self) -> Snapshot:
-        self.require_opened()
-        return Snapshot(self.footprint.folds, self.footprint.prefixes)
+    # The body
 
     def own(self) -> Fold:
+        """The turn's stream with its pending changes; empty if it was not loaded."""
         self.require_opened()
-        return self.pending.own()
+        with self._lock:
+            return self._pending.own()
+
+    def loaded(self) -> Fold:
+        self.require_opened()
+        if self.stream not in self.read_set.folds:
+            raise InvalidInput(f"the turn has load=False, so it has not read {self.stream!r}")
+        return self.own()
 
     def write(self, stream: str, changes: Iterable[object]) -> None:
         self.require_open()
         if stream is not self.stream:
             stream = self.scope.stream_name(stream)
             self._refuse_undeclared([stream])
-        self.pending.write(stream, changes)
+        # A caller's generator may use the turn, so it must not run under the lock.
+        changes = list(islice(changes, self.scope.limits.commit_changes + 1))
+        with self._lock:
+            self.require_open()
+            self._pending.write(stream, changes)
 
     def _refuse_undeclared(self, streams: Iterable[str]) -> None:
-        if self.options.mode == "lock":
-            for stream in streams:
-                if not self.footprint.is_read(stream):
-                    raise InvalidInput(
-                        f"a turn in lock mode touches only what it has locked; name {stream!r} "
-                        "in `reads`"
-                    )
+        for stream in streams if self.options.mode == "lock" else ():
+            if not self.read_set.is_read(stream):
+                raise InvalidInput(
+                    f"a turn in lock mode touches only what it has locked; name {stream!r} "
+                    "in `reads`"
+                )
 
-    def assemble(self, view: Callable[[], object]) -> Op[Context]:
+    def assemble(self, view: Callable[[], object], request: Mapping[str, Any]) -> Op[Context]:
         self.require_open()
-        if not self.footprint.is_checked(self.stream):
-            prepare(self.footprint.folds[self.stream])  # The cache keeps this, not the prediction.
-        return self._assembly.assemble(self.pending.own(), view)
+        if self.has_calls:
+            yield from self.calls.reuse_sources()
+        if self.read_set.used is not None:
+            names = self.assembly.sections
+            shown = [ANY_FRAGMENT] if names is None else [Target("section", n) for n in names]
+            self.read_set.use(self.stream, shown)
+        while True:
+            try:
+                if not self.read_set.is_exclusive(self.stream):
+                    prepare(self.read_set.base(self.stream))  # The cache may keep only this one.
+                context = yield from self.assembly.assemble(self.loaded(), view, request)
+            except NotLoaded as missing:
+                yield from self._line.serialized(self._widen(missing))
+            else:
+                self.require_open()
+                return context
 
-    def read(self, streams: Streams) -> Op[Snapshot]:
+    def load(self, count: int | None) -> Op[None]:
+        self.require_open()
+        count = None if count is None else check_version(count, "n")
+        while True:
+            try:
+                history = self.loaded().section(HISTORY)
+                history.items(0 if count is None else max(0, len(history) - count))
+                return
+            except NotLoaded as missing:
+                yield from self._line.serialized(self._widen(missing))
+
+    def _execute(self, statement: Statement[R]) -> Op[list[R]]:
+        """Read on the turn's own connection if it has one: the pool may have no other."""
+        if self._transaction is None:
+            return self.scope.db.execute(statement)
+        return self._connection.serialized(self._transaction.execute(statement))
+
+    def _widen(self, missing: NotLoaded) -> Op[None]:
+        base = self.read_set.base(self.stream)
+        base = yield from widen(self.scope, base, missing, self._transaction)
+        with self._lock:
+            self.read_set.rebase(base)
+            self._pending.rebase(base)
+
+    def read(self, streams: Streams) -> Op[None]:
         self.require_open()
         names, prefixes = split_streams(self.scope, streams)
         self._refuse_undeclared((*names, *prefixes))
         if self.options.mode != "lock":
-            yield from self._alone(self._read_more(names, prefixes))
-        return self.snapshot()
+            yield from self._line.serialized(self._read_more(names, prefixes))
 
     def _read_more(self, names: Sequence[str], prefixes: Sequence[str]) -> Op[None]:
-        scope, footprint = self.scope, self.footprint
+        self.require_open()
+        scope, read_set = self.scope, self.read_set
         # A stale read stays stale: it may be older than the rest of the snapshot.
-        names = [name for name in names if name not in footprint.folds]
-        prefixes = [prefix for prefix in prefixes if prefix not in footprint.prefixes]
+        names = [name for name in names if name not in read_set.folds]
+        prefixes = [prefix for prefix in prefixes if prefix not in read_set.prefixes]
         if not names and not prefixes:
             return
-        earlier_prefixes = footprint.checked_prefixes
-        checked = [name for name in footprint.folds if footprint.is_checked(name)]
-        now = yield from read_folds(
-            scope, [*checked, *names], (*earlier_prefixes, *prefixes), footprint.folds
-        )
-        if (moved := footprint.moved(now, earlier_prefixes)) is not None:
-            self.found_late = {*names, *prefixes}
-            expected = footprint.folds.get(moved.stream, Fold(moved.stream)).version
-            winner = yield from scope.db.query(
-                queries.WRITER, scope.tenant, moved.stream, expected + 1
-            )
-            telemetry.conflict()
-            raise Conflict(moved.stream, expected, moved.version, *(winner[0] if winner else ()))
-        footprint.declare(names, prefixes)
-        footprint.add(now)
-
-    def _alone(self, op: Op[None]) -> Op[None]:
-        while not self._gate.acquire(blocking=False):
-            yield Sleep(0.001)
+        if self.stream not in read_set.folds and (
+            self.stream in names or self.stream.startswith(tuple(prefixes))
+        ):
+            raise InvalidInput(f"the turn has load=False, so it cannot read {self.stream!r}")
+        folds = yield from read_folds(scope, names, prefixes)
+        # What has not moved by now had not moved when those were read.
+        claims, checked_prefixes = read_set.claims({}), commits.or_null(read_set.checked_prefixes)
+        uses = read_set.uses(claims)
         try:
-            yield from op
-        finally:
-            self._gate.release()
+            yield from scope.db.execute(
+                commits.CHECK_READS(scope.tenant, claims, checked_prefixes, uses, [self._uuid])
+            )
+        except Conflict:
+            self.late_reads = {*names, *prefixes}
+            telemetry.conflict()
+            raise
+        read_set.declare(names, prefixes)
+        read_set.add(folds)
+
+    def once(self, name: str, inputs: Sequence[Any], options: CallOptions) -> Op[Any]:
+        self.require_open()
+        self.scope.refuse_in_callers_transaction("once, whose record must outlast a rollback,")
+        self._refuse_if_forked()
+        with self._lock:
+            calls = self.calls
+        self._refuse_enclosing_locks(self._erasure_claims())
+        return calls.once(name, inputs, options)
+
+    def _erasure_claims(self) -> list[Claim]:
+        with self._lock:
+            return self.read_set.claims(self._pending.writes, check=False)
+
+    # Committing
 
     def save(self) -> Op[None]:
         self.require_open()
         if self.options.mode == "lock":
             raise InvalidInput("a turn in lock mode commits once, at its end, and cannot save")
         self._refuse_if_forked()
-        return self._alone(self._committer.commit(last=False))
+        return self._line.serialized(self._commit(Ending(last=False)))
 
     def _refuse_if_forked(self) -> None:
         if os.getpid() != self._process:
             raise InvalidInput("the turn was opened before a fork, and belongs to the parent")
 
+    def _refuse_enclosing_locks(self, claims: Sequence[Claim]) -> None:
+        """The statement would wait for a lock-mode turn that this one is nested in."""
+        if self._enclosing and self.options.mode != "lock":
+            refuse_held(self._enclosing, [claim.stream for claim in claims], locks_only=True)
+
+    def _commit(self, ending: Ending) -> Op[None]:
+        if not ending.last or self.interrupted:
+            self.require_open()
+        if self._in_doubt is not None:
+            raise InvalidInput(
+                "the turn cannot go on after a save that may or may not have landed"
+            ) from self._in_doubt
+        assert self._recorder is not None
+        read_set, defers = self.read_set, self._attempt.defers
+        yield from self._settle()
+        with self._lock:
+            # Counted first: a context built later may hold changes that the batch does not.
+            steps, batch = len(self.assembly.steps), self._pending.take()
+        try:
+            claims = read_set.claims(batch.writes)
+            self._refuse_enclosing_locks(claims)
+            rivals: Sequence[str] = ()
+            if defers != "never" and ending.last and not self.has_saved:
+                rivals = defers_to(read_set, claims, batch.writes, defers)
+            part, progress = self._next_part(ending, steps, rivals)
+            commit = writing.Commit(
+                claims,
+                [draft for claim in claims for draft in batch.writes.get(claim.stream, ())],
+                key=part.key if ending.last else None,
+                actor=self.actor,
+                prefixes=read_set.checked_prefixes,
+                uses=read_set.uses(claims),
+                turn=part,
+            )
+            row = yield from writing.submit(self.scope, commit, self._transaction)
+            if row.earlier_id is not None:
+                raise _key_error(part.key, row.earlier_turn)
+        except BaseException as error:
+            if isinstance(error, OutcomeUnknown) or not isinstance(error, EventStoreError):
+                self._in_doubt = error
+            self.interrupted |= isinstance(error, Interrupted)
+            with self._lock:
+                self._pending.restore(batch)
+            raise
+        self._recorder.progress, self._committed = progress, ending.last
+        yield from self._advance(batch, claims, row)
+
+    def _settle(self) -> Op[None]:
+        """Let the assembly see what has followed its last context, and what the turn touched."""
+        if not self.assembly.steps:
+            return
+        while True:
+            try:
+                touched = (claim.stream for claim in self._erasure_claims())
+                return (yield from self.assembly.settle(self.own(), touched))
+            except NotLoaded as missing:
+                yield from self._widen(missing)
+
+    def _next_part(
+        self, ending: Ending, steps: int, rivals: Sequence[str] = ()
+    ) -> tuple[commits.TurnPart, Any]:
+        assert self._recorder is not None
+        assert self._leases is not None
+        facts: dict[str, Any] = {"reads": self.read_set.first_read}
+        if self.has_calls and self.calls.made:
+            facts["calls"] = self.calls.made
+        # A repeat after `OutcomeUnknown` finds a turn's saves and calls by their key.
+        key = self.work if self.key or self.has_calls or not ending.last else None
+        unstored = self._pending.own_entries
+        if self.read_set.is_exclusive(self.stream):  # Its events land as predicted, if at all.
+            stored = self.read_set.base(self.stream).version
+            unstored = [] if ending.error is None else [e for e in unstored if e[0] > stored]
+        names = self._leases.names
+        return self._recorder.next_part(ending, key, facts, steps, unstored, names, rivals)
+
+    def _advance(self, batch: Batch, claims: Sequence[Claim], row: CommitRow) -> Op[None]:
+        """Fold what was committed into the checked streams, without reading it back."""
+        read_set, committed = self.read_set, []
+        written = (claim for claim in claims if claim.changes is not None)
+        for claim, version, head in zip(written, row.versions, row.heads or (), strict=True):
+            if not read_set.is_read(claim.stream):
+                read_set.unloaded.setdefault(claim.stream, Claim(claim.stream))
+            if not claim.checked or version == claim.version:
+                continue
+            before = read_set.folds.get(claim.stream) or Fold(claim.stream)
+            fold = None
+            while fold is None:
+                try:
+                    with self._lock:
+                        if claim.stream == self.stream:
+                            fold = self._pending.own_after(batch)
+                        else:
+                            fold, _ = before.predict(batch.writes[claim.stream])
+                except NotLoaded as missing:
+                    if self._committed:
+                        return  # Only the cache would gain.
+                    yield from self._widen(missing)
+            with self._lock:
+                # Otherwise others have written in between, and the log has no such state.
+                if before.version == claim.version and fold.version == version:
+                    fold.head = head
+                    committed.append(fold)
+                    if claim.stream == self.stream:
+                        self._pending.rebase(fold, batch.own_count)
+                if fold.version != before.version:
+                    read_set.advance(fold)
+        for fold in committed:
+            yield from remember(self.scope, fold)
+
+    # Ending
+
     def close(self, error: BaseException | None, result: bytes | None = None) -> Op[None]:
         """Commit, or record `error`, which is the caller's to raise."""
-        self._phase = "finished"
         if error is not None and os.getpid() != self._process:
             return  # A forked child is on its way out; the turn goes on in the parent.
         self._refuse_if_forked()
         try:
+            with self._lock:
+                self.phase = Phase.CLOSING
+            if self._cancelled_body and self._task is not None:
+                only_ours = self._task.uncancel() <= self._cancellations
+                if only_ours and isinstance(error, asyncio.CancelledError):
+                    raise Interrupted(self.stream) from error
             if error is None:
-                try:
-                    yield from self._alone(self._committer.commit(last=True, result=result))
-                except BaseException as failure:
-                    error = failure
-                    yield Shielded(self._abandon(failure))
-                    raise
-                yield from self._leases.stop_renewing()
-            else:
-                yield Shielded(self._abandon(error))
+                yield from self._line.serialized(self._commit(Ending(True, result)))
+                yield from self._finish()
+                self._end_span(None)
+                return
+        except GeneratorExit:
+            raise
+        except BaseException as failure:
+            yield from self.abandon(failure)
+            raise
+        yield from self.abandon(error)
+
+    def abandon(self, error: BaseException) -> Op[None]:
+        """End the turn without a commit. It may be cut short and called again."""
+        if self.phase in (Phase.NEW, Phase.FINISHED) or os.getpid() != self._process:
+            return
+        self.phase = Phase.CLOSING
+        try:
+            yield Shielded(self._back_out(error))
         finally:
-            self._committer.unburden_cache()
-            self._finish(error)
+            self._end_span(error)
 
-    def _abandon(self, error: BaseException) -> Op[None]:
-        yield from self._leases.stop_renewing()
+    def _back_out(self, error: BaseException) -> Op[None]:
+        if self._leases is not None:
+            self._leases.stop_renewing()
         if self._transaction is not None:
             yield from self._transaction.rollback()
-        yield from self._alone(self._committer.record_failure(error))
+            self._transaction = None
+        # After its commit it may have been cancelled, while it stored a snapshot.
+        if not self._committed and self._leases is not None:
+            opened = self._recorder is not None
+            if not (opened and (yield from self._line.serialized(self._record_failure(error)))):
+                yield from self._leases.release()
+        yield from self._finish()
 
-    def _back_out(self) -> Op[None]:
-        yield from self._leases.stop_renewing()
-        yield from self._leases.release()
-        if self._transaction is not None:
-            yield from self._transaction.rollback()
+    def _record_failure(self, error: BaseException) -> Op[bool]:
+        scope = self.scope
+        try:
+            with suppress(EventStoreError):
+                yield from self._settle()
+            claims = self._erasure_claims()
+            self._refuse_enclosing_locks(claims)
+            part, _ = self._next_part(Ending(True, None, error), len(self.assembly.steps))
+            wait = commits.lock_wait(scope.db.timeout)
+            yield from scope.db.execute(
+                commits.ABANDON(scope.tenant, part, self.actor, claims, wait)
+            )
+        except EventStoreError as failure:
+            error.add_note(f"eventstore could not record the end of turn {self.id}: {failure}")
+            return False
+        return True
 
-    def _finish(self, error: BaseException | None) -> None:
-        self._phase = "finished"
-        self.scope.holds.drop(self._holds)
-        if self._span is not None:
-            self._span.ended("committed" if error is None else writing.outcome_of(error), error)
+    def _finish(self) -> Op[None]:
+        if self._hold is not None:
+            self._hold.release()
+        if self._recorder is not None:
+            self._evict_oversized_fold()
+        if self._leases is not None:
+            yield from self._leases.hand_on()
+        self.phase, self._task = Phase.FINISHED, None
+
+    def _evict_oversized_fold(self) -> None:
+        """Predicted items share a list with the cached fold, whose weight does not count them."""
+        base = self.read_set.base(self.stream)
+        if base.version and self._pending.weight > 1.25 * base.weight:
+            self.scope.cache.forget(self.scope.tenant, self.stream)
+
+    def _end_span(self, error: BaseException | None) -> None:
+        span, self._span = self._span, None
+        if span is not None:
+            span.model_calls(self.stream, self.assembly.last_request, self.assembly.usage)
+            span.ended("committed" if error is None else writing.outcome_of(error), error)
+
+
+def _key_error(key: str | None, earlier_turn: str | None) -> EventStoreError:
+    return AlreadyCommitted(key or "", earlier_turn) if earlier_turn else KeyReused(key or "")

@@ -1,105 +1,119 @@
 """A turn's uncommitted changes, and its own stream as they would leave it."""
 
-import threading
 from collections.abc import Iterable
-from itertools import islice
 from typing import NamedTuple
 
 from eventstore._model.drafts import CommitBudget, Draft
 from eventstore._model.errors import InvalidInput
 from eventstore._model.fold import Entry, Fold
 from eventstore._model.limits import Limits
-from eventstore._model.names import new_id
+from eventstore._model.names import FreshId, new_id
+from eventstore._model.uses import EVERYTHING, used_by
 from eventstore._turn.read_set import ReadSet
 
 
 class Batch(NamedTuple):
+    """The changes of one commit, and how many of the own stream's drafts lead up to its end."""
+
     writes: dict[str, list[Draft]]
-    own: Fold  # The turn's stream after them.
+    own_count: int
 
 
-class Pending:
-    """Safe between threads, since tools that run in parallel share their turn."""
+class PendingChanges:
+    """The write buffer of a turn. Its lifecycle guards it with a lock."""
 
     __slots__ = (
-        "_allowance",
-        "_closed",
-        "_footprint",
+        "_base",
+        "_budget",
         "_limits",
-        "_lock",
         "_own",
-        "_unfolded",
-        "_writes",
+        "_own_drafts",
+        "_predicted",
+        "_read_set",
         "own_entries",
+        "writes",
     )
 
-    def __init__(self, own: Fold, footprint: ReadSet, limits: Limits) -> None:
-        self._footprint = footprint
+    def __init__(self, base: Fold, read_set: ReadSet, limits: Limits) -> None:
+        self._read_set = read_set
         self._limits = limits
-        self._lock = threading.Lock()
-        self._closed = False
-        self._allowance = CommitBudget(limits)
-        self._writes: dict[str, list[Draft]] = {}
-        self._own = own
-        self._unfolded: list[Draft] = []
+        self._budget = CommitBudget(limits)
+        self._base = self._own = base
+        self._own_drafts: list[Draft] = []  # All since the base, saved or not.
+        self._predicted = 0  # How many of them are in `_own`.
         self.own_entries: list[Entry] = []  # The events that `own()` has predicted so far.
+        self.writes: dict[str, list[Draft]] = {}
 
     def write(self, stream: str, changes: Iterable[object]) -> None:
-        # A caller's generator may use the turn, so it must not run under the lock.
-        changes = list(islice(changes, self._limits.commit_changes + 1))
-        with self._lock:
-            if self._closed:
-                raise InvalidInput(f"the turn on {self._own.stream!r} has finished")
-            drafts = self._allowance.take(changes)
-            own = stream == self._own.stream
-            needs_ids = own and not self._footprint.is_checked(stream)
-            for index, draft in enumerate(drafts):
-                if draft.kind != "add" or needs_ids:
-                    drafts[index] = self._complete(stream, draft, needs_ids)
-            self._writes.setdefault(stream, []).extend(drafts)
-            if own:
-                self._unfolded += drafts
+        read_set = self._read_set
+        drafts = self._budget.take(changes)
+        is_own = stream == self._base.stream and stream in read_set.folds
+        # Where others may append first, the id that a fragment's version would give is not known.
+        shown = is_own or (read_set.used is not None and read_set.is_checked(stream))
+        needs_ids = shown and not read_set.is_exclusive(stream)
+        for index, draft in enumerate(drafts):
+            if draft.kind != "add" or needs_ids:
+                drafts[index] = self._complete(stream, draft, needs_ids)
+        if read_set.used is not None:
+            read_set.use(stream, (target for draft in drafts for target in used_by(draft)))
+        self.writes.setdefault(stream, []).extend(drafts)
+        if is_own:
+            self._own_drafts += drafts
 
     def _complete(self, stream: str, draft: Draft, needs_id: bool) -> Draft:
-        footprint = self._footprint
-        if draft.kind in ("put", "unset") and not footprint.is_read(stream):
+        read_set = self._read_set
+        if draft.kind in ("put", "unset") and not read_set.is_read(stream):
             raise InvalidInput(
                 f"the turn has not read stream {stream!r}, so setting {draft.name!r} there could "
                 "lose an update; name it in `reads`, or call turn.read"
             )
-        if draft.kind == "compact" and (fold := footprint.folds.get(stream)) is not None:
-            if (draft.through or 0) > fold.version and not footprint.is_checked(stream):
-                raise InvalidInput(
-                    f"Compact would cover fragments of {stream!r} that the turn has not seen; "
-                    f"`through` can be at most {fold.version}"
-                )
+        if draft.kind == "compact" and stream in read_set.folds:
+            version = read_set.base(stream).version
+            if (draft.through or 0) > version:
+                if not read_set.is_checked(stream):
+                    raise InvalidInput(
+                        f"Compact would cover fragments of {stream!r} that the turn has not seen; "
+                        f"`through` can be at most {version}"
+                    )
+                read_set.use(stream, EVERYTHING)  # It relies on versions yet to be given.
             if draft.seen is None:
-                draft = draft._replace(seen=fold.version)
+                draft = draft._replace(seen=version)
         if needs_id and draft.name is None and draft.kind in ("add", "compact"):
-            # Others may append first, so the id that its version would give is not known yet.
-            draft = draft._replace(name=new_id())
+            draft = draft._replace(name=FreshId(new_id()))
         return draft
 
     def own(self) -> Fold:
-        with self._lock:
-            return self._fold()
-
-    def _fold(self) -> Fold:
-        if self._unfolded:
-            self._own, entries = self._own.predict(self._unfolded)
+        """The turn's stream with all of its changes."""
+        if self._predicted < len(self._own_drafts):
+            self._own, entries = self._own.predict(self._own_drafts[self._predicted :])
+            self._predicted = len(self._own_drafts)
             self.own_entries += entries
-            self._unfolded = []
         return self._own
 
-    def take(self, *, last: bool) -> Batch:
-        with self._lock:
-            self._closed = last
-            writes, self._writes = self._writes, {}
-            self._allowance = CommitBudget(self._limits)
-            return Batch(writes, self._fold())
+    @property
+    def weight(self) -> int:
+        return self._own.weight
+
+    def own_after(self, batch: Batch) -> Fold:
+        """The turn's stream without what was written after the batch was taken."""
+        if batch.own_count == len(self._own_drafts):
+            return self.own()
+        return self._base.predict(self._own_drafts[: batch.own_count])[0]
+
+    def rebase(self, base: Fold, committed: int = 0) -> None:
+        """Go on from a new base, which holds the first `committed` of the own stream's drafts."""
+        if self._predicted < committed:
+            self.own_entries += self._own.predict(self._own_drafts[self._predicted : committed])[1]
+        self._base = self._own = base
+        self._own_drafts, self._predicted = self._own_drafts[committed:], 0
+        self.own_entries = [entry for entry in self.own_entries if entry[0] <= base.version]
+
+    def take(self) -> Batch:
+        writes, self.writes = self.writes, {}
+        self._budget = CommitBudget(self._limits)
+        return Batch(writes, len(self._own_drafts))
 
     def restore(self, batch: Batch) -> None:
         """Put back a batch that did not commit, ahead of what was written meanwhile."""
-        with self._lock:
-            for stream, drafts in batch.writes.items():
-                self._writes[stream] = drafts + self._writes.get(stream, [])
+        for stream, drafts in batch.writes.items():
+            self.writes[stream] = drafts + self.writes.get(stream, [])

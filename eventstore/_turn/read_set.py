@@ -1,43 +1,54 @@
-"""What a turn has read, and which of that must still hold when it commits."""
+"""What a turn has read and used, and which of that must still hold when it commits."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from eventstore._model.drafts import Draft
 from eventstore._model.fold import Fold
-from eventstore._postgres.calls import Claim
+from eventstore._model.names import is_storable
+from eventstore._model.section import NotLoaded
+from eventstore._model.state import Snapshot, State
+from eventstore._model.uses import EVERYTHING, Target
+from eventstore._postgres.commits import Claim, Use
 
 
 class ReadSet:
+    """The streams and prefixes that a turn has read.
+
+    `folds` is what the turn sees. That is what it read, and then what it has saved to checked
+    streams. Under `check="used"` others may have written in between; `base` is then the older
+    fold, which the log does hold. `used` has each stream's uses; None if versions are checked.
+    """
+
     __slots__ = (
+        "_bases",
         "_named",
         "_stale",
         "_stale_prefixes",
         "checked_prefixes",
         "first_read",
         "folds",
-        "saved_to",
+        "unloaded",
+        "used",
     )
 
-    def __init__(
-        self,
-        names: Iterable[str],
-        prefixes: Iterable[str],
-        stale: Iterable[str],
-        stale_prefixes: Iterable[str],
-    ) -> None:
+    def __init__(self, stale: Iterable[str], stale_prefixes: Iterable[str], by_use: bool) -> None:
         self._stale = frozenset(stale)
         self._stale_prefixes = tuple(stale_prefixes)
         self._named: dict[str, None] = {}
+        self._bases: dict[str, Fold] = {}
         self.checked_prefixes: tuple[str, ...] = ()
-        self.declare(names, prefixes)
         self.folds: dict[str, Fold] = {}  # Replaced, never changed: snapshots share it.
         self.first_read: dict[str, int] = {}
-        self.saved_to: set[str] = set()  # Still claimed, so that their erasure finds every part.
+        # Claimed without a fold, so that their erasure finds every part of the turn's record.
+        self.unloaded: dict[str, Claim] = {}
+        self.used: defaultdict[str, set[Target]] | None = defaultdict(set) if by_use else None
 
     def declare(self, names: Iterable[str], prefixes: Iterable[str]) -> None:
         self._named.update(dict.fromkeys(names))
         for prefix in prefixes:
-            if prefix not in self._stale_prefixes and prefix not in self.checked_prefixes:
+            if prefix not in self.prefixes:
                 self.checked_prefixes += (prefix,)
 
     @property
@@ -55,6 +66,22 @@ class ReadSet:
         for name, fold in new.items():
             self.first_read[name] = fold.version
 
+    def advance(self, fold: Fold) -> None:
+        """Show a stream as a save has left it. A fold with no head is not one that the log has."""
+        if fold.head is None:
+            self._bases.setdefault(fold.stream, self.base(fold.stream))
+        self.folds = self.folds | {fold.stream: fold}
+
+    def rebase(self, base: Fold) -> None:
+        """Replace a stream's base by a wider window on the same version."""
+        if base.stream in self._bases:
+            self._bases[base.stream] = base
+        else:
+            self.advance(base)
+
+    def base(self, stream: str) -> Fold:
+        return self._bases.get(stream) or self.folds.get(stream) or Fold(stream)
+
     def is_read(self, stream: str) -> bool:
         return stream in self.folds or stream.startswith(self.prefixes)
 
@@ -67,32 +94,57 @@ class ReadSet:
         above = [prefix for prefix in self.prefixes if stream.startswith(prefix)]
         return bool(above) and max(above, key=len) in self.checked_prefixes
 
-    def checked(self) -> set[str]:
-        """The streams and prefixes to queue for after a conflict."""
-        streams = filter(self.is_checked, (*self._named, *self.folds))
-        return {*streams, *self.checked_prefixes}
+    def is_exclusive(self, stream: str) -> bool:
+        """Whether any other write fails the commit, so that ours get the predicted versions."""
+        return self.used is None and self.is_checked(stream)
 
-    def claims(self, writes: Mapping[str, Sequence[Draft]]) -> list[Claim]:
+    def use(self, stream: str, targets: Iterable[Target]) -> None:
+        if self.used is not None:
+            self.used[stream].update(targets)
+
+    def state(self, fold: Fold) -> State:
+        return State(fold, None if self.used is None else self.used[fold.stream])
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.folds, self.prefixes, self.used)
+
+    def claims(self, writes: Mapping[str, Sequence[Draft]], *, check: bool = True) -> list[Claim]:
+        """The streams to lock, by name. Without `check`, only their erasure is held off."""
         claims = []
-        for name in sorted(self.saved_to.union(self.folds, writes)):
-            if (fold := self.folds.get(name)) is not None:
-                claim = Claim(
-                    name, fold.version, fold.head, self.is_checked(name), writes.get(name)
-                )
-            elif name.startswith(self.prefixes):  # It was read, as absent.
-                claim = Claim(name, 0, None, self.is_checked(name), writes.get(name))
+        for name in sorted({*self.folds, *self.unloaded, *writes}):
+            changes = len(writes[name]) if check and name in writes else None
+            if self.is_read(name):
+                base, checked = self.base(name), check and self.is_checked(name)
+                claims.append(Claim(name, base.version, base.head, checked, changes))
             else:
-                claim = Claim(name, None, None, False, writes.get(name))
-            claims.append(claim)
+                claims.append(self.unloaded.get(name, Claim(name))._replace(changes=changes))
         return claims
 
-    def moved(self, now: Mapping[str, Fold], prefixes: tuple[str, ...]) -> Fold | None:
-        """A checked stream that `now` shows changed, or new under one of `prefixes`."""
-        for name, fold in now.items():
-            then = self.folds.get(name)
-            if then is None:
-                if fold.version and name.startswith(prefixes) and self.is_checked(name):
-                    return fold
-            elif (fold.version, fold.head) != (then.version, then.head) and self.is_checked(name):
-                return fold
-        return None
+    def uses(self, claims: Sequence[Claim]) -> list[Use] | None:
+        """What the database is to check of the claimed streams, unless that is their versions."""
+        if self.used is None:
+            return None
+        return [
+            self._located(claim.stream, target)
+            for claim in claims
+            if claim.checked
+            for target in self.targets(claim)
+            if target.name is None or is_storable(target.name)  # Else it can never change.
+        ]
+
+    def targets(self, claim: Claim) -> Sequence[Target]:
+        # Whoever creates a stream under a checked prefix changes its set of streams.
+        if self.used is None or (
+            not claim.version and claim.stream.startswith(self.checked_prefixes)
+        ):
+            return EVERYTHING
+        return list(self.used.get(claim.stream, ()))
+
+    def _located(self, stream: str, target: Target) -> Use:
+        if target.kind != "fragment" or target.name is None or stream not in self.folds:
+            return Use(stream, *target)
+        with suppress(NotLoaded):
+            if found := self.folds[stream].locate(target.name):
+                return Use(stream, *target, found[0], found[1].origin)
+            return Use(stream, *target)
+        return Use(stream, *target, "history", 0)  # It may be anywhere in what was not loaded.

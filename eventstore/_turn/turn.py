@@ -1,18 +1,36 @@
-"""`Turn` and `AsyncTurn`: shells over one implementation."""
+"""`Turn` and `AsyncTurn`: the shells over a turn's lifecycle."""
 
-from collections.abc import Iterable
+import weakref
+from collections.abc import Callable, Iterable
+from functools import partial
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from pydantic import BaseModel
 
-from eventstore._assembly import Context, added_messages, as_message
+from eventstore._assembly import (
+    Context,
+    ToolCall,
+    added_messages,
+    as_message,
+    mark_pending,
+    read_reply,
+    unanswered_calls,
+)
+from eventstore._assembly.pending import PENDING
 from eventstore._model.changes import HISTORY, Add, Change
 from eventstore._model.errors import InvalidInput
+from eventstore._model.fold import Fold
 from eventstore._model.names import Prefix
 from eventstore._model.state import Snapshot, State
+from eventstore._model.uses import Target
 from eventstore._runtime.effects import arun, run
-from eventstore._turn.lifecycle import TurnCore
+from eventstore._turn.calls import CallOptions, RecordedCall
+from eventstore._turn.lifecycle import Lifecycle, Phase
+
+T = TypeVar("T")
+
+_TOOL_CALLS = (Target("section", HISTORY), Target("section", PENDING))
 
 
 class TurnView:
@@ -20,58 +38,79 @@ class TurnView:
 
     __slots__ = ("actor", "id", "resumed", "snapshot", "state", "stream")
 
-    def __init__(self, core: TurnCore) -> None:
-        self.id: str = core.id
-        self.stream: str = core.stream
-        self.actor: str | None = core.actor
-        self.resumed: bool = core.resumed
-        self.snapshot: Snapshot = core.snapshot()
-        self.state: State = State(core.own())
+    def __init__(self, turn: "_BaseTurn") -> None:
+        self.id: str = turn.id
+        self.stream: str = turn.stream
+        self.actor: str | None = turn.actor
+        self.resumed: bool = turn.resumed
+        self.snapshot: Snapshot = turn.snapshot
+        self.state: State = turn.state
 
     def __repr__(self) -> str:
         return f"<TurnView {self.id} on {self.stream!r}>"
 
 
 class _BaseTurn:
-    __slots__ = ("_core",)
+    __slots__ = ("_lifecycle",)
 
-    def __init__(self, core: TurnCore) -> None:
-        self._core = core
+    def __init__(self, lifecycle: Lifecycle) -> None:
+        self._lifecycle = lifecycle
 
     @property
     def id(self) -> str:
-        return self._core.id
+        """The turn's UUID, for `replay`."""
+        return self._lifecycle.id
 
     @property
     def stream(self) -> str:
-        return self._core.stream
+        """The name of the turn's own stream."""
+        return self._lifecycle.stream
 
     @property
     def actor(self) -> str | None:
-        return self._core.actor
+        """Who the turn's events are credited to."""
+        return self._lifecycle.actor
+
+    @property
+    def key(self) -> str | None:
+        """The turn's idempotency key, if it was given one."""
+        return self._lifecycle.key
 
     @property
     def resumed(self) -> bool:
         """Whether an earlier attempt under this turn's key had saved."""
-        return self._core.resumed
+        return self._lifecycle.resumed
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether `store.interrupt` has stopped the turn. Its next call then raises."""
+        return self._lifecycle.interrupted
 
     @property
     def snapshot(self) -> Snapshot:
         """All that the turn has read, with what it has since saved to checked streams."""
-        return self._core.snapshot()
+        self._lifecycle.require_opened()
+        return self._lifecycle.read_set.snapshot()
 
     @property
     def state(self) -> State:
         """The turn's own stream, with its pending changes."""
-        return State(self._core.own())
+        return self._lifecycle.read_set.state(self._lifecycle.loaded())
 
     def add(self, content: Any, section: str = HISTORY, id: str | None = None) -> None:
-        """Add a fragment to the turn's own stream. A provider SDK's reply can be passed as is."""
-        if isinstance(content, BaseModel) and section == HISTORY:
-            content = as_message(content)
-            if isinstance(content, list) and id is None:
-                return self.extend(content)
-        self._core.write(self._core.stream, (Add(content, section, id),))
+        """Add a fragment to the turn's own stream.
+
+        A provider's whole reply can be passed as it is; its model and usage are then recorded.
+        """
+        lifecycle = self._lifecycle
+        if section != HISTORY or (reply := read_reply(content)) is None:
+            return lifecycle.write(lifecycle.stream, (Add(content, section, id),))
+        messages = reply.messages if id is None else [as_message(content)]
+        lifecycle.write(lifecycle.stream, [Add(message, section, id) for message in messages])
+        origin = lifecycle.calls.origin_of(content) if lifecycle.has_calls else None
+        usage = lifecycle.assembly.record_reply(*reply, counted=origin is None or origin.counted)
+        if origin is not None and origin.number is not None:
+            usage["call"] = origin.number  # So that an attempt which reuses it does not count it.
 
     def extend(self, messages: Iterable[Any], after: Context | None = None) -> None:
         """Add messages to the history: all, or those that follow the context `after`."""
@@ -81,65 +120,223 @@ class _BaseTurn:
             raise InvalidInput(f"extend takes a list of messages, not a {type(messages).__name__}")
         if after is not None:
             messages = added_messages(messages, after)
-        self._core.write(self._core.stream, (Add(message) for message in messages))
+        self._lifecycle.write(self.stream, (Add(message) for message in messages))
 
     def write(self, stream: str, *changes: Change) -> None:
         """Add changes to the turn's commit, for any stream."""
-        self._core.write(stream, changes)
+        self._lifecycle.write(stream, changes)
+
+    def record(self, messages: Iterable[Any], /, **request: Any) -> Context:
+        """Record a request that something else built, as one more step to replay."""
+        self._lifecycle.require_open()
+        return self._lifecycle.assembly.record(self._lifecycle.own(), messages, request)
+
+    def record_reply(
+        self,
+        messages: Iterable[Any] = (),
+        *,
+        to: Context | None = None,
+        model: str | None = None,
+        input_tokens: int = 0,
+        output_tokens: int = 0,
+        finish_reason: str | None = None,
+    ) -> None:
+        """Record the reply to a request, by default the latest. It adds nothing to the history."""
+        self._lifecycle.require_open()
+        self._lifecycle.assembly.record_reply(
+            messages, model, input_tokens, output_tokens, finish_reason, to=to
+        )
+
+    def unanswered_calls(self) -> list[ToolCall]:
+        """The history's tool calls that have no result, oldest first."""
+        return unanswered_calls(self._tool_calls())
+
+    def mark_pending(self, call_id: str) -> None:
+        """Mark a tool call as awaiting approval, so that contexts say so until it has a result."""
+        self.write(self.stream, *mark_pending(self._tool_calls(), call_id))
+
+    def unused_calls(self) -> list[RecordedCall]:
+        """The calls of earlier attempts that this one has not made with `once`, oldest first."""
+        self._lifecycle.require_opened()
+        return self._lifecycle.calls.unused() if self._lifecycle.has_calls else []
+
+    def _tool_calls(self) -> Fold:
+        self._lifecycle.read_set.use(self.stream, _TOOL_CALLS)
+        return self._lifecycle.loaded()
 
     def _view(self) -> TurnView:
-        return TurnView(self._core)
+        return TurnView(self)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.id} on {self.stream!r}>"
 
 
-class Turn(_BaseTurn):
-    """Reads one snapshot on entry, and commits on exit if what it read still holds."""
+class _GuardedExit:
+    """A descriptor for `__exit__` that ends the turn even if Ctrl-C strikes as it is called.
 
-    __slots__ = ()
+    No `try` covers a function's first instruction. But `with` holds the callable that it looked up
+    for exactly as long as its block lasts, so a finalizer on that runs however the block ends.
+    """
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self._function = function
+
+    def __get__(self, turn: "Turn | None", owner: object = None) -> Callable[..., None]:
+        if turn is None:
+            return self._function
+        bound = partial(self._function, turn)
+        if turn._lifecycle.phase is Phase.NEW:
+            turn._guard = weakref.ref(bound, turn._abandon)
+        return bound
+
+
+class Turn(_BaseTurn):
+    """A unit of work: it reads one snapshot, and commits if what it read still holds."""
+
+    __slots__ = ("_guard",)
+    _guard: object
 
     def __enter__(self) -> Self:
-        run(self._core.open())
+        run(self._lifecycle.open())
         return self
 
     def __exit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        run(self._core.close(error))
+        run(self._lifecycle.close(error))
+        self._guard = None
+
+    if not TYPE_CHECKING:
+        __exit__ = _GuardedExit(__exit__)
+
+    def _abandon(self, _: object) -> None:
+        self._guard = None
+        run(self._lifecycle.abandon(KeyboardInterrupt()))
 
     def read(self, *streams: str | Prefix) -> Snapshot:
         """Add streams to the snapshot. `Conflict` if what was read before has moved."""
-        return run(self._core.read(streams))
+        run(self._lifecycle.read(streams))
+        return self.snapshot
 
-    def assemble(self) -> Context:
-        """Build a context from the turn's state and sources, and record it for replay."""
-        return run(self._core.assemble(self._view))
+    def load(self, n: int | None = None) -> None:
+        """Widen the turn's `window` to its history's last `n` fragments, or to all."""
+        run(self._lifecycle.load(n))
+
+    def assemble(self, /, **request: Any) -> Context:
+        """Build a context from the turn's state and sources, and record it for replay.
+
+        `request` is the rest of the request: its model, tools and parameters.
+        """
+        return run(self._lifecycle.assemble(self._view, request))
+
+    @overload
+    def once(
+        self,
+        name: str,
+        fn: Callable[..., object],
+        *inputs: Any,
+        key_as: str | None = None,
+        at_most_once: bool = False,
+        returns: type[T],
+    ) -> T: ...
+
+    @overload
+    def once(
+        self,
+        name: str,
+        fn: Callable[..., object],
+        *inputs: Any,
+        key_as: str | None = None,
+        at_most_once: bool = False,
+        returns: Any = None,
+    ) -> Any: ...
+
+    def once(
+        self,
+        name: str,
+        fn: Callable[..., object],
+        *inputs: Any,
+        key_as: str | None = None,
+        at_most_once: bool = False,
+        returns: Any = None,
+    ) -> Any:
+        """Return `fn(*inputs)`, or its recorded result if an earlier attempt made the same call.
+
+        `fn` must depend on nothing but its inputs: JSON data, pydantic models or a `Context`. The
+        result comes in its JSON form, or as the type `returns`. `key_as` names a keyword under
+        which `fn` gets an idempotency key. With `at_most_once`, a call that began and has no result
+        raises `OutcomeUnknown` instead of running again.
+        """
+        options = CallOptions(fn=fn, key_as=key_as, at_most_once=at_most_once, returns=returns)
+        return run(self._lifecycle.once(name, inputs, options))
 
     def save(self) -> None:
         """Commit what is pending for good, under the same checks, and go on."""
-        run(self._core.save())
+        run(self._lifecycle.save())
 
 
 class AsyncTurn(_BaseTurn):
-    """`Turn`, for `async with`."""
+    """A `Turn` for `async with`."""
 
     __slots__ = ()
 
     async def __aenter__(self) -> Self:
-        await arun(self._core.open())
+        await arun(self._lifecycle.open())
         return self
 
     async def __aexit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        await arun(self._core.close(error))
+        await arun(self._lifecycle.close(error))
 
     async def read(self, *streams: str | Prefix) -> Snapshot:
-        return await arun(self._core.read(streams))
+        """Add streams to the snapshot. `Conflict` if what was read before has moved."""
+        await arun(self._lifecycle.read(streams))
+        return self.snapshot
 
-    async def assemble(self) -> Context:
-        return await arun(self._core.assemble(self._view))
+    async def load(self, n: int | None = None) -> None:
+        """Widen the turn's `window` to its history's last `n` fragments, or to all."""
+        await arun(self._lifecycle.load(n))
+
+    async def assemble(self, /, **request: Any) -> Context:
+        """Build a context from the turn's state and sources, and record it for replay."""
+        return await arun(self._lifecycle.assemble(self._view, request))
+
+    @overload
+    async def once(
+        self,
+        name: str,
+        fn: Callable[..., object],
+        *inputs: Any,
+        key_as: str | None = None,
+        at_most_once: bool = False,
+        returns: type[T],
+    ) -> T: ...
+
+    @overload
+    async def once(
+        self,
+        name: str,
+        fn: Callable[..., object],
+        *inputs: Any,
+        key_as: str | None = None,
+        at_most_once: bool = False,
+        returns: Any = None,
+    ) -> Any: ...
+
+    async def once(
+        self,
+        name: str,
+        fn: Callable[..., object],
+        *inputs: Any,
+        key_as: str | None = None,
+        at_most_once: bool = False,
+        returns: Any = None,
+    ) -> Any:
+        """Return `fn(*inputs)` or its recorded result. A plain `fn` runs in a thread."""
+        options = CallOptions(fn=fn, key_as=key_as, at_most_once=at_most_once, returns=returns)
+        return await arun(self._lifecycle.once(name, inputs, options))
 
     async def save(self) -> None:
-        await arun(self._core.save())
+        """Commit what is pending for good, under the same checks, and go on."""
+        await arun(self._lifecycle.save())

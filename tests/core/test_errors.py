@@ -15,6 +15,7 @@ from tests.core.helpers import messages
 
 SECRET = "hunter2"
 ARGUMENTS = {
+    "NotLoaded": [],
     "Conflict": ("s", 1, 2, "actor", "turn"),
     "BoundExceeded": ("s", "n", 1, -2, 0),
     "AlreadyCommitted": ("key", "turn"),

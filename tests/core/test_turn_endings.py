@@ -5,11 +5,11 @@ import asyncio
 import pytest
 
 from eventstore import Add, AsyncStore, Erased, InvalidInput, Put
-from eventstore._postgres import calls
+from eventstore._postgres import reads
 
 
 async def test_a_cancellation_after_the_commit_does_not_make_it_a_failure(options, monkeypatch):
-    store_snapshot = calls.store_snapshot
+    store_snapshot = reads.store_snapshot
 
     def cancel_first(*arguments):
         asyncio.current_task().cancel()
@@ -19,7 +19,7 @@ async def test_a_cancellation_after_the_commit_does_not_make_it_a_failure(option
         async with store.turn("s") as turn:
             turn.write("s", *[Put("n", n) for n in range(250)])
 
-    monkeypatch.setattr(calls, "store_snapshot", cancel_first)
+    monkeypatch.setattr(reads, "store_snapshot", cancel_first)
     async with AsyncStore(**options) as store:
         with pytest.raises(asyncio.CancelledError):
             await asyncio.create_task(overwrite(store))

@@ -13,5 +13,7 @@ def proxy(url):
 def leases(sql, options):
     """Returns a function that lists the tenant's streams that a turn holds or queues for."""
     query = """SELECT stream FROM eventstore.leases WHERE tenant = %s
-               AND (holder IS NOT NULL AND expires_at > now() OR waiters <> '{}')"""
+               AND (holder IS NOT NULL AND expires_at > now() OR EXISTS (
+                   SELECT FROM eventstore.waiters AS w
+                   WHERE (w.tenant, w.stream) = (leases.tenant, leases.stream)))"""
     return lambda: [stream for (stream,) in sql(query, options["tenant"])]

@@ -163,7 +163,7 @@ async def test_while_waiting_for_a_connection(kind, how, options):
 @ASYNC_KINDS
 @pytest.mark.parametrize("mode", ["queue", "lock"])
 async def test_while_waiting_for_another_turn(kind, mode, options, astore, sql, leases):
-    waiting = """SELECT 1 FROM eventstore.leases WHERE tenant = %s AND waiters <> '{}' UNION ALL
+    waiting = """SELECT 1 FROM eventstore.waiters WHERE tenant = %s UNION ALL
                  SELECT 1 FROM pg_stat_activity
                  WHERE application_name = %s AND wait_event_type = 'Lock'"""
     tenant = options["tenant"]

@@ -50,7 +50,9 @@ print(json.dumps(endings))
 def holder(options, lock_seconds):
     """A process inside two turns: in queue mode on "queue", and in lock mode on "lock"."""
     command = [sys.executable, "-c", HOLDER, json.dumps(options), str(lock_seconds)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+    ) as process:
         try:
             assert process.stdout.readline() == b"inside\n"
             yield process

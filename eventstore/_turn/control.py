@@ -1,0 +1,40 @@
+"""Turns seen from outside: interrupting one, and finding work that was left unfinished."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from eventstore._log.scope import Scope
+from eventstore._model.names import new_uuid
+from eventstore._postgres import leases, once
+from eventstore._runtime.effects import Op
+
+_KEYS_A_STATEMENT = 5_000
+
+
+@dataclass(frozen=True, slots=True)
+class UnfinishedWork:
+    """Keyed work that has saved or called and not committed. `active_at` is when it last did."""
+
+    stream: str
+    key: str
+    active_at: datetime
+
+
+def interrupt(scope: Scope, stream: str) -> Op[bool]:
+    scope.refuse_in_callers_transaction("interrupt")
+    request = leases.INTERRUPT(scope.tenant, scope.stream_name(stream), new_uuid())
+    (found,) = yield from scope.db.execute(request)
+    return found
+
+
+def unfinished(scope: Scope) -> Op[list[UnfinishedWork]]:
+    work: list[UnfinishedWork] = []
+    after = ""
+    while True:
+        rows = yield from scope.db.execute(once.UNFINISHED(scope.tenant, after, _KEYS_A_STATEMENT))
+        if not rows:
+            return sorted(work, key=lambda each: each.active_at)
+        for row in rows:
+            after = row.key
+            if row.unfinished:
+                work.append(UnfinishedWork(row.stream, row.key, row.active_at))
