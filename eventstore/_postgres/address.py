@@ -144,7 +144,8 @@ def _libpq_options(query: str, plus_is_space: bool) -> dict[str, str]:
 
 def _with_hosts(options: dict[str, str], entries: list[str]) -> dict[str, str]:
     """SQLAlchemy's `host=a:5432&host=b:5433` as libpq's `host=a,b&port=5432,5433`."""
-    hosts, ports = [], []
+    hosts: list[str] = []
+    ports: list[str | None] = []
     for entry in ",".join(entries).split(","):
         parts = _HOST_AND_PORT.fullmatch(entry)  # Not a bare IPv6 address.
         if parts is None or (entry.startswith("/") and len(entries) == 1):  # Folders hold colons.
