@@ -10,7 +10,7 @@ from psycopg import pq
 from psycopg.pq.abc import PGresult
 
 from eventstore._model.errors import EventStoreError, SchemaMismatch, Unavailable
-from eventstore._postgres.calls import HOT_STATEMENTS, resent
+from eventstore._postgres import commits, leases, once, reads
 from eventstore._postgres.link import Link, R, Statement
 from eventstore._postgres.pool import Links, Loan
 from eventstore._postgres.refusals import LockTimeout, Outdated, ReplyLost, RetryableRace, refusal
@@ -18,6 +18,14 @@ from eventstore._postgres.schema import VERSION_ROW, Schema
 from eventstore._runtime.effects import Op, Sleep, run
 from eventstore._runtime.telemetry import database_attributes, logger
 
+# Each connection prepares these.
+_HOT_STATEMENTS = (
+    reads.READ,
+    reads.EXCERPT,
+    leases.OPEN.sql,
+    commits.COMMIT.sql,
+    once.RECORD_CALL.sql,
+)
 _BEGIN = Statement("BEGIN ISOLATION LEVEL READ COMMITTED")
 _BEGIN_SNAPSHOT = Statement("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 _COMMIT = Statement("COMMIT")
@@ -171,7 +179,7 @@ class PooledDatabase(Database):
                 if not (reconnecting or isinstance(error, ReplyLost | RetryableRace)):
                     raise
                 if link and unanswered_attempts is not None:
-                    statement = resent(statement)
+                    statement = commits.resent(statement)
                     if isinstance(error, ReplyLost):
                         unanswered_attempts.append(error)
                 backoff = yield from self._pause(backoff, error)
@@ -187,7 +195,7 @@ class PooledDatabase(Database):
             # A pooler announces a made-up process id. Behind one, the next statement may reach
             # another session, so nothing can be prepared.
             if self.links.owned and session.backend_pid == link.pgconn.backend_pid:
-                yield from link.prepare(HOT_STATEMENTS, self._encode, self.deadline(seconds))
+                yield from link.prepare(_HOT_STATEMENTS, self._encode, self.deadline(seconds))
             link.checked = True
         return link
 

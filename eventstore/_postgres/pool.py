@@ -99,7 +99,7 @@ class Pool:
             now = time.monotonic()
             if now > deadline:
                 raise refused or Unavailable(
-                    f"all {len(self._open)} connections stayed busy; raise pool_size or timeout"
+                    f"all {self._size} connections stayed busy; raise pool_size or timeout"
                 )
             until = self._make_do_until if self._make_do_until > now else deadline
             yield _Wait(loan, partial(self._admits, loan), min(until, deadline))
