@@ -11,7 +11,7 @@ from agents.testing import ScriptedModel, assistant_message
 from sqlalchemy import create_engine
 
 from eventstore import Add, AsyncStore, Clear, Erased, InvalidInput, Remove
-from eventstore._model.section import Section
+from eventstore._model.section import Item
 from eventstore.adapters.openai_agents import EventStoreSession
 from tests.adapters.barriers import hold_writes
 
@@ -50,8 +50,8 @@ async def test_settings_give_the_default_limit(astore):
 async def test_a_limited_read_copies_only_its_items(session, monkeypatch):
     await session.add_items(said(*range(50)))
     await session.get_items()
-    copied, copies = [], Section.copies
-    monkeypatch.setattr(Section, "copies", lambda *span: copied.extend(got := copies(*span)) or got)
+    copied, copy = [], Item.copy
+    monkeypatch.setattr(Item, "copy", lambda item: copied.append(got := copy(item)) or got)
     assert await session.get_items(2) == copied == said(48, 49)
 
 

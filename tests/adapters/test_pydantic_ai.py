@@ -21,8 +21,8 @@ from pydantic_ai.exceptions import UserError
 from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart, ToolCallPart, UserPromptPart
 from pydantic_ai.models.function import FunctionModel
 
-from eventstore import InvalidInput
-from eventstore.adapters.pydantic_ai import EventStoreConversations, _search
+from eventstore import AsyncStore, InvalidInput
+from eventstore.adapters.pydantic_ai import EventStoreConversations
 from tests.adapters.barriers import hold_writes
 
 
@@ -266,7 +266,7 @@ async def test_the_log_holds_each_message_once_in_a_permanent_form(ours, astore)
 async def test_only_an_unfamiliar_entry_is_searched_for(ours, astore, monkeypatch):
     (entry,) = await add(ours, "c", "1")
     assert await EventStoreConversations(astore).read_entry(entry.id) == entry
-    monkeypatch.delattr(_search, "streams_that_stored")
+    monkeypatch.delattr(AsyncStore, "streams")
     await EventStoreConversations(astore).fork("c", new_conversation_id="fork")
     assert await texts(EventStoreConversations(astore), "fork") == ["1"]
 
@@ -310,3 +310,26 @@ async def test_what_json_cannot_hold_is_refused_and_the_next_save_works(ours):
         await ours.update("c", title=7)
     await add(ours, "c", "lone \ud800")
     assert await texts(ours, "c") == ["1", "lone \ud800"]
+
+
+async def test_a_limited_load_and_its_save_read_only_the_end(ours, astore, monkeypatch):
+    for number in range(5):
+        await add(ours, "c", f"{number}a", f"{number}b")
+    monkeypatch.delattr(AsyncStore, "snapshot")
+    chats = EventStoreConversations(astore)
+    window = await chats.load("c", limit=3)
+    window.messages += said("new")
+    await chats.save(window)
+    assert await texts(chats, "c", limit=4) == ["3b", "4a", "4b", "new"]
+    assert len(await texts(chats, "c", limit=99)) == 11
+
+
+async def test_a_limited_load_finds_a_branch_that_lies_far_back(chats):
+    (_, left) = await add(chats, "c", "1", "2")
+    await chats.branch("c", at=1, expected_revision=(await chats.load("c")).revision)
+    for text in "abc":
+        await add(chats, "c", text)
+    assert await texts(chats, "c", limit=5) == ["1", "a", "b", "c"]
+    await chats.branch("c", from_entry=left.id, expected_revision=(await chats.load("c")).revision)
+    await add(chats, "c", "3")
+    assert await texts(chats, "c", limit=2) == ["2", "3"]

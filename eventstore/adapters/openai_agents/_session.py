@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import math
 import warnings
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
@@ -15,12 +16,21 @@ from agents.memory import (
     resolve_session_limit,
 )
 
-from eventstore import Add, AsyncStore, AsyncTurn, Change, Clear, InvalidInput, Remove, State, Store
-from eventstore._base_store import TurnArguments
-from eventstore._model.names import check_integer, check_name
-from eventstore.adapters._awaitable import awaitable
+from eventstore import (
+    Add,
+    AsyncStore,
+    AsyncTurn,
+    Change,
+    Clear,
+    Fragment,
+    InvalidInput,
+    Remove,
+    Store,
+    TurnArguments,
+)
+from eventstore.adapters._stores import async_store
 from eventstore.adapters.openai_agents._compaction import CompactionSnapshot
-from eventstore.adapters.openai_agents._history import History, StreamHistory, TurnHistory, tail
+from eventstore.adapters.openai_agents._history import History, StreamHistory, TurnHistory
 from eventstore.adapters.openai_agents._streaming import StreamedRun
 
 T = TypeVar("T")
@@ -47,12 +57,11 @@ class EventStoreSession(SessionABC):
         session_settings: SessionSettings | dict[str, Any] | None = None,
         prefix: str = "openai-agents/",
     ) -> None:
-        self._store = awaitable(store)
-        scope = self._store._scope
+        self._store = async_store(store)
         if not isinstance(prefix, str):
             raise InvalidInput(f"prefix must be a str, not {type(prefix).__name__}")
-        self.session_id = check_name(session_id, "session_id", scope.limits)
-        self.stream = scope.stream_name(prefix + self.session_id)
+        self.session_id = store.limits.check_name(session_id, "session_id")
+        self.stream = store.limits.check_name(prefix + session_id, "a stream's name")
         self.session_settings = coerce_session_settings(
             SessionSettings() if session_settings is None else session_settings
         )
@@ -61,11 +70,12 @@ class EventStoreSession(SessionABC):
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """Exactly the last `limit` items, oldest first. The default is the settings' limit."""
         window = self._take_history_window()
-        if (limit := resolve_session_limit(limit, self.session_settings)) is not None:
-            check_integer(limit, "limit")
+        limit = resolve_session_limit(limit, self.session_settings)
+        if not isinstance(limit, int | None):
+            raise InvalidInput(f"limit must be an int, not {type(limit).__name__}")
         if window is not None:
             window.limit = limit  # So the runner mends the cut, also from behind a wrapper.
-        return await self._history.items(limit)
+        return await self._history.items(limit and max(limit, 0))
 
     _windowed_get_items = get_items
 
@@ -77,7 +87,7 @@ class EventStoreSession(SessionABC):
 
     async def pop_item(self) -> TResponseInputItem | None:
         """Take the newest item out of the history. No two callers get the same one."""
-        item: TResponseInputItem | None = await self._history.edit(_pop)
+        item: TResponseInputItem | None = await self._history.edit(1, _pop)
         return item
 
     async def clear_session(self) -> None:
@@ -125,18 +135,16 @@ class EventStoreSession(SessionABC):
 
         Each `get_items` is a step to replay. Without `atomic`, each write is saved at once.
         """
-        return self._turn(options, atomic=atomic, first_read_only=False)
+        return self._turn(options, atomic=atomic, recorded=math.inf)
 
     @asynccontextmanager
-    async def _turn(
-        self, options: Any, *, atomic: bool, first_read_only: bool
-    ) -> AsyncIterator[Self]:
+    async def _turn(self, options: Any, *, atomic: bool, recorded: float) -> AsyncIterator[Self]:
         if self.current_turn is not None:
             raise InvalidInput("this session already works inside a turn; pass it to the Runner")
         async with self._store.turn(self.stream, **options) as turn:
             session = copy.copy(self)
             session.current_turn = turn
-            session._history = TurnHistory(turn, atomic=atomic, first_read_only=first_read_only)
+            session._history = TurnHistory(turn, atomic=atomic, recorded=recorded)
             yield session
 
     @asynccontextmanager
@@ -146,7 +154,7 @@ class EventStoreSession(SessionABC):
         # A RunState remembers which of its items were written, and never sends those again.
         resumed = isinstance(input, RunState)
         # After its first read, the runner only compares tails.
-        async with self._turn(turn_options, atomic=not resumed, first_read_only=True) as session:
+        async with self._turn(turn_options, atomic=not resumed, recorded=1) as session:
             if resumed:
                 await session._history.items(None)  # Records the history that the run continues.
             yield session
@@ -158,7 +166,10 @@ class EventStoreSession(SessionABC):
     ) -> CompactionSnapshot | None:
         if self._transforms_items():
             return None
-        return CompactionSnapshot(self._history, await self._history.state(), limit, prune_prefix)
+        tail = await self._history.tail(limit + 1)
+        last = tail[1:] if len(tail) > limit else tail
+        items = copy.deepcopy([fragment.content for fragment in last])
+        return CompactionSnapshot(self._history, last, items, len(tail) <= limit, prune_prefix)
 
     async def _atomic_replace_items(self, items: list[TResponseInputItem]) -> bool:
         if self._transforms_items():
@@ -176,10 +187,8 @@ class EventStoreSession(SessionABC):
         return f"<{type(self).__name__} on {self.stream!r}>"
 
 
-def _pop(state: State) -> tuple[list[Change], Any]:
-    for last in tail(state, 1):
-        return [Remove(last.id)], last.content
-    return [], None
+def _pop(tail: list[Fragment]) -> tuple[list[Change], Any]:
+    return ([Remove(tail[0].id)], tail[0].content) if tail else ([], None)
 
 
 def _on_default_loop(start: Callable[[], Coroutine[Any, Any, T]]) -> T:

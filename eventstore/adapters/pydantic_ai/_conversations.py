@@ -15,10 +15,8 @@ from pydantic_ai.conversation_store import (
 )
 
 from eventstore import AsyncStore, Change, Conflict, InvalidInput, Put, State, Store, Unset
-from eventstore._model.names import check_name
-from eventstore.adapters._awaitable import awaitable
+from eventstore.adapters._stores import async_store
 from eventstore.adapters.pydantic_ai import _layout as layout
-from eventstore.adapters.pydantic_ai import _search as search
 from eventstore.adapters.pydantic_ai._layout import StoredEntry
 
 _REMEMBERED_ENTRIES = 50_000
@@ -29,12 +27,12 @@ class EventStoreConversations(ConversationStore):
 
     `delete` leaves the messages in the log; `store.erase(self.stream(id))` destroys them.
 
-    A write checks the revision in a snapshot, and commits if the stream is still at that version.
+    A write reads the revision, and commits if the stream is still at that version.
     If not, it checks again: a new title moves the version but not the revision.
     """
 
     def __init__(self, store: Store | AsyncStore) -> None:
-        self._store = awaitable(store)
+        self._store = async_store(store)
         # Pydantic AI asks for a history by an entry's id alone, just after reading the record
         # that names it. Remembering where ids were seen spares a search; it is only a hint.
         self._seen_in: OrderedDict[str, str] = OrderedDict()
@@ -45,23 +43,28 @@ class EventStoreConversations(ConversationStore):
             raise InvalidInput(
                 f"conversation_id must be a str, not {type(conversation_id).__name__}"
             )
-        return self._store._scope.stream_name(layout.CONVERSATIONS + conversation_id)
+        return self._store.limits.check_name(
+            layout.CONVERSATIONS + conversation_id, "a stream's name"
+        )
 
     async def read_record(self, conversation_id: str) -> ConversationRecord | None:
-        state = await self._state(self.stream(conversation_id))
-        if (record := layout.record_of(state.values)) is not None:
+        excerpt = await self._store.excerpt(self.stream(conversation_id), values=layout.VALUES)
+        if (record := layout.record_of(excerpt.values)) is not None:
             self._remember_tips(record)
         return record
 
     async def read_records(
         self, *, scope: str | None = None, limit: int | None = None
     ) -> Sequence[ConversationRecord]:
-        if scope is None:
-            records = await search.newest_records(self._store, limit)
-        else:
-            index = await self._state(layout.scope_stream(scope))
-            candidates = await search.records_in(self._store, list(index.values))
-            records = [record for record in candidates if record.scope == scope][:limit]
+        names = None if scope is None else (await self._state(layout.scope_stream(scope))).values
+        streams = self._store.streams(layout.CONVERSATIONS, names=names, values=layout.VALUES)
+        found = [
+            each.values
+            async for each in streams
+            if layout.RECORD in each.values and scope in (None, each.values[layout.RECORD]["scope"])
+        ]
+        found.sort(key=lambda values: values[layout.RECORD]["updated_at"], reverse=True)
+        records = list(filter(None, map(layout.record_of, found[:limit])))
         for record in records:
             self._remember_tips(record)
         return records
@@ -77,13 +80,15 @@ class EventStoreConversations(ConversationStore):
     ) -> list[ConversationEntry]:
         if head_id is None or (limit is not None and limit <= 0):
             return []
-        if (state := await self._holder(head_id)) is None:
-            raise KeyError(head_id)
-        live = (entry for entry in layout.lineage(state, head_id) if entry.message is not None)
-        stored = list(islice(live, limit))[::-1]
+        stream = self._seen_in.get(head_id)
+        if not (stream and limit and (stored := await self._newest(stream, head_id, limit))):
+            if (state := await self._holder(head_id)) is None:
+                raise KeyError(head_id)
+            live = (entry for entry in layout.lineage(state, head_id) if entry.message is not None)
+            stream, stored = state.stream, list(islice(live, limit))
         if stored:
-            self._remember(state.stream, [stored[0].parent_id])  # Where reading back goes on.
-        return layout.entries_of(stored)
+            self._remember(stream, [stored[-1].parent_id])  # Where reading back goes on.
+        return layout.entries_of(stored[::-1])
 
     async def write_record(
         self,
@@ -92,18 +97,19 @@ class EventStoreConversations(ConversationStore):
         new_entries: Sequence[ConversationEntry] = (),
         expected_revision: str | None,
     ) -> None:
+        stream = self.stream(record.conversation_id)
         put_record, put_details = layout.record_puts(record)
         entries = layout.stored_entries(new_entries)
         while True:
-            state, stored = await self._at_revision(record.conversation_id, expected_revision)
-            inherited, versions = await self._inherit(state, record, entries)
+            version, stored = await self._at_revision(record.conversation_id, expected_revision)
+            inherited, versions = await self._inherit(stored, record, entries)
             changes = [*layout.entry_adds([*inherited, *entries]), put_record]
             if stored is None:
                 changes.append(put_details)
-            writes = {state.stream: changes} | _scope_writes(state.stream, stored, record)
+            writes = {stream: changes} | _scope_writes(stream, stored, record)
             with suppress(Conflict):
-                await self._store.commit(writes, expect={state.stream: state.version} | versions)
-                return self._remember(state.stream, (entry.id for entry in entries))
+                await self._store.commit(writes, expect=versions | {stream: version})
+                return self._remember(stream, (entry.id for entry in entries))
 
     async def write_details(
         self,
@@ -113,28 +119,28 @@ class EventStoreConversations(ConversationStore):
         expected_revision: str,
         expected: ConversationDetails | None = None,
     ) -> ConversationRecord:
-        required = expected or {}
+        stream, required = self.stream(conversation_id), expected or {}
         if unknown := {*details, *required}.difference(layout.DETAIL_NAMES):
             raise NotImplementedError(f"conversations have no details named {sorted(unknown)}")
         while True:
-            state, stored = await self._at_revision(conversation_id, expected_revision)
+            version, stored = await self._at_revision(conversation_id, expected_revision)
             if stored is None or any(getattr(stored, k) != v for k, v in required.items()):
                 raise ConversationConflict(conversation_id)
             _, put = layout.record_puts(dataclasses.replace(stored, **details))
-            writes = _scope_writes(state.stream, stored, stored)
-            writes[state.stream] = [put]
+            writes = _scope_writes(stream, stored, stored) | {stream: [put]}
             with suppress(Conflict):
-                await self._store.commit(writes, expect={state.stream: state.version})
+                await self._store.commit(writes, expect={stream: version})
                 return dataclasses.replace(stored, **put.value)
 
     async def delete_record(self, conversation_id: str, *, expected_revision: str) -> None:
+        stream = self.stream(conversation_id)
         while True:
-            state, stored = await self._at_revision(conversation_id, expected_revision)
+            version, stored = await self._at_revision(conversation_id, expected_revision)
             if stored is None:
                 raise ConversationConflict(conversation_id)
-            writes = {state.stream: layout.DELETION, **_scope_writes(state.stream, stored, None)}
+            writes = {stream: layout.DELETION, **_scope_writes(stream, stored, None)}
             with suppress(Conflict):
-                await self._store.commit(writes, expect={state.stream: state.version})
+                await self._store.commit(writes, expect={stream: version})
                 return
 
     async def _state(self, stream: str) -> State:
@@ -142,25 +148,41 @@ class EventStoreConversations(ConversationStore):
 
     async def _at_revision(
         self, conversation_id: str, revision: str | None
-    ) -> tuple[State, ConversationRecord | None]:
-        state = await self._state(self.stream(conversation_id))
-        stored = layout.record_of(state.values)
+    ) -> tuple[int, ConversationRecord | None]:
+        """The stream's version, and its record, which must have this revision."""
+        excerpt = await self._store.excerpt(self.stream(conversation_id), values=layout.VALUES)
+        stored = layout.record_of(excerpt.values)
         if (stored and stored.revision) != revision:
             raise ConversationConflict(conversation_id)
-        return state, stored
+        return excerpt.version, stored
+
+    async def _newest(self, stream: str, head_id: str, limit: int) -> list[StoredEntry]:
+        """`limit` entries from `head_id` back, if the end of the stream has them; else none."""
+        end = await self._store.excerpt(stream, section=layout.CHAINS, tail=limit)
+        parents = dict(islice(layout.links(end.tail, head_id), limit))
+        live = (await self._store.excerpt(stream, fragments=parents, at=end.version)).fragments
+        if len(live) < len(parents) or (len(parents) < limit and None not in parents.values()):
+            return []
+        return [StoredEntry(id, parent, live[id].content) for id, parent in parents.items()]
 
     async def _inherit(
-        self, state: State, record: ConversationRecord, entries: Sequence[StoredEntry]
+        self,
+        stored: ConversationRecord | None,
+        record: ConversationRecord,
+        entries: Sequence[StoredEntry],
     ) -> tuple[list[StoredEntry], dict[str, int]]:
         """The entries that a write points at in other streams, and those streams' versions."""
-        new: set[str | None] = {None}
+        known = {None, stored.head_id, *stored.branches} if stored else {None}
         wanted = []
         for entry in entries:
-            if entry.parent_id not in new:
+            if entry.parent_id not in known:
                 wanted.append(entry.parent_id)
-            new.add(entry.id)
-        wanted += [tip for tip in (record.head_id, *record.branches) if tip not in new]
+            known.add(entry.id)
+        wanted += [tip for tip in (record.head_id, *record.branches) if tip not in known]
+        if not wanted:
+            return [], {}
 
+        state = await self._state(self.stream(record.conversation_id))
         inherited: dict[str, StoredEntry] = {}
         versions: dict[str, int] = {}
 
@@ -173,18 +195,18 @@ class EventStoreConversations(ConversationStore):
                     raise ConversationConflict(record.conversation_id)
                 line = takewhile(lambda e: is_missing(e.id), layout.lineage(source, entry_id))
                 inherited.update((entry.id, entry) for entry in list(line)[::-1])
-                if source.stream != state.stream:  # No copy may land after its source's erasure.
-                    versions.setdefault(source.stream, source.version)
+                # No copy may land after its source's erasure.
+                versions.setdefault(source.stream, source.version)
         return list(inherited.values()), versions
 
     async def _holder(self, entry_id: str) -> State | None:
         """A conversation that has the entry."""
-        check_name(entry_id, "an entry's id", self._store._scope.limits)
+        self._store.limits.check_name(entry_id, "an entry's id")
         hint = self._seen_in.get(entry_id)
         if hint is not None and layout.has_entry(state := await self._state(hint), entry_id):
             return state
-        for stream in await search.streams_that_stored(self._store, entry_id):
-            if layout.has_entry(state := await self._state(stream), entry_id):
+        async for each in self._store.streams(layout.CONVERSATIONS, fragment=entry_id):
+            if layout.has_entry(state := await self._state(each.name), entry_id):
                 return state
         return None
 

@@ -22,14 +22,14 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_ai.conversation_store import ConversationEntry, ConversationRecord
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 
-from eventstore import Add, Change, Clear, InvalidInput, Put, State, Unset
-from eventstore._model.options import invalid_input
+from eventstore import Add, Change, Clear, Fragment, InvalidInput, Put, State, Unset
 
 CONVERSATIONS = "pydantic-ai/conversations/"
 SCOPES = "pydantic-ai/scopes/"
 CHAINS = "chains"
 RECORD = "record"
 DETAILS = "details"
+VALUES = (RECORD, DETAILS)
 DETAIL_NAMES = ("title", "metadata")
 
 DELETION: Sequence[Change] = (Clear(), Clear(CHAINS), Unset(RECORD), Unset(DETAILS))
@@ -64,10 +64,11 @@ def record_puts(record: ConversationRecord) -> tuple[Put, Put]:
     try:
         _RECORDS.validate_python([fields])  # One that cannot be read would break every listing.
     except ValidationError as error:
-        raise invalid_input(error) from None
+        problems = (f"{each['loc'][1]}: {each['msg']}" for each in error.errors())
+        raise InvalidInput("; ".join(problems)) from None
     details = {name: fields.pop(name) for name in DETAIL_NAMES}
     del fields["updated_at"]
-    # At a fixed width and in front, it lets the database sort records as text.
+    # At a fixed width, it lets records be sorted as text.
     updated_at = record.updated_at.astimezone(UTC).isoformat(timespec="microseconds")
     return Put(RECORD, {"updated_at": updated_at, **fields}), Put(DETAILS, details)
 
@@ -99,21 +100,24 @@ def entry_adds(entries: Iterable[StoredEntry]) -> list[Change]:
 
 
 def has_entry(state: State, entry_id: str) -> bool:
-    return state._fold.locate(entry_id) is not None or any(lineage(state, entry_id))
+    return state.fragment(entry_id) is not None or any(links(state.fragments(CHAINS), entry_id))
+
+
+def links(chains: Sequence[Fragment], entry_id: str) -> Iterator[tuple[str, str | None]]:
+    """The ids of an entry and its ancestors, each with its parent's, as far as `chains` go."""
+    for chain in (fragment.content for fragment in reversed(chains)):
+        if entry_id in chain[1:]:
+            for index in range(chain.index(entry_id, 1), 0, -1):
+                yield chain[index], chain[index - 1]
+            if (entry_id := chain[0]) is None:
+                return
 
 
 def lineage(state: State, entry_id: str) -> Iterator[StoredEntry]:
     """The entry and its ancestors, newest first; nothing if the stream does not have it."""
-    fold = state._fold
-    chains = fold.section(CHAINS)
-    for place in reversed(range(len(chains))):
-        chain = chains[place].data
-        if entry_id in chain[1:]:
-            for index in range(chain.index(entry_id, 1), 0, -1):
-                live = fold.locate(chain[index])
-                yield StoredEntry(chain[index], chain[index - 1], live and live[1].copy())
-            if (entry_id := chain[0]) is None:
-                return
+    for child, parent in links(state.fragments(CHAINS), entry_id):
+        live = state.fragment(child)
+        yield StoredEntry(child, parent, live and live.content)
 
 
 def _json_form(adapter: TypeAdapter[Any], values: list[Any], what: str) -> Any:
