@@ -1,54 +1,49 @@
 """Copying a thread, from the same saver or from another."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import WRITES_IDX_MAP, BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.serde.types import _TranscriptRef
 
-from eventstore._model.changes import Add
-from eventstore._model.errors import InvalidInput
-from eventstore._runtime.effects import Effect, Op
+from eventstore import Add, InvalidInput
 from eventstore.adapters.langgraph import _writing
 from eventstore.adapters.langgraph._encoding import Batch
-from eventstore.adapters.langgraph._layout import (
-    CHECKPOINTS,
-    MESSAGES,
-    VALUES,
-    WRITES,
-    Node,
-    tag_of,
-)
+from eventstore.adapters.langgraph._layout import VALUES, Key, Node, Piece, Record, tag_of, thaw
+from eventstore.adapters.langgraph._operations import Op, either
 from eventstore.adapters.langgraph._reading import config_of
-from eventstore.adapters.langgraph._thread import Key, Thread, key_of
+from eventstore.adapters.langgraph._thread import Thread
 from eventstore.adapters.langgraph._threads import Threads, check_thread_id, locate
 
 _NO_TASK = "00000000-0000-0000-0000-000000000000"  # LangGraph's id for a `Command`'s writes.
 
 
 def copy_thread(threads: Threads, source_id: object, target_id: object) -> Op[None]:
+    def read(source: Thread) -> Op[tuple[list[Record], dict[int, Piece | None]]]:
+        yield from source.load_since(1)
+        return source.records.copy() if source.checkpoints else [], source.pieces.copy()
+
+    def write(target: Thread) -> Op[None]:
+        yield from target.load_since(1)
+        done = len(target.records)
+        if [each.key for each in target.records] != [each.key for each in records[:done]]:
+            raise _occupied(target.id)
+        batch, moved = Batch(target), {}
+        for version, piece in sorted(pieces.items()):
+            if piece is not None:
+                content = thaw(piece.frozen)
+                content = _renumbered(content, moved) if piece.section == VALUES else content
+                moved[version] = batch.piece(piece.section, content)
+        for record in records[done:]:
+            fields = _renumbered(record.fields(), moved)
+            fields.pop("since", None)  # The copy's first run reads all records, and sets its own.
+            batch.added.append(Add(fields, record.section))
+        yield from target.commit(batch.added)
+
     target_id = check_thread_id(target_id)
-    source = yield from threads.read(check_thread_id(source_id))
-
-    def plan(target: Thread) -> list[Add]:
-        batch = Batch(target, threads.scope.limits)
-        moved: dict[int, Node] = {}
-        for version, piece in sorted((source.messages | source.values).items()):
-            if version in source.values:
-                moved[version] = batch.piece(VALUES, _renumbered(piece.data, moved))
-            else:
-                moved[version] = batch.piece(MESSAGES, piece.data)
-        for section in (WRITES, CHECKPOINTS):
-            records, done = source.items(section), target.items(section)
-            if list(map(key_of, done)) != list(map(key_of, records[: len(done)])):
-                raise _occupied(target.id)
-            for record in records[len(done) :]:
-                batch.add(section, _renumbered(record.data, moved))
-        return batch.added
-
-    if source.checkpoints.by_key:
-        yield from threads.change(target_id, plan)
+    records, pieces = yield from threads.use(check_thread_id(source_id), read)
+    if records:
+        yield from threads.use(target_id, write)
 
 
 def _renumbered(node: Node, moved: dict[int, Node]) -> Node:
@@ -69,18 +64,24 @@ def copy_from(threads: Threads, source: BaseCheckpointSaver[Any], thread_id: obj
     if not isinstance(source, BaseCheckpointSaver):
         raise InvalidInput(f"the source must be a checkpoint saver, not {type(source).__name__}")
     thread_id = check_thread_id(thread_id)
-    keys: list[Key] = yield _ListKeys(source, {"configurable": {"thread_id": thread_id}})
-    done = (yield from threads.read(thread_id)).checkpoints.by_key.keys()
-    if keys and not done <= set(keys):
+    whole: RunnableConfig = {"configurable": {"thread_id": thread_id}}
+    # Only the keys: all of a thread's tuples together are quadratic in its length.
+    keys: list[Key] = yield either(
+        lambda _: map(_key, source.list(whole)),
+        lambda _: (_key(found) async for found in source.alist(whole)),
+    )
+    slot = threads.cache.slot(thread_id)  # Held, so that the thread is read only once.
+    done = yield from threads.use(thread_id, _all_keys)
+    if keys and not done.keys() <= set(keys):
         raise _occupied(thread_id)
     # What was the newest at an earlier copy may have gained writes since.
-    heads = set(dict(done).items())
+    heads = set(dict(done.keys()).items())
     copied = 0
     for key in reversed(keys):
         if key in done and key not in heads:
             continue
         config = config_of(thread_id, *key)
-        if (found := (yield _Fetch(source, config))) is None:
+        if (found := (yield from _fetch(source, config))) is None:
             continue
         yield from _copy_writes(threads, config, found)
         if key not in done:
@@ -89,6 +90,7 @@ def copy_from(threads: Threads, source: BaseCheckpointSaver[Any], thread_id: obj
             versions = found.checkpoint["channel_versions"]
             yield from _writing.put(threads, parent, found.checkpoint, found.metadata, versions)
             copied += 1
+    del slot
     return copied
 
 
@@ -103,45 +105,32 @@ def _copy_writes(threads: Threads, config: RunnableConfig, found: CheckpointTupl
         yield from _writing.put_writes(threads, config, writes, task_id, path)
 
 
-@dataclass(slots=True)
-class _ListKeys(Effect):
-    """Only the keys: all of a thread's tuples together are quadratic in its length."""
-
-    source: BaseCheckpointSaver[Any]
-    config: RunnableConfig
-
-    def run(self) -> list[Key]:
-        return [_key(found) for found in self.source.list(self.config)]
-
-    async def arun(self) -> list[Key]:
-        return [_key(found) async for found in self.source.alist(self.config)]
-
-
-@dataclass(slots=True)
-class _Fetch(Effect):
-    """A tuple, with transcripts in place of the pointers to them."""
-
-    source: BaseCheckpointSaver[Any]
-    config: RunnableConfig
-
-    def run(self) -> CheckpointTuple | None:
-        found = self.source.get_tuple(self.config)
-        for values, channel in _pointers(found):
-            values[channel] = self.source.get_transcript(config=self.config, ref=values[channel])
-        return found
-
-    async def arun(self) -> CheckpointTuple | None:
-        found = await self.source.aget_tuple(self.config)
-        for values, channel in _pointers(found):
-            ref = values[channel]
-            values[channel] = await self.source.aget_transcript(config=self.config, ref=ref)
-        return found
+def _all_keys(thread: Thread) -> Op[dict[Key, None]]:
+    yield from thread.read_back()
+    return dict.fromkeys(thread.checkpoints)
 
 
 def _key(found: CheckpointTuple) -> Key:
     return locate(found.config)[1], found.checkpoint["id"]
 
 
-def _pointers(found: CheckpointTuple | None) -> list[tuple[dict[str, Any], str]]:
-    values = {} if found is None else found.checkpoint["channel_values"]
-    return [(values, name) for name, value in values.items() if isinstance(value, _TranscriptRef)]
+def _fetch(source: BaseCheckpointSaver[Any], config: RunnableConfig) -> Op[CheckpointTuple | None]:
+    """A tuple, with transcripts in place of the pointers to them."""
+    found: CheckpointTuple | None
+    found = yield either(lambda _: source.get_tuple(config), lambda _: source.aget_tuple(config))
+    values = found.checkpoint["channel_values"] if found else {}
+    for channel, value in values.items():
+        if isinstance(value, _TranscriptRef):
+            values[channel] = yield from _fetch_transcript(source, config, value)
+    return found
+
+
+def _fetch_transcript(
+    source: BaseCheckpointSaver[Any], config: RunnableConfig, ref: _TranscriptRef
+) -> Op[object]:
+    return (
+        yield either(
+            lambda _: source.get_transcript(config=config, ref=ref),
+            lambda _: source.aget_transcript(config=config, ref=ref),
+        )
+    )

@@ -1,4 +1,4 @@
-"""Nodes to fresh values. What was redacted is left out of the list or dict that held it."""
+"""Nodes, whose pieces are loaded, to fresh values. A list or dict leaves out what was redacted."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,9 +8,9 @@ from langgraph.checkpoint.serde.types import _DeltaSnapshot, _TranscriptRef
 from langgraph.types import Overwrite, Send
 from pydantic import ValidationError
 
-from eventstore._model.errors import SchemaMismatch
+from eventstore import SchemaMismatch
 from eventstore.adapters.langgraph._encoding import MESSAGE_CLASSES
-from eventstore.adapters.langgraph._layout import Node, tag_of
+from eventstore.adapters.langgraph._layout import MESSAGES, Node, tag_of, thaw
 from eventstore.adapters.langgraph._thread import Thread
 
 REDACTED: Any = object()
@@ -47,7 +47,7 @@ def decode(thread: Thread, node: Node) -> Any:
             return _DeltaSnapshot(inner)
         case "@entry":
             return inner
-    raise SchemaMismatch(f"stream {thread.fold.stream!r} holds a value of unknown kind {tag!r}")
+    raise SchemaMismatch(f"stream {thread.stream!r} holds a value of unknown kind {tag!r}")
 
 
 def decode_members(thread: Thread, members: Iterable[tuple[str, Node]]) -> dict[str, Any]:
@@ -56,13 +56,14 @@ def decode_members(thread: Thread, members: Iterable[tuple[str, Node]]) -> dict[
 
 
 def _piece(thread: Thread, version: int) -> Any:
-    if (piece := thread.messages.get(version)) is not None:
-        fields = piece.copy()
-        if "@serde" in fields:
-            fields |= thread.serde.load(*fields.pop("@serde"))
-        return _message(fields)
-    piece = thread.values.get(version)
-    return REDACTED if piece is None else decode(thread, piece.data)
+    if (piece := thread.pieces[version]) is None:
+        return REDACTED
+    content = thaw(piece.frozen)
+    if piece.section != MESSAGES:
+        return decode(thread, content)
+    if "@serde" in content:
+        content |= thread.serde.load(*content.pop("@serde"))
+    return _message(content)
 
 
 def _message(fields: dict[str, Any]) -> BaseMessage:

@@ -1,4 +1,4 @@
-"""LangGraph's values to nodes, storing only the pieces that the thread lacks.
+"""LangGraph's values to nodes, storing only the pieces that are new to the run.
 
 LangGraph hands over the whole history at every step. Each message is looked up by its content,
 so one that was edited in place is simply a new piece. The list of references would still grow
@@ -7,6 +7,7 @@ parts likewise. Equal stretches then give equal parts wherever they lie, and an 
 or a removal stores a number of references that is logarithmic in the list's length.
 """
 
+import marshal
 import math
 from typing import Any
 from zlib import crc32
@@ -15,18 +16,9 @@ from langchain_core import messages
 from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.types import Overwrite, Send
 
-from eventstore._model.changes import Add
-from eventstore._model.limits import Limits
-from eventstore.adapters.langgraph._layout import (
-    FORMAT,
-    MESSAGES,
-    VALUES,
-    Node,
-    digest,
-    freeze,
-    tag_of,
-)
-from eventstore.adapters.langgraph._thread import Key, Thread
+from eventstore import Add
+from eventstore.adapters.langgraph._layout import MESSAGES, VALUES, Node, Piece, freeze, tag_of
+from eventstore.adapters.langgraph._thread import Thread
 
 MESSAGE_CLASSES: dict[str, type[messages.BaseMessage]] = {
     cls.model_fields["type"].default: cls
@@ -55,29 +47,21 @@ _DEPTH = 30  # What lies deeper, or is cyclic, is the serializer's business.
 class Batch:
     """The changes for one commit on top of `thread`. Each piece precedes what refers to it."""
 
-    def __init__(self, thread: Thread, limits: Limits) -> None:
+    def __init__(self, thread: Thread) -> None:
         self.thread = thread
         self.added: list[Add] = []
-        self._limits = limits
-        self._new: dict[tuple[str, bytes], int] = {}
-        self._stored = {name: thread.versions_by_digest(name) for name in (MESSAGES, VALUES)}
+        self._new: dict[Piece, int] = {}
 
-    def record(self, section: str, key: Key, run: str | None, **fields: Node) -> None:
-        ns, checkpoint_id = key
-        self.add(
-            section, {"format": FORMAT, "ns": ns, "checkpoint": checkpoint_id, "run": run, **fields}
-        )
-
-    def add(self, section: str, content: Node) -> int:
-        """Returns the version that the fragment will have."""
-        self.added.append(Add(self.thread.serde.seal(content, self._limits), section))
-        return self.thread.fold.version + len(self.added)
+    @property
+    def next_version(self) -> int:
+        return self.thread.version + len(self.added) + 1
 
     def piece(self, section: str, content: Node) -> Node:
-        key = digest(freeze(content))
-        version = self._stored[section].get(key) or self._new.get((section, key))
+        piece = Piece(section, freeze(content))
+        version = self.thread.versions.get(piece) or self._new.get(piece)
         if version is None:
-            version = self._new[section, key] = self.add(section, content)
+            version = self._new[piece] = self.next_version
+            self.added.append(Add(content, section))
         return {"@": version}
 
     def node(self, value: Any, depth: int = 0, inline_bytes: int = _INLINE_BYTES) -> Node:
@@ -134,7 +118,7 @@ class Batch:
         if extra := message.__pydantic_extra__:
             fields = fields | extra
         try:
-            if version := self._stored[MESSAGES].get(digest(freeze(fields))):
+            if version := self.thread.versions.get(Piece(MESSAGES, marshal.dumps(fields, 2))):
                 return {"@": version}
         except ValueError:
             pass  # Not plain data.

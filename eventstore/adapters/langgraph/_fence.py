@@ -12,18 +12,20 @@ from typing import Any, Literal, NamedTuple, Self
 
 from langchain_core.runnables import RunnableConfig
 
-from eventstore._model.section import Item
-from eventstore.adapters.langgraph._thread import Key, Thread
+from eventstore.adapters.langgraph._layout import Key, Record
+from eventstore.adapters.langgraph._thread import Thread
 
 
 class Mark(NamedTuple):
     """`read` is "head" for a read of the latest checkpoint. A read by id is "tip" if it found
-    the latest one, and else "past": whatever builds on that is a fork on purpose."""
+    the latest one, and else "past": whatever builds on that is a fork on purpose. `version` is the
+    thread's at the read, and `since` is the checkpoint's."""
 
     read: Literal["head", "tip", "past"]
     ns: str
     checkpoint_id: str | None
     version: int
+    since: int
     run: str | None
 
 
@@ -32,6 +34,7 @@ class _MarkedId(str):
     make equal snapshots unequal, and be stored and sent back long after it was true."""
 
     mark: Mark
+    held: object  # What must live as long as the run.
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -40,14 +43,15 @@ class _MarkedId(str):
         return str, (str(self),)
 
 
-def marked_id(thread: Thread, record: Item, *, by_id: bool) -> str:
-    ns, checkpoint_id = record.data["ns"], record.data["checkpoint"]
+def marked_id(thread: Thread, record: Record, *, by_id: bool, held: object = None) -> str:
     marked = _MarkedId(thread.id)
+    marked.held = held
     marked.mark = Mark(
-        "head" if not by_id else "tip" if thread.find(ns, None) is record else "past",
-        ns,
-        checkpoint_id,
-        thread.fold.version,
+        "head" if not by_id else "tip" if thread.heads[record.ns] is record else "past",
+        record.ns,
+        record.checkpoint_id,
+        thread.version,
+        record.since,
         os.urandom(8).hex(),
     )
     return marked
@@ -62,7 +66,7 @@ def mark_of(config: RunnableConfig, ns: str) -> Mark | None:
     # Only a graph fills in the recursion limit. Its read found nothing to mark: the namespace
     # was empty, or, for a subgraph under time travel, was empty at that time.
     if "recursion_limit" in config and not configurable.get("__pregel_replay_state"):
-        return Mark("head", ns, None, 0, None)
+        return Mark("head", ns, None, 0, 1, None)
     return None
 
 
@@ -70,15 +74,15 @@ def checkpoint_refusal(
     thread: Thread, mark: Mark, parent_id: str | None, metadata: Any
 ) -> str | None:
     """Why the run may not add a child to this checkpoint, if it may not."""
-    head = thread.find(mark.ns, None)
+    head = thread.heads.get(mark.ns)
     if mark.run is None and head is None and metadata.get("step", 0) < 0:
         return None  # The first of a thread, whatever id the caller made up for its parent.
     if parent_id is None:
         is_copy = metadata.get("source") == "fork"
         return None if head is None or is_copy else "another run started the thread first"
-    if thread.find(mark.ns, parent_id) is None:
+    if (mark.ns, parent_id) not in thread.checkpoints:
         return f"checkpoint {parent_id} was deleted, or never stored"
-    if mark.read == "head" and head is not None and head.data["checkpoint"] != parent_id:
+    if mark.read == "head" and head is not None and head.checkpoint_id != parent_id:
         return _moved(parent_id)
     return _rivalry(thread, mark, (mark.ns, parent_id))
 
@@ -88,11 +92,11 @@ def writes_refusal(thread: Thread, mark: Mark, key: Key) -> str | None:
 
     They need the fence too: a `DeltaChannel` is rebuilt from them, and a resume lives in them.
     """
-    head = thread.find(mark.ns, None)
+    head = thread.heads.get(mark.ns)
     if head is None:
         return None if mark.run is None else "the thread was deleted"
-    children = thread.checkpoints.children.get(key, ())
-    if any(child.data["run"] == mark.run and child.written > mark.version for child in children):
+    children = thread.children.get(key, ())
+    if any(child.run == mark.run and child.version > mark.version for child in children):
         return None  # The run has already won this step.
     if mark.read == "head" and _has_rival([head], mark):
         return _moved(key[1])
@@ -102,15 +106,15 @@ def writes_refusal(thread: Thread, mark: Mark, key: Key) -> str | None:
 def _rivalry(thread: Thread, mark: Mark, key: Key) -> str | None:
     if mark.read == "past" and key[1] == mark.checkpoint_id:
         return None
-    if _has_rival(thread.checkpoints.children.get(key, ()), mark):
+    if _has_rival(thread.children.get(key, ()), mark):
         return _moved(key[1])
-    if _has_rival(thread.write_records.get(key, ()), mark):
+    if _has_rival(thread.writes.get(key, ()), mark):
         return f"another run is working on checkpoint {key[1]}"
     return None
 
 
-def _has_rival(records: Iterable[Item], mark: Mark) -> bool:
-    return any(each.written > mark.version and each.data["run"] != mark.run for each in records)
+def _has_rival(records: Iterable[Record], mark: Mark) -> bool:
+    return any(each.version > mark.version and each.run != mark.run for each in records)
 
 
 def _moved(checkpoint_id: str) -> str:

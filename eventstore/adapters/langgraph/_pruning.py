@@ -1,23 +1,21 @@
 """Taking checkpoints out of a thread, or destroying it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from eventstore._log import erasure
-from eventstore._model.changes import Remove
-from eventstore._model.errors import InvalidInput, NotFound
-from eventstore._model.section import Item
-from eventstore._runtime.effects import Op
-from eventstore.adapters.langgraph._layout import CHECKPOINTS, WRITES
-from eventstore.adapters.langgraph._reading import delta_ancestors, metadata_of
-from eventstore.adapters.langgraph._thread import Key, Thread, key_of, references
-from eventstore.adapters.langgraph._threads import ThreadIds, Threads, check_thread_id
+from eventstore import InvalidInput, NotFound, Remove
+from eventstore.adapters.langgraph._layout import CHECKPOINTS, MESSAGES, VALUES, WRITES, Record
+from eventstore.adapters.langgraph._operations import Op
+from eventstore.adapters.langgraph._reading import delta_channels, metadata_of
+from eventstore.adapters.langgraph._thread import Thread
+from eventstore.adapters.langgraph._threads import Threads, check_thread_id
 
 
 def delete_thread(threads: Threads, thread_id: object) -> Op[None]:
-    stream = threads.stream(check_thread_id(thread_id))
+    thread_id = check_thread_id(thread_id)
     with suppress(NotFound):
-        yield from erasure.erase(threads.scope, stream)
+        yield lambda store: store.erase(threads.prefix + thread_id)
+    threads.cache.take(threads.cache.slot(thread_id))
 
 
 def prune(threads: Threads, thread_ids: Sequence[str], strategy: str) -> Op[None]:
@@ -27,20 +25,18 @@ def prune(threads: Threads, thread_ids: Sequence[str], strategy: str) -> Op[None
         if strategy == "delete":
             yield from delete_thread(threads, thread_id)
         else:
-            yield from threads.change(thread_id, _Removal(_is_head))
+            yield from _remove(threads, thread_id, _is_head)
 
 
 def delete_for_runs(threads: Threads, run_ids: Sequence[str]) -> Op[None]:
     doomed = {str(run_id) for run_id in _listed(run_ids, "run_ids")}
 
-    def stays(thread: Thread, record: Item) -> bool:
+    def stays(thread: Thread, record: Record) -> bool:
         run_id = metadata_of(thread, record).get("run_id")
         return run_id is None or str(run_id) not in doomed
 
-    thread_ids = ThreadIds(threads)
-    while doomed and (page := (yield from thread_ids.next_page())) is not None:
-        for thread_id in page:
-            yield from threads.change(thread_id, _Removal(stays))
+    for thread_id in (yield from threads.ids()) if doomed else ():
+        yield from _remove(threads, thread_id, stays)
 
 
 def _listed(ids: Sequence[str], what: str) -> Sequence[str]:
@@ -49,56 +45,37 @@ def _listed(ids: Sequence[str], what: str) -> Sequence[str]:
     return ids
 
 
-def _is_head(thread: Thread, record: Item) -> bool:
-    return thread.find(record.data["ns"], None) is record
+def _is_head(thread: Thread, record: Record) -> bool:
+    return thread.heads[record.ns] is record
 
 
-class _Removal:
-    """A plan to take out the checkpoints that do not stay, and the pieces that only they use."""
+def _remove(threads: Threads, thread_id: str, stays: Callable[[Thread, Record], bool]) -> Op[None]:
+    """Take out the checkpoints that do not stay, and the pieces that only they use."""
+    has_begun = False
 
-    def __init__(self, stays: Callable[[Thread, Item], bool]) -> None:
-        self._stays = stays
-        self._has_begun = False
+    def work(thread: Thread) -> Op[None]:
+        nonlocal has_begun
+        yield from thread.read_back()
+        checkpoints = thread.checkpoints.values()
+        yield from thread.load(*(record.fields()["metadata"] for record in checkpoints))
+        kept = [record for record in checkpoints if stays(thread, record)]
+        doomed = thread.checkpoints.keys() - {record.key for record in kept}
+        # A kept checkpoint's `DeltaChannel` would read short without its ancestors.
+        for record in [each for each in kept if (each.ns, each.parent_id) in doomed]:
+            for channel in delta_channels(metadata_of(thread, record), record.channels):
+                ancestors = thread.ancestors(record.ns, record.parent_id, channel)
+                doomed -= {ancestor.key for ancestor in ancestors}
+        if not doomed and not has_begun:
+            return
+        has_begun = True
+        records = [record for record in thread.records if record.key not in doomed]
+        yield from thread.load(*map(Record.fields, records))
+        used = thread.reachable(records) | {record.version for record in records}
+        state = (yield lambda s: s.snapshot(thread.stream, at=thread.version))[thread.stream]
+        # Each goes only after all that refers to it, in case this takes several commits.
+        pieces = state.fragments(MESSAGES) + state.fragments(VALUES)
+        pieces.sort(key=lambda piece: -piece.version)
+        fragments = state.fragments(WRITES) + state.fragments(CHECKPOINTS) + pieces
+        yield from thread.commit([Remove(f.id) for f in fragments if f.version not in used])
 
-    def __call__(self, thread: Thread) -> list[Remove]:
-        by_key = thread.checkpoints.by_key
-        kept = [record for record in by_key.values() if self._stays(thread, record)]
-        doomed = by_key.keys() - set(map(key_of, kept))
-        doomed.difference_update(_rebuilt_from(thread, kept, doomed))
-        if not doomed and not self._has_begun:
-            return []
-        self._has_begun = True
-        records = thread.items(WRITES) + thread.items(CHECKPOINTS)
-        used = _pieces_used(thread, (each for each in records if key_of(each) not in doomed))
-        # Pieces go only after all that refers to them, in case this takes several commits.
-        gone = [each for each in records if key_of(each) in doomed]
-        pieces = thread.messages | thread.values
-        gone += (pieces[version] for version in sorted(pieces.keys() - used, reverse=True))
-        return [Remove(item.id(thread.fold.stream)) for item in gone]
-
-
-def _rebuilt_from(thread: Thread, kept: list[Item], doomed: set[Key]) -> list[Key]:
-    """The ancestors without which a kept checkpoint's `DeltaChannel` would read short."""
-    needed: list[Key] = []
-    for record in kept:
-        if (record.data["ns"], record.data["parent"]) in doomed:  # Else its parent speaks for it.
-            for channel in _delta_channels(thread, record):
-                needed += map(key_of, delta_ancestors(thread, record, channel))
-    return needed
-
-
-def _delta_channels(thread: Thread, record: Item) -> Iterator[str]:
-    held = dict(record.data["values"])
-    counted = metadata_of(thread, record).get("counters_since_delta_snapshot") or ()
-    return (channel for channel in counted if channel not in held)
-
-
-def _pieces_used(thread: Thread, records: Iterable[Item]) -> set[int]:
-    used: set[int] = set()
-    pending = [version for record in records for version in references(record.data)]
-    while pending:
-        if (version := pending.pop()) not in used:
-            used.add(version)
-            if version in thread.values:
-                pending += references(thread.values[version].data)
-    return used
+    return threads.use(thread_id, work)

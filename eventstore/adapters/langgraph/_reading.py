@@ -1,107 +1,137 @@
 """Checkpoint tuples, histories and listings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import CheckpointTuple, DeltaChannelHistory, PendingWrite
+from langgraph.checkpoint.base import (
+    CheckpointTuple,
+    DeltaChannelHistory,
+    PendingWrite,
+    writes_sort_key,
+)
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
-from eventstore._model.section import Item
-from eventstore._runtime.effects import Op, Pages
 from eventstore.adapters.langgraph import _transcripts
 from eventstore.adapters.langgraph._decoding import REDACTED, decode, decode_members
 from eventstore.adapters.langgraph._fence import marked_id
-from eventstore.adapters.langgraph._thread import Thread, key_of
-from eventstore.adapters.langgraph._threads import ThreadIds, Threads, locate
+from eventstore.adapters.langgraph._layout import Key, Node, Record
+from eventstore.adapters.langgraph._operations import Op
+from eventstore.adapters.langgraph._thread import Moved, Thread
+from eventstore.adapters.langgraph._threads import Threads, locate
 
 
 def config_of(thread_id: str, ns: str, checkpoint_id: str) -> RunnableConfig:
-    return {
-        "configurable": {
-            "thread_id": thread_id,
-            "checkpoint_ns": ns,
-            "checkpoint_id": checkpoint_id,
-        }
-    }
+    place = {"thread_id": thread_id, "checkpoint_ns": ns, "checkpoint_id": checkpoint_id}
+    return {"configurable": place}
 
 
-def metadata_of(thread: Thread, record: Item) -> Any:
-    metadata = decode(thread, record.data["metadata"])
+def metadata_of(thread: Thread, record: Record) -> Any:
+    metadata = decode(thread, record.fields()["metadata"])
     return {} if metadata is REDACTED else metadata
+
+
+def delta_channels(metadata: Any, held: Container[str]) -> list[str]:
+    """The channels of a checkpoint that must be rebuilt from its ancestors."""
+    counted = metadata.get("counters_since_delta_snapshot") or ()
+    return [channel for channel in counted if channel not in held]
 
 
 def get_tuple(threads: Threads, config: RunnableConfig) -> Op[CheckpointTuple | None]:
     thread_id, ns, checkpoint_id = locate(config)
-    thread = yield from threads.read(thread_id)
-    record = thread.find(ns, checkpoint_id)
-    return None if record is None else _tuple(thread, record, by_id=checkpoint_id is not None)
+    # A run holds what it has read until it ends, however small the cache is.
+    held = threads.cache.slot(thread_id) if "__pregel_runtime" in config["configurable"] else None
+
+    def work(thread: Thread) -> Op[CheckpointTuple | None]:
+        if not ns:
+            thread.trim()
+        record = yield from thread.find(ns, None)
+        if checkpoint_id:
+            record = yield from thread.find(ns, checkpoint_id)
+        return record and (yield from _tuple(thread, record, by_id=bool(checkpoint_id), held=held))
+
+    return threads.use(thread_id, work)
 
 
-def _tuple(thread: Thread, record: Item, *, by_id: bool) -> CheckpointTuple:
-    (ns, checkpoint_id), parent_id = key_of(record), record.data["parent"]
-    checkpoint = decode(thread, record.data["header"])
-    checkpoint.update(
-        id=checkpoint_id, channel_values=decode_members(thread, record.data["values"])
-    )
+def _tuple(
+    thread: Thread, record: Record, *, by_id: bool, held: object = None
+) -> Op[CheckpointTuple]:
+    fields, writes = record.fields(), _writes(thread, record)
+    yield from thread.load(fields, writes)
+    checkpoint = decode(thread, fields["header"])
+    checkpoint["id"] = record.checkpoint_id
+    checkpoint["channel_values"] = decode_members(thread, fields["values"])
     return CheckpointTuple(
-        config_of(marked_id(thread, record, by_id=by_id), ns, checkpoint_id),
+        config_of(marked_id(thread, record, by_id=by_id, held=held), *record.key),
         checkpoint,
         metadata_of(thread, record),
-        config_of(thread.id, ns, parent_id) if parent_id else None,
-        _pending_writes(thread, record),
+        config_of(thread.id, record.ns, record.parent_id) if record.parent_id else None,
+        _decode_writes(thread, writes),
     )
 
 
-def _pending_writes(thread: Thread, record: Item, channel: str | None = None) -> list[PendingWrite]:
-    writes = (
-        (write.task, write.channel, decode(thread, write.node))
-        for write in thread.writes(key_of(record))
-        if channel in (None, write.channel)
-    )
-    return [write for write in writes if write[2] is not REDACTED]
+def _writes(thread: Thread, checkpoint: Record) -> list[list[Node]]:
+    """[task, channel, node]: a task's first write at a position; of interrupts, its last."""
+    found: dict[tuple[str, int], tuple[Any, list[Node]]] = {}
+    for fields in map(Record.fields, thread.writes.get(checkpoint.key, ())):
+        task = fields["task"]
+        for position, channel, node in fields["writes"]:
+            if position < 0 or (task, position) not in found:
+                order = writes_sort_key(fields["path"], task, position)
+                found[task, position] = order, [task, channel, node]
+    return [write for _, write in sorted(found.values(), key=lambda pair: pair[0])]
+
+
+def _decode_writes(thread: Thread, writes: list[list[Node]]) -> list[PendingWrite]:
+    decoded = ((task, channel, decode(thread, node)) for task, channel, node in writes)
+    return [write for write in decoded if write[2] is not REDACTED]
 
 
 def get_transcript(
     threads: Threads, config: RunnableConfig, ref: _TranscriptRef
 ) -> Op[_Transcript]:
     thread_id, ns, _ = locate(config)
-    return _transcripts.read((yield from threads.read(thread_id)), ns, ref)
+    return threads.use(thread_id, lambda thread: _transcripts.read(thread, ns, ref))
 
 
 def delta_histories(
     threads: Threads, config: RunnableConfig, channels: Sequence[str]
 ) -> Op[dict[str, DeltaChannelHistory]]:
     thread_id, ns, checkpoint_id = locate(config)
-    thread = yield from threads.read(thread_id)
-    record = thread.find(ns, checkpoint_id)
-    return {channel: _delta_history(thread, record, channel) for channel in channels}
+
+    def work(thread: Thread) -> Op[dict[str, DeltaChannelHistory]]:
+        histories: dict[str, DeltaChannelHistory] = {name: {"writes": []} for name in channels}
+        if record := (yield from thread.find(ns, checkpoint_id)):
+            for channel in channels:
+                histories[channel] = yield from _delta_history(thread, record, channel)
+        return histories
+
+    return threads.use(thread_id, work)
 
 
-def _delta_history(thread: Thread, record: Item | None, channel: str) -> DeltaChannelHistory:
-    history: DeltaChannelHistory = {"writes": []}
-    ancestors = [] if record is None else delta_ancestors(thread, record, channel)
-    for ancestor in reversed(ancestors):
-        history["writes"] += _pending_writes(thread, ancestor, channel)
-    if ancestors and channel in (nodes := dict(ancestors[-1].data["values"])):
-        seed = decode(thread, nodes[channel])
-        if seed is not REDACTED:
-            history["seed"] = seed
+def _delta_history(thread: Thread, record: Record, channel: str) -> Op[DeltaChannelHistory]:
+    def oldest() -> Record | None:
+        last = [record, *thread.ancestors(record.ns, record.parent_id, channel)][-1]
+        return last if not last.parent_id or (last != record and channel in last.channels) else None
+
+    yield from thread.search(record.ns, oldest)
+    ancestors = thread.ancestors(record.ns, record.parent_id, channel)[::-1]
+    yield from thread.read_back(min(each.since for each in [record, *ancestors]))
+    writes = [write for each in ancestors for write in _writes(thread, each) if write[1] == channel]
+    seeds = [
+        node for each in ancestors[:1] for name, node in each.fields()["values"] if name == channel
+    ]
+    yield from thread.load(writes, seeds)
+    history: DeltaChannelHistory = {"writes": _decode_writes(thread, writes)}
+    if seeds and (seed := decode(thread, seeds[0])) is not REDACTED:
+        history["seed"] = seed
     return history
 
 
-def delta_ancestors(thread: Thread, record: Item, channel: str) -> list[Item]:
-    """Those that a `DeltaChannel` is rebuilt from: back to the first that holds its value."""
-    found = []
-    for ancestor in thread.ancestors(record):
-        found.append(ancestor)
-        if channel in dict(ancestor.data["values"]):
-            break
-    return found
-
-
-class Listing(Pages[CheckpointTuple]):
-    """A thread at a time, each newest first. A tuple is built only when it is asked for."""
+class Listing:
+    """The tuples that `list` asks for: a thread at a time, each newest first, read on demand."""
 
     def __init__(
         self,
@@ -118,41 +148,65 @@ class Listing(Pages[CheckpointTuple]):
         self._wanted = wanted or {}
         self._before = (before or {}).get("configurable", {}).get("checkpoint_id")
         self._left = float("inf") if limit is None else limit
-        is_one = config is not None and "thread_id" in configurable
-        self._ids: Iterator[str] = iter([locate(config)[0]] if config and is_one else ())
-        self._more_ids = None if is_one else ThreadIds(threads)
+        self._ids = iter([locate(config)[0]]) if config and "thread_id" in configurable else None
+        self._thread: Thread | None = None
 
-    def next_page(self) -> Op[Iterator[CheckpointTuple] | None]:
+    def next(self) -> Op[CheckpointTuple | None]:
+        if self._ids is None:
+            self._ids = iter((yield from self._threads.ids()))
         while self._left > 0:
-            if (thread_id := next(self._ids, None)) is not None:
-                return self._tuples((yield from self._threads.read(thread_id)))
-            if self._more_ids is None or (page := (yield from self._more_ids.next_page())) is None:
-                break
-            self._ids = iter(page)
+            with suppress(Moved):  # The thread was erased meanwhile.
+                if self._thread is None:
+                    if (thread_id := next(self._ids, None)) is None:
+                        break
+                    yield from self._start((yield from self._threads.open(thread_id)))
+                if self._thread and (found := (yield from self._next_of(self._thread))):
+                    self._left -= 1
+                    return found
+            self._thread = None
         return None
 
-    def _tuples(self, thread: Thread) -> Iterator[CheckpointTuple]:
-        by_key = thread.checkpoints.by_key
-        places = {key: place for place, key in enumerate(by_key)} if self._before else {}
-        bound = next((key for key in places if key[1] == self._before), None)
-        for key, record in reversed(by_key.items()):
-            if self._left <= 0:
-                return
-            ns, checkpoint_id = key
-            if (
-                self._ns not in (None, ns)
-                or (self._checkpoint_id or checkpoint_id) != checkpoint_id
-            ):
-                continue
-            metadata = metadata_of(thread, record)
-            if bound is not None:
-                # A subgraph can save before the parent's checkpoint that it runs under has
-                # landed, so its place is that checkpoint's.
-                under = bound[0], (metadata.get("parents") or {}).get(bound[0], "")
-                if places.get(under, places[key]) >= places[bound]:
-                    continue
-            elif self._before and checkpoint_id >= self._before:  # Not in the log: only ids tell.
-                continue
-            if all(metadata.get(name) == value for name, value in self._wanted.items()):
-                self._left -= 1
-                yield _tuple(thread, record, by_id=True)
+    def _start(self, thread: Thread) -> Op[None]:
+        def bound() -> Record | None:
+            named = (r for r in thread.checkpoints.values() if r.checkpoint_id == self._before)
+            return next(named, None)
+
+        self._thread = thread
+        self._bound = (yield from thread.search("", bound)) if self._before else None
+        self._seen: set[Key] = set()
+        self._page: Iterator[Record] = iter(())
+        self._has_more = True
+
+    def _next_of(self, thread: Thread) -> Op[CheckpointTuple | None]:
+        while True:
+            for record in self._page:
+                self._seen.add(record.key)
+                if (yield from self._matches(thread, record)):
+                    if self._checkpoint_id and self._ns is not None:
+                        self._page, self._has_more = iter(()), False
+                    return (yield from _tuple(thread, record, by_id=True))
+            if not self._has_more:
+                return None
+            self._has_more = yield from thread.read_more(self._ns or "")
+            unseen = [r for r in reversed(thread.checkpoints.values()) if r.key not in self._seen]
+            # A record's place and writes are known once all that bears on it has been read.
+            start = thread.start if self._has_more else 0
+            self._page = takewhile(lambda r, start=start: r.since >= start, unseen)  # type: ignore[misc]
+
+    def _matches(self, thread: Thread, record: Record) -> Op[bool]:
+        if self._ns not in (None, record.ns):
+            return False
+        if self._checkpoint_id and self._checkpoint_id != record.checkpoint_id:
+            return False
+        yield from thread.load(record.fields()["metadata"])
+        metadata = metadata_of(thread, record)
+        if (bound := self._bound) is not None:
+            # A subgraph can save before the parent's checkpoint that it runs under has landed,
+            # so its place is that checkpoint's.
+            if outer_id := (metadata.get("parents") or {}).get(bound.ns):
+                record = (yield from thread.find(bound.ns, outer_id)) or record
+            if thread.places[record.key] >= thread.places[bound.key]:
+                return False
+        elif self._before and record.checkpoint_id >= self._before:  # Not stored: only ids tell.
+            return False
+        return all(metadata.get(name) == value for name, value in self._wanted.items())

@@ -1,7 +1,6 @@
 """`EventStoreSaver`: LangGraph's sync and async methods, as shells over the same operations."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from types import TracebackType
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -16,17 +15,13 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
-from eventstore._async_store import AsyncStore
-from eventstore._model.errors import InvalidInput
-from eventstore._model.names import Prefix
-from eventstore._postgres.address import Address
-from eventstore._runtime.effects import arun, run
-from eventstore._runtime.self_wait import Holds
-from eventstore._store import Store
-from eventstore._turn.lifecycle import TurnCore, TurnOptions
+from eventstore import AsyncStore, Prefix, Store
 from eventstore.adapters.langgraph import _copying, _pruning, _reading, _writing
 from eventstore.adapters.langgraph._layout import Serde
-from eventstore.adapters.langgraph._threads import Gates, Threads, check_thread_id, locate
+from eventstore.adapters.langgraph._operations import Lease, Runner
+from eventstore.adapters.langgraph._threads import Cache, Threads, check_thread_id, locate
+
+_MOST_CACHE_BYTES = 64 * 2**20  # Each saver has a cache, and a miss costs only two round trips.
 
 
 class EventStoreSaver(BaseCheckpointSaver[Any]):
@@ -42,16 +37,10 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         prefix: str = "langgraph/",
         serde: SerializerProtocol | None = None,
     ) -> None:
-        if not isinstance(store, Store | AsyncStore):
-            raise InvalidInput(f"expected a Store or an AsyncStore, not {type(store).__name__}")
         super().__init__(serde=serde)
-        scope = store._scope
-        scope.refuse_in_callers_transaction("a saver, which LangGraph calls in the background,")
-        self._prefix = scope.stream_name(Prefix(prefix).path)
-        self._gates = Gates()
-        self._scopes = {scope.is_async: scope}
-        if isinstance(scope.target, Address):  # Our own pool serves both kinds of caller.
-            self._scopes[not scope.is_async] = scope.for_other_kind(Holds(not scope.is_async))
+        self._runner = Runner(store)
+        self._prefix = store.limits.check_name(Prefix(prefix).path, "a prefix")
+        self._cache = Cache(min(store.cache_bytes, _MOST_CACHE_BYTES))
 
     def stream(self, thread: RunnableConfig | str) -> str:
         """The name of the stream that holds a thread, given its id or a config."""
@@ -60,19 +49,15 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
 
     def lease(
         self, thread: RunnableConfig | str, *, wait_timeout: float = 120, max_duration: float = 900
-    ) -> "_Lease":
+    ) -> Lease:
         """For `with` or `async with` around a run: other leased runs of the thread wait."""
-        stream = self.stream(thread)
-        options = TurnOptions(
-            stale_ok=[stream], wait_timeout=wait_timeout, max_duration=max_duration
-        )
-        return _Lease(self, stream, options)
+        return Lease(self._runner, self.stream(thread), wait_timeout, max_duration)
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return run(_reading.get_tuple(self._sync, config))
+        return self._runner.run(_reading.get_tuple(self._threads, config))
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return await arun(_reading.get_tuple(self._async, config))
+        return await self._runner.arun(_reading.get_tuple(self._threads, config))
 
     def list(
         self,
@@ -82,9 +67,11 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
-        return _reading.Listing(self._sync, config, filter, before, limit).each()
+        listing = _reading.Listing(self._threads, config, filter, before, limit)
+        while found := self._runner.run(listing.next()):
+            yield found
 
-    def alist(
+    async def alist(
         self,
         config: RunnableConfig | None,
         *,
@@ -92,7 +79,9 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> AsyncIterator[CheckpointTuple]:
-        return _reading.Listing(self._async, config, filter, before, limit).aeach()
+        listing = _reading.Listing(self._threads, config, filter, before, limit)
+        while found := await self._runner.arun(listing.next()):
+            yield found
 
     def put(
         self,
@@ -101,7 +90,9 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        return run(_writing.put(self._sync, config, checkpoint, metadata, new_versions))
+        return self._runner.run(
+            _writing.put(self._threads, config, checkpoint, metadata, new_versions)
+        )
 
     async def aput(
         self,
@@ -110,7 +101,9 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        return await arun(_writing.put(self._async, config, checkpoint, metadata, new_versions))
+        return await self._runner.arun(
+            _writing.put(self._threads, config, checkpoint, metadata, new_versions)
+        )
 
     def put_writes(
         self,
@@ -119,7 +112,7 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         task_id: str,
         task_path: str = "",
     ) -> None:
-        run(_writing.put_writes(self._sync, config, writes, task_id, task_path))
+        self._runner.run(_writing.put_writes(self._threads, config, writes, task_id, task_path))
 
     async def aput_writes(
         self,
@@ -128,57 +121,61 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         task_id: str,
         task_path: str = "",
     ) -> None:
-        await arun(_writing.put_writes(self._async, config, writes, task_id, task_path))
+        await self._runner.arun(
+            _writing.put_writes(self._threads, config, writes, task_id, task_path)
+        )
 
     def get_transcript(self, *, config: RunnableConfig, ref: _TranscriptRef) -> _Transcript:
-        return run(_reading.get_transcript(self._sync, config, ref))
+        return self._runner.run(_reading.get_transcript(self._threads, config, ref))
 
     async def aget_transcript(self, *, config: RunnableConfig, ref: _TranscriptRef) -> _Transcript:
-        return await arun(_reading.get_transcript(self._async, config, ref))
+        return await self._runner.arun(_reading.get_transcript(self._threads, config, ref))
 
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, DeltaChannelHistory]:
-        return run(_reading.delta_histories(self._sync, config, channels))
+        return self._runner.run(_reading.delta_histories(self._threads, config, channels))
 
     async def aget_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, DeltaChannelHistory]:
-        return await arun(_reading.delta_histories(self._async, config, channels))
+        return await self._runner.arun(_reading.delta_histories(self._threads, config, channels))
 
     def delete_thread(self, thread_id: str) -> None:
         """Erase the thread's stream, which destroys its content for good."""
-        run(_pruning.delete_thread(self._sync, thread_id))
+        self._runner.run(_pruning.delete_thread(self._threads, thread_id))
 
     async def adelete_thread(self, thread_id: str) -> None:
-        await arun(_pruning.delete_thread(self._async, thread_id))
+        await self._runner.arun(_pruning.delete_thread(self._threads, thread_id))
 
     def delete_for_runs(self, run_ids: Sequence[str]) -> None:
         """Take the runs' checkpoints out of every thread. The log keeps their events."""
-        run(_pruning.delete_for_runs(self._sync, run_ids))
+        self._runner.run(_pruning.delete_for_runs(self._threads, run_ids))
 
     async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
-        await arun(_pruning.delete_for_runs(self._async, run_ids))
+        await self._runner.arun(_pruning.delete_for_runs(self._threads, run_ids))
 
     def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
         """With "keep_latest" the log keeps the events; "delete" is `delete_thread`."""
-        run(_pruning.prune(self._sync, thread_ids, strategy))
+        self._runner.run(_pruning.prune(self._threads, thread_ids, strategy))
 
     async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
-        await arun(_pruning.prune(self._async, thread_ids, strategy))
+        await self._runner.arun(_pruning.prune(self._threads, thread_ids, strategy))
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
-        run(_copying.copy_thread(self._sync, source_thread_id, target_thread_id))
+        self._runner.run(_copying.copy_thread(self._threads, source_thread_id, target_thread_id))
 
     async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
-        await arun(_copying.copy_thread(self._async, source_thread_id, target_thread_id))
+        await self._runner.arun(
+            _copying.copy_thread(self._threads, source_thread_id, target_thread_id)
+        )
 
     def copy_from(self, source: BaseCheckpointSaver[Any], thread_id: str) -> int:
         """Copy a thread from another saver, and return how many checkpoints were new here."""
-        return run(_copying.copy_from(self._sync, source, thread_id))
+        return self._runner.run(_copying.copy_from(self._threads, source, thread_id))
 
     async def acopy_from(self, source: BaseCheckpointSaver[Any], thread_id: str) -> int:
-        return await arun(_copying.copy_from(self._async, source, thread_id))
+        return await self._runner.arun(_copying.copy_from(self._threads, source, thread_id))
 
     def get_next_version(self, current: Any, channel: None) -> Any:
         """Integers; a copied thread goes on in the padded text that other savers use."""
@@ -187,53 +184,6 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         return 1 if current is None else current + 1
 
     @property
-    def _sync(self) -> Threads:
-        return self._threads(is_async=False)
-
-    @property
-    def _async(self) -> Threads:
-        return self._threads(is_async=True)
-
-    def _threads(self, *, is_async: bool) -> Threads:
-        if (scope := self._scopes.get(is_async)) is None:
-            raise InvalidInput(
-                "a store on a SQLAlchemy engine serves one kind of call: "
-                + ("use invoke, not ainvoke" if is_async else "use ainvoke, not invoke")
-                + ", and likewise for the other methods; or open the store from a URL"
-            )
+    def _threads(self) -> Threads:
         # Made anew each time: LangGraph copies a saver to give it another serializer.
-        return Threads(scope, self._prefix, Serde(self.serde), self._gates)
-
-
-class _Lease:
-    """A queued turn that writes nothing itself. The fence, not the lease, keeps writes safe."""
-
-    def __init__(self, saver: EventStoreSaver, stream: str, options: TurnOptions) -> None:
-        self._saver = saver
-        self._stream = stream
-        self._options = options
-        self._turn: TurnCore | None = None
-
-    def _open(self, threads: Threads) -> TurnCore:
-        if self._turn is not None:
-            raise InvalidInput("this lease was already used; call `lease` for each run")
-        self._turn = TurnCore(threads.scope, self._stream, self._options)
-        return self._turn
-
-    def __enter__(self) -> None:
-        run(self._open(self._saver._sync).open())
-
-    def __exit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        if self._turn is not None:
-            run(self._turn.close(error))
-
-    async def __aenter__(self) -> None:
-        await arun(self._open(self._saver._async).open())
-
-    async def __aexit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        if self._turn is not None:
-            await arun(self._turn.close(error))
+        return Threads(self._prefix, Serde(self.serde), self._cache)

@@ -1,178 +1,307 @@
-"""One thread at one version, indexed. A later version extends the indexes of an earlier one."""
+"""The part of a thread that has been read: its newest records, and some of their pieces."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+import json
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
-from langgraph.checkpoint.base import writes_sort_key
-
-from eventstore._model.errors import SchemaMismatch
-from eventstore._model.fold import Fold
-from eventstore._model.section import Item
+from eventstore import Add, Conflict, Excerpt, NotFound, Remove, SchemaMismatch
 from eventstore.adapters.langgraph._layout import (
     CHECKPOINTS,
     FORMAT,
     MESSAGES,
     VALUES,
     WRITES,
+    Key,
     Node,
+    Piece,
+    Record,
     Serde,
-    digest,
     freeze,
+    namespace_id,
+    references,
     tag_of,
+    thaw,
 )
+from eventstore.adapters.langgraph._operations import Op
 
-T = TypeVar("T")
-Key = tuple[str, str]  # A namespace, and the id of a checkpoint or a transcript.
-
-
-class Checkpoints(NamedTuple):
-    by_key: dict[Key, Item]  # In the log's order.
-    heads: dict[str, Item]  # By namespace.
-    children: dict[Key, tuple[Item, ...]]
-    transcripts: dict[Key, tuple[int, list[Node]]]  # The highest head of each, and its entries.
+_RECORDS = (CHECKPOINTS, WRITES)
+_NEWEST = 3  # Records that usually hold the latest checkpoint and its writes.
+_PAGE = 1_000
+_WORTH_TRIMMING = 64
+# What an entry and its places in the indexes take in memory, besides its frozen bytes.
+_THREAD_BYTES, _RECORD_BYTES, _PIECE_BYTES = 2_500, 750, 230
 
 
-class Write(NamedTuple):
-    path: str
-    task: str
-    position: int
-    channel: str
-    node: Node
+class Moved(Exception):
+    """The thread is no longer as it was read. `pieces` were committed before that showed."""
 
-
-def key_of(record: Item) -> Key:
-    return record.data["ns"], record.data["checkpoint"]
+    def __init__(self, pieces: Iterable[int] = ()) -> None:
+        self.pieces = set(pieces)
 
 
 class Thread:
-    """What it returns is shared with the store's cache, and must not be changed."""
+    """A thread at one version. It holds all records from version `start` on, and reads back on
+    demand. The indexes speak of those records only; `find` speaks of the whole thread."""
 
-    def __init__(self, thread_id: str, fold: Fold, serde: Serde) -> None:
+    def __init__(self, thread_id: str, stream: str, serde: Serde) -> None:
         self.id = thread_id
-        self.fold = fold
+        self.stream = stream
         self.serde = serde
+        self._reset(0, None)
 
-    @cached_property
-    def checkpoints(self) -> Checkpoints:
-        return self._index(CHECKPOINTS, _with_checkpoints, Checkpoints({}, {}, {}, {}))
+    def refresh(self) -> Op[None]:
+        """Move to the present. Nothing is kept if another process has written meanwhile."""
+        found: Excerpt = yield lambda s: s.excerpt(self.stream, tail=_NEWEST, section=_RECORDS)
+        if found.head != self.head:
+            self._reset(found.version, found.head)
+            self._index(self._parse(found))
+            self.start = found.tail[0].version if len(found.tail) == _NEWEST else 1
+            self._is_indexed = not found.tail or "since" in self.records[-1].fields()
 
-    @cached_property
-    def write_records(self) -> dict[Key, tuple[Item, ...]]:
-        return self._index(WRITES, _with_writes, {})
+    def trim(self) -> None:
+        """Forget what earlier runs have left, so that memory follows the size of the state."""
+        if len(self.records) > _WORTH_TRIMMING:
+            records, is_indexed = self.records[-_NEWEST:], self._is_indexed
+            pieces = {v: self.pieces[v] for v in self.reachable(records) & self.pieces.keys()}
+            self._reset(self.version, self.head)
+            self._index(records)
+            self.start, self._is_indexed = records[0].version, is_indexed
+            for version, piece in pieces.items():
+                self._add_piece(version, piece)
 
-    @cached_property
-    def messages(self) -> dict[int, Item]:
-        return self._index(MESSAGES, _with_versions, {})
+    def size(self) -> int:
+        """About how many bytes of memory this takes."""
+        return _THREAD_BYTES + self._record_bytes + self._piece_bytes
 
-    @cached_property
-    def values(self) -> dict[int, Item]:
-        return self._index(VALUES, _with_versions, {})
+    def read_back(self, since: int = 1, count: float = math.inf) -> Op[None]:
+        """Read the records from version `since` on, or the `count` newest of those that lack."""
+        found: list[Record] = []
+        while self.start > since and len(found) < count:
+            size = int(min(count - len(found), _PAGE))
+            older = yield from self._excerpt(
+                tail=size, section=_RECORDS, before=self.start, after=since - 1
+            )
+            found[:0] = self._parse(older)
+            self.start = older.tail[0].version if len(older.tail) == size else since
+        if found:
+            self._index(found + self.records)
 
-    def versions_by_digest(self, section: str) -> dict[bytes, int]:
-        return self._index(section, _with_digests, {})
+    def read_more(self, ns: str) -> Op[bool]:
+        """Read further back, and say whether the namespace could have records there."""
+        if self.start == 1 or self.start <= (first := (yield from self.first_version(ns))):
+            return False
+        yield from self.read_back(first, 3 * len(self.records) + _NEWEST)
+        return True
 
-    def find(self, ns: str, checkpoint_id: str | None) -> Item | None:
+    def find(self, ns: str, checkpoint_id: str | None) -> Op[Record | None]:
         """The checkpoint with this id; without one, the last that the log received."""
         if checkpoint_id:
-            return self.checkpoints.by_key.get((ns, checkpoint_id))
-        return self.checkpoints.heads.get(ns)
+            return self.search(ns, lambda: self.checkpoints.get((ns, checkpoint_id)))
+        return self.search(ns, lambda: self.heads.get(ns))
 
-    def ancestors(self, record: Item) -> Iterator[Item]:
-        by_key = self.checkpoints.by_key
-        for _ in by_key:  # Bounded, as a caller of `put` can make parents form a ring.
-            if (parent := by_key.get((record.data["ns"], record.data["parent"]))) is None:
-                return
-            yield (record := parent)
+    def search(self, ns: str, look: Callable[[], Record | None]) -> Op[Record | None]:
+        """Read back until `look` finds a record, and then all that bears on that record."""
+        while (record := look()) is None or record.since < self.start:
+            if record is not None:
+                yield from self.read_back(record.since)
+            elif not (yield from self.read_more(ns)):
+                break
+        return record
 
-    def writes(self, key: Key) -> list[Write]:
-        """A task's first write at a position counts; of errors and interrupts, its last."""
-        found: dict[tuple[str, int], Write] = {}
-        for record in self.write_records.get(key, ()):
-            path, task = record.data["path"], record.data["task"]
-            for position, channel, node in record.data["writes"]:
-                if position < 0 or (task, position) not in found:
-                    found[task, position] = Write(path, task, position, channel, node)
-        return sorted(found.values(), key=lambda write: writes_sort_key(*write[:3]))
+    def first_version(self, ns: str) -> Op[int]:
+        """A version before which the namespace has no records."""
+        if not ns or not self._is_indexed:
+            return 1
+        yield from self._look_up([ns])
+        return self.namespaces[ns] or self.version + 1
+
+    def unlisted(self, ns: str) -> Op[dict[str, int]]:
+        """The namespaces to list, with their first versions, before a record is added to `ns`."""
+        names = {ns}
+        if not self._is_indexed:
+            yield from self.read_back()
+            names.update(record.ns for record in self.records)
+        yield from self._look_up(subgraphs := sorted(names - {""}))
+        since = self.version + 1 if self._is_indexed else 1
+        return {name: since for name in subgraphs if self.namespaces[name] is None}
+
+    def load(self, *nodes: Node) -> Op[None]:
+        """Read the pieces that the nodes refer to, directly or through other pieces."""
+        while wanted := sorted(references(*nodes) - self.pieces.keys()):
+            values = []
+            for start in range(0, len(wanted), _PAGE):
+                page = wanted[start : start + _PAGE]
+                found = yield from self._excerpt(fragments=page)
+                for version in page:
+                    self.pieces[version] = None
+                    fragment = found.fragments.get(version)
+                    if fragment and (section := found.sections[fragment.id]) in (MESSAGES, VALUES):
+                        content = self.serde.unseal(fragment.content)
+                        self._add_piece(version, Piece(section, freeze(content)))
+                        if section == VALUES:
+                            values.append(content)
+            nodes = tuple(values)
+
+    def load_since(self, since: int) -> Op[None]:
+        """Read the records from version `since` on, with their pieces."""
+        if since < self._loaded:
+            yield from self.read_back(since)
+            records = (each for each in self.records if since <= each.version < self._loaded)
+            yield from self.load(*map(Record.fields, records))
+            self._loaded = since
+
+    def commit(self, changes: Sequence[Add | Remove]) -> Op[None]:
+        """Store changes on top of this version, or raise `Moved`.
+
+        What one commit cannot hold takes several, so the thread must be sound after each change.
+        """
+        began, done = self.version, 0
+        limits = yield lambda store: store.limits
+        while done < len(changes):
+            part, room = list[Add | Remove](), limits.commit_bytes
+            for change in changes[done : done + limits.commit_changes]:
+                if isinstance(change, Add):
+                    change = Add(self.serde.seal(change.content), change.section, change.id)
+                    room -= len(json.dumps(change.content))  # No less than the store counts.
+                if room < 0 and part:
+                    break
+                part.append(change)
+            try:
+                receipt = yield lambda store, part=part: store.append(  # type: ignore[misc]
+                    self.stream, *part, expected_version=self.version, expected_head=self.head
+                )
+            except Conflict:
+                raise Moved(version for version in self.pieces if version > began) from None
+            for version, change in enumerate(changes[done : done + len(part)], self.version + 1):
+                if isinstance(change, Add):
+                    self._absorb(version, change)
+            self.version, self.head = receipt.version, receipt.head
+            done += len(part)
+        if any(isinstance(change, Remove) for change in changes):
+            self._reset(0, None)  # The next use reads it anew.
+
+    def value(self, version: int) -> Node:
+        """The node in a piece of the section `values`; None for any other piece."""
+        piece = self.pieces.get(version)
+        return thaw(piece.frozen) if piece and piece.section == VALUES else None
 
     def elements(self, nodes: Iterable[Node]) -> list[Node]:
         """A list's nodes, with those of its parts in their places."""
-        values, found = self.values, []
+        found = []
         for node in nodes:
-            piece = values.get(node.get("@", 0)) if type(node) is dict else None
-            if piece is not None and tag_of(piece.data) == "@part":
-                found += self.elements(piece.data["@part"])
+            if type(node) is dict and tag_of(part := self.value(node.get("@", 0))) == "@part":
+                found += self.elements(part["@part"])
             else:
                 found.append(node)
         return found
 
-    def is_redacted(self, node: Node) -> bool:
-        if tag_of(node) == "@entry":
-            node = node["@entry"][1]
-        return tag_of(node) == "@" and not (node["@"] in self.messages or node["@"] in self.values)
+    def reachable(self, records: Iterable[Record]) -> set[int]:
+        """The pieces that the records refer to, directly or through loaded pieces."""
+        found = new = references(*map(Record.fields, records))
+        while new:
+            new = references(*map(self.value, new)) - found
+            found = found | new
+        return found
 
-    def items(self, section: str, start: int = 0) -> list[Item]:
-        items = [self.serde.unseal(item) for item in self.fold.section(section).items(start)]
-        if section in (CHECKPOINTS, WRITES):
-            for item in items:
-                found = item.data.get("format") if type(item.data) is dict else None
-                if found != FORMAT:
-                    raise SchemaMismatch(
-                        f"event {item.written} of stream {self.fold.stream!r} has LangGraph "
-                        f"format {found!r}, and this version of eventstore reads format {FORMAT}"
-                    )
-        return items
+    def ancestors(self, ns: str, parent_id: str | None, channel: str) -> list[Record]:
+        """The checkpoints that a `DeltaChannel` is rebuilt from: back to one with its value."""
+        found: list[Record] = []
+        # Bounded, as a caller of `put` can make parents form a ring.
+        while parent_id and len(found) < len(self.checkpoints):
+            if (parent := self.checkpoints.get((ns, parent_id))) is None:
+                break
+            found.append(parent)
+            parent_id = None if channel in parent.channels else parent.parent_id
+        return found
 
-    def _index(self, name: str, extended: Callable[[T, list[Item]], T], empty: T) -> T:
-        section, cipher = self.fold.section(name), self.serde.cipher
-        note = extended, id(cipher)  # The note holds the cipher, so its id is not reused.
-        length, index, _ = section.notes.get(note, (0, empty, None))
-        if length < len(section):
-            index = extended(index, self.items(name, length))
-            section.notes[note] = len(section), index, cipher
-        return index  # type: ignore[no-any-return]
+    def _reset(self, version: int, head: str | None) -> None:
+        self.version, self.head = version, head
+        self.start = self._loaded = version + 1
+        self.pieces: dict[int, Piece | None] = {0: None}  # None for one that was redacted.
+        self.versions: dict[Piece, int] = {}
+        self.namespaces: dict[str, int | None] = {}
+        self._is_indexed = True
+        self._piece_bytes = 0
+        self._index([])
 
+    def _index(self, records: list[Record]) -> None:
+        self.records: list[Record] = []
+        self.checkpoints: dict[Key, Record] = {}  # In the order in which they were first put.
+        self.places: dict[Key, int] = {}  # The versions at which they were.
+        self.heads: dict[str, Record] = {}
+        self.children: dict[tuple[str, str | None], list[Record]] = defaultdict(list)
+        self.writes: dict[Key, list[Record]] = defaultdict(list)
+        self.transcripts: dict[Key, tuple[int, Record]] = {}  # Each one's highest head.
+        self.first_mention: dict[Key, int] = {}
+        self._record_bytes = 0
+        for record in records:
+            self._add_record(record)
 
-def _with_checkpoints(earlier: Checkpoints, records: list[Item]) -> Checkpoints:
-    index = Checkpoints._make(each.copy() for each in earlier)
-    for record in records:
-        key = ns, _ = key_of(record)
-        if key not in index.by_key:
-            parent = ns, record.data["parent"]
-            index.children[parent] = (*index.children.get(parent, ()), record)
-            index.heads[ns] = record
-        elif index.heads[ns] is index.by_key[key]:  # Put again, it keeps its place.
-            index.heads[ns] = record
-        index.by_key[key] = record
-        for _, node in record.data["values"]:
-            if tag_of(node) == "@transcript":
-                transcript_id, head, entries = node["@transcript"]
-                if head >= index.transcripts.get((ns, transcript_id), (0,))[0]:
-                    index.transcripts[ns, transcript_id] = head, entries
-    return index
+    def _add_record(self, record: Record) -> None:
+        key, ns = record.key, record.ns
+        self.records.append(record)
+        self.first_mention.setdefault(key, record.version)
+        self._record_bytes += _RECORD_BYTES + len(record.frozen)
+        if record.section == WRITES:
+            self.writes[key].append(record)
+            return
+        if key not in self.checkpoints:
+            self.places[key] = record.version
+            self.children[ns, record.parent_id].append(record)
+            self.heads[ns] = record
+        elif self.heads[ns].key == key:  # Put again, it keeps its place.
+            self.heads[ns] = record
+        self.checkpoints[key] = record
+        if b"@transcript" in record.frozen:
+            for _, node in record.fields()["values"]:
+                if tag_of(node) == "@transcript":
+                    transcript_id, head, _ = node["@transcript"]
+                    if head >= self.transcripts.get((ns, transcript_id), (0,))[0]:
+                        self.transcripts[ns, transcript_id] = head, record
 
+    def _add_piece(self, version: int, piece: Piece | None) -> None:
+        self.pieces[version] = piece
+        if piece is not None:
+            self.versions[piece] = version
+            self._piece_bytes += _PIECE_BYTES + len(piece.frozen)
 
-def _with_writes(
-    earlier: dict[Key, tuple[Item, ...]], records: list[Item]
-) -> dict[Key, tuple[Item, ...]]:
-    index = earlier.copy()
-    for record in records:
-        index[key_of(record)] = (*index.get(key_of(record), ()), record)
-    return index
+    def _absorb(self, version: int, added: Add) -> None:
+        if added.section in _RECORDS:
+            self._add_record(Record.parse(added.section, version, added.content))
+            self._is_indexed = "since" in added.content
+        elif added.section in (MESSAGES, VALUES):
+            self._add_piece(version, Piece(added.section, freeze(added.content)))
 
+    def _parse(self, excerpt: Excerpt) -> list[Record]:
+        records = []
+        for fragment in excerpt.tail:
+            fields = self.serde.unseal(fragment.content)
+            if (found := fields.get("format") if type(fields) is dict else None) != FORMAT:
+                raise SchemaMismatch(
+                    f"event {fragment.version} of stream {self.stream!r} has LangGraph "
+                    f"format {found!r}, and this version of eventstore reads format {FORMAT}"
+                )
+            records.append(Record.parse(excerpt.sections[fragment.id], fragment.version, fields))
+        return records
 
-def _with_versions(earlier: dict[int, Item], pieces: list[Item]) -> dict[int, Item]:
-    return earlier | {piece.origin: piece for piece in pieces}
+    def _look_up(self, namespaces: Iterable[str]) -> Op[None]:
+        if ids := {namespace_id(ns): ns for ns in namespaces if ns not in self.namespaces}:
+            found = (yield from self._excerpt(fragments=list(ids))).fragments
+            for fragment_id, ns in ids.items():
+                listed = found.get(fragment_id)
+                self.namespaces[ns] = listed and self.serde.unseal(listed.content)["since"]
 
-
-def _with_digests(earlier: dict[bytes, int], pieces: list[Item]) -> dict[bytes, int]:
-    return earlier | {digest(freeze(piece.data)): piece.origin for piece in pieces}
-
-
-def references(node: Any) -> Iterator[int]:
-    """The versions of the pieces that a node or a record names itself."""
-    if tag_of(node) == "@":
-        yield node["@"]
-    elif type(node) in (dict, list):
-        for member in node.values() if type(node) is dict else node:
-            yield from references(member)
+    def _excerpt(self, fragments: Sequence[str | int] = (), **options: Any) -> Op[Excerpt]:
+        """Read more at this version. An erasure shows by the newest record being gone."""
+        newest = [record.version for record in self.records[-1:]]
+        try:
+            found: Excerpt = yield lambda store: store.excerpt(
+                self.stream, fragments=[*fragments, *newest], at=self.version, **options
+            )
+        except NotFound:  # The database was restored to an earlier time.
+            raise Moved from None
+        if found.head != self.head or not found.fragments.keys() >= set(newest):
+            raise Moved
+        return found

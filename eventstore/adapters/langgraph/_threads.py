@@ -1,29 +1,23 @@
-"""Reading a thread, and changing it only if it is still as it was read."""
+"""One saver's threads: naming them, lining up their users, and keeping them between calls."""
 
 import asyncio
+import os
 import threading
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, TypeAlias
-from weakref import WeakValueDictionary
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeVar
+from weakref import WeakSet, WeakValueDictionary
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import TranscriptConflictError
 
-from eventstore._log import listing, writing
-from eventstore._log.reading import read_folds, remember
-from eventstore._log.scope import Scope
-from eventstore._model.changes import Change
-from eventstore._model.drafts import Draft, draft
-from eventstore._model.errors import Conflict, InvalidInput
-from eventstore._model.fold import Fold
-from eventstore._model.limits import Limits
-from eventstore._postgres.calls import Claim
-from eventstore._runtime import after_fork
-from eventstore._runtime.effects import Effect, Op, Pages, arun, run
+from eventstore import AsyncStore, Conflict, InvalidInput, Store
 from eventstore.adapters.langgraph._layout import Serde
-from eventstore.adapters.langgraph._thread import Thread
+from eventstore.adapters.langgraph._operations import Op, arun, either, run, stream_names
+from eventstore.adapters.langgraph._thread import Moved, Thread
 
-Plan: TypeAlias = Callable[[Thread], Iterable[Change]]
+T = TypeVar("T")
 
 
 def locate(config: RunnableConfig) -> tuple[str, str, str | None]:
@@ -43,121 +37,118 @@ def check_thread_id(thread_id: object) -> str:
     return str(thread_id)
 
 
-class Gates:
-    """Lines up this process's writers to a stream. It only spares them from retrying."""
+@dataclass(eq=False)
+class Slot:
+    """Where a `Thread` lies while no call uses it. Its locks only spare callers from retrying."""
 
-    def __init__(self) -> None:
-        self.after_fork()
-        after_fork.watch(self)
-
-    def after_fork(self) -> None:
-        self._guard = threading.Lock()
-        self._of_threads: WeakValueDictionary[str, Any] = WeakValueDictionary()
-        self._of_tasks: WeakValueDictionary[object, asyncio.Lock] = WeakValueDictionary()
-
-    def for_threads(self, stream: str) -> Any:
-        with self._guard:
-            return self._of_threads.setdefault(stream, threading.Lock())
-
-    def for_tasks(self, stream: str) -> asyncio.Lock:
-        return self._of_tasks.setdefault((asyncio.get_running_loop(), stream), asyncio.Lock())
+    idle: Thread | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    task_locks: WeakValueDictionary[object, asyncio.Lock] = field(
+        default_factory=WeakValueDictionary
+    )
 
 
-@dataclass(slots=True)
-class _InLine(Effect):
-    gates: Gates
-    stream: str
-    op: Op[None]
+class Cache:
+    """The slots of the threads used last, up to `capacity` bytes, and those that runs hold."""
 
-    def run(self) -> None:
-        with self.gates.for_threads(self.stream):
-            run(self.op)
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self.clear()
+        _caches.add(self)
 
-    async def arun(self) -> None:
-        async with self.gates.for_tasks(self.stream):
-            await arun(self.op)
+    def clear(self) -> None:
+        self.size = 0
+        self._lock = threading.Lock()
+        self._slots: WeakValueDictionary[str, Slot] = WeakValueDictionary()
+        self._recent: OrderedDict[Slot, int] = OrderedDict()
+
+    def slot(self, thread_id: str) -> Slot:
+        with self._lock:
+            return self._slots.get(thread_id) or self._slots.setdefault(thread_id, Slot())
+
+    def take(self, slot: Slot) -> Thread | None:
+        """Take the thread out, so that a call which fails leaves no half-read thread behind."""
+        with self._lock:
+            self.size -= self._recent.pop(slot, 0)
+            thread, slot.idle = slot.idle, None
+            return thread
+
+    def keep(self, slot: Slot, thread: Thread) -> None:
+        with self._lock:
+            slot.idle = thread
+            self.size -= self._recent.pop(slot, 0)
+            if (size := thread.size()) <= self._capacity:
+                self._recent[slot] = size
+                self.size += size
+            while self.size > self._capacity:
+                self.size -= self._recent.popitem(last=False)[1]
+
+
+def _after_fork() -> None:
+    for cache in _caches:  # The parent's threads may have held their locks.
+        cache.clear()
+
+
+_caches: WeakSet[Cache] = WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 @dataclass(frozen=True, slots=True)
 class Threads:
-    """One saver's threads."""
-
-    scope: Scope
     prefix: str
     serde: Serde
-    gates: Gates
+    cache: Cache
 
-    def stream(self, thread_id: str) -> str:
-        return self.scope.stream_name(self.prefix + thread_id)
+    def ids(self) -> Op[list[str]]:
+        return [name.removeprefix(self.prefix) for name in (yield from stream_names(self.prefix))]
 
-    def read(self, thread_id: str) -> Op[Thread]:
-        stream = self.stream(thread_id)
-        folds = yield from read_folds(self.scope, [stream])
-        return Thread(thread_id, folds[stream], self.serde)
+    def open(self, thread_id: str) -> Op[Thread]:
+        """The thread as it is now, for the caller alone."""
+        thread = Thread(thread_id, self.prefix + thread_id, self.serde)
+        yield from thread.refresh()
+        return thread
 
-    def change(self, thread_id: str, plan: Plan) -> Op[None]:
-        """Commit what `plan` makes of the thread; plan again if the thread has moved meanwhile.
+    def use(
+        self, thread_id: str, work: Callable[[Thread], Op[T]], *, writes: bool = False
+    ) -> Op[T]:
+        """Run `work` on the thread, and again whenever the thread has moved under it."""
+        slot = self.cache.slot(thread_id)
+        op = self._use(slot, thread_id, work, writes)
 
-        What one commit cannot hold takes several, so a plan must leave out what is done, and
-        list its changes such that the thread is sound after each.
-        """
-        yield _InLine(self.gates, self.stream(thread_id), self._change(thread_id, plan))
+        def in_line(store: Store) -> T:
+            with slot.lock:
+                return run(store, op)
 
-    def _change(self, thread_id: str, plan: Plan) -> Op[None]:
-        scope = self.scope
-        # The commit checks the cached fold, so a write is one round trip. Only a plan that
-        # ends without a commit has to be made again on a fresh read.
-        cached = scope.cache.fold(scope.tenant, self.stream(thread_id))
+        async def ain_line(store: AsyncStore) -> T:
+            async with slot.task_locks.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+                return await arun(store, op)
+
+        return (yield either(in_line, ain_line))  # type: ignore[no-any-return]
+
+    def _use(
+        self, slot: Slot, thread_id: str, work: Callable[[Thread], Op[T]], writes: bool
+    ) -> Op[T]:
+        thread = self.cache.take(slot)
+        if thread is None or thread.serde.cipher is not self.serde.cipher:
+            thread, writes = Thread(thread_id, self.prefix + thread_id, self.serde), False
+        thread.serde = self.serde
+        # A commit checks the cached thread, so a write is one round trip. Only one that ends
+        # without a commit has to be made again on a fresh read.
+        is_fresh, committed = not writes, set[int]()
         while True:
-            if cached is None:
-                thread = yield from self.read(thread_id)
-            else:
-                thread = Thread(thread_id, cached, self.serde)
-            is_fresh, cached = cached is None, None
+            if is_fresh:
+                yield from thread.refresh()
+            head = thread.head
             try:
-                drafts, is_all = _first_commit(plan(thread), scope.limits)
-            except Exception:
+                yield from thread.load(*({"@": version} for version in committed))
+                result = yield from work(thread)
+                if is_fresh or thread.head != head:
+                    self.cache.keep(slot, thread)
+                    return result
+            except Moved as moved:
+                committed |= moved.pieces
+            except (Conflict, InvalidInput, TranscriptConflictError):  # Refusals of what is stored.
                 if is_fresh:
                     raise
-                continue
-            if drafts:
-                try:
-                    cached = yield from self._commit(thread.fold, drafts)
-                except Conflict:
-                    continue
-            if is_all and (drafts or is_fresh):
-                return
-
-    def _commit(self, fold: Fold, drafts: list[Draft]) -> Op[Fold]:
-        scope = self.scope
-        claim = Claim(fold.stream, fold.version, fold.head, True, drafts)
-        landed = yield from writing.submit(scope, [claim], key=None, actor=scope.actor)
-        fold, _ = fold.predict(drafts)
-        fold.head = landed.heads[0]
-        yield from remember(scope, fold)
-        return fold
-
-
-class ThreadIds(Pages[str]):
-    def __init__(self, threads: Threads) -> None:
-        self._start = len(threads.prefix)
-        self._streams = listing.Streams(threads.scope, threads.prefix)
-
-    def next_page(self) -> Op[list[str] | None]:
-        page = yield from self._streams.next_page()
-        return None if page is None else [stream.name[self._start :] for stream in page]
-
-
-def _first_commit(changes: Iterable[Change], limits: Limits) -> tuple[list[Draft], bool]:
-    """As many of the changes as one commit holds, and whether those are all."""
-    drafts: list[Draft] = []
-    room = limits.commit_bytes
-    for change in changes:
-        drafted = draft(change, limits)
-        room -= len(drafted.body or b"")
-        if room < 0 and not drafts:
-            raise InvalidInput(f"a value is over Limits.commit_bytes, {limits.commit_bytes:,}")
-        if room < 0 or len(drafts) == limits.commit_changes:
-            return drafts, False
-        drafts.append(drafted)
-    return drafts, True
+            thread, is_fresh = Thread(thread_id, thread.stream, self.serde), True

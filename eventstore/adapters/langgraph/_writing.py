@@ -1,6 +1,6 @@
 """Storing checkpoints and tasks' writes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -12,23 +12,25 @@ from langgraph.checkpoint.base import (
     get_checkpoint_metadata,
 )
 
-from eventstore._model.changes import Add
-from eventstore._model.errors import Conflict, InvalidInput
-from eventstore._model.section import Item
-from eventstore._postgres import listing_queries as queries
-from eventstore._runtime.effects import Op
+from eventstore import Add, Conflict, InvalidInput
 from eventstore.adapters.langgraph import _fence, _transcripts
 from eventstore.adapters.langgraph._decoding import decode
 from eventstore.adapters.langgraph._encoding import Batch
-from eventstore.adapters.langgraph._layout import CHECKPOINTS, WRITES, Node, tag_of
-from eventstore.adapters.langgraph._reading import config_of
+from eventstore.adapters.langgraph._layout import (
+    CHECKPOINTS,
+    FORMAT,
+    NAMESPACES,
+    WRITES,
+    Key,
+    Node,
+    Record,
+    namespace_id,
+    tag_of,
+)
+from eventstore.adapters.langgraph._operations import Op
+from eventstore.adapters.langgraph._reading import config_of, delta_channels
 from eventstore.adapters.langgraph._thread import Thread
-from eventstore.adapters.langgraph._threads import Plan, Threads, locate
-
-
-class _Stale(Exception):
-    def __init__(self, thread: Thread, mark: _fence.Mark, reason: str) -> None:
-        self.fold, self.mark, self.reason = thread.fold, mark, reason
+from eventstore.adapters.langgraph._threads import Threads, locate
 
 
 def put(
@@ -39,29 +41,41 @@ def put(
     new_versions: ChannelVersions,
 ) -> Op[RunnableConfig]:
     thread_id, ns, parent_id = locate(config)
+    key = ns, checkpoint["id"]
     mark = _fence.mark_of(config, ns)
     header = {k: v for k, v in checkpoint.items() if k not in ("id", "channel_values")}
     metadata = get_checkpoint_metadata(config, metadata)
 
-    def plan(thread: Thread) -> list[Add]:
-        stored = thread.find(ns, checkpoint["id"])
+    def work(thread: Thread) -> Op[None]:
+        parent = (yield from thread.find(ns, parent_id)) if parent_id else None
+        yield from _read_for_writing(thread, config, mark, parent)
+        stored = thread.checkpoints.get(key)
         if mark is not None and stored is None:
-            _refuse(thread, mark, _fence.checkpoint_refusal(thread, mark, parent_id, metadata))
-        batch = Batch(thread, threads.scope.limits)
-        parent = thread.find(ns, parent_id) if parent_id else None
-        batch.record(
-            CHECKPOINTS,
-            (ns, checkpoint["id"]),
-            None if mark is None else mark.run,
-            parent=parent_id,
-            metadata=batch.node(metadata),
-            header=batch.node(header),
-            values=_values(batch, ns, checkpoint, new_versions, parent, stored),
-        )
-        return batch.added
+            reason = _fence.checkpoint_refusal(thread, mark, parent_id, metadata)
+            yield from _refuse(thread, mark, reason)
+        batch = Batch(thread)
+        values = yield from _values(batch, ns, checkpoint, new_versions, parent, stored)
+        needed = [stored.since] if stored else []
+        for channel in delta_channels(metadata, values):
+            ancestors = thread.ancestors(ns, parent_id, channel)
+            needed += (thread.first_mention[each.key] for each in ancestors[-1:])
+        for node in values.values():
+            if (
+                tag_of(node) == "@transcript"
+            ):  # A reader must see if another branch has extended it.
+                transcript_id, head, _ = node["@transcript"]
+                if (longest := thread.transcripts.get((ns, transcript_id))) and longest[0] > head:
+                    needed.append(longest[1].version)
+        fields = {
+            "parent": parent_id,
+            "metadata": batch.node(metadata),
+            "header": batch.node(header),
+            "values": [list(pair) for pair in values.items()],  # A channel may have any name.
+        }
+        yield from _commit(batch, CHECKPOINTS, key, mark, fields, needed)
 
-    yield from _fenced(threads, thread_id, plan)
-    return config_of(thread_id, ns, checkpoint["id"])
+    yield from threads.use(thread_id, work, writes=True)
+    return config_of(thread_id, *key)
 
 
 def _values(
@@ -69,28 +83,29 @@ def _values(
     ns: str,
     checkpoint: Checkpoint,
     new_versions: ChannelVersions,
-    parent: Item | None,
-    stored: Item | None,
-) -> Node:
-    """Channels' nodes as pairs, since a channel may have any name."""
-    earlier: Mapping[str, Node] = {}
-    nodes = {}
+    parent: Record | None,
+    stored: Record | None,
+) -> Op[dict[str, Node]]:
+    """Each channel's node. One that has not changed since the parent is not encoded again."""
+    earlier, nodes = {}, {}
     if parent is not None:
-        earlier = dict(parent.data["values"])
-        then = decode(batch.thread, parent.data["header"])["channel_versions"]
+        fields = parent.fields()
+        earlier = dict(fields["values"])
+        then = decode(batch.thread, fields["header"])["channel_versions"]
         for channel, version in checkpoint["channel_versions"].items():
             if channel in earlier and channel not in new_versions and then.get(channel) == version:
                 nodes[channel] = earlier[channel]
+    again = dict(stored.fields()["values"]) if stored else {}
     for channel, value in checkpoint["channel_values"].items():
         if channel in nodes:
             continue
         if not isinstance(value, _transcripts.TranscriptValue):
             nodes[channel] = batch.node(value)
-        elif stored and tag_of(node := dict(stored.data["values"]).get(channel)) == "@transcript":
-            nodes[channel] = node  # Put again: its entries are stored, and never change.
+        elif tag_of(again.get(channel)) == "@transcript":
+            nodes[channel] = again[channel]  # Put again: its entries are stored, and never change.
         else:
-            nodes[channel] = _transcripts.encode(batch, ns, value, earlier.get(channel))
-    return [list(pair) for pair in nodes.items()]
+            nodes[channel] = yield from _transcripts.encode(batch, ns, value, earlier.get(channel))
+    return nodes
 
 
 def put_writes(
@@ -110,38 +125,60 @@ def put_writes(
         for position, (channel, value) in enumerate(writes)
     ]
 
-    def plan(thread: Thread) -> list[Add]:
+    def work(thread: Thread) -> Op[None]:
+        # A run's writes may come before their checkpoint, which would be sought in vain.
+        checkpoint = None if mark else (yield from thread.find(*key))
+        yield from _read_for_writing(thread, config, mark, checkpoint)
         if mark is not None:
-            _refuse(thread, mark, _fence.writes_refusal(thread, mark, key))
-        taken = {
-            position
-            for record in thread.write_records.get(key, ())
-            if record.data["task"] == task_id
-            for position, _, _ in record.data["writes"]
-            if position >= 0
-        }
-        batch = Batch(thread, threads.scope.limits)
+            yield from _refuse(thread, mark, _fence.writes_refusal(thread, mark, key))
+        needle = task_id.encode(errors="surrogatepass")
+        earlier = (each.fields() for each in thread.writes.get(key, ()) if needle in each.frozen)
+        taken = {at for f in earlier if f["task"] == task_id for at, _, _ in f["writes"] if at >= 0}
+        batch = Batch(thread)
         if new := [[at, name, batch.node(v)] for at, name, v in numbered if at not in taken]:
-            run = None if mark is None else mark.run
-            batch.record(WRITES, key, run, task=task_id, path=task_path, writes=new)
-        return batch.added
+            fields = {"task": task_id, "path": task_path, "writes": new}
+            yield from _commit(batch, WRITES, key, mark, fields)
 
-    yield from _fenced(threads, thread_id, plan)
+    return threads.use(thread_id, work, writes=True)
 
 
-def _refuse(thread: Thread, mark: _fence.Mark, reason: str | None) -> None:
+def _read_for_writing(
+    thread: Thread, config: RunnableConfig, mark: _fence.Mark | None, base: Record | None
+) -> Op[None]:
+    """Read all that was stored since the checkpoint that the writer started from.
+
+    Its rivals are among those records, and so is each piece that it could refer to again.
+    """
+    _, ns, _ = locate(config)
+    since = mark.since if mark else base.since if base and "recursion_limit" not in config else 1
+    since = max(since, (yield from thread.first_version(ns)))
+    yield from thread.find(ns, None)
+    outer = (yield from thread.find("", None)) if ns else None  # A subgraph shares its messages.
+    yield from thread.load_since(min([since, *(each.since for each in (base, outer) if each)]))
+
+
+def _commit(
+    batch: Batch,
+    section: str,
+    key: Key,
+    mark: _fence.Mark | None,
+    fields: dict[str, Node],
+    needed: Sequence[int] = (),
+) -> Op[None]:
+    """Store a record after its pieces. `needed` are versions that its readers must go back to."""
+    thread, (ns, checkpoint_id) = batch.thread, key
+    unlisted = yield from thread.unlisted(ns)
+    batch.added += (Add({"since": v}, NAMESPACES, namespace_id(n)) for n, v in unlisted.items())
+    since = min([thread.first_mention.get(key, batch.next_version), *needed])
+    record = {"format": FORMAT, "ns": ns, "checkpoint": checkpoint_id, "run": mark and mark.run}
+    yield from thread.commit([*batch.added, Add({**record, "since": since, **fields}, section)])
+    thread.namespaces.update(unlisted)
+
+
+def _refuse(thread: Thread, mark: _fence.Mark, reason: str | None) -> Op[None]:
     if reason is not None:
-        raise _Stale(thread, mark, reason)
-
-
-def _fenced(threads: Threads, thread_id: str, plan: Plan) -> Op[None]:
-    try:
-        yield from threads.change(thread_id, plan)
-    except _Stale as stale:
-        scope, fold = threads.scope, stale.fold
         # The first event since the read may be the run's own; the last is the winner's.
-        rows = yield from scope.db.query(queries.WRITER, scope.tenant, fold.stream, fold.version)
-        actor = rows[0][0] if rows else None
-        raise Conflict(
-            fold.stream, stale.mark.version, fold.version, actor, reason=stale.reason
-        ) from None
+        after = max(thread.version - 1, 0)
+        last = yield lambda store: store.read(thread.stream, after=after, limit=1)
+        actor = last[0].actor if last else None
+        raise Conflict(thread.stream, mark.version, thread.version, actor, reason=reason)

@@ -1,0 +1,128 @@
+"""Operations, which are written once for sync and async callers.
+
+An operation is a generator. It yields a function that calls the store, and is sent the result.
+"""
+
+from collections.abc import AsyncIterator, Callable, Generator, Iterator
+from functools import cached_property
+from inspect import isawaitable
+from types import TracebackType
+from typing import Any, TypeAlias, TypeVar
+
+from eventstore import AsyncStore, AsyncTurn, InvalidInput, Store, Turn, TurnArguments
+
+T = TypeVar("T")
+Call: TypeAlias = Callable[[Store | AsyncStore], Any]
+Op: TypeAlias = Generator[Call, Any, T]
+
+
+def either(blocking: Callable[[Store], object], awaited: Callable[[AsyncStore], object]) -> Call:
+    """A call that sync and async callers spell differently."""
+    return lambda store: blocking(store) if isinstance(store, Store) else awaited(store)
+
+
+def run(store: Store, op: Op[T]) -> T:
+    resume, result = op.send, None
+    while True:
+        try:
+            call = resume(result)
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
+        try:
+            resume, result = op.send, call(store)
+            if isinstance(result, Iterator):
+                result = list(result)
+        except Exception as error:
+            resume, result = op.throw, error
+
+
+async def arun(store: AsyncStore, op: Op[T]) -> T:
+    resume, result = op.send, None
+    while True:
+        try:
+            call = resume(result)
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
+        try:
+            resume, result = op.send, call(store)
+            if isawaitable(result):
+                result = await result
+            elif isinstance(result, AsyncIterator):
+                result = [each async for each in result]
+        except Exception as error:
+            resume, result = op.throw, error
+
+
+def stream_names(prefix: str) -> Op[list[str]]:
+    streams = yield lambda store: store.streams(prefix)
+    return [stream.name for stream in streams]
+
+
+class Runner:
+    """Runs operations on a store of either kind, for callers of either kind."""
+
+    def __init__(self, store: Store | AsyncStore) -> None:
+        if not isinstance(store, Store | AsyncStore):
+            raise InvalidInput(f"expected a Store or an AsyncStore, not {type(store).__name__}")
+        if store.in_transaction:
+            raise InvalidInput(
+                "LangGraph calls the store in the background, so it cannot work in your transaction"
+            )
+        self._store = store
+
+    @cached_property
+    def blocking(self) -> Store:
+        try:
+            return self._store.as_sync()
+        except InvalidInput as error:
+            raise InvalidInput(f"use ainvoke, not invoke, and likewise: {error}") from None
+
+    @cached_property
+    def awaitable(self) -> AsyncStore:
+        try:
+            return self._store.as_async()
+        except InvalidInput as error:
+            raise InvalidInput(f"use invoke, not ainvoke, and likewise: {error}") from None
+
+    def run(self, op: Op[T]) -> T:
+        return run(self.blocking, op)
+
+    async def arun(self, op: Op[T]) -> T:
+        return await arun(self.awaitable, op)
+
+
+class Lease:
+    """A queued turn that reads and writes nothing, for `with` or `async with`."""
+
+    def __init__(self, runner: Runner, stream: str, wait_timeout: float, max_duration: float):
+        self._runner = runner
+        self._stream = stream
+        self._options = TurnArguments(
+            load=False, wait_timeout=wait_timeout, max_duration=max_duration
+        )
+        self._is_used = False
+
+    def _use(self) -> None:
+        if self._is_used:
+            raise InvalidInput("this lease was already used; call `lease` for each run")
+        self._is_used = True
+
+    def __enter__(self) -> None:
+        self._use()
+        self._turn: Turn = self._runner.blocking.turn(self._stream, **self._options)
+        self._turn.__enter__()
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._turn.__exit__(kind, error, traceback)
+
+    async def __aenter__(self) -> None:
+        self._use()
+        self._async_turn: AsyncTurn = self._runner.awaitable.turn(self._stream, **self._options)
+        await self._async_turn.__aenter__()
+
+    async def __aexit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        await self._async_turn.__aexit__(kind, error, traceback)
