@@ -1,4 +1,4 @@
-"""A LangGraph checkpointer that keeps each thread in one stream."""
+"""LangGraph's checkpointer and its long-term memory, on an event log."""
 
 from importlib.util import find_spec
 
@@ -8,6 +8,7 @@ if find_spec("langgraph") is None:
         name="langgraph",
     )
 
+from eventstore.adapters.langgraph._memory import EventStoreMemory
 from eventstore.adapters.langgraph._saver import EventStoreSaver
 
-__all__ = ["EventStoreSaver"]
+__all__ = ["EventStoreMemory", "EventStoreSaver"]

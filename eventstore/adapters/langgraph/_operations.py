@@ -4,6 +4,7 @@ An operation is a generator. It yields a function that calls the store, and is s
 """
 
 from collections.abc import AsyncIterator, Callable, Generator, Iterator
+from contextvars import ContextVar
 from functools import cached_property
 from inspect import isawaitable
 from types import TracebackType
@@ -14,6 +15,9 @@ from eventstore import AsyncStore, AsyncTurn, InvalidInput, Store, Turn, TurnArg
 T = TypeVar("T")
 Call: TypeAlias = Callable[[Store | AsyncStore], Any]
 Op: TypeAlias = Generator[Call, Any, T]
+
+# The leases around the running code. LangGraph hands its context on to the threads of nodes.
+_held: ContextVar[frozenset[tuple[str, ...]]] = ContextVar("held", default=frozenset())
 
 
 def either(blocking: Callable[[Store], object], awaited: Callable[[AsyncStore], object]) -> Call:
@@ -68,19 +72,19 @@ class Runner:
             raise InvalidInput(
                 "LangGraph calls the store in the background, so it cannot work in your transaction"
             )
-        self._store = store
+        self.store = store
 
     @cached_property
     def blocking(self) -> Store:
         try:
-            return self._store.as_sync()
+            return self.store.as_sync()
         except InvalidInput as error:
             raise InvalidInput(f"use ainvoke, not invoke, and likewise: {error}") from None
 
     @cached_property
     def awaitable(self) -> AsyncStore:
         try:
-            return self._store.as_async()
+            return self.store.as_async()
         except InvalidInput as error:
             raise InvalidInput(f"use invoke, not ainvoke, and likewise: {error}") from None
 
@@ -100,7 +104,12 @@ class Lease:
         self._options = TurnArguments(
             load=False, wait_timeout=wait_timeout, max_duration=max_duration
         )
+        self._name = runner.store.schema, runner.store.tenant, stream
         self._is_used = False
+
+    def is_held(self) -> bool:
+        """Whether the caller runs inside a lease of the same stream."""
+        return self._name in _held.get()
 
     def _use(self) -> None:
         if self._is_used:
@@ -111,18 +120,22 @@ class Lease:
         self._use()
         self._turn: Turn = self._runner.blocking.turn(self._stream, **self._options)
         self._turn.__enter__()
+        _held.set(_held.get() | {self._name})
 
     def __exit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
+        _held.set(_held.get() - {self._name})
         self._turn.__exit__(kind, error, traceback)
 
     async def __aenter__(self) -> None:
         self._use()
         self._async_turn: AsyncTurn = self._runner.awaitable.turn(self._stream, **self._options)
         await self._async_turn.__aenter__()
+        _held.set(_held.get() | {self._name})
 
     async def __aexit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
+        _held.set(_held.get() - {self._name})
         await self._async_turn.__aexit__(kind, error, traceback)

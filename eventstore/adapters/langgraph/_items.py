@@ -1,0 +1,144 @@
+"""How a namespace of `EventStoreMemory` lies in its stream. This is a permanent format.
+
+The section `memories` holds, in the order of the last updates:
+
+    key:<key>       An item: "created" and "updated" in seconds since 1970, "ttl" in minutes,
+                    "index" as it was given, and "value". "@search" is its first text to search,
+                    and "texts" counts them. Without "value", "@search" is the value itself.
+    text<n>:<key>   A further text: "@search", with the "key" and "updated" of its item.
+
+The value `read:<key>` is the time of the last read that prolonged the item's life.
+"""
+
+import operator
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from langgraph.store.base import Item, PutOp, SearchItem, get_text_at_path
+
+from eventstore import Add, Change, InvalidInput, Put, Remove, Unset
+
+SECTION = "memories"
+
+_REFRESH_AFTER = 0.01  # Of the time to live. Each refresh is an event, so reads must not all be.
+_ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+
+
+def item_id(key: str) -> str:
+    return f"key:{key}"
+
+
+def read_name(key: str) -> str:
+    return f"read:{key}"
+
+
+class Stored(NamedTuple):
+    """An item as the log holds it."""
+
+    namespace: tuple[str, ...]
+    key: str
+    content: dict[str, Any]
+    read_at: float | None
+
+    @property
+    def value(self) -> dict[str, Any]:
+        return self.content.get("value", self.content["@search"])  # type: ignore[no-any-return]
+
+    def age(self) -> float:
+        """The part of its time to live that has passed since it was last written or refreshed."""
+        if (ttl := self.content["ttl"]) is None:
+            return 0
+        seconds: float = time.time() - max(self.content["updated"], self.read_at or 0)
+        return seconds / (60 * ttl) if ttl > 0 else 1
+
+    def is_live(self) -> bool:
+        return self.age() < 1
+
+    def refresh(self) -> list[Change]:
+        return [Put(read_name(self.key), time.time())] if self.age() > _REFRESH_AFTER else []
+
+    def removal(self) -> list[Change]:
+        texts = [Remove(f"text{n}:{self.key}") for n in range(1, self.content["texts"])]
+        read = [] if self.read_at is None else [Unset(read_name(self.key))]
+        return [*texts, *read, Remove(item_id(self.key))]
+
+    def item(self) -> Item:
+        return Item(**self._fields_of_item())
+
+    def search_item(self, score: float | None) -> SearchItem:
+        return SearchItem(**self._fields_of_item(), score=score)
+
+    def _fields_of_item(self) -> dict[str, Any]:
+        return {
+            "namespace": self.namespace,
+            "key": self.key,
+            "value": self.value,
+            "created_at": datetime.fromtimestamp(self.content["created"], UTC),
+            "updated_at": datetime.fromtimestamp(self.content["updated"], UTC),
+        }
+
+
+def changes(put: PutOp, old: Stored | None, fields: Sequence[str] | None) -> list[Change]:
+    """What replaces or deletes `old`. `fields` are searched unless the put names its own."""
+    removal = old.removal() if old else []
+    if put.value is None:
+        return removal
+    if not isinstance(put.value, Mapping):
+        raise InvalidInput(f"an item's value is a dict, not a {type(put.value).__name__}")
+    if put.ttl is not None and not isinstance(put.ttl, int | float):
+        raise InvalidInput(f"ttl is a number of minutes, not a {type(put.ttl).__name__}")
+    if put.index not in (None, False) and not isinstance(put.index, list | tuple):
+        raise InvalidInput(f"index is a list of fields, False or None, not {put.index!r}")
+    value, now = dict(put.value), time.time()
+    paths = fields if put.index is None else put.index or ()
+    texts = [value] if paths is None else [t for p in paths for t in get_text_at_path(value, p)]
+    content = {
+        "created": old.content["created"] if old and old.is_live() else now,
+        "updated": now,
+        "ttl": put.ttl,
+        "index": put.index,
+        "texts": len(texts),
+        "@search": texts[0] if texts else None,
+        **({} if paths is None else {"value": value}),
+    }
+    further = [
+        Add({"@search": text, "key": put.key, "updated": now}, SECTION, f"text{n}:{put.key}")
+        for n, text in enumerate(texts[1:], 1)
+    ]
+    return [*removal, *further, Add(content, SECTION, item_id(put.key))]
+
+
+def check_filter(wanted: object) -> None:
+    """Refuse an unknown operator, whatever items there are."""
+    if not isinstance(wanted, dict):
+        raise InvalidInput(f"a filter is a dict, not a {type(wanted).__name__}")
+    for name, member in wanted.items():
+        if not str(name).startswith("$"):
+            check_filter(member if isinstance(member, dict) else {})
+        elif name not in ("$eq", "$ne", *_ORDERINGS):
+            raise InvalidInput(f"Unsupported operator: {name}")
+
+
+def matches(value: Any, wanted: Any) -> bool:
+    """Whether a value passes a filter: a dict of conditions on its members, or what it equals."""
+    if isinstance(wanted, dict):
+        return all(_holds(value, name, operand) for name, operand in wanted.items())
+    if isinstance(wanted, list | tuple):
+        is_alike = isinstance(value, list) and len(value) == len(wanted)
+        return is_alike and all(map(matches, value, wanted))
+    return bool(value == wanted)
+
+
+def _holds(value: Any, name: str, operand: Any) -> bool:
+    if name in ("$eq", "$ne"):
+        return bool(value == operand) == (name == "$eq")
+    if (compare := _ORDERINGS.get(name)) is None:
+        return isinstance(value, dict) and matches(value.get(name), operand)
+    with suppress(TypeError):
+        return bool(compare(value, operand))
+    with suppress(TypeError, ValueError):  # A number, and one that was written as text.
+        return bool(compare(float(value), float(operand)))
+    return False

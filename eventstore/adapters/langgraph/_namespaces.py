@@ -1,0 +1,253 @@
+"""The operations of `EventStoreMemory`, on one stream for each namespace."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeAlias
+from urllib.parse import unquote
+
+from langchain_core.embeddings import Embeddings
+from langgraph.store.base import (
+    GetOp,
+    ListNamespacesOp,
+    MatchCondition,
+    PutOp,
+    Result,
+    SearchItem,
+    SearchOp,
+    validate_op_namespace,
+)
+
+from eventstore import Change, Conflict, Excerpt, InvalidInput, Prefix, Snapshot, State
+from eventstore.adapters.langgraph import _items
+from eventstore.adapters.langgraph._items import SECTION, Stored, item_id, read_name
+from eventstore.adapters.langgraph._operations import Op, either, stream_names
+
+Namespace: TypeAlias = tuple[str, ...]
+Scored: TypeAlias = tuple[Stored, float | None]
+
+_LEAF = "items"  # Ends each stream's name, so that a namespace lies under its own prefix.
+_PUTS_PER_COMMIT = 1_000
+_STREAMS_PER_READ = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Namespaces:
+    prefix: str
+    fields: Sequence[str] | None
+    embeddings: Embeddings | None
+
+    def path(self, namespace: Namespace) -> str:
+        if not isinstance(namespace, tuple | list):
+            raise InvalidInput(f"a namespace is a tuple of labels, not {namespace!r}")
+        labels = (label.replace("%", "%25").replace("/", "%2F") for label in namespace)
+        return self.prefix + "".join(f"{label}/" for label in labels)
+
+    def stream(self, namespace: Namespace) -> str:
+        return self.path(namespace) + _LEAF
+
+    def namespace(self, stream: str) -> Namespace:
+        return tuple(map(unquote, stream.removeprefix(self.prefix).split("/")[:-1]))
+
+    def batch(self, ops: Iterable[object]) -> Op[list[Result]]:
+        """As on LangGraph's stores, the reads come first, and the last put of a key counts."""
+        results: list[Any] = []
+        puts: dict[tuple[str, str], PutOp] = {}
+        for op in ops:
+            if not isinstance(op, GetOp | SearchOp | ListNamespacesOp | PutOp):
+                raise InvalidInput(f"Unknown operation type: {type(op).__name__}")
+            validate_op_namespace(op)
+            if isinstance(op, PutOp):
+                puts[self.stream(op.namespace), op.key] = op
+                results.append(None)
+            elif isinstance(op, GetOp):
+                _, found = yield from self._read(op.namespace, [op.key])
+                live = [each for each in found.values() if each.is_live()]
+                yield from self._refresh(live if op.refresh_ttl else [])
+                results.append(live[0].item() if live else None)
+            elif isinstance(op, SearchOp):
+                results.append((yield from self._search(op)))
+            else:
+                results.append((yield from self._list(op)))
+        pending = iter(puts.values())
+        while some := list(islice(pending, _PUTS_PER_COMMIT)):
+            yield from self._put(some)
+        return results
+
+    def update(
+        self, first: PutOp, fn: Callable[[dict[str, Any] | None], Any]
+    ) -> Op[dict[str, Any] | None]:
+        """Put what `fn` makes of the item, unless the item has changed meanwhile; else again.
+
+        `first` has the settings for an item that is new.
+        """
+        stream, seen, put = self.stream(first.namespace), "", first
+        while True:
+            read, found = yield from self._read(first.namespace, [first.key])
+            old = found.get(first.key)
+            live = old if old and old.is_live() else None
+            if seen != (seen := repr(live and live.content)):  # Other keys' changes do not count.
+                kept = {name: live.content[name] for name in ("index", "ttl")} if live else {}
+                value = yield lambda _, live=live: fn(live and live.value)  # type: ignore[misc]
+                put = first._replace(value=value, **kept)
+            with suppress(Conflict):
+                yield from _append(stream, _items.changes(put, old, self.fields), read.version)
+                return None if put.value is None else dict(put.value)
+
+    def sweep(self) -> Op[int]:
+        count = 0
+        for stream in (yield from stream_names(self.prefix)):
+            while True:
+                state = (yield lambda store, name=stream: store.snapshot(name))[stream]  # type: ignore[misc]
+                expired = (each for each in self._newest_first(state) if not each.is_live())
+                if not (some := list(islice(expired, _PUTS_PER_COMMIT))):
+                    break
+                with suppress(Conflict):
+                    removals = [change for each in some for change in each.removal()]
+                    yield from _append(stream, removals, state.version)
+                    count += len(some)
+        return count
+
+    def _read(self, namespace: Namespace, keys: list[str]) -> Op[tuple[Excerpt, dict[str, Stored]]]:
+        stream, ids, names = self.stream(namespace), map(item_id, keys), map(read_name, keys)
+        read: Excerpt = yield lambda s: s.excerpt(stream, fragments=[*ids], values=[*names])
+        return read, {
+            key: Stored(tuple(namespace), key, fragment.content, read.values.get(read_name(key)))
+            for key in keys
+            if (fragment := read.fragments.get(item_id(key)))
+        }
+
+    def _put(self, puts: list[PutOp]) -> Op[None]:
+        by_namespace, writes = defaultdict(list), defaultdict(list)
+        for put in puts:
+            by_namespace[tuple(put.namespace)].append(put)
+        for namespace, its in by_namespace.items():
+            _, old = yield from self._read(namespace, [put.key for put in its])
+            for put in its:
+                if changes := _items.changes(put, old.get(put.key), self.fields):
+                    writes[self.stream(namespace)] += changes
+        if writes:
+            yield lambda store: store.commit(writes)
+
+    def _refresh(self, read: Iterable[Stored]) -> Op[None]:
+        writes = defaultdict(list)
+        for stored in read:
+            if changes := stored.refresh():
+                writes[self.stream(stored.namespace)] += changes
+        if writes:
+            yield lambda store: store.commit(writes)
+
+    def _search(self, op: SearchOp) -> Op[list[SearchItem]]:
+        """The items that the query finds, best first; then the others, newest first."""
+        _items.check_filter(op.filter or {})
+        path, count = self.path(op.namespace_prefix), _end_of_page(op)
+
+        def passes(stored: Stored) -> bool:
+            return (not op.filter or _items.matches(stored.value, op.filter)) and stored.is_live()
+
+        found: dict[tuple[Namespace, str], Scored] = {}
+        limit = count
+        while op.query and len(found) < count:
+            hits = yield from self._hits(op.query, path, limit)
+            found = {}
+            for stored, score in (yield from self._items_of(hits)):
+                if passes(stored):
+                    found.setdefault((stored.namespace, stored.key), (stored, score))
+            if len(hits) < limit:
+                break
+            limit *= 4
+        if len(found) < count:
+            snapshot: Snapshot = yield lambda store: store.snapshot(Prefix(path))
+            each = (filter(passes, self._newest_first(state)) for state in snapshot.values())
+            for stored in heapq.merge(*each, key=lambda stored: -stored.content["updated"]):
+                found.setdefault((stored.namespace, stored.key), (stored, None))
+                if len(found) == count:
+                    break
+        page = list(found.values())[op.offset : count]
+        yield from self._refresh(stored for stored, _ in page if op.refresh_ttl)
+        return [stored.search_item(score) for stored, score in page]
+
+    def _hits(self, query: str, path: str, limit: int) -> Op[list[Any]]:
+        options: dict[str, Any] = {"prefix": path, "section": SECTION, "limit": limit}
+        if (model := self.embeddings) is None:
+            options["by"] = yield lambda store: "meaning" if store.embed else "words"
+            return (yield lambda store: store.search(query, **options))  # type: ignore[no-any-return]
+
+        def embed(texts: list[str]) -> list[list[float]]:
+            return [model.embed_query(query)] if texts == [query] else model.embed_documents(texts)
+
+        async def aembed(texts: list[str]) -> list[list[float]]:
+            if texts == [query]:
+                return [await model.aembed_query(query)]
+            return await model.aembed_documents(texts)
+
+        return (  # type: ignore[no-any-return]
+            yield either(
+                lambda store: store.search(query, embed=embed, by="meaning", **options),
+                lambda store: store.search(query, embed=aembed, by="meaning", **options),
+            )
+        )
+
+    def _items_of(self, hits: list[Any]) -> Op[list[Scored]]:
+        """The hits' items. One is read only for a further text, or if it seems to have expired."""
+        found: list[Scored] = []
+        for hit in hits:
+            namespace, key = self.namespace(hit.stream), hit.id.partition(":")[2]
+            stored: Stored | None = Stored(namespace, key, hit.content, None)
+            if stored and (hit.id != item_id(key) or hit.content["ttl"] is not None):
+                stored = (yield from self._read(namespace, [key]))[1].get(key)
+            # Two puts that overlap can leave the loser's further texts behind.
+            if stored and stored.content["updated"] == hit.content["updated"]:
+                found.append((stored, hit.score))
+        return found
+
+    def _newest_first(self, state: State) -> Iterator[Stored]:
+        namespace, done, size = self.namespace(state.stream), 0, 16
+        while fragments := state.tail(done + size, SECTION)[: -done or None]:
+            for fragment in reversed(fragments):
+                kind, _, key = fragment.id.partition(":")
+                if kind == "key":
+                    expires = fragment.content["ttl"] is not None
+                    read_at = state.value(read_name(key)) if expires else None
+                    yield Stored(namespace, key, fragment.content, read_at)
+            if len(fragments) < size:
+                return
+            done, size = done + size, size * 16
+
+    def _list(self, op: ListNamespacesOp) -> Op[list[Namespace]]:
+        conditions, count = op.match_conditions or (), _end_of_page(op)
+        start = next((list(c.path) for c in conditions if c.match_type == "prefix"), [])
+        path = self.path(tuple(start[: start.index("*")] if "*" in start else start))
+        named = map(self.namespace, (yield from stream_names(path)))
+        candidates = sorted(each for each in named if all(_fits(each, c) for c in conditions))
+        found: dict[Namespace, None] = {}
+        pending = (each for each in candidates if each[: op.max_depth] not in found)
+        while len(found) < count and (some := list(islice(pending, _STREAMS_PER_READ))):
+            streams = list(map(self.stream, some))
+            snapshot: Snapshot = yield lambda store, names=streams: store.snapshot(*names)  # type: ignore[misc]
+            for namespace, stream in zip(some, streams, strict=True):
+                if any(each.is_live() for each in self._newest_first(snapshot[stream])):
+                    found[namespace[: op.max_depth]] = None
+        return list(found)[op.offset : count]
+
+
+def _append(stream: str, changes: list[Change], version: int) -> Op[None]:
+    if changes:
+        yield lambda store: store.append(stream, *changes, expected_version=version)
+
+
+def _end_of_page(op: SearchOp | ListNamespacesOp) -> int:
+    if not all(isinstance(number, int) and number >= 0 for number in (op.limit, op.offset)):
+        raise InvalidInput(f"limit and offset are ints from 0, not {op.limit!r} and {op.offset!r}")
+    return op.offset + op.limit
+
+
+def _fits(namespace: Namespace, condition: MatchCondition) -> bool:
+    labels = condition.path
+    if len(namespace) < len(labels):
+        return False
+    start = 0 if condition.match_type == "prefix" else len(namespace) - len(labels)
+    return all(label in ("*", namespace[at]) for at, label in enumerate(labels, start))
