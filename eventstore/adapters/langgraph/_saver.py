@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
     BaseCheckpointSaver,
@@ -16,7 +17,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
 from eventstore import AsyncStore, Prefix, Store
-from eventstore.adapters.langgraph import _copying, _pruning, _reading, _writing
+from eventstore.adapters.langgraph import _copying, _pruning, _reading, _recorder, _writing
 from eventstore.adapters.langgraph._layout import Serde
 from eventstore.adapters.langgraph._operations import Lease, Runner
 from eventstore.adapters.langgraph._threads import Cache, Threads, check_thread_id, locate
@@ -52,6 +53,10 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
     ) -> Lease:
         """For `with` or `async with` around a run: other leased runs of the thread wait."""
         return Lease(self._runner, self.stream(thread), wait_timeout, max_duration)
+
+    def recorder(self) -> BaseCallbackHandler:
+        """A callback that records each model call as a turn of its thread, for `replay`."""
+        return _recorder.recorder(self._runner, self.stream)
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return self._runner.run(_reading.get_tuple(self._threads, config))

@@ -1,0 +1,164 @@
+"""A LangChain callback handler that records each model call as a turn on its thread's stream."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, message_chunk_to_message
+from langchain_core.outputs import ChatGeneration, LLMResult
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from eventstore import AsyncTurn, InvalidInput, Turn
+from eventstore.adapters.langgraph._operations import Op, Runner, either
+
+
+class _Call(NamedTuple):
+    turn: Turn | AsyncTurn
+    parent_run_id: UUID | None
+    model: str | None
+
+
+class _Calls:
+    """The model calls in flight. Each has a turn, which is open so that an erasure reaches it."""
+
+    def __init__(self, stream: Callable[[str], str]) -> None:
+        self._stream = stream
+        self._open: dict[UUID, _Call] = {}
+
+    def start(
+        self, messages: Iterable[BaseMessage], run_id: UUID, event: dict[str, Any]
+    ) -> Op[None]:
+        metadata = event.get("metadata") or {}
+        if (thread_id := metadata.get("thread_id")) is None:
+            return
+        request = _as_json(event.get("invocation_params") or {})
+        if model := request.get("model") or metadata.get("ls_model_name"):
+            request["model"] = model
+        stream = self._stream(thread_id)
+        turn = yield lambda store: store.turn(stream, mode="optimistic", load=False)
+        yield either(lambda _: turn.__enter__(), lambda _: turn.__aenter__())
+        self._open[run_id] = _Call(turn, event.get("parent_run_id"), model)
+        try:
+            turn.record([_as_json(message.model_dump()) for message in messages], **request)
+        except Exception as error:
+            yield from self.close(run_id, error)
+            raise
+
+    def end(self, run_id: UUID, result: LLMResult) -> Op[None]:
+        try:
+            if call := self._open.get(run_id):
+                _record_reply(call, result)
+        except Exception as error:
+            yield from self.close(run_id, error)
+            raise
+        yield from self.close(run_id, None)
+
+    def close(self, run_id: UUID, error: BaseException | None) -> Op[None]:
+        if call := self._open.pop(run_id, None):
+            turn: Any = call.turn
+            ending = error and type(error), error, None
+            yield either(lambda _: turn.__exit__(*ending), lambda _: turn.__aexit__(*ending))
+
+    def abandon(self, parent_run_id: UUID, error: BaseException) -> Op[None]:
+        """End the calls of a run that has failed: LangChain reports no end of a cancelled one."""
+        for run_id, call in self._open.copy().items():
+            if call.parent_run_id == parent_run_id:
+                yield from self.close(run_id, error)
+
+
+def _record_reply(call: _Call, result: LLMResult) -> None:
+    generations = [each for candidates in result.generations for each in candidates]
+    replies = [
+        message_chunk_to_message(g.message) if isinstance(g, ChatGeneration) else AIMessage(g.text)
+        for g in generations
+    ]
+    about, usage = dict(result.llm_output or {}), None
+    if replies:  # Each of several candidates carries the usage of the whole call.
+        about |= (generations[0].generation_info or {}) | replies[0].response_metadata
+        usage = getattr(replies[0], "usage_metadata", None)
+    older = about.get("token_usage") or {}
+    reason = about.get("finish_reason") or about.get("stop_reason")
+    call.turn.record_reply(
+        [_as_json(reply.model_dump()) for reply in replies],
+        model=about.get("model_name") or about.get("model") or call.model,
+        input_tokens=usage["input_tokens"] if usage else older.get("prompt_tokens") or 0,
+        output_tokens=usage["output_tokens"] if usage else older.get("completion_tokens") or 0,
+        finish_reason=reason and str(reason),
+    )
+
+
+def _as_json(value: object) -> Any:
+    return to_jsonable_python(
+        value, bytes_mode="base64", inf_nan_mode="strings", fallback=_describe
+    )
+
+
+def _describe(value: object) -> object:
+    """What stands for an object that JSON cannot hold, such as the class of a structured reply."""
+    if isinstance(value, type) and issubclass(value, BaseModel):
+        return value.model_json_schema()
+    return getattr(value, "__qualname__", type(value).__qualname__)
+
+
+class _Recorder(BaseCallbackHandler):
+    """Its methods block; LangChain gives them a thread in an async run."""
+
+    raise_error = True  # A call that cannot be recorded fails, as a checkpoint would.
+
+    def __init__(self, run: Callable[[Op[None]], Any], calls: _Calls) -> None:
+        self._run = run
+        self._calls = calls
+
+    def on_chat_model_start(
+        self, serialized: object, messages: list[list[BaseMessage]], *, run_id: UUID, **event: Any
+    ) -> Any:
+        return self._run(self._calls.start(messages[0], run_id, event))
+
+    def on_llm_start(
+        self, serialized: object, prompts: list[str], *, run_id: UUID, **event: Any
+    ) -> Any:
+        return self._run(self._calls.start(map(HumanMessage, prompts), run_id, event))
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> Any:
+        return self._run(self._calls.end(run_id, response))
+
+    def on_llm_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> Any:
+        return self._run(self._calls.close(run_id, error))
+
+    def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> Any:
+        return self._run(self._calls.abandon(run_id, error))
+
+    def on_chain_end(self, outputs: object, *, run_id: UUID, **_: Any) -> Any:
+        return self._run(self._calls.abandon(run_id, GeneratorExit()))
+
+
+class _AsyncRecorder(_Recorder):
+    """For a store that cannot block. LangChain awaits only methods that are declared async."""
+
+    async def on_chat_model_start(self, *arguments: Any, **event: Any) -> None:
+        await super().on_chat_model_start(*arguments, **event)
+
+    async def on_llm_start(self, *arguments: Any, **event: Any) -> None:
+        await super().on_llm_start(*arguments, **event)
+
+    async def on_llm_end(self, *arguments: Any, **event: Any) -> None:
+        await super().on_llm_end(*arguments, **event)
+
+    async def on_llm_error(self, *arguments: Any, **event: Any) -> None:
+        await super().on_llm_error(*arguments, **event)
+
+    async def on_chain_error(self, *arguments: Any, **event: Any) -> None:
+        await super().on_chain_error(*arguments, **event)
+
+    async def on_chain_end(self, *arguments: Any, **event: Any) -> None:
+        await super().on_chain_end(*arguments, **event)
+
+
+def recorder(runner: Runner, stream: Callable[[str], str]) -> BaseCallbackHandler:
+    try:
+        runner.blocking  # noqa: B018
+    except InvalidInput:
+        return _AsyncRecorder(runner.arun, _Calls(stream))
+    return _Recorder(runner.run, _Calls(stream))
