@@ -83,13 +83,15 @@ class Streams(Pages[StreamInfo]):
         *,
         order: Literal["name", "recent"] = "name",
         limit: int | None = None,
-        after: StreamInfo | None = None,
+        after: StreamInfo | str | None = None,
         values: Iterable[str] = (),
         names: Iterable[str] | None = None,
         fragment: str | None = None,
     ) -> None:
         if order not in ("name", "recent"):
             raise InvalidInput(f"order must be 'name' or 'recent', not {order!r:.40}")
+        if isinstance(after, str) and order == "name":  # There, the name is all that counts.
+            after = StreamInfo(scope.stream_name(after), 0, datetime.min)
         if not isinstance(after, StreamInfo | None):
             raise InvalidInput(f"after must be an item of `streams`, not {type(after).__name__}")
         self._scope = scope

@@ -1,11 +1,11 @@
-"""On random histories, a part that is read by index equals that part of a plain model."""
+"""On random histories, a part that is read by index equals that part of the whole fold."""
 
 import random
 
 import pytest
 
 from eventstore import Add, Adjust, Clear, Compact, Put, Remove, Store, Unset
-from eventstore._log import excerpts, reading, window
+from eventstore._log import reading, window
 from eventstore._log.reading import Read, Window
 from eventstore._model.drafts import CommitBudget
 from eventstore._model.section import NotLoaded
@@ -68,8 +68,7 @@ def test_an_excerpt_equals_that_part_of_the_whole(store, cold, seed):
         run_ = [f for name in sections for f in state.fragments(name) if f.version < before]
         run_ = sorted(f.version for f in run_ if after is None or f.version > after)
         for reader in (store, cold):
-            part = excerpt(
-                reader,
+            part = reader.excerpt(
                 "s",
                 values=["x", "y"],
                 fragments=ids,
@@ -86,10 +85,9 @@ def test_an_excerpt_equals_that_part_of_the_whole(store, cold, seed):
             assert [f.version for f in part.tail] == run_[max(0, len(run_) - n) :]
             assert all(f == live[f.id] for f in part.tail)
         assert cold.snapshot("s")["s"] == state
-        by_version = excerpt(cold, "s", fragments=range(state.version + 2)).fragments
+        by_version = cold.excerpt("s", fragments=range(state.version + 2)).fragments
         assert all(live[f.id] == f and f.version == key for key, f in by_version.items())
-        added = {e.version for e in cold.read("s") if isinstance(e.change, Compact)}
-        if not added:
+        if not any(isinstance(event.change, Compact) for event in cold.read("s")):
             assert len(by_version) == len(live)
 
 
@@ -126,7 +124,3 @@ def test_a_window_equals_the_whole_wherever_it_is_loaded(store, cold, options, s
                     fold = run(window.widen(scope, fold, missing))
             assert entries == state._fold.predict(drafts)[1]
     assert partial > 30
-
-
-def excerpt(store, *a, **k):
-    return run(excerpts.excerpt(store._scope, *a, **k))

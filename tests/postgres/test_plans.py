@@ -2,6 +2,7 @@
 
 import json
 import os
+from itertools import chain
 
 import pytest
 
@@ -43,6 +44,23 @@ def scans(cluster, offset):
     for node in nodes:
         nodes += node.get("Plans", [])
     return [n for n in nodes if n.get("Relation Name") in HOT_TABLES and "Scan" in n["Node Type"]]
+
+
+def partial_reads(store):
+    """Of a stream whose title and first message lie at the far end of a long history."""
+    for _ in range(2):  # The second finds the outline that the first stored.
+        assert store.snapshot("long", window=5)["long"].value("title") == "old"
+        assert len(store.tail("long", 10)) == len(store.tail("long", 10, before=LONG // 2)) == 10
+    assert len(store.tail("long", 10, originals=True)) == 10
+    assert store.get("long", "title") == "old"
+    assert store.get("long", "absent") is None
+    assert len(store.excerpt("long", fragments=["first", "absent", 7], at=LONG).fragments) == 2
+    for order in ("name", "recent"):
+        (info,) = store.streams("lo", order=order, values=["title", "absent"], fragment="first")
+        assert info.values == {"title": "old"}
+    with store.turn("long", window=True, assembler=Assembler(budget=100)) as turn:
+        turn.add(MESSAGE, id="new")
+        turn.assemble()
 
 
 def hot_work(store, other):
@@ -87,3 +105,28 @@ def test_hot_statements_use_indexes_and_skip_no_history(cluster, statistics):
     assert [node for node in found if node["Node Type"] == "Seq Scan"] == []
     # An index that leads through the whole stream would be a sequential scan in disguise.
     assert [node for node in found if node.get("Rows Removed by Filter", 0) > LONG / 4] == []
+
+
+@pytest.mark.parametrize("statistics", ["none", "of_tiny_tables", "current"])
+def test_a_partial_read_visits_only_its_part(cluster, statistics):
+    schema = f"parts_{statistics}"
+    analyze = "psql", "--command", f"VACUUM ANALYZE {schema}.events, {schema}.streams"
+    with Store(cluster.url, schema=schema, cache_bytes=0) as store:
+        store.migrate()
+        store.append("long", Put("title", "old"), Add(MESSAGE, id="first"))
+        if statistics == "of_tiny_tables":
+            cluster.run(*analyze)
+        pairs = ((Add(MESSAGE), Put("step", n)) for n in range(LONG))
+        store.append("long", *chain(*pairs), Add(MESSAGE, id="last"), Add("edited", id="last"))
+        store.snapshot("long", window=0)  # The first window reads the stream once.
+        if statistics == "current":
+            cluster.run(*analyze)
+        offset = len(cluster.log.read_text())
+        partial_reads(store)
+
+    found = [node for node in scans(cluster, offset) if node["Relation Name"] == "events"]
+    assert len(found) > 30
+    visited = [
+        (node["Actual Rows"] + node.get("Rows Removed by Filter", 0), node) for node in found
+    ]
+    assert [node for rows, node in visited if rows > LONG / 3] == []

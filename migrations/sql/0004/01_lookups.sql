@@ -175,11 +175,34 @@ DECLARE
     v_cuts   record := eventstore.section_cuts(p_tenant, p_stream, p_section, p_upto, p_originals);
     v_low    bigint := greatest(p_after, v_cuts.o_floor);
     v_high   bigint := least(p_before, p_upto + 1);
-    v_size   bigint := CASE WHEN p_bytes > 0 THEN 20 ELSE least(p_count, 1000) END;
+    v_size   bigint;
     v_batch  bigint[];  -- The versions of the events that first added the next fragments.
     v_row    eventstore.read_row_v2;
+    v_body   text;
 BEGIN
+    -- An edit follows what it edits, so the additions after the newest edit need no lookup.
+    IF p_backwards AND v_high > p_upto AND (p_count > 0 OR p_bytes > 0) THEN
+        FOR v_row.version, v_row.kind, v_row.section, v_row.name, v_row.origin, v_body IN
+            SELECT version, kind, section, name, version, body FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND version > v_low AND version < v_high
+              AND kind IN ('add', 'replace', 'remove') AND section = p_section
+            ORDER BY version DESC LIMIT CASE WHEN p_bytes > 0 THEN 1000 ELSE p_count END
+        LOOP
+            EXIT WHEN v_row.kind <> 'add' OR v_body IS NULL;
+            v_row.body := textsend(v_body);
+            RETURN NEXT v_row;
+            v_high := v_row.version;
+            p_count := p_count - 1;
+            p_bytes := p_bytes - octet_length(v_body);
+            EXIT WHEN p_count <= 0 AND p_bytes <= 0;
+        END LOOP;
+    END IF;
+
     WHILE p_count > 0 OR p_bytes > 0 LOOP
+        -- As many as are missing if they are like the last, and more after each shortfall.
+        v_size := least(1000, greatest(
+            1, p_count, p_bytes / octet_length(v_row.body) + 1, 2 * v_size
+        ));
         IF p_backwards THEN
             v_batch := ARRAY(
                 SELECT version FROM eventstore.events
@@ -215,8 +238,6 @@ BEGIN
             p_bytes := p_bytes - octet_length(v_row.body);
             EXIT WHEN p_count <= 0 AND p_bytes <= 0;
         END LOOP;
-        -- As many more as would do if they were all like the last.
-        v_size := least(1000, greatest(20, p_count, p_bytes / octet_length(v_row.body) + 1));
     END LOOP;
 END
 $$;
