@@ -84,8 +84,7 @@ def excerpt(
     if fold and cached and first.head == cached:
         found = _find_in(fold, names, ids, run)
     else:
-        contents = codec.decode_all([row.body for row in rows])
-        found = [_Found(*row[:5], content) for row, content in zip(rows, contents, strict=True)]
+        found = (_Found(*row[:5], codec.decode(row.body)) for row in rows)
 
     result = Excerpt(first.stream_version, first.head and first.head.hex(), {}, {}, [], {})
     suffix = assigned_id(stream, 0)[1:]

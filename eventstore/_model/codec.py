@@ -11,10 +11,8 @@ import marshal
 import math
 import re
 import reprlib
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from functools import partial
-from operator import itemgetter
 from typing import Any
 
 from pydantic import BaseModel
@@ -76,14 +74,6 @@ def decode(text: bytes) -> Any:
             pass  # Nested deeper than the fast parser goes.
     # A parser would join two adjacent surrogate escapes into one character; raw ones it keeps.
     return json.loads(_SURROGATE_ESCAPE.sub(_unescape, text.decode()))
-
-
-def decode_all(texts: Sequence[bytes]) -> list[Any]:
-    """`decode` of each, in one parse if that can be."""
-    if _SPACE not in bytes(map(itemgetter(-1), texts)):
-        with suppress(ValueError):
-            return from_json(b"[%b]" % b",".join(texts))  # type: ignore[no-any-return]
-    return list(map(decode, texts))
 
 
 def _unescape(match: re.Match[str]) -> str:

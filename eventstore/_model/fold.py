@@ -245,7 +245,7 @@ class Fold:
         self, section: str, versions: list[int], bodies: Sequence[bytes], parent: "Fold"
     ) -> None:
         if bodies:
-            parsed = codec.decode_all(bodies)
+            parsed = map(codec.decode, bodies)
             items = list(map(Item, versions, versions, repeat(None), bodies, parsed))
             self._editable(section, parent).extend(items)
             self.weight += sum(map(_weight, items))
