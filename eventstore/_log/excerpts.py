@@ -86,7 +86,8 @@ def excerpt(
     else:
         found = (_Found(*row[:5], codec.decode(row.body)) for row in rows)
 
-    result = Excerpt(first.stream_version, first.head and first.head.hex(), {}, {}, [], {})
+    head = None if first.head is None else first.head.hex()
+    result = Excerpt(first.stream_version, head, {}, {}, [], {})
     suffix = assigned_id(stream, 0)[1:]
     for part, version, section, name, origin, content in found:
         name = name or f"{version}{suffix}"

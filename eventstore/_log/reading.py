@@ -4,8 +4,7 @@ A read is one round trip, which fetches only the events that the cache lacks. A 
 pieces: the first statement pins every stream's version, and the others read at those versions.
 """
 
-import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import groupby, islice
@@ -20,18 +19,16 @@ from eventstore._model.errors import (
     InvalidInput,
     NotFound,
     Unavailable,
-    WaitTimeout,
 )
 from eventstore._model.fold import Fold
 from eventstore._model.names import Prefix, check_version
-from eventstore._model.options import Options, Seconds
 from eventstore._model.section import Item, NotLoaded, Unloaded
-from eventstore._model.state import Snapshot, State
+from eventstore._model.state import Snapshot
 from eventstore._postgres import reads
 from eventstore._postgres.database import Executor
 from eventstore._postgres.link import Statement
 from eventstore._postgres.reads import ReadArguments, ReadRow
-from eventstore._runtime.effects import Call, Op, Sleep
+from eventstore._runtime.effects import Op, Sleep
 
 At = int | Mapping[str, int] | datetime | None
 
@@ -118,8 +115,6 @@ class Read:
         """
         if not rows:
             return self._sent
-        if not isinstance(rows[0], ReadRow):
-            rows = _from_v1(rows)
         scope = self._scope
         try:
             folds = yield from self._fold_pieces(rows, db or scope.db)
@@ -157,7 +152,7 @@ class Read:
         window = self._window_of(stream)
         if (fold := self._known.get(stream)) is None and self._at is None:
             fold = self._scope.cache.fold(self._scope.tenant, stream)
-            if fold and not window and fold.partial:
+            if fold and not _suffices(fold, window):
                 fold = None
         fold = fold or Fold(stream)
         if window and fold.outlined is None:
@@ -209,9 +204,8 @@ class Read:
             try:
                 if last.reached is not None:
                     fold = yield from _fold_events(before, events, last)
-                if window and window.fragments:  # Fails if a cached window is too short.
-                    history = fold.section(HISTORY)
-                    history.items(max(0, len(history) - window.fragments))
+                if window and not _suffices(fold, window):  # Removals have shortened it.
+                    raise NotLoaded
             except NotLoaded:
                 if last.history_length is not None:
                     raise damaged_outline(stream) from None
@@ -224,24 +218,13 @@ class Read:
                 yield from remember(self._scope, fold)
         return unfinished
 
-    @property
-    def cursors(self) -> list[reads.Cursor]:
-        return [reads.Cursor(f.stream, f.version, f.head) for f in self._sent.values()]
 
-
-def _from_v1(rows: Sequence[Any]) -> list[ReadRow]:
-    converted: list[Any] = []
-    last: list[Any] = []
-    for row in rows:
-        version, kind, _, name, origin, body = row
-        if kind == "stream":
-            converted += last
-            last = [(*[None] * 7, name, version, body, origin, version, None, None, None)]
-        elif kind == "bundle":
-            converted.append((origin + 1, *[None] * 5, body, *[None] * 8))
-        elif last:
-            converted.append((*row, *[None] * 9))
-    return list(map(ReadRow._make, converted + last))
+def _suffices(fold: Fold, window: Window | None) -> bool:
+    """Whether the fold has enough of its history. A turn that lacks bytes loads more itself."""
+    history = fold.section(HISTORY)
+    if not history.gap:
+        return True
+    return window is not None and len(history) - history.gap.stop >= window.fragments
 
 
 def _arguments(
@@ -380,30 +363,3 @@ def check_instant(instant: object, what: str) -> datetime:
     if not isinstance(instant, datetime) or instant.utcoffset() is None:
         raise InvalidInput(f"{what} must be a datetime with a time zone, as datetime.now(UTC) is")
     return instant
-
-
-class _WaitOptions(Options):
-    until: Callable[..., Any]
-    timeout: Seconds
-
-
-def wait(scope: Scope, stream: str, until: Callable[[State], Any], timeout: float) -> Op[State]:
-    scope.refuse_in_callers_transaction("wait")
-    stream = scope.stream_name(stream)
-    _WaitOptions(until=until, timeout=timeout)
-    started = time.monotonic()
-    known: dict[str, Fold] = {}
-    while True:
-        folds = yield from read_folds(scope, [stream], (), known)
-        fold = folds[stream]
-        moved = not known or fold.head != known[stream].head
-        if moved and (yield Call(until, State(fold), in_thread=False)):
-            return State(fold)
-        known = folds
-        waited = time.monotonic() - started
-        if waited >= timeout:
-            raise WaitTimeout(
-                f"stream {stream!r}, at version {fold.version}, did not meet the condition "
-                f"within {timeout:g} s"
-            )
-        yield Sleep(min(max(waited / 10, 0.002), 0.1, timeout - waited))

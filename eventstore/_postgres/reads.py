@@ -131,22 +131,3 @@ def _ranges(versions: Sequence[int]) -> Int8Multirange:
     starts = [v for i, v in enumerate(versions) if i == 0 or versions[i - 1] != v - 1]
     ends = [v + 1 for i, v in enumerate(versions, 1) if i == len(versions) or versions[i] != v + 1]
     return Int8Multirange(map(Int8Range, starts, ends))
-
-
-# Until turns open with `read_v2`:
-class Cursor(NamedTuple):
-    stream: str
-    version: int = 0
-    head: bytes | None = None
-    upto: int | None = None
-
-
-def pack_cursors(cursors: Sequence[Cursor]) -> bytes:
-    from eventstore._postgres import wire
-    from eventstore._postgres.wire import field, int8_field, record, text_field
-
-    records = [
-        record(text_field(stream), int8_field(version), field(wire.BYTEA, head), int8_field(upto))
-        for stream, version, head, upto in cursors
-    ]
-    return wire.array(wire.COMPOSITE, records)

@@ -154,6 +154,8 @@ def test_a_window_raises_for_what_it_did_not_load(store, connect):
             with pytest.raises(NotLoaded):
                 ask()
     assert contents(state(reader, "p/a", window=5).tail(5)) == [4, 5, 6, 7, 8]
+    with reader.turn("p/b", window=4) as turn:  # The cache has a shorter one.
+        assert contents(turn.state.tail(4)) == [5, 6, 7, 8]
     assert state(reader, "p/a").messages() == list(range(9))
 
 

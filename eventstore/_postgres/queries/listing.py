@@ -24,7 +24,8 @@ from sqlalchemy import (
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import events, streams, texts, turns
 
-_TENANT, _STREAM = bindparam("tenant"), bindparam("stream")
+_TENANT, _STREAM = bindparam("tenant", type_=Text), bindparam("stream", type_=Text)
+_AFTER_TIME = cast(bindparam("after_time"), DateTime(timezone=True))
 _LIMIT = cast(bindparam("limit"), BigInteger)
 
 
@@ -49,8 +50,8 @@ def _events(backwards: bool) -> Query[Any]:
     A toasted value's length is stored beside it, so what is cut off is never read.
     """
     c = events.c
-    size = func.coalesce(func.octet_length(c.body), 0)
-    size += func.coalesce(func.octet_length(c.metadata), 0)
+    body, metadata = (func.coalesce(func.octet_length(text), 0) for text in (c.body, c.metadata))
+    size = body + metadata
     order = c.version.desc() if backwards else c.version
     page = (
         select(events, func.sum(size).over(order_by=order, rows=(None, -1)).label("before"))
@@ -106,9 +107,8 @@ def streams_page(*, recent: bool, by_names: bool, by_fragment: bool, resumed: bo
         added = _newest(events.c.version, c.name, bindparam("fragment"), "add", "compact")
         found = found.where(added.is_not(None))
     if resumed and recent:
-        time = cast(bindparam("after_time"), DateTime(timezone=True))
-        found = found.where(c.updated_at <= time)
-        found = found.where(or_(c.updated_at < time, c.name > bindparam("after_name")))
+        found = found.where(c.updated_at <= _AFTER_TIME)
+        found = found.where(or_(c.updated_at < _AFTER_TIME, c.name > bindparam("after_name")))
     elif resumed:
         found = found.where(c.name > bindparam("after_name"))
 
@@ -137,7 +137,7 @@ def streams_page(*, recent: bool, by_names: bool, by_fragment: bool, resumed: bo
 def _turns() -> Query[Any]:
     """The last part of each of a stream's turns, after a time and an id."""
     c, later = turns.c, turns.alias("later").c
-    time, id_ = bindparam("after_time"), cast(bindparam("after_id"), Uuid)
+    time, id_ = _AFTER_TIME, cast(bindparam("after_id"), Uuid)
     return Query(
         select(
             *(cast(c.id, Text).label("turn_id"), c.stream, c.actor, c.outcome, c.mode, c.key),
