@@ -12,10 +12,30 @@ from typing import NamedTuple
 from sqlalchemy import MetaData, Table
 
 from eventstore._postgres import audit_views
-from eventstore._postgres.audit_views import conflicts, events, fragments, reads, turns
+from eventstore._postgres.audit_views import (
+    calls,
+    conflicts,
+    events,
+    fragments,
+    reads,
+    requests,
+    turns,
+    usage,
+)
 from eventstore._postgres.schema import Schema
 
-__all__ = ["Views", "conflicts", "events", "fragments", "in_schema", "reads", "turns"]
+__all__ = [
+    "Views",
+    "calls",
+    "conflicts",
+    "events",
+    "fragments",
+    "in_schema",
+    "reads",
+    "requests",
+    "turns",
+    "usage",
+]
 
 
 class Views(NamedTuple):
@@ -26,6 +46,9 @@ class Views(NamedTuple):
     turns: Table
     reads: Table
     conflicts: Table
+    calls: Table
+    requests: Table
+    usage: Table
 
 
 @cache

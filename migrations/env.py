@@ -31,6 +31,7 @@ def main() -> None:
     if not url:
         raise CommandError("set EVENTSTORE_URL, or pass -x url=postgresql://...")
     with migrate.transaction(Address(url)) as connection:
+        connection.dialect.supports_comments = False  # tables.py does not repeat the SQL's.
         context.configure(connection=connection, **options)
         migrate.run_migrations(context.get_context(), schema, citus)
 

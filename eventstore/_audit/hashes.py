@@ -41,6 +41,11 @@ _TURN = {
     **{"id": _UUID, "part": _INTEGER, "stream": _TEXT, "opened_at": _TIME, "recorded_at": _TIME},
     **dict.fromkeys(("outcome", "mode", "actor", "key", "facts"), _TEXT),
 }
+_CALL_CONTENT = {"salt": _UUID, "fingerprint": _BYTEA, "body": _TEXT}
+_CALL = {
+    **{"turn_id": _UUID, "number": _INTEGER, "stream": _TEXT, "recorded_at": _TIME},
+    **dict.fromkeys(("key", "name", "stage"), _TEXT),
+}
 
 
 def event_matches(event: Row, previous: bytes | None) -> bool:
@@ -52,6 +57,11 @@ def turn_matches(turn: Row) -> bool:
     """Whether a part of a turn's record has the seal that it should."""
     is_flat = all(type(digest) is bytes for digest in turn.texts or ())
     return is_flat and _matches(turn, turn.seal, _TURN_CONTENT, _TURN)
+
+
+def call_matches(call: Row) -> bool:
+    """Whether a recorded call has the seal that it should."""
+    return _matches(call, call.seal, _CALL_CONTENT, _CALL)
 
 
 def _matches(

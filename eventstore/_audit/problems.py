@@ -17,6 +17,10 @@ Kind = Literal[
     "missing_turn",
     "destroyed_turn",
     "text",
+    "edited_call",
+    "destroyed_call",
+    "search",
+    "subscription",
 ]
 
 MAX_PROBLEMS = 1_000
@@ -53,6 +57,7 @@ class Verification:
 
     @property
     def ok(self) -> bool:
+        """Whether no problem was found."""
         return not self.problems
 
     def __bool__(self) -> bool:

@@ -1,13 +1,18 @@
 """How much a tenant holds, and where its turns collide."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
 
 from eventstore._log import timeouts
 from eventstore._log.listing import check_prefix, prefix_end
 from eventstore._log.scope import Scope
+from eventstore._model.errors import InvalidInput
 from eventstore._model.names import Prefix
 from eventstore._postgres import queries
 from eventstore._runtime.effects import Op
+
+Grouping: TypeAlias = Literal["stream", "actor", "model"]
 
 _MOST_CONFLICTED = 10
 
@@ -21,16 +26,50 @@ class Stats:
     bytes: int  # Of content and metadata, before compression.
     turns: dict[str, int]  # By outcome.
     conflicts: dict[str, int]  # The ten streams with the most, most first.
+    calls: int  # The results that `turn.once` has recorded.
+
+
+@dataclass(frozen=True, slots=True)
+class UsageTotal:
+    """The tokens of some replies. What they were not grouped by is None."""
+
+    replies: int
+    input_tokens: int
+    output_tokens: int
+    stream: str | None = None
+    actor: str | None = None
+    model: str | None = None
 
 
 def stats(scope: Scope, prefix: str | Prefix | None = None) -> Op[Stats]:
     """Count the streams whose names start with `prefix`."""
-    db, prefix = scope.db, check_prefix(scope, prefix)
-    under = {"tenant": scope.tenant, "prefix": prefix, "end": prefix_end(prefix)}
-    events = yield from timeouts.count_events(db, scope.tenant, None)
-    timeout = timeouts.seconds_for(scope, events)
+    db, (under, timeout) = scope.db, (yield from _prepare(scope, prefix))
     (sizes,) = yield from db.execute(queries.audit.SIZES(**under), timeout=timeout)
     turns = yield from db.execute(queries.audit.OUTCOMES(**under), timeout=timeout)
     most = queries.audit.MOST_CONFLICTED(**under, limit=_MOST_CONFLICTED)
     conflicts = yield from db.execute(most, timeout=timeout)
-    return Stats(sizes.streams, sizes.number, sizes.bytes, dict(turns), dict(conflicts))
+    (calls,) = yield from db.execute(queries.audit.CALLS(**under), timeout=timeout)
+    return Stats(
+        sizes.streams, sizes.number, sizes.bytes, dict(turns), dict(conflicts), calls.number
+    )
+
+
+def usage(
+    scope: Scope, by: Grouping | Sequence[Grouping] = "model", prefix: str | Prefix | None = None
+) -> Op[list[UsageTotal]]:
+    """Sum the usage of the turns on the streams under `prefix`, most tokens first."""
+    columns = tuple(by) if isinstance(by, list | tuple) else (by,)
+    if not all(column in get_args(Grouping) for column in columns):
+        raise InvalidInput(f"by must be 'stream', 'actor', 'model' or a list of them, not {by!r}")
+    under, timeout = yield from _prepare(scope, prefix)
+    query = queries.audit.usage(tuple(dict.fromkeys(columns)))
+    totals = yield from scope.db.execute(query(**under), timeout=timeout)
+    return [UsageTotal(**total._asdict()) for total in totals]
+
+
+def _prepare(scope: Scope, prefix: str | Prefix | None) -> Op[tuple[dict[str, str | None], float]]:
+    """The parameters that choose the streams under a prefix, and how long a query may take."""
+    prefix = check_prefix(scope, prefix)
+    rows = yield from timeouts.count_rows(scope, scope.db, None)
+    under = {"tenant": scope.tenant, "prefix": prefix, "end": prefix_end(prefix)}
+    return under, timeouts.seconds_for(scope, rows)

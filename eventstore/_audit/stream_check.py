@@ -9,6 +9,7 @@ from itertools import zip_longest
 
 from eventstore._audit.hashes import event_matches
 from eventstore._audit.problems import Kind, Problem
+from eventstore._model.changes import HISTORY
 from eventstore._postgres.link import Row
 
 
@@ -21,6 +22,7 @@ class Derived:
     updated_at: bytes | None = None
     counters: dict[str, int] = field(default_factory=dict)
     snapshot: Row | None = None
+    outline: Row | None = None
 
 
 class _Live:
@@ -50,8 +52,15 @@ class _Live:
             if event.body is not None:
                 self._named[key] = version
 
-    def versions(self) -> list[int]:
-        live = [version for _, versions in self._sections.values() for version in versions]
+    def history(self) -> tuple[int, int]:
+        """How many fragments the history has, and the place of its first."""
+        places, _ = self._sections.get(HISTORY, ((), ()))
+        return len(places), places[0] if places else 0
+
+    def versions(self, but: str | None = None) -> list[int]:
+        live = [
+            v for name, (_, versions) in self._sections.items() if name != but for v in versions
+        ]
         live += self._named.values()
         live.sort()
         return live
@@ -79,6 +88,10 @@ class StreamCheck:
         self._destroyed = array("q")  # Since the last erase.
         self._redacted: set[int] = set()
         self._live = _Live()
+        self._live_until = max(
+            row.version if row else 0 for row in (derived.snapshot, derived.outline)
+        )
+        self._wrong_outline: int | None = None
         self._sound = True  # What is derived from a broken chain is not worth a report.
 
     def take(self, event: Row) -> None:
@@ -123,12 +136,29 @@ class StreamCheck:
             self._counts[event.name] = terms["count"]
         if event.salt is None:
             self._destroyed.append(event.version)
-        if (snapshot := self._derived.snapshot) and event.version <= snapshot.version:
+        if event.kind in ("erase", "redact"):
+            self._wrong_outline = None  # It may have raced with this, and readers now ignore it.
+        if event.version <= self._live_until:
             self._live.apply(event)
-            if event.version == snapshot.version and not (
-                snapshot.head == event.hash and self._lists(snapshot.live, self._live.versions())
-            ):
-                self._problem("snapshot", "the snapshot differs from the fold", event.version)
+            self._compare_live(event)
+
+    def _compare_live(self, event: Row) -> None:
+        live, snapshot, outline = self._live, self._derived.snapshot, self._derived.outline
+        if (
+            snapshot
+            and snapshot.version == event.version
+            and not (snapshot.head == event.hash and self._lists(snapshot.live, live.versions()))
+        ):
+            self._problem("snapshot", "the snapshot differs from the fold", event.version)
+        if (
+            outline
+            and outline.version == event.version
+            and not (
+                (outline.history_length, outline.history_start) == live.history()
+                and self._lists(outline.others, live.versions(but=HISTORY))
+            )
+        ):
+            self._wrong_outline = event.version
 
     def _lists(self, ranges: Sequence[Row], live: list[int]) -> bool:
         """A snapshot that raced with an erasure may list destroyed events, which does no harm."""
@@ -158,6 +188,8 @@ class StreamCheck:
             self._recorded_at,
         ):
             self._problem("head", "the stream's row does not match its last event", version)
+        if self._wrong_outline is not None:
+            self._problem("snapshot", "the outline differs from the fold", self._wrong_outline)
         for name in sorted(self._counts.keys() | derived.counters.keys()):
             if (stored := derived.counters.get(name)) != (folded := self._counts.get(name)):
                 message = f"counter {name!r} is {stored}, but its events give {folded}"

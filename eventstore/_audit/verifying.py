@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
-from eventstore._audit.hashes import turn_matches
+from eventstore._audit.hashes import call_matches, turn_matches
 from eventstore._audit.problems import MAX_PROBLEMS, Kind, Problem, Verification
 from eventstore._audit.stream_check import Derived, StreamCheck
 from eventstore._log import timeouts
@@ -64,11 +64,14 @@ class _Verifier:
     def run(self, progress: Progress | None) -> Op[Verification]:
         scope, result = self._scope, self._result
         total = yield from timeouts.count_events(self._transaction, scope.tenant, self._names)
-        self._timeout = timeouts.seconds_for(scope, total)
+        rows = yield from timeouts.count_rows(scope, self._transaction, self._names)
+        self._timeout = timeouts.seconds_for(scope, rows)
         yield from self._check_events(total, progress)
         yield from self._check_lost_streams()
         yield from self._check_turns()
         yield from self._check_texts()
+        yield from self._check_calls()
+        yield from self._check_consumers()
         if result.ok:
             for name in self._names or ():
                 if name not in result.heads and name not in self._with_turns:
@@ -102,6 +105,8 @@ class _Verifier:
                 derived[row.stream].counters[row.name] = row.count
             for row in (yield from self._query(queries.verify.SNAPSHOTS, streams=names)):
                 derived[row.stream].snapshot = row
+            for row in (yield from self._query(queries.verify.OUTLINES, streams=names)):
+                derived[row.stream].outline = row
         return derived
 
     def _saved(self, stream: str) -> tuple[int, bytes] | None:
@@ -166,6 +171,33 @@ class _Verifier:
                     message = "stored instructions or a source's result were edited"
                     turn_id = str(users[0].id) if users else None
                     self._result._add(Problem("text", message, text.stream, None, turn_id))
+
+    def _check_calls(self) -> Op[None]:
+        scan, any_destroyed = self._scan("calls"), False
+        while rows := (yield from scan.next_batch()):
+            for call in rows:
+                if not call_matches(call):
+                    self._call_problem("edited_call", f"call {call.name!r} was edited", call)
+                elif call.salt is None:
+                    any_destroyed = True
+                if self._names is not None:
+                    self._with_turns.add(call.stream)
+        if any_destroyed:
+            for call in (yield from self._query(queries.verify.UNACCOUNTED_CALLS)):
+                self._call_problem("destroyed_call", "a call is destroyed without an erasure", call)
+
+    def _call_problem(self, kind: Kind, message: str, call: Row) -> None:
+        self._result._add(Problem(kind, message, call.stream, None, str(call.turn_id)))
+
+    def _check_consumers(self) -> Op[None]:
+        for row in (yield from self._query(queries.verify.STRAY_INDEX_ROWS)):
+            message = "the search index holds content that the log does not"
+            self._result._add(Problem("search", message, row.stream, row.version))
+        for row in (yield from self._query(queries.verify.SUBSCRIPTIONS_AHEAD)):
+            message = (
+                f"subscription {row.name!r} is past the end of the feed, so it would skip events"
+            )
+            self._result._add(Problem("subscription", message, row.prefix))
 
     def _scan(self, table: str) -> stored.Scan:
         selection = queries.verify.SELECTIONS[table]

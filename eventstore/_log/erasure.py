@@ -1,6 +1,12 @@
 """Destroying content: of a fragment, a stream, idle streams or a tenant."""
 
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Any
+
+from psycopg.types.multirange import Multirange
+from psycopg.types.range import Range
 
 from eventstore._log import timeouts
 from eventstore._log.listing import PAGE_ROWS, check_prefix
@@ -8,70 +14,129 @@ from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput
 from eventstore._model.names import Prefix, check_name
 from eventstore._model.records import Receipt
-from eventstore._postgres import queries
+from eventstore._postgres import queries, stored
+from eventstore._postgres.database import Transaction
+from eventstore._postgres.link import Row, Statement
 from eventstore._postgres.refusals import LockTimeout
 from eventstore._runtime.effects import Op
+
+STEP_ROWS = 2_000  # The most turns, keys, texts or events that one statement destroys.
 
 _LONG_AGO = datetime(1000, 1, 1, tzinfo=UTC)
 
 
 def erase(scope: Scope, stream: str, actor: str | None = None) -> Op[Receipt]:
+    """Destroy a stream's content, and the records and calls of the turns that touched it."""
     stream = scope.stream_name(stream)
-    version = yield from _destroy(
-        scope, stream, actor=scope.acting(actor), idle_since=None, idle_version=None
-    )
-    return Receipt({stream: version})
+    return Receipt({stream: (yield from _destroy(scope, stream, scope.acting(actor)))})
 
 
 def redact(scope: Scope, stream: str, fragment_id: str, actor: str | None = None) -> Op[Receipt]:
+    """Destroy one fragment's content, and the records and calls of turns that could see it."""
     stream = scope.stream_name(stream)
-    fragment_id = check_name(fragment_id, "a fragment's id", scope.limits)
-    version = yield from _destroy(scope, stream, actor=scope.acting(actor), fragment=fragment_id)
-    return Receipt({stream: version})
+    fragment = check_name(fragment_id, "a fragment's id", scope.limits)
+    return Receipt({stream: (yield from _destroy(scope, stream, scope.acting(actor), fragment))})
 
 
-def _destroy(scope: Scope, stream: str, **values: object) -> Op[int]:
+def _destroy(
+    scope: Scope,
+    stream: str,
+    actor: str | None,
+    fragment: str | None = None,
+    idle_since: datetime | None = None,
+    idle_version: int | None = None,
+) -> Op[int]:
     """The stream's version afterwards; 0 if it was spared."""
     scope.holds.refuse_held(scope.tenant, [stream], locks_only=True)
     events = yield from timeouts.count_events(scope.db, scope.tenant, [stream])
-    query = queries.audit.REDACT if "fragment" in values else queries.audit.ERASE
+    idle = {"idle_since": idle_since, "idle_version": idle_version}
+    query = partial(
+        queries.erasure.ERASE, stream=stream, fragment=fragment, actor=actor, step=STEP_ROWS, **idle
+    )
     try:
-        row = yield from timeouts.write(scope, query, events, stream=stream, **values)
+        begun = yield from timeouts.write(
+            scope, query, events, partial(_finish, scope, stream, events)
+        )
     finally:
         scope.cache.forget(scope.tenant, stream)
-    return row.version or 0
+    return begun.version or 0
+
+
+def _finish(
+    scope: Scope, stream: str, events: int, transaction: Transaction, begun: Row
+) -> Op[None]:
+    """Destroy, in steps, what was too much for the first statement.
+
+    All steps are in its transaction, which holds the stream. So a crash leaves no half of an
+    erasure, and no turn stores a record in between. They follow the order of locks.
+    """
+    if begun.versions is None:
+        return
+    erasure, touching = queries.erasure, queries.erasure.TOUCHING_TURNS
+    found = yield from stored.fetch_all(transaction, touching(tenant=scope.tenant, stream=stream))
+    timeout = timeouts.seconds_for(scope, events + len(found))
+
+    def step(query: Callable[..., Statement], **values: object) -> Op[list[Row]]:
+        statement = query(tenant=scope.tenant, wait_ms=timeouts.lock_wait_ms(scope), **values)
+        return transaction.execute(statement, timeout=timeout)
+
+    keys: set[str] = set()
+    texts: set[tuple[str, bytes]] = set()
+    for ids in _batches({turn.id for turn in found}):
+        (left,) = yield from step(erasure.DESTROY_TURNS, ids=ids, since=begun.since)
+        keys.update(left.keys)
+        texts.update(zip(left.streams, left.digests, strict=True))
+    for batch in _batches(keys):
+        yield from step(erasure.DESTROY_CALLS, keys=batch)
+    for batch in _batches(texts):
+        streams, digests = map(list, zip(*batch, strict=True))
+        yield from step(erasure.DESTROY_TEXTS, streams=streams, digests=digests)
+    for span in begun.versions:
+        for start in range(span.lower, span.upper, STEP_ROWS):
+            versions = Multirange([Range(start, min(start + STEP_ROWS, span.upper))])
+            yield from step(erasure.DESTROY_EVENTS, stream=stream, versions=versions)
+
+
+def _batches(items: set[Any]) -> Iterator[list[Any]]:
+    ordered = sorted(items)
+    return (ordered[start : start + STEP_ROWS] for start in range(0, len(ordered), STEP_ROWS))
 
 
 def erase_tenant(scope: Scope) -> Op[int]:
-    events = yield from timeouts.count_events(scope.db, scope.tenant, None)
+    """Delete every row of the tenant, and return how many streams it had."""
+    rows = yield from timeouts.count_rows(scope, scope.db, None)
     try:
-        row = yield from timeouts.write(scope, queries.audit.ERASE_TENANT, events)
+        erased = yield from timeouts.write(scope, queries.erasure.ERASE_TENANT, rows)
     finally:
         scope.cache.forget(scope.tenant)
-    return int(row.streams)
+    return int(erased.streams)
 
 
 def erase_idle(
     scope: Scope, older_than: timedelta, prefix: str | Prefix | None, actor: str | None = None
 ) -> Op[list[str]]:
+    """Erase each stream that has had no write, turn or call for so long."""
     scope.refuse_in_callers_transaction("erase_idle")
     if not isinstance(older_than, timedelta) or older_than < timedelta(0):
         raise InvalidInput("older_than must be a timedelta that is not negative")
     prefix, actor = check_prefix(scope, prefix), scope.acting(actor)
     yield from queries.load()
-    ((now,),) = yield from scope.db.execute(queries.audit.NOW())
-    since = now - min(older_than, now - _LONG_AGO)
-    erased, stream = [], ""
-    page = {"tenant": scope.tenant, "prefix": prefix, "since": since, "limit": PAGE_ROWS}
-    while rows := (yield from scope.db.execute(queries.audit.IDLE_STREAMS(after=stream, **page))):
-        for stream, version, idle in rows:
+    (clock,) = yield from scope.db.execute(queries.erasure.NOW())
+    since = clock.now - min(older_than, clock.now - _LONG_AGO)
+    page = partial(
+        queries.erasure.IDLE_STREAMS,
+        tenant=scope.tenant,
+        prefix=prefix,
+        since=since,
+        limit=PAGE_ROWS,
+    )
+    erased, last = [], ""
+    while streams := (yield from scope.db.execute(page(after=last))):
+        last = streams[-1].name
+        for stream in (stream for stream in streams if stream.idle):
             try:
-                if idle and (
-                    yield from _destroy(
-                        scope, stream, actor=actor, idle_since=since, idle_version=version
-                    )
-                ):
-                    erased.append(stream)
+                if (yield from _destroy(scope, stream.name, actor, None, since, stream.version)):
+                    erased.append(stream.name)
             except LockTimeout:
                 continue  # It is in use.
     return erased

@@ -1,6 +1,7 @@
 """An independent copy of a stream."""
 
 from datetime import datetime
+from functools import partial
 
 from eventstore._log import timeouts
 from eventstore._log.reading import check_instant
@@ -25,5 +26,5 @@ def fork(
     scope.holds.refuse_held(scope.tenant, [target], locks_only=True)
     events = yield from timeouts.count_events(scope.db, scope.tenant, [source])
     values = {"source": source, "target": target, "upto": upto, "at": instant, "actor": actor}
-    copy = yield from timeouts.write(scope, queries.audit.FORK, events, **values)
+    copy = yield from timeouts.write(scope, partial(queries.audit.FORK, **values), events)
     return Receipt({target: copy.version})

@@ -3,15 +3,16 @@
 from collections.abc import Callable
 
 from eventstore._log.scope import Scope
-from eventstore._model.errors import EventStoreError, OutcomeUnknown
+from eventstore._model.errors import EventStoreError, OutcomeUnknown, Unavailable
 from eventstore._model.names import new_id
-from eventstore._postgres import calls, queries
-from eventstore._postgres.database import Executor
+from eventstore._postgres import commits, queries
+from eventstore._postgres.database import Executor, Transaction
 from eventstore._postgres.link import Row, Statement
-from eventstore._postgres.refusals import ReplyLost
+from eventstore._postgres.refusals import ReplyLost, RetryableRace
 from eventstore._runtime.effects import Op
 
-_EVENTS_PER_TIMEOUT = 10_000
+_ROWS_PER_TIMEOUT = 10_000
+_COUNTING_SECONDS = 60.0
 _TRIES = 3
 
 
@@ -22,9 +23,17 @@ def count_events(db: Executor, tenant: str, streams: list[str] | None) -> Op[int
     return int(count.events)
 
 
-def seconds_for(scope: Scope, events: int) -> float:
-    """How long to wait for a reply to a statement over so many events."""
-    return scope.db.timeout * (1 + events / _EVENTS_PER_TIMEOUT)
+def count_rows(scope: Scope, db: Executor, streams: list[str] | None) -> Op[int]:
+    """How many events, turn records and calls go with these streams, or with the tenant."""
+    yield from queries.load()
+    statement = queries.audit.ROW_COUNT(tenant=scope.tenant, streams=streams)
+    (count,) = yield from db.execute(statement, timeout=max(scope.db.timeout, _COUNTING_SECONDS))
+    return int(count.rows)
+
+
+def seconds_for(scope: Scope, rows: int) -> float:
+    """How long to wait for a reply to a statement over so many rows."""
+    return scope.db.timeout * (1 + rows / _ROWS_PER_TIMEOUT)
 
 
 def lock_wait_ms(scope: Scope) -> int:
@@ -32,28 +41,44 @@ def lock_wait_ms(scope: Scope) -> int:
     return max(1, int(scope.db.timeout * 500))
 
 
-def write(scope: Scope, query: Callable[..., Statement], events: int, **values: object) -> Op[Row]:
-    """Run a write that is safe to repeat, and return its row.
+def write(
+    scope: Scope,
+    query: Callable[..., Statement],
+    rows: int,
+    then: Callable[[Transaction, Row], Op[None]] | None = None,
+) -> Op[Row]:
+    """Run a write that is safe to repeat, and return its row. `then` may add statements.
 
     It gets a transaction of its own, so that only the short COMMIT can be left in doubt.
     """
     db, commit_id = scope.db, new_id()
-    statement = query(tenant=scope.tenant, id=commit_id, wait_ms=lock_wait_ms(scope), **values)
-    first = () if db.in_callers_transaction else (calls.limit_idleness(db.timeout),)
-    doubt = None
+    statement = query(tenant=scope.tenant, id=commit_id, wait_ms=lock_wait_ms(scope))
+    first = () if db.in_callers_transaction else (commits.limit_idleness(db.timeout),)
+    doubt = failure = None
     for _ in range(_TRIES):
+        transaction, committing = None, False
         try:
             transaction, (row,) = yield from db.begin(
-                *first, statement, timeout=seconds_for(scope, events)
+                *first, statement, timeout=seconds_for(scope, rows)
             )
+            if then is not None:
+                yield from then(transaction, row)
+            committing = True
             yield from transaction.commit()
             return row
-        except ReplyLost as error:
-            doubt = error
+        except (ReplyLost, RetryableRace) as error:
+            failure = error
+            if committing:
+                doubt = error
         except EventStoreError:
             if doubt is None:
                 raise
             break
+        finally:
+            if transaction is not None:
+                yield from transaction.rollback()
+    if doubt is None:
+        raise Unavailable(f"the database did not complete the call: {failure}")
     raise in_doubt(f"commit:{commit_id}", doubt) from doubt
 
 

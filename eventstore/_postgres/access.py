@@ -27,6 +27,7 @@ MODELS = {
     "search_entries": Model("events", transient=True),
     "search_vectors": Model("events", transient=True),
     "visible_calls": Model("visible_turns"),
+    "visible_texts": Model("visible_turns"),
     "audit_calls": Model("audit_events"),
     "audit_requests": Model("audit_events"),
     "audit_usage": Model("audit_turns"),

@@ -36,4 +36,16 @@ conflicts = _view(
     "conflicts", stream=Text, recorded_at=_TIME, expected=BigInteger, actual=BigInteger,
     turn_id=_ID, turn_stream=Text, actor=Text, winner_turn_id=_ID, winner_actor=Text,
 )
+calls = _view(
+    "calls", turn_id=_ID, number=Integer, stream=Text, key=Text, name=Text, stage=Text,
+    recorded_at=_TIME, inputs=JSONB, result=JSONB, erased=Boolean,
+)
+requests = _view(
+    "requests", turn_id=_ID, step=Integer, stream=Text, actor=Text, recorded_at=_TIME, model=Text,
+    request=JSONB, erased=Boolean,
+)
+usage = _view(
+    "usage", turn_id=_ID, step=Integer, stream=Text, actor=Text, outcome=Text, recorded_at=_TIME,
+    model=Text, input_tokens=BigInteger, output_tokens=BigInteger, finish_reason=Text,
+)
 # fmt: on

@@ -1,4 +1,4 @@
-"""A cursor over stored rows, for verification and export."""
+"""Cursors over stored rows, for verification, export and erasure."""
 
 from collections import deque
 from typing import Any
@@ -16,6 +16,16 @@ def begin_snapshot(db: Database) -> Op[Transaction]:
     """A read-only transaction that sees one instant."""
     transaction, _ = yield from db.begin(Statement("SET LOCAL jit = off"), snapshot=True)
     return transaction
+
+
+def fetch_all(transaction: Transaction, query: Statement) -> Op[list[Row]]:
+    """All of a query's rows, through a cursor, so that no statement takes long."""
+    yield from transaction.execute(query._replace(sql=f"DECLARE eventstore CURSOR FOR {query.sql}"))
+    fetch, rows = Statement(f"FETCH {10 * BATCH_ROWS} eventstore", row=query.row), []
+    while batch := (yield from transaction.execute(fetch)):
+        rows += batch
+    yield from transaction.execute(Statement("CLOSE eventstore"))
+    return rows
 
 
 class Scan:

@@ -16,7 +16,7 @@ from eventstore._transfer.archive_format import FORMAT, VERSION, Counts, Progres
 def export(
     scope: Scope, out: BinaryIO, names: list[str] | None, progress: Progress | None
 ) -> Op[Counts]:
-    """Write these streams, or the whole tenant, with their commits and turn records."""
+    """Write these streams, or the whole tenant, with their commits, turn records and calls."""
     tenant, checksum = scope.tenant, sha256()
     written: Counter[str] = Counter()
 
@@ -32,7 +32,9 @@ def export(
         ):
             raise NotFound(f"there is no stream {absent.name!r}")
         total = yield from timeouts.count_events(snapshot, tenant, names)
-        timeout = timeouts.seconds_for(scope, total)
+        timeout = timeouts.seconds_for(
+            scope, (yield from timeouts.count_rows(scope, snapshot, names))
+        )
         (feed,) = yield from snapshot.execute(queries.archive.FEED_END(tenant=tenant))
         header = {"format": FORMAT, "version": VERSION, "events": total, "position": feed.position}
         yield Call(write, codec.dump(header))

@@ -11,7 +11,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 from eventstore._postgres import queries
 
 FORMAT = "eventstore-export"
-VERSION = 1
+VERSION = 2
 
 Progress = Callable[[int, int], object]
 

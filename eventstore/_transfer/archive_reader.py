@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
-from eventstore._audit.hashes import event_matches, turn_matches
+from eventstore._audit.hashes import call_matches, event_matches, turn_matches
 from eventstore._postgres import queries, stored
 from eventstore._transfer.archive_format import FORMAT, VERSION, Broken, parse
 
@@ -64,8 +64,8 @@ class Reader:
         header, _ = next(self._records, ({}, 0))
         if header.get("format") != FORMAT:
             raise Broken("it is not the header of an export")
-        if header.get("version") != VERSION:
-            raise Broken(f"this library reads only version {VERSION} of the format; upgrade it")
+        if header.get("version") not in range(1, VERSION + 1):
+            raise Broken(f"this library reads the format up to version {VERSION}; upgrade it")
         events, position = header.get("events"), header.get("position")
         if type(events) is not int or type(position) is not int or min(events, position) < 0:
             raise Broken("the header is malformed")
@@ -101,6 +101,8 @@ class Reader:
                 raise Broken("the commit's lists differ in length")
         elif kind == "turn" and not turn_matches(record):
             raise Broken("the turn's record does not match its seal")
+        elif kind == "call" and not call_matches(record):
+            raise Broken("the call does not match its seal")
         elif kind == "text" and sha256(record.body.encode()).digest() != record.digest:
             raise Broken("the text does not match its digest")
 

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from eventstore._log import timeouts
 from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput
-from eventstore._postgres import calls, queries
+from eventstore._postgres import commits, queries
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.link import Row, Statement
 from eventstore._postgres.refusals import ReplyLost
@@ -26,7 +26,7 @@ def restore(scope: Scope, lines: Iterable[str], progress: Progress | None) -> Op
     reader = Reader(lines)
     try:
         header = yield Call(reader.header)
-        first = queries.archive.FIX_PLANS(), calls.limit_idleness(_LONGEST_SILENCE)
+        first = queries.archive.FIX_PLANS(), commits.limit_idleness(_LONGEST_SILENCE)
         transaction, _ = yield from scope.db.begin(*first)
         try:
             writer, batches = _Writer(scope, transaction, header, progress), reader.batches()
@@ -58,17 +58,19 @@ class _Writer:
         self._transaction = transaction
         self._header = header
         self._progress = progress
+        self._rows = header.events  # How many rows a statement may have to go through.
         self._many_streams = False
         self._keeps_positions = False
         self._unsettled: list[str] = []
         self._events_seen = 0
+        self._erasures: dict[str, int] = {}  # The version of each stream's last in the export.
+        self._has_new_records = False
 
     def write(self, batch: Batch) -> Op[None]:
         if batch.kind == "stream":
             return (yield from self._lock(batch))
-        if batch.kind == "commit" and not self._keeps_positions:
-            for commit in batch.records:
-                commit.position = None
+        if not self._keeps_positions:
+            _drop_positions(batch)
         streams = list({text.stream for text in batch.records}) if batch.kind == "text" else None
         query = queries.archive.ADD[batch.kind]
         result = yield from self._ask(query, batch=to_json(batch.records).decode(), streams=streams)
@@ -78,19 +80,34 @@ class _Writer:
         self.added[batch.kind] += result.added
         if batch.kind == "event":
             yield from self._settle(batch)
+        elif batch.kind in ("turn", "call", "link"):
+            self._has_new_records |= result.rows > 0
+            if self._has_new_records:  # Otherwise the import is a repeat, and changes nothing.
+                yield from self._erase_again(batch)
+
+    def _erase_again(self, batch: Batch) -> Op[None]:
+        """What was erased here stays erased, though the export's source has not erased it."""
+        turns = [each.id if batch.kind == "turn" else each.turn_id for each in batch.records]
+        streams = [each.stream for each in batch.records]
+        known = [self._erasures.get(stream, 0) for stream in streams]
+        yield from self._ask(
+            queries.archive.ERASE, turns=list(map(str, turns)), streams=streams, known=known
+        )
 
     def _lock(self, batch: Batch) -> Op[None]:
         self._many_streams |= not batch.is_last
         if names := [stream.name for stream in batch.records]:
-            wait = timeouts.lock_wait_ms(self._scope)
-            yield from self._ask(
-                queries.archive.LOCK, streams=names, many=self._many_streams, wait_ms=wait
-            )
+            yield from self._ask(queries.archive.LOCK, streams=names, many=self._many_streams)
+            # An erasure among the new events goes through what these streams have now.
+            self._rows += yield from timeouts.count_rows(self._scope, self._transaction, names)
         if batch.is_last:
             feed = yield from self._ask(queries.archive.ADOPT_FEED, position=self._header.position)
             self._keeps_positions = feed.adopted
 
     def _settle(self, batch: Batch) -> Op[None]:
+        self._erasures |= {
+            e.stream: e.version for e in batch.records if e.kind in ("erase", "redact")
+        }
         begun = self._unsettled + [event.stream for event in batch.records if event.version == 1]
         # The last stream may have more events to come.
         whole, self._unsettled = (begun, []) if batch.is_last else (begun[:-1], begun[-1:])
@@ -104,9 +121,20 @@ class _Writer:
             yield Call(self._progress, self._events_seen, total, in_thread=False)
 
     def _ask(self, query: Callable[..., Statement], **values: object) -> Op[Row]:
-        timeout = timeouts.seconds_for(self._scope, self._header.events)
-        statement = query(tenant=self._scope.tenant, **values)
+        timeout = timeouts.seconds_for(self._scope, self._rows)
+        statement = query(
+            tenant=self._scope.tenant, wait_ms=timeouts.lock_wait_ms(self._scope), **values
+        )
         return (yield from self._transaction.execute(statement, timeout=timeout))[0]
+
+
+def _drop_positions(batch: Batch) -> None:
+    """The export's feed positions mean nothing in a feed that has its own."""
+    if batch.kind == "commit":
+        for commit in batch.records:
+            commit.position = None
+    elif batch.kind == "subscription":
+        batch.records[:] = (each for each in batch.records if each.position == 0)
 
 
 def _clash(kind: str, record: Any) -> str:
@@ -114,4 +142,6 @@ def _clash(kind: str, record: Any) -> str:
         return f"stream {record.stream!r} exists, and differs from version {record.version} on"
     if kind == "commit":
         return f"key {record.key!r} is already used by another commit"
-    return "the database has a different record of this turn"
+    if kind == "link":
+        return f"stream {record.stream!r} was erased here, and this turn read another history of it"
+    return f"the database has a different record of this {kind}"

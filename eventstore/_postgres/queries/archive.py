@@ -28,12 +28,22 @@ from sqlalchemy import (
     tuple_,
     union_all,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, BYTEA, JSON, aggregate_order_by, insert
+from sqlalchemy.dialects.postgresql import ARRAY, BYTEA, JSON, JSONB, aggregate_order_by, insert
 
 from eventstore._postgres.queries.audit import call
 from eventstore._postgres.queries.stored import STREAMS, TENANT, Selection, columns_of, rows_of
 from eventstore._postgres.query import Query
-from eventstore._postgres.tables import commits, events, feeds, streams, texts, turn_streams, turns
+from eventstore._postgres.tables import (
+    calls,
+    commits,
+    events,
+    feeds,
+    streams,
+    subscriptions,
+    texts,
+    turn_streams,
+    turns,
+)
 
 # The table of each type of record, in the order of the file.
 TABLES = {
@@ -41,14 +51,27 @@ TABLES = {
     "commit": commits,
     "event": events,
     "turn": turns,
+    "call": calls,
     "link": turn_streams,
     "text": texts,
+    "subscription": subscriptions,
 }
+# A stream's time is that of its last event, and no consumer comes along with a subscription.
+_LEFT_OUT = {
+    "stream": ("updated_at",),
+    "subscription": ("attempts", "batch_end", "holder", "expires_at"),
+}
+# In an export of some streams, a link also names the event that its turn read of the stream.
+_READ_VERSION, _READ_HASH = Column("version", BigInteger), Column("hash", BYTEA)
+
+
+def _columns(kind: str) -> list[Column[Any]]:
+    return [each for each in columns_of(TABLES[kind]) if each.name not in _LEFT_OUT.get(kind, ())]
 
 
 def members(kind: str) -> list[Column[Any]]:
-    """The columns that a record holds. A stream's time is that of its last event."""
-    return [each for each in columns_of(TABLES[kind]) if each is not streams.c.updated_at]
+    """What a record may hold."""
+    return [*_columns(kind), *((_READ_VERSION, _READ_HASH) if kind == "link" else ())]
 
 
 def _unnest(**arrays: Any) -> Any:
@@ -78,10 +101,21 @@ def _as_json(member: Column[Any], whole: bool) -> ColumnElement[Any]:
     return member
 
 
+def _event_read() -> list[Any]:
+    link = turn_streams.c
+    read = cast(cast(turns.c.facts, JSONB).op("->")("reads").op("->")(link.stream), BigInteger)
+    of_turn = rows_of(turns, read).where(turns.c.id == link.turn_id).correlate_except(turns)
+    version = of_turn.order_by(turns.c.part).limit(1).scalar_subquery()
+    hash_ = _stored(events.c.hash, stream=link.stream, version=version)
+    return [version.label(_READ_VERSION.name), func.encode(hash_, "hex").label(_READ_HASH.name)]
+
+
 @cache
 def lines(kind: str, whole: bool) -> Selection:
     """Each row's `line`, and whether it `counts` as a stream, an event or a turn."""
-    fields = (_as_json(member, whole).label(member.name) for member in members(kind))
+    fields = [_as_json(member, whole).label(member.name) for member in _columns(kind)]
+    if kind == "link" and not whole:
+        fields += _event_read()
     record = select(literal(kind).label("type"), *fields).correlate(TABLES[kind]).subquery()
     line = select(cast(func.row_to_json(record.table_valued()), Text)).scalar_subquery()
     counts = {"stream": streams.c.version > 0, "turn": turns.c.part == 0}.get(kind, true())
@@ -95,6 +129,7 @@ ABSENT = Query(
     select(_wanted)
     .where(
         ~rows_of(streams).where(streams.c.name == _wanted, streams.c.version > 0).exists(),
+        ~rows_of(calls).where(calls.c.stream == _wanted).exists(),
         ~rows_of(turns).where(turns.c.stream == _wanted).exists(),
     )
     .limit(1)
@@ -107,7 +142,8 @@ FIX_PLANS = Query(
 )
 LOCK = call("lock_imports_v1", "streams many wait_ms", "locked")
 ADOPT_FEED = call("adopt_feed_v1", "position", "adopted")
-SETTLE = call("settle_imports_v1", "streams", "grown")
+SETTLE = call("settle_imports_v2", "streams wait_ms", "grown")
+ERASE = call("erase_imports_v1", "turns streams known wait_ms", "done")
 
 
 def _from_json(value: ColumnElement[Any], member: Column[Any]) -> ColumnElement[Any]:
@@ -137,19 +173,20 @@ def _stored(found: Column[Any], **key: Any) -> ColumnElement[Any]:
 
 
 def _new(kind: str, rows: CTE, **instead: Any) -> Select[Any]:
-    return select(TENANT, *(instead.get(each.name, rows.c[each.name]) for each in members(kind)))
+    return select(TENANT, *(instead.get(each.name, rows.c[each.name]) for each in _columns(kind)))
 
 
 def _add(kind: str, rows: CTE, new: Any, clash: Any = None, counts: Any = True) -> Query[Any]:
-    """Gives how many rows were `added`, and the first `line` that contradicts the database."""
+    """Gives the number of new `rows`, how many count as `added`, and the first clashing `line`."""
     table = TABLES[kind]
-    adding = insert(table).from_select([table.c.tenant, *members(kind)], new)
+    adding = insert(table).from_select([table.c.tenant, *_columns(kind)], new)
     if kind != "commit":  # A key that another transaction has just taken must fail.
         adding = adding.on_conflict_do_nothing()
     added = adding.returning(cast(counts, Boolean).label("counts")).cte("added")
     count = select(func.count()).where(added.c.counts).scalar_subquery()
     line = null() if clash is None else select(func.min(rows.c.line)).where(clash).scalar_subquery()
-    return Query(select(count.label("added"), line.label("line")))
+    inserted = select(func.count()).select_from(added).scalar_subquery()
+    return Query(select(inserted.label("rows"), count.label("added"), line.label("line")))
 
 
 def _add_commits() -> Query[Any]:
@@ -193,8 +230,19 @@ def _add_sealed(kind: str, seal: str, counts: Any = True) -> Query[Any]:
 
 
 def _add_links() -> Query[Any]:
+    """A version after an erasure here is no proof that the turn read it after that erasure."""
     rows = _incoming("link")
-    return _add("link", rows, _new("link", rows))
+    is_other = _stored(events.c.hash, stream=rows.c.stream, version=rows.c.version) != rows.c.hash
+    erasures = rows_of(events).where(
+        events.c.stream == rows.c.stream, events.c.version <= rows.c.version
+    )
+    is_erased = erasures.where(events.c.kind.in_(["erase", "redact"])).exists()
+    return _add("link", rows, _new("link", rows), is_other & is_erased)
+
+
+def _add_subscriptions() -> Query[Any]:
+    rows = _incoming("subscription")
+    return _add("subscription", rows, _new("subscription", rows))
 
 
 def _add_texts() -> Query[Any]:
@@ -212,6 +260,8 @@ ADD = {
     "commit": _add_commits(),
     "event": _add_sealed("event", "hash"),
     "turn": _add_sealed("turn", "seal", counts=turns.c.part == 0),
+    "call": _add_sealed("call", "seal"),
     "link": _add_links(),
     "text": _add_texts(),
+    "subscription": _add_subscriptions(),
 }

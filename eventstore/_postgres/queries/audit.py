@@ -1,5 +1,6 @@
-"""Statistics, blame, and the calls of erasure and forks."""
+"""Statistics, blame, and the calls of the schema's functions."""
 
+from functools import cache
 from typing import Any
 
 from sqlalchemy import BigInteger, FromClause, Select, Text, bindparam, cast, func, or_, select
@@ -8,7 +9,7 @@ from eventstore._postgres import audit_views as views
 from eventstore._postgres.queries.listing import event_columns
 from eventstore._postgres.queries.stored import is_chosen, rows_of
 from eventstore._postgres.query import Query
-from eventstore._postgres.tables import events, streams
+from eventstore._postgres.tables import calls, events, streams, turn_streams, turns
 
 
 def _function(name: str, parameters: str) -> Any:
@@ -26,21 +27,22 @@ def call_for_rows(name: str, parameters: str, columns: str) -> Query[Any]:
     return Query(select(rows.render_derived()))
 
 
-ERASE = call("erase_v1", "id stream actor idle_since idle_version wait_ms", "version")
-REDACT = call("redact_v1", "id stream fragment actor wait_ms", "version")
-ERASE_TENANT = call("erase_tenant_v1", "wait_ms", "streams")
-IDLE_STREAMS = call_for_rows("idle_streams_v1", "after prefix since limit", "name version idle")
 FORK = call("fork_v1", "id source target upto at actor wait_ms", "version")
-NOW = Query(select(func.clock_timestamp().label("now")))
 
 
 def _total(term: Any) -> Any:
     return cast(func.coalesce(func.sum(term), 0), BigInteger)
 
 
-EVENT_COUNT = Query(
-    rows_of(streams, _total(streams.c.version).label("events")).where(is_chosen(streams.c.name))
+_events = rows_of(streams, _total(streams.c.version).label("events")).where(
+    is_chosen(streams.c.name)
 )
+_records = (
+    rows_of(table, func.count()).where(is_chosen(table.c.stream)).scalar_subquery()
+    for table in (turns, turn_streams, calls)
+)
+EVENT_COUNT = Query(_events)
+ROW_COUNT = Query(select(sum(_records, _events.scalar_subquery()).label("rows")))
 
 
 def _under(table: FromClause, *columns: Any) -> Select[Any]:
@@ -69,6 +71,25 @@ MOST_CONFLICTED = Query(
     .order_by(_count.desc(), "stream")
     .limit(bindparam("limit"))
 )
+
+
+CALLS = Query(_under(calls, _count).where(calls.c.stage == "returned"))
+
+
+@cache
+def usage(by: tuple[str, ...]) -> Query[Any]:
+    """Token usage for each combination of these columns, most tokens first."""
+    c = views.usage.c
+    groups = [c[name] for name in by]
+    sums = {name: _total(c[name]) for name in ("input_tokens", "output_tokens")}
+    totals = _under(
+        views.usage, *groups, func.count().label("replies"), *(s.label(n) for n, s in sums.items())
+    )
+    return Query(
+        totals.group_by(*groups).order_by(
+            (sums["input_tokens"] + sums["output_tokens"]).desc(), *groups
+        )
+    )
 
 
 def _blame() -> Query[Any]:

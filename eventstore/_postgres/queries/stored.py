@@ -11,6 +11,7 @@ from sqlalchemy import (
     any_,
     bindparam,
     cast,
+    false,
     func,
     literal,
     or_,
@@ -23,7 +24,16 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.query import Query
 from eventstore._postgres.stored import Scan
-from eventstore._postgres.tables import commits, events, streams, texts, turn_streams, turns
+from eventstore._postgres.tables import (
+    calls,
+    commits,
+    events,
+    streams,
+    subscriptions,
+    texts,
+    turn_streams,
+    turns,
+)
 
 TENANT = bindparam("tenant", type_=Text)
 STREAMS = cast(bindparam("streams"), ARRAY(Text))
@@ -48,6 +58,7 @@ def columns_of(table: Table) -> list[Any]:
 # belong to.
 _TURN_IDS = union(
     rows_of(turns, turns.c.id).where(turns.c.stream == any_(STREAMS)).correlate(None),
+    rows_of(calls, calls.c.turn_id).where(calls.c.stream == any_(STREAMS)).correlate(None),
     rows_of(events, events.c.turn_id).where(events.c.stream == any_(STREAMS)),
 )
 _CHOSEN = {
@@ -55,6 +66,8 @@ _CHOSEN = {
     commits: commits.c.streams.overlap(STREAMS),
     events: events.c.stream == any_(STREAMS),
     turns: turns.c.id.in_(_TURN_IDS),
+    calls: calls.c.turn_id.in_(_TURN_IDS),
+    subscriptions: false(),
     turn_streams: turn_streams.c.turn_id.in_(_TURN_IDS),
     texts: tuple_(texts.c.stream, texts.c.digest).in_(
         rows_of(turns, turns.c.stream, func.unnest(turns.c.texts)).where(turns.c.id.in_(_TURN_IDS))

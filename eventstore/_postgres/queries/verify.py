@@ -23,11 +23,17 @@ from sqlalchemy.dialects.postgresql import JSONB
 from eventstore._postgres.queries.stored import STREAMS, Selection, columns_of, is_chosen, rows_of
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import (
+    calls,
     commits,
     counters,
     events,
+    feeds,
+    outlines,
+    search_entries,
+    search_vectors,
     snapshots,
     streams,
+    subscriptions,
     texts,
     turn_streams,
     turns,
@@ -72,11 +78,13 @@ SELECTIONS = {
         *_as_hashed(turns),
         select(_text_count).select_from(_needed).scalar_subquery().label("texts_found"),
     ),
+    "calls": Selection(calls, *_as_hashed(calls)),
     "texts": Selection(texts, *_as_hashed(texts)),
 }
 
 HEADS = Query(rows_of(streams, *_as_hashed(streams)).where(streams.c.name == any_(STREAMS)))
 COUNTERS = Query(rows_of(counters, counters).where(counters.c.stream == any_(STREAMS)))
+OUTLINES = Query(rows_of(outlines, outlines).where(outlines.c.stream == any_(STREAMS)))
 SNAPSHOTS = Query(rows_of(snapshots, snapshots).where(snapshots.c.stream == any_(STREAMS)))
 
 TURN_WITH_TEXT = Query(
@@ -159,4 +167,52 @@ def _unaccounted_turns() -> Query[Any]:
     return Query(found.order_by("stream", "id").limit(_LIMIT))
 
 
-EMPTIED, REWOUND, UNACCOUNTED_TURNS = _emptied(), _rewound(), _unaccounted_turns()
+def _unaccounted_calls() -> Query[Any]:
+    """Destroyed calls that nothing accounts for.
+
+    They go with the records of the attempts under their key, which are checked themselves. A
+    killed attempt has no record, so one of its streams must have had an erasure, or be absent.
+    """
+    is_cut = events.c.kind.in_(["erase", "redact"])
+    cuts = rows_of(events, events.c.stream).where(is_cut)
+    is_absent = _has(streams, streams.c.name == turn_streams.c.stream).is_(None)
+    erased_turns = union(
+        rows_of(turns, turns.c.id).where(turns.c.salt.is_(None)),
+        rows_of(turn_streams, turn_streams.c.turn_id).where(
+            or_(turn_streams.c.stream.in_(cuts), is_absent)
+        ),
+    )
+    keys = union(
+        rows_of(turns, turns.c.key).where(turns.c.salt.is_(None)),
+        rows_of(calls, calls.c.key).where(calls.c.stream.in_(cuts)),
+        rows_of(calls, calls.c.key).where(calls.c.turn_id.in_(erased_turns)),
+    )
+    destroyed = calls.c.salt.is_(None), is_chosen(calls.c.stream)
+    left = except_(rows_of(calls, calls.c.key).where(*destroyed), keys).subquery()
+    found = rows_of(calls, calls.c.stream, calls.c.turn_id).where(
+        calls.c.key == left.c.key, *destroyed
+    )
+    return Query(found.distinct().order_by("stream", "turn_id").limit(_LIMIT))
+
+
+def _stray_index_rows(index: Table) -> Any:
+    is_live = _has(
+        events,
+        events.c.stream == index.c.stream,
+        events.c.version == index.c.version,
+        events.c.body.is_not(None),
+    )
+    strays = rows_of(index, index.c.stream, index.c.version)
+    return strays.where(is_chosen(index.c.stream), is_live.is_(None))
+
+
+EMPTIED, REWOUND = _emptied(), _rewound()
+UNACCOUNTED_TURNS, UNACCOUNTED_CALLS = _unaccounted_turns(), _unaccounted_calls()
+_strays = union(*map(_stray_index_rows, (search_entries, search_vectors)))
+STRAY_INDEX_ROWS = Query(_strays.order_by("stream", "version").limit(_LIMIT))
+_feed_end = func.coalesce(rows_of(feeds, feeds.c.position).scalar_subquery(), 0)
+SUBSCRIPTIONS_AHEAD = Query(
+    rows_of(subscriptions, subscriptions.c.name, subscriptions.c.prefix)
+    .where(subscriptions.c.position > _feed_end, STREAMS.is_(None))
+    .limit(_LIMIT)
+)

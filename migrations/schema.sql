@@ -1,0 +1,4175 @@
+-- The present schema, to read. `python -m tests.migrations` generates it from sql/, and a test
+-- compares both. To create a store, migrate: this file records no revision.
+
+SET check_function_bodies = off;
+CREATE SCHEMA eventstore;
+
+-- The revision that the schema is at, and the range of libraries that it serves.
+CREATE TABLE eventstore.eventstore_version (
+    version_num varchar(32) NOT NULL,
+    oldest_served text,
+    newest_served text,
+    CONSTRAINT eventstore_version_pkc PRIMARY KEY (version_num)
+);
+
+-- ------------------------------------ sql/0001/01_tables.sql -------------------------------------
+
+-- The tenant leads every key, so all that one commit touches can live on one shard. Names are
+-- compared as bytes: a prefix is then an index range, and clients sort as the database does.
+-- There are no foreign keys or CHECK constraints: each would be paid for on every commit, and
+-- rows are written only by this schema's functions.
+
+-- The version column, and the row that writers lock. Version 0 is a stream that was locked but
+-- never written.
+CREATE TABLE eventstore.streams (
+    tenant     text COLLATE "C" NOT NULL,
+    name       text COLLATE "C" NOT NULL,
+    version    bigint NOT NULL,
+    head       bytea,                       -- The hash of the newest event.
+    updated_at timestamptz,                 -- The recorded_at of the newest event.
+    PRIMARY KEY (tenant, name)
+) WITH (fillfactor = 70);
+
+-- The log. Erasure nulls salt, name, metadata and body, and leaves their digest instead.
+CREATE TABLE eventstore.events (
+    tenant      text COLLATE "C" NOT NULL,
+    stream      text COLLATE "C" NOT NULL,
+    version     bigint NOT NULL,
+    recorded_at timestamptz NOT NULL,       -- Never falls within a stream.
+    origin      bigint,                     -- The affected fragment's place, or `through`.
+    commit_id   uuid NOT NULL,
+    turn_id     uuid,
+    salt        uuid,
+    kind        text COLLATE "C" NOT NULL,  -- add, replace, remove, compact, clear, put, unset,
+                                            -- adjust, erase or redact
+    section     text COLLATE "C",           -- Set on exactly the events that act on fragments.
+    name        text COLLATE "C",           -- A fragment's id, or a value's or counter's name.
+    actor       text,
+    hash        bytea NOT NULL,
+    turn_seal   bytea,                      -- Ties the turn's record into the chain.
+    digest      bytea,
+    metadata    text,
+    body        text,                       -- JSON as text: jsonb reorders keys and refuses NUL.
+    PRIMARY KEY (tenant, stream, version)
+);
+
+-- A plain message is in neither of these.
+CREATE INDEX events_named ON eventstore.events (tenant, stream, name, version)
+    WHERE name IS NOT NULL;
+
+CREATE INDEX events_cuts ON eventstore.events (tenant, stream, version)
+    WHERE kind IN ('compact', 'clear', 'erase', 'redact');
+
+-- What the conditional UPDATE works on. Always equal to the fold of the adjust events.
+CREATE TABLE eventstore.counters (
+    tenant text COLLATE "C" NOT NULL,
+    stream text COLLATE "C" NOT NULL,
+    name   text COLLATE "C" NOT NULL,
+    count  bigint NOT NULL,
+    PRIMARY KEY (tenant, stream, name)
+) WITH (fillfactor = 70);
+
+-- Receipts, and the feed. The three arrays run in step, by stream name.
+CREATE TABLE eventstore.commits (
+    tenant      text COLLATE "C" NOT NULL,
+    id          uuid NOT NULL,
+    recorded_at timestamptz NOT NULL,       -- Rises within a stream, so it can order the feed.
+    position    bigint,                     -- Of its last event; NULL until a follower numbers
+                                            -- it, and 0 if it has no events.
+    turn_id     uuid,
+    key         text COLLATE "C",
+    fingerprint bytea,                      -- Of the changes as submitted.
+    streams     text[] NOT NULL,
+    versions    bigint[] NOT NULL,          -- Each stream's version afterwards.
+    sizes       integer[] NOT NULL,         -- How many events each stream got.
+    PRIMARY KEY (tenant, id)
+);
+
+CREATE UNIQUE INDEX commits_keys ON eventstore.commits (tenant, key) WHERE key IS NOT NULL;
+
+CREATE INDEX commits_feed ON eventstore.commits (tenant, position, recorded_at);
+
+-- One row for each save of a turn and one for its end, so that none is ever updated. Erasure
+-- nulls salt, texts and body, and leaves their digest instead.
+CREATE TABLE eventstore.turns (
+    tenant      text COLLATE "C" NOT NULL,
+    id          uuid NOT NULL,
+    part        integer NOT NULL,
+    opened_at   timestamptz NOT NULL,
+    recorded_at timestamptz NOT NULL,
+    salt        uuid,
+    stream      text COLLATE "C" NOT NULL,
+    outcome     text COLLATE "C" NOT NULL,  -- saved, committed, conflict, refused or failed
+    mode        text NOT NULL,
+    actor       text,
+    key         text COLLATE "C",
+    facts       text NOT NULL,              -- JSON without content: versions read, who won.
+    seal        bytea NOT NULL,
+    digest      bytea,
+    texts       bytea[],                    -- The digests of the texts that body refers to.
+    body        text,                       -- JSON: what each context was made of.
+    PRIMARY KEY (tenant, id, part)
+);
+
+CREATE INDEX turns_by_stream ON eventstore.turns (tenant, stream, recorded_at);
+
+CREATE INDEX turns_saved ON eventstore.turns (tenant, key)
+    WHERE outcome = 'saved' AND key IS NOT NULL;
+
+-- The streams besides its own that a turn read or wrote, so that erasure finds the turn.
+CREATE TABLE eventstore.turn_streams (
+    tenant  text COLLATE "C" NOT NULL,
+    stream  text COLLATE "C" NOT NULL,
+    turn_id uuid NOT NULL,
+    PRIMARY KEY (tenant, stream, turn_id)
+);
+
+-- Instructions and source results, stored once for all turns of a stream.
+CREATE TABLE eventstore.texts (
+    tenant text COLLATE "C" NOT NULL,
+    stream text COLLATE "C" NOT NULL,
+    digest bytea NOT NULL,                  -- SHA-256 of body.
+    body   text NOT NULL,
+    PRIMARY KEY (tenant, stream, digest)
+);
+
+-- Which events still mattered at a version. It holds no content, and may be deleted at any time.
+CREATE TABLE eventstore.snapshots (
+    tenant  text COLLATE "C" NOT NULL,
+    stream  text COLLATE "C" NOT NULL,
+    version bigint NOT NULL,
+    head    bytea NOT NULL,
+    size    bigint NOT NULL,                -- How many versions `live` holds.
+    live    int8multirange NOT NULL,
+    PRIMARY KEY (tenant, stream)
+);
+
+CREATE TABLE eventstore.leases (
+    tenant        text COLLATE "C" NOT NULL,
+    stream        text COLLATE "C" NOT NULL,
+    holder        uuid,
+    held_since    timestamptz NOT NULL,
+    expires_at    timestamptz NOT NULL,
+    pace          interval NOT NULL,        -- A moving average of how long it is held.
+    reserved      boolean NOT NULL,         -- Taken by a `run` that has lost a race.
+    first_ticket  bigint NOT NULL DEFAULT 1,
+    last_ticket   bigint NOT NULL DEFAULT 0,
+    generation    uuid NOT NULL DEFAULT '00000000-0000-0000-0000-000000000000',
+    interruptible boolean NOT NULL DEFAULT false,
+    interrupted   uuid,
+    interrupt_id  uuid,
+    key           text COLLATE "C",
+    PRIMARY KEY (tenant, stream)
+) WITH (fillfactor = 50);
+
+-- ------------------------------------- sql/0001/02_types.sql -------------------------------------
+
+-- The arguments of the functions that clients call. Clients send them in binary, so a change
+-- to one needs a new type and a new version of its functions.
+
+-- A stream to read.
+CREATE TYPE eventstore.cursor_v1 AS (
+    stream  text,
+    version bigint,     -- What the client has cached; 0 for nothing.
+    head    bytea,
+    upto    bigint      -- Read the stream as it was at this version.
+);
+
+-- A stream that a commit reads or writes.
+CREATE TYPE eventstore.claim_v1 AS (
+    stream  text,
+    version bigint,     -- As it was read; NULL if it was not.
+    head    bytea,      -- Tells a version from its namesake after a restore or failover.
+    checked boolean,    -- The commit fails unless the stream is still as it was read.
+    changes integer     -- How many of the commit's changes it gets; NULL if it is only read.
+);
+
+CREATE TYPE eventstore.change_v1 AS (
+    kind    text,
+    section text,
+    name    text,
+    body    text,
+    origin  bigint,     -- A compaction's `through`.
+    seen    bigint
+);
+
+-- A row of a read: an event, or a header that says whose events follow.
+CREATE TYPE eventstore.entry_v1 AS (
+    version bigint,
+    kind    text,
+    section text,
+    name    text,
+    origin  bigint,
+    body    bytea
+);
+
+-- ------------------------------------ sql/0001/03_hashes.sql -------------------------------------
+
+-- What can be erased enters a hash only through a salted digest. Erasure keeps the digest and
+-- drops the salt, so the chain stays whole and the content cannot be guessed.
+--
+-- record_send is COPY BINARY's encoding: each field has a type and a length, so no two rows
+-- share one. The planner inlines all of these functions.
+
+CREATE FUNCTION eventstore.event_digest(salt uuid, name text, metadata text, body text)
+RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
+AS $$ SELECT sha256(record_send(ROW(salt, name, metadata, body))) $$;
+
+CREATE FUNCTION eventstore.event_hash(
+    previous bytea, stream text, version bigint, recorded_at timestamptz, commit_id uuid,
+    turn_id uuid, turn_seal bytea, actor text, kind text, section text, origin bigint, digest bytea
+)
+RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
+AS $$
+    SELECT sha256(record_send(ROW(
+        previous, stream, version, recorded_at, commit_id,
+        turn_id, turn_seal, actor, kind, section, origin, digest
+    )))
+$$;
+
+CREATE FUNCTION eventstore.turn_digest(salt uuid, texts bytea[], body text)
+RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
+AS $$ SELECT sha256(record_send(ROW(salt, texts, body))) $$;
+
+CREATE FUNCTION eventstore.turn_seal(
+    id uuid, part integer, stream text, opened_at timestamptz, recorded_at timestamptz,
+    outcome text, mode text, actor text, key text, facts text, digest bytea
+)
+RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
+AS $$
+    SELECT sha256(record_send(ROW(
+        id, part, stream, opened_at, recorded_at, outcome, mode, actor, key, facts, digest
+    )))
+$$;
+
+-- The id of a fragment that was added without one.
+CREATE FUNCTION eventstore.assigned_id(stream text, version bigint)
+RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
+AS $$ SELECT version::text || '@' || left(encode(sha256(convert_to(stream, 'UTF8')), 'hex'), 8) $$;
+
+-- The inverse of assigned_id; NULL for any other id.
+CREATE FUNCTION eventstore.assigned_version(stream text, id text)
+RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
+AS $$
+    SELECT CASE WHEN id ~ '^[0-9]{1,18}@[0-9a-f]{8}$' THEN
+        CASE WHEN id = eventstore.assigned_id(stream, left(id, -9)::bigint)
+            THEN left(id, -9)::bigint
+        END
+    END
+$$;
+
+-- The first name after all those under a prefix: '0' follows '/'.
+CREATE FUNCTION eventstore.prefix_end(prefix text)
+RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+AS $$ SELECT left(prefix, -1) || '0' $$;
+
+-- ------------------------------------- sql/0001/04_locks.sql -------------------------------------
+
+-- Every transaction takes its locks in one order, each lock once, so none can deadlock:
+--
+--   1. prefixes (advisory), by name    3. texts, by digest    5. leases, by name
+--   2. streams, by name                4. the commit's key
+
+-- lock_timeout starts anew for each lock. Called before each, this makes it one limit for all.
+-- The caller's SET clause restores the setting when it returns.
+CREATE FUNCTION eventstore.limit_lock_wait(p_timeout_ms integer)
+RETURNS text LANGUAGE sql AS $$
+    SELECT set_config('lock_timeout', greatest(
+        1, p_timeout_ms - 1000 * date_part('epoch', clock_timestamp() - statement_timestamp())
+    )::integer::text, true)
+$$;
+
+-- Those of the names that were never written. Versions only rise, so this needs no lock.
+CREATE FUNCTION eventstore.absent_streams(p_tenant text, p_names text[])
+RETURNS text[] LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT unnest(p_names)
+        EXCEPT
+        SELECT name FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = ANY (p_names) AND version > 0
+    );
+END
+$$;
+
+-- Without a row to meet on, two turns that each saw the other's stream absent would both commit.
+CREATE FUNCTION eventstore.give_row(p_tenant text, p_stream text, p_absent text[])
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    -- It was there a moment ago, so its prefixes were not locked. The client tries again.
+    IF p_stream <> ALL (p_absent) THEN
+        RAISE serialization_failure USING MESSAGE = 'the tenant was erased meanwhile';
+    END IF;
+    INSERT INTO eventstore.streams (tenant, name, version) VALUES (p_tenant, p_stream, 0)
+    ON CONFLICT DO NOTHING;
+END
+$$;
+
+-- Locks what a commit claims, which must be sorted by name, and returns each claim's row.
+--
+--   written            FOR NO KEY UPDATE   excludes other writers and checkers
+--   only checked       FOR SHARE           many turns can rely on one stream at once
+--   read, not checked  FOR KEY SHARE       excludes only erasure and lock mode
+CREATE FUNCTION eventstore.lock_claims(
+    p_tenant text, p_claims eventstore.claim_v1[], p_prefixes text[], p_timeout_ms integer
+)
+RETURNS eventstore.streams[] LANGUAGE plpgsql
+SET lock_timeout = 0
+AS $$
+DECLARE
+    v_absent text[];
+    v_claim  eventstore.claim_v1;
+    v_row    eventstore.streams;
+    v_rows   eventstore.streams[] := '{}';
+BEGIN
+    v_absent := eventstore.absent_streams(p_tenant, ARRAY(
+        SELECT stream FROM unnest(p_claims) WHERE checked OR changes IS NOT NULL
+    ));
+    IF v_absent <> '{}' OR p_prefixes IS NOT NULL THEN
+        PERFORM eventstore.limit_lock_wait(p_timeout_ms);
+        PERFORM eventstore.lock_prefixes(p_tenant, v_absent, p_prefixes);
+    END IF;
+
+    FOREACH v_claim IN ARRAY p_claims LOOP
+        PERFORM eventstore.limit_lock_wait(p_timeout_ms);
+        LOOP
+            IF v_claim.changes IS NOT NULL THEN
+                SELECT * INTO v_row FROM eventstore.streams
+                WHERE tenant = p_tenant AND name = v_claim.stream FOR NO KEY UPDATE;
+            ELSIF v_claim.checked THEN
+                SELECT * INTO v_row FROM eventstore.streams
+                WHERE tenant = p_tenant AND name = v_claim.stream FOR SHARE;
+            ELSE
+                SELECT * INTO v_row FROM eventstore.streams
+                WHERE tenant = p_tenant AND name = v_claim.stream FOR KEY SHARE;
+                EXIT;
+            END IF;
+            EXIT WHEN FOUND;
+            PERFORM eventstore.give_row(p_tenant, v_claim.stream, v_absent);
+        END LOOP;
+        v_rows := v_rows || v_row;
+    END LOOP;
+    RETURN v_rows;
+END
+$$;
+
+-- Lock mode: holds the streams and prefixes until the caller's transaction ends. Read in a
+-- later statement: one that waited for a row sees the new row, but the old events.
+CREATE FUNCTION eventstore.lock_v1(
+    p_tenant text, p_streams text[], p_prefixes text[], p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = 0
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_absent text[] := eventstore.absent_streams(p_tenant, p_streams);
+    v_name   text;
+BEGIN
+    IF v_absent <> '{}' OR p_prefixes IS NOT NULL THEN
+        PERFORM eventstore.limit_lock_wait(p_timeout_ms);
+        PERFORM eventstore.lock_prefixes(p_tenant, v_absent, p_prefixes);
+    END IF;
+    FOREACH v_name IN ARRAY coalesce(p_prefixes, '{}') LOOP
+        p_streams := p_streams || ARRAY(
+            SELECT name FROM eventstore.streams
+            WHERE tenant = p_tenant AND name >= v_name AND name < eventstore.prefix_end(v_name)
+        );
+    END LOOP;
+
+    FOR v_name IN SELECT DISTINCT unnest(p_streams) COLLATE "C" ORDER BY 1 LOOP
+        PERFORM eventstore.limit_lock_wait(p_timeout_ms);
+        LOOP
+            PERFORM FROM eventstore.streams WHERE tenant = p_tenant AND name = v_name FOR UPDATE;
+            EXIT WHEN FOUND;
+            PERFORM eventstore.give_row(p_tenant, v_name, v_absent);
+        END LOOP;
+    END LOOP;
+END
+$$;
+
+-- ------------------------------------- sql/0001/06_read.sql --------------------------------------
+
+-- The functions that clients call fix their plans. Every statement in them is a lookup by key,
+-- so planning again or compiling is waste, and a sequential scan that was chosen on a table's
+-- first day would outlive it.
+
+-- The stream's version at a time, by bisection: recorded_at never falls within a stream.
+CREATE FUNCTION eventstore.version_at(p_tenant text, p_stream text, p_at timestamptz)
+RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_low    bigint := 0;
+    v_high   bigint;
+    v_middle bigint;
+BEGIN
+    SELECT version INTO v_high FROM eventstore.streams WHERE tenant = p_tenant AND name = p_stream;
+    WHILE v_low < v_high LOOP
+        v_middle := (v_low + v_high + 1) / 2;
+        PERFORM FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_middle
+          AND recorded_at <= p_at;
+        IF FOUND THEN
+            v_low := v_middle;
+        ELSE
+            v_high := v_middle - 1;
+        END IF;
+    END LOOP;
+    RETURN v_low;
+END
+$$;
+
+-- One snapshot of many streams: the function is STABLE, so all its statements see one instant.
+-- For each stream it returns a header, then the events that the client lacks:
+--
+--   kind       version         origin                                body
+--   'stream'   the version     the one to fold from: the client's,   the hash at `version`
+--              that was read   or 0
+--   'bundle'   its last        the one before its first              a message on each line
+--   any other  as in the table `events`
+CREATE FUNCTION eventstore.read_v1(
+    p_tenant text, p_cursors eventstore.cursor_v1[], p_prefixes text[], p_at timestamptz
+)
+RETURNS SETOF eventstore.entry_v1 LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_prefix   text;
+    v_cursor   eventstore.cursor_v1;
+    v_version  bigint;
+    v_head     bytea;
+    v_last     bigint;
+    v_snapshot eventstore.snapshots;
+BEGIN
+    IF p_prefixes IS NOT NULL THEN
+        FOREACH v_prefix IN ARRAY p_prefixes LOOP
+            p_cursors := p_cursors || ARRAY(
+                SELECT (name, 0, NULL, NULL)::eventstore.cursor_v1
+                FROM (
+                    SELECT name FROM eventstore.streams
+                    WHERE tenant = p_tenant AND version > 0
+                      AND name >= v_prefix AND name < eventstore.prefix_end(v_prefix)
+                    EXCEPT
+                    SELECT stream FROM unnest(p_cursors)
+                ) AS unlisted
+            );
+        END LOOP;
+    END IF;
+
+    FOREACH v_cursor IN ARRAY p_cursors LOOP
+        SELECT version, head INTO v_version, v_head FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = v_cursor.stream;
+        v_version := coalesce(v_version, 0);
+
+        IF p_at IS NOT NULL THEN
+            v_cursor.upto := eventstore.version_at(p_tenant, v_cursor.stream, p_at);
+        END IF;
+        IF v_cursor.upto < v_version THEN
+            v_version := v_cursor.upto;
+            SELECT hash INTO v_head FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = v_cursor.stream AND version = v_version;
+        END IF;
+
+        IF v_version = 0 OR v_cursor.head = v_head THEN
+            RETURN NEXT (v_version, 'stream'::text, NULL::text, v_cursor.stream, v_version, v_head);
+            CONTINUE;
+        END IF;
+
+        -- A restore or a failover may have removed the history that the client has cached.
+        IF v_cursor.version > 0 THEN
+            PERFORM FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = v_cursor.stream AND version = v_cursor.version
+              AND hash = v_cursor.head AND version <= v_version;
+            IF NOT FOUND THEN
+                v_cursor.version := 0;
+            END IF;
+        END IF;
+
+        v_snapshot := NULL;
+        IF v_version - v_cursor.version > 100 THEN
+            SELECT * INTO v_snapshot FROM eventstore.snapshots AS s
+            WHERE tenant = p_tenant AND stream = v_cursor.stream
+              AND version <= v_version AND size < version - v_cursor.version
+              AND head = (
+                  SELECT hash FROM eventstore.events AS e
+                  WHERE e.tenant = p_tenant AND e.stream = s.stream AND e.version = s.version
+              );
+            IF FOUND THEN
+                v_cursor.version := 0;
+            END IF;
+        END IF;
+
+        RETURN NEXT (
+            v_version, 'stream'::text, NULL::text, v_cursor.stream, v_cursor.version, v_head
+        );
+        IF v_snapshot.version IS NOT NULL THEN
+            RETURN QUERY
+            SELECT e.* FROM unnest(v_snapshot.live) AS span, LATERAL (
+                SELECT version, kind, section, name, origin, textsend(body)
+                FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = v_cursor.stream
+                  AND version >= lower(span) AND version < upper(span)
+                OFFSET 0  -- One index range for each span, whatever the statistics say.
+            ) AS e
+            ORDER BY e.version;
+            v_cursor.version := v_snapshot.version;
+        END IF;
+
+        -- A row costs more than the message in it, so plain messages travel in bundles.
+        WHILE v_version - v_cursor.version > 30 LOOP
+            v_last := least(v_cursor.version + 200, v_version);
+            RETURN QUERY
+            SELECT v_last, 'bundle', 'history', NULL, v_cursor.version,
+                   textsend(string_agg(body, E'\n'))
+            FROM (
+                SELECT body FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = v_cursor.stream
+                  AND version > v_cursor.version AND version <= v_last
+                  AND kind = 'add' AND section = 'history' AND name IS NULL
+                  AND octet_length(body) < 100000
+                ORDER BY version
+            ) AS plain
+            HAVING count(*) = v_last - v_cursor.version;
+            EXIT WHEN NOT FOUND;
+            v_cursor.version := v_last;
+        END LOOP;
+
+        RETURN QUERY
+        SELECT version, kind, section, name, origin, textsend(body) FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = v_cursor.stream
+          AND version > v_cursor.version AND version <= v_version
+        ORDER BY version;
+    END LOOP;
+END
+$$;
+
+-- Stores which events are live, unless that history is gone or a newer snapshot is there.
+CREATE FUNCTION eventstore.store_snapshot_v1(
+    p_tenant text, p_stream text, p_version bigint, p_head bytea, p_size bigint,
+    p_live int8multirange
+)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = '100ms'
+AS $$
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
+    PERFORM FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version = p_version AND hash = p_head;
+    IF FOUND THEN
+        INSERT INTO eventstore.snapshots AS old
+        VALUES (p_tenant, p_stream, p_version, p_head, p_size, p_live)
+        ON CONFLICT (tenant, stream) DO UPDATE
+        SET version = p_version, head = p_head, size = p_size, live = p_live
+        WHERE old.version < p_version;
+    END IF;
+END
+$$;
+
+-- ------------------------------------ sql/0001/07_changes.sql ------------------------------------
+
+-- What each kind of change makes of a stream. The caller holds the stream's lock.
+--
+-- A refusal is an error, so that nothing of the commit remains. Its SQLSTATE is ES001 for a
+-- conflict, ES002 for a bound and ES003 for bad input; its detail is JSON for the client.
+
+CREATE FUNCTION eventstore.raise_conflict(
+    p_tenant text, p_stream text, p_expected bigint, p_actual bigint,
+    p_reason text DEFAULT NULL, p_winning_version bigint DEFAULT NULL
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_winner record;
+BEGIN
+    SELECT actor, turn_id INTO v_winner FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream
+      AND version = coalesce(p_winning_version, p_expected + 1);
+    RAISE EXCEPTION USING ERRCODE = 'ES001', MESSAGE = 'conflict', DETAIL = json_build_object(
+        'stream', p_stream, 'expected', p_expected, 'actual', p_actual,
+        'actor', v_winner.actor, 'turn_id', v_winner.turn_id, 'reason', p_reason
+    );
+END
+$$;
+
+-- The event that holds a fragment's present content, with `origin` filled in; else NULL.
+CREATE FUNCTION eventstore.live_fragment(p_tenant text, p_stream text, p_id text)
+RETURNS eventstore.events LANGUAGE plpgsql AS $$
+DECLARE
+    v_event eventstore.events;
+BEGIN
+    -- With `name = p_id`, the primary key would give this order too, and on poor statistics the
+    -- planner would walk the whole stream backwards.
+    SELECT * INTO v_event FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND name BETWEEN p_id AND p_id
+      AND section IS NOT NULL
+    ORDER BY name DESC, version DESC LIMIT 1;
+    IF NOT FOUND THEN
+        v_event.version := eventstore.assigned_version(p_stream, p_id);
+        SELECT * INTO v_event FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_event.version
+          AND name IS NULL;
+    END IF;
+    IF v_event.body IS NULL OR v_event.kind NOT IN ('add', 'replace', 'compact') THEN
+        RETURN NULL;
+    END IF;
+
+    v_event.origin := coalesce(v_event.origin, v_event.version);
+    PERFORM FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version > v_event.version
+      AND kind IN ('compact', 'clear') AND section = v_event.section
+      AND (kind = 'clear' OR origin >= v_event.origin)
+    LIMIT 1;
+    RETURN CASE WHEN NOT FOUND THEN v_event END;
+END
+$$;
+
+-- Moves a counter and returns its new count. The bounds are part of the UPDATE's condition.
+CREATE FUNCTION eventstore.adjust_counter(p_tenant text, p_stream text, p_name text, p_terms jsonb)
+RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    v_by      numeric := p_terms -> 'by';
+    v_minimum numeric := coalesce((p_terms -> 'minimum')::numeric, -9223372036854775808);
+    v_maximum numeric := coalesce((p_terms -> 'maximum')::numeric, 9223372036854775807);
+    v_count   bigint;
+BEGIN
+    LOOP
+        UPDATE eventstore.counters SET count = count + v_by
+        WHERE tenant = p_tenant AND stream = p_stream AND name = p_name
+          AND count + v_by BETWEEN v_minimum AND v_maximum
+        RETURNING count INTO v_count;
+        IF FOUND THEN
+            RETURN v_count;
+        END IF;
+        INSERT INTO eventstore.counters VALUES (p_tenant, p_stream, p_name, 0)
+        ON CONFLICT DO NOTHING;
+        EXIT WHEN NOT FOUND;
+    END LOOP;
+
+    SELECT count INTO v_count FROM eventstore.counters
+    WHERE tenant = p_tenant AND stream = p_stream AND name = p_name;
+    IF NOT p_terms ? (CASE WHEN v_count + v_by < v_minimum THEN 'minimum' ELSE 'maximum' END) THEN
+        RAISE EXCEPTION USING ERRCODE = 'ES003',
+            MESSAGE = 'counter ' || to_json(p_name) || ' would overflow 64 bits';
+    END IF;
+    RAISE EXCEPTION USING ERRCODE = 'ES002', MESSAGE = 'bound exceeded', DETAIL =
+        p_terms || jsonb_build_object('stream', p_stream, 'name', p_name, 'count', v_count);
+END
+$$;
+
+-- Refuses a summary of fragments that have changed since its author saw them. p_before is the
+-- stream's version before this commit, and p_version its version so far.
+CREATE FUNCTION eventstore.check_compaction(
+    p_tenant text, p_stream text, p_change eventstore.change_v1, p_before bigint, p_version bigint
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_seen    bigint := coalesce(p_change.seen, p_change.origin);
+    v_changed bigint;
+BEGIN
+    IF greatest(p_change.origin, v_seen) > p_version THEN
+        RAISE EXCEPTION USING ERRCODE = 'ES003', MESSAGE =
+            'Compact names version ' || greatest(p_change.origin, v_seen) || ', but stream '
+            || to_json(p_stream) || ' is at version ' || p_version;
+    END IF;
+
+    SELECT version INTO v_changed FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version > v_seen AND version <= p_before
+      AND (kind = 'erase' OR section = p_change.section AND (
+          kind IN ('compact', 'clear') OR origin <= p_change.origin
+      ))
+    ORDER BY version LIMIT 1;
+    IF FOUND THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_stream, v_seen, p_before,
+            'what the summary covers was changed at version ' || v_changed, v_changed
+        );
+    END IF;
+END
+$$;
+
+-- The change as it is to be stored, or NULL if it changes nothing.
+CREATE FUNCTION eventstore.resolve_change(
+    p_tenant text, p_stream text, p_change eventstore.change_v1, p_before bigint, p_version bigint
+)
+RETURNS eventstore.change_v1 LANGUAGE plpgsql AS $$
+DECLARE
+    v_live eventstore.events;
+BEGIN
+    CASE p_change.kind
+    WHEN 'add', 'remove' THEN
+        v_live := eventstore.live_fragment(p_tenant, p_stream, p_change.name);
+        IF v_live.body = p_change.body THEN
+            RETURN NULL;
+        ELSIF v_live.section = 'history' AND starts_with(p_change.body, '[') THEN
+            RAISE EXCEPTION USING ERRCODE = 'ES003', MESSAGE =
+                'a list cannot replace the history fragment ' || to_json(p_change.name);
+        ELSIF v_live.version IS NOT NULL THEN
+            p_change.kind := CASE p_change.kind WHEN 'add' THEN 'replace' ELSE 'remove' END;
+            p_change.section := v_live.section;
+            p_change.origin := v_live.origin;
+        ELSIF p_change.kind = 'remove' THEN
+            RETURN NULL;
+        ELSIF eventstore.assigned_version(p_stream, p_change.name) > p_version + 1 THEN
+            RAISE EXCEPTION USING ERRCODE = 'ES003', MESSAGE =
+                'the id ' || p_change.name || ' is one that this stream has yet to assign';
+        END IF;
+    WHEN 'adjust' THEN
+        p_change.body := left(p_change.body, -1) || ',"count":'
+            || eventstore.adjust_counter(p_tenant, p_stream, p_change.name, p_change.body::jsonb)
+            || '}';
+    WHEN 'compact' THEN
+        PERFORM eventstore.check_compaction(p_tenant, p_stream, p_change, p_before, p_version);
+    ELSE
+        NULL;
+    END CASE;
+    RETURN p_change;
+END
+$$;
+
+-- ------------------------------------ sql/0001/09_commit.sql -------------------------------------
+
+-- The commit with this id, or else with this key.
+CREATE FUNCTION eventstore.find_commit(p_tenant text, p_id uuid, p_key text)
+RETURNS SETOF eventstore.commits LANGUAGE plpgsql STABLE ROWS 1 AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM eventstore.commits WHERE tenant = p_tenant AND id = p_id;
+    IF NOT FOUND THEN
+        RETURN QUERY SELECT * FROM eventstore.commits WHERE tenant = p_tenant AND key = p_key;
+    END IF;
+END
+$$;
+
+-- Refuses a commit if a stream that it does not know of has appeared under one of its prefixes.
+CREATE FUNCTION eventstore.check_prefixes(
+    p_tenant text, p_prefixes text[], p_claims eventstore.claim_v1[]
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_prefix  text;
+    v_phantom text;
+    v_version bigint;
+BEGIN
+    FOREACH v_prefix IN ARRAY p_prefixes LOOP
+        SELECT name, version INTO v_phantom, v_version FROM eventstore.streams
+        WHERE tenant = p_tenant AND version > 0
+          AND name >= v_prefix AND name < eventstore.prefix_end(v_prefix)
+          AND name NOT IN (SELECT stream FROM unnest(p_claims))
+        LIMIT 1;
+        IF FOUND THEN
+            PERFORM eventstore.raise_conflict(p_tenant, v_phantom, 0, v_version);
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- ------------------------------------- sql/0002/01_feed.sql --------------------------------------
+
+-- The feed is numbered after commit, by its followers, so writers pay nothing for it and a slow
+-- commit simply gets a later position.
+--
+-- This revision's locks extend the global order:
+--
+--   prefixes, streams, the feed, turns by id, texts by stream and digest,
+--   commits by recorded_at and id, leases
+
+-- The last position handed out, and the row that numbering locks. It outlives the erasure of its
+-- tenant: a position that was used twice would make a follower skip events.
+CREATE TABLE eventstore.feeds (
+    tenant   text COLLATE "C" PRIMARY KEY,
+    position bigint NOT NULL
+) WITH (fillfactor = 50);
+
+-- Returns the last position.
+CREATE FUNCTION eventstore.lock_feed(p_tenant text)
+RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    v_end bigint;
+BEGIN
+    LOOP
+        SELECT position INTO v_end FROM eventstore.feeds WHERE tenant = p_tenant FOR UPDATE;
+        IF FOUND THEN
+            RETURN v_end;
+        END IF;
+        INSERT INTO eventstore.feeds VALUES (p_tenant, 0) ON CONFLICT DO NOTHING;
+    END LOOP;
+END
+$$;
+
+-- Numbers up to p_limit commits. Returns the last position, and whether more may be waiting.
+--
+-- Whoever sees a commit sees all earlier ones of its streams, and recorded_at rises along each
+-- stream. So any leading run in that order keeps every stream's order.
+CREATE FUNCTION eventstore.number_feed_v1(
+    p_tenant text, p_limit integer, p_timeout_ms integer, OUT o_end bigint, OUT o_more boolean
+)
+LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET enable_bitmapscan = off  -- Only a plain scan marks the entries of numbered commits as dead.
+SET jit = off
+AS $$
+DECLARE
+    v_commit record;
+    v_count  integer := 0;
+BEGIN
+    -- A follower that is up to date writes and locks nothing.
+    SELECT coalesce((SELECT position FROM eventstore.feeds WHERE tenant = p_tenant), 0),
+           (SELECT true FROM eventstore.commits WHERE tenant = p_tenant AND position IS NULL
+            ORDER BY position, recorded_at LIMIT 1) IS NOT NULL
+    INTO o_end, o_more;
+    IF NOT o_more THEN
+        RETURN;
+    END IF;
+
+    -- A crash must not take back a position that a follower has saved.
+    IF current_setting('synchronous_commit') = 'off' THEN
+        PERFORM set_config('synchronous_commit', 'on', true);
+    END IF;
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    o_end := eventstore.lock_feed(p_tenant);
+
+    FOR v_commit IN
+        SELECT id, (SELECT sum(size) FROM unnest(sizes) AS size) AS size
+        FROM eventstore.commits WHERE tenant = p_tenant AND position IS NULL
+        ORDER BY position, recorded_at, id LIMIT p_limit
+        FOR NO KEY UPDATE
+    LOOP
+        o_end := o_end + v_commit.size;
+        v_count := v_count + 1;
+        UPDATE eventstore.commits SET position = o_end
+        WHERE tenant = p_tenant AND id = v_commit.id;
+    END LOOP;
+    UPDATE eventstore.feeds SET position = o_end WHERE tenant = p_tenant;
+    o_more := v_count = p_limit;
+END
+$$;
+
+-- ------------------------------------ sql/0002/02_erasure.sql ------------------------------------
+
+-- Erasure holds its stream FOR UPDATE. A turn in flight that has touched the stream has therefore
+-- stored its record already, or will find the erasure and store the record destroyed.
+
+CREATE FUNCTION eventstore.as_ranges(versions bigint[])
+RETURNS int8multirange LANGUAGE sql IMMUTABLE PARALLEL SAFE
+AS $$ SELECT range_agg(int8range(version, version + 1)) FROM unnest(versions) AS version $$;
+
+-- Takes the root of lock_prefixes exclusively, so that nobody creates a stream.
+CREATE FUNCTION eventstore.lock_tenant(p_tenant text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtextextended(
+        '', hashtextextended(p_tenant, 'eventstore.streams'::regclass::oid::bigint)
+    ));
+END
+$$;
+
+-- ------------------------------------ sql/0002/03_copies.sql -------------------------------------
+
+-- Streams that are copied in: from another stream, or from an export.
+
+-- Sets a locked stream's row and counters from its events.
+CREATE FUNCTION eventstore.settle_stream(p_tenant text, p_stream text)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_last    record;
+    v_counter record;
+BEGIN
+    SELECT version, hash, recorded_at INTO STRICT v_last FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream ORDER BY version DESC LIMIT 1;
+    UPDATE eventstore.streams
+    SET version = v_last.version, head = v_last.hash, updated_at = v_last.recorded_at
+    WHERE tenant = p_tenant AND name = p_stream;
+
+    -- A loop, since Citus cannot tell that INSERT ... SELECT from a table stays with one tenant.
+    FOR v_counter IN
+        SELECT DISTINCT ON (name) name, (body::jsonb -> 'count')::bigint AS count
+        FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND name IS NOT NULL AND kind = 'adjust'
+        ORDER BY name DESC, version DESC
+    LOOP
+        INSERT INTO eventstore.counters (tenant, stream, name, count)
+        VALUES (p_tenant, p_stream, v_counter.name, v_counter.count)
+        ON CONFLICT (tenant, stream, name) DO UPDATE SET count = excluded.count;
+    END LOOP;
+END
+$$;
+
+-- Copies a stream, up to a version or a time, as one commit. Returns the copy's version.
+--
+-- The source is read in one statement, so it needs no lock. An event that was destroyed is copied
+-- as one that never had content: the copy may end before the erasure that accounts for it.
+CREATE FUNCTION eventstore.fork_v1(
+    p_tenant text, p_id uuid, p_source text, p_target text, p_upto bigint, p_at timestamptz,
+    p_actor text, p_timeout_ms integer
+)
+RETURNS bigint LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_version bigint;
+    v_event   eventstore.events;
+    v_head    bytea;
+    v_at      timestamptz;
+BEGIN
+    PERFORM eventstore.lock_v1(p_tenant, ARRAY[p_target], NULL, p_timeout_ms);
+    SELECT versions[1] INTO v_version FROM eventstore.commits WHERE tenant = p_tenant AND id = p_id;
+    IF FOUND THEN
+        RETURN v_version;
+    END IF;
+
+    SELECT version INTO v_version FROM eventstore.streams
+    WHERE tenant = p_tenant AND name = p_target;
+    IF v_version > 0 THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_target, 0, v_version, 'it exists, and a fork needs a new stream'
+        );
+    END IF;
+
+    SELECT version, greatest(clock_timestamp(), updated_at + interval '1 us')
+    INTO v_version, v_at
+    FROM eventstore.streams WHERE tenant = p_tenant AND name = p_source AND version > 0;
+    IF NOT FOUND THEN
+        RAISE EXCEPTION USING ERRCODE = 'ES004',
+            MESSAGE = 'there is no stream ' || to_json(p_source);
+    ELSIF p_upto > v_version THEN
+        RAISE EXCEPTION USING ERRCODE = 'ES004', MESSAGE = 'stream ' || to_json(p_source)
+            || ' has no version ' || p_upto || '; it is at ' || v_version;
+    ELSIF p_at IS NOT NULL THEN
+        p_upto := eventstore.version_at(p_tenant, p_source, p_at);
+    END IF;
+    v_version := coalesce(p_upto, v_version);
+    IF v_version = 0 THEN
+        RETURN 0;
+    END IF;
+
+    FOR v_event IN
+        SELECT * FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_source AND version <= v_version ORDER BY version
+    LOOP
+        IF v_event.kind IN ('add', 'compact') AND v_event.body IS NOT NULL THEN
+            v_event.name := coalesce(
+                v_event.name, eventstore.assigned_id(p_source, v_event.version)
+            );
+        END IF;
+        v_event.actor := coalesce(p_actor, v_event.actor);
+        v_event.salt := gen_random_uuid();
+        v_head := eventstore.event_hash(
+            v_head, p_target, v_event.version, v_at, p_id, NULL, NULL, v_event.actor,
+            v_event.kind, v_event.section, v_event.origin,
+            eventstore.event_digest(v_event.salt, v_event.name, v_event.metadata, v_event.body)
+        );
+        INSERT INTO eventstore.events (
+            tenant, stream, version, recorded_at, origin, commit_id, salt,
+            kind, section, name, actor, hash, metadata, body
+        ) VALUES (
+            p_tenant, p_target, v_event.version, v_at, v_event.origin, p_id, v_event.salt,
+            v_event.kind, v_event.section, v_event.name, v_event.actor, v_head, v_event.metadata,
+            v_event.body
+        );
+    END LOOP;
+
+    PERFORM eventstore.settle_stream(p_tenant, p_target);
+    INSERT INTO eventstore.commits (tenant, id, recorded_at, streams, versions, sizes)
+    VALUES (p_tenant, p_id, v_at, ARRAY[p_target], ARRAY[v_version], ARRAY[v_version]);
+    RETURN v_version;
+END
+$$;
+
+-- An import is one transaction. It locks its streams, inserts their rows, and settles them.
+
+-- Locks one batch of streams, in name order. An import with more than one batch cannot take its
+-- prefixes first, so it takes the root.
+CREATE FUNCTION eventstore.lock_imports_v1(
+    p_tenant text, p_streams text[], p_many boolean, p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off
+SET jit = off
+AS $$
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    IF NOT p_many THEN
+        PERFORM eventstore.lock_v1(p_tenant, p_streams, NULL, p_timeout_ms);
+        RETURN;
+    END IF;
+    PERFORM eventstore.lock_tenant(p_tenant);
+    INSERT INTO eventstore.streams (tenant, name, version)
+    SELECT p_tenant, unnest(p_streams), 0 ON CONFLICT DO NOTHING;
+    PERFORM FROM eventstore.streams
+    WHERE tenant = p_tenant AND name = ANY (p_streams) ORDER BY name FOR UPDATE;
+END
+$$;
+
+-- Says whether an import may keep its positions, which end at p_end. It may if the feed is empty.
+CREATE FUNCTION eventstore.adopt_feed_v1(p_tenant text, p_end bigint)
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF p_end = 0 OR EXISTS (SELECT FROM eventstore.commits WHERE tenant = p_tenant) THEN
+        RETURN false;
+    END IF;
+    PERFORM eventstore.lock_feed(p_tenant);
+    UPDATE eventstore.feeds SET position = p_end WHERE tenant = p_tenant AND position = 0;
+    RETURN FOUND;
+END
+$$;
+
+-- ------------------------------------- sql/0002/04_views.sql -------------------------------------
+
+-- The audit_ views are a permanent interface: a revision may add columns at the end, and nothing
+-- else. docs/sql.md describes them.
+
+-- Stored JSON as jsonb, which refuses NUL and lone surrogates: each becomes U+FFFD. Escaped
+-- backslashes are respelt first, so that every backslash left starts an escape. The store never
+-- writes a whole character as a pair of surrogate escapes.
+CREATE FUNCTION eventstore.audit_json(body text)
+RETURNS jsonb LANGUAGE sql IMMUTABLE PARALLEL SAFE
+AS $$
+    SELECT regexp_replace(
+        replace(body, E'\\\\', E'\\u005c'), E'\\\\u(0000|d[89a-f]..)', E'\\\\ufffd', 'g'
+    )::jsonb
+$$;
+
+-- A view reads with its owner's rights, past row-level security. The public views therefore read
+-- these two, which read with the caller's. Version 14 has no option for that, but there a function
+-- does the same, and the planner inlines it.
+DO $do$
+BEGIN
+    IF current_setting('server_version_num')::integer >= 150000 THEN
+        CREATE VIEW eventstore.visible_events WITH (security_invoker) AS TABLE eventstore.events;
+        CREATE VIEW eventstore.visible_turns WITH (security_invoker) AS TABLE eventstore.turns;
+    ELSE
+        CREATE FUNCTION eventstore.callers_events() RETURNS SETOF eventstore.events
+        LANGUAGE sql STABLE PARALLEL SAFE AS 'TABLE eventstore.events';
+        CREATE FUNCTION eventstore.callers_turns() RETURNS SETOF eventstore.turns
+        LANGUAGE sql STABLE PARALLEL SAFE AS 'TABLE eventstore.turns';
+        CREATE VIEW eventstore.visible_events AS SELECT * FROM eventstore.callers_events();
+        CREATE VIEW eventstore.visible_turns AS SELECT * FROM eventstore.callers_turns();
+    END IF;
+END
+$do$;
+
+CREATE VIEW eventstore.audit_events AS
+SELECT tenant, stream, version, recorded_at, kind, section,
+       CASE WHEN name IS NULL AND body IS NOT NULL THEN eventstore.assigned_id(stream, version)
+            ELSE name END AS name,
+       eventstore.audit_json(body) AS content, body AS content_text,
+       eventstore.audit_json(metadata) AS metadata,
+       actor, turn_id, commit_id, salt IS NULL AS destroyed, hash
+FROM eventstore.visible_events;
+
+-- One row for each content that a fragment has had. It was in the state from `version` up to,
+-- but not including, `until_version`.
+CREATE VIEW eventstore.audit_fragments AS
+SELECT tenant, stream, section, id, place, version,
+       least(
+           (SELECT min(later.version) FROM eventstore.visible_events AS later
+            WHERE later.tenant = e.tenant AND later.stream = e.stream AND later.version > e.version
+              AND later.name = e.id AND later.section IS NOT NULL),
+           (SELECT min(cut.version) FROM eventstore.visible_events AS cut
+            WHERE cut.tenant = e.tenant AND cut.stream = e.stream AND cut.version > e.version
+              AND cut.section = e.section AND cut.kind IN ('compact', 'clear')
+              AND (cut.kind = 'clear' OR cut.origin >= e.place))
+       ) AS until_version,
+       eventstore.audit_json(body) AS content, body AS content_text, recorded_at, actor, turn_id
+FROM (
+    SELECT *, coalesce(name, eventstore.assigned_id(stream, version)) AS id,
+           coalesce(origin, version) AS place
+    FROM eventstore.visible_events
+    WHERE kind IN ('add', 'replace', 'compact') AND body IS NOT NULL
+) AS e;
+
+-- A turn's last part tells how it ended.
+CREATE VIEW eventstore.audit_turns AS
+SELECT tenant, id, stream, actor, outcome, mode, key, opened_at, recorded_at,
+       known -> 'reads' AS reads, (known -> 'steps')::integer AS steps,
+       known ->> 'error' AS error, salt IS NULL AS erased, known -> 'conflict' AS conflict
+FROM eventstore.visible_turns AS t, LATERAL (SELECT facts::jsonb AS known) AS parsed
+WHERE NOT EXISTS (
+    SELECT FROM eventstore.visible_turns AS later
+    WHERE later.tenant = t.tenant AND later.id = t.id AND later.part > t.part
+);
+
+CREATE VIEW eventstore.audit_reads AS
+SELECT tenant, id AS turn_id, seen.key COLLATE "C" AS stream, seen.value::bigint AS version
+FROM eventstore.audit_turns, jsonb_each(reads) AS seen;
+
+CREATE VIEW eventstore.audit_conflicts AS
+SELECT tenant, (conflict ->> 'stream') COLLATE "C" AS stream, recorded_at,
+       (conflict -> 'expected')::bigint AS expected, (conflict -> 'actual')::bigint AS actual,
+       id AS turn_id, stream AS turn_stream, actor,
+       (conflict ->> 'turn_id')::uuid AS winner_turn_id, conflict ->> 'actor' AS winner_actor
+FROM eventstore.audit_turns
+WHERE outcome = 'conflict';
+
+-- ------------------------------------ sql/0004/01_lookups.sql ------------------------------------
+
+-- What is live at a version, found by index instead of by folding the stream.
+--
+-- A name's newest event is sought with `name BETWEEN x AND x ORDER BY name DESC, version DESC`.
+-- With `name = x` the primary key would give that order too, and on poor statistics the planner
+-- would walk the whole stream backwards.
+
+-- A row of a read: an event, a bundle of them, or the end of a stream's rows.
+CREATE TYPE eventstore.read_row_v2 AS (
+    version        bigint,  -- These six are an event, as in the table `events`.
+    kind           text,
+    section        text,
+    name           text,
+    origin         bigint,
+    body           bytea,
+    bundle         bytea,   -- Plain additions to the history from `version` on, one on each line.
+    stream         text,    -- Set on the last row of each stream, with the columns below.
+    stream_version bigint,  -- The version that was read.
+    head           bytea,   -- The hash at that version.
+    base           bigint,  -- The version to fold the events onto: the client's, or 0.
+    reached        bigint,  -- The version up to which events were sent; NULL if not begun.
+    erased         bigint,  -- The newest erasure or redaction after `stream_version`.
+    history_length bigint,  -- Set if only the history's first and last fragments were sent.
+    listed         bigint   -- The version of the snapshot or outline that listed the events.
+);
+
+-- A stream's last row, with its version and head as of p_upto, or of now.
+CREATE FUNCTION eventstore.stream_row(p_tenant text, p_stream text, p_upto bigint)
+RETURNS eventstore.read_row_v2 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_row eventstore.read_row_v2;
+BEGIN
+    SELECT version, head INTO v_row.stream_version, v_row.head FROM eventstore.streams
+    WHERE tenant = p_tenant AND name = p_stream;
+    v_row.stream := p_stream;
+    v_row.stream_version := coalesce(v_row.stream_version, 0);
+    IF p_upto < v_row.stream_version THEN
+        v_row.stream_version := p_upto;
+        SELECT hash INTO v_row.head FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = p_upto;
+        SELECT max(version) INTO v_row.erased FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version > p_upto
+          AND kind IN ('erase', 'redact');
+    END IF;
+    RETURN v_row;
+END
+$$;
+
+-- The last put or unset of a value up to a version; NULL if there is none.
+CREATE FUNCTION eventstore.value_at(p_tenant text, p_stream text, p_name text, p_upto bigint)
+RETURNS eventstore.events LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_event eventstore.events;
+BEGIN
+    SELECT * INTO v_event FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND name BETWEEN p_name AND p_name
+      AND version <= p_upto AND kind IN ('put', 'unset')
+    ORDER BY name DESC, version DESC LIMIT 1;
+    RETURN v_event;
+END
+$$;
+
+-- The event that holds a fragment's content at a version, with `origin` filled in; else NULL.
+CREATE FUNCTION eventstore.fragment_at(p_tenant text, p_stream text, p_id text, p_upto bigint)
+RETURNS eventstore.events LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_event    eventstore.events;
+    v_assigned bigint;
+BEGIN
+    SELECT * INTO v_event FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND name BETWEEN p_id AND p_id
+      AND version <= p_upto AND section IS NOT NULL
+    ORDER BY name DESC, version DESC LIMIT 1;
+    IF NOT FOUND THEN
+        v_assigned := eventstore.assigned_version(p_stream, p_id);
+        SELECT * INTO v_event FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_assigned
+          AND v_assigned <= p_upto AND name IS NULL;
+    END IF;
+    IF v_event.body IS NULL OR v_event.kind NOT IN ('add', 'replace', 'compact') THEN
+        RETURN NULL;
+    END IF;
+
+    v_event.origin := coalesce(v_event.origin, v_event.version);
+    PERFORM FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream
+      AND version > v_event.version AND version <= p_upto
+      AND kind IN ('compact', 'clear') AND section = v_event.section
+      AND (kind = 'clear' OR origin >= v_event.origin)
+    LIMIT 1;
+    IF FOUND THEN
+        RETURN NULL;
+    END IF;
+    RETURN v_event;
+END
+$$;
+
+-- What compacting, clearing and erasing have left of a section: the additions after o_floor, and
+-- before them the compactions o_summaries, in the section's order.
+CREATE FUNCTION eventstore.section_cuts(
+    p_tenant text, p_stream text, p_section text, p_upto bigint, p_originals boolean,
+    OUT o_floor bigint, OUT o_summaries bigint[]
+)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_cut record;
+BEGIN
+    o_floor := -1;
+    o_summaries := '{}';
+    FOR v_cut IN
+        SELECT version, kind, origin FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version <= p_upto
+          AND kind IN ('compact', 'clear', 'erase')
+          AND (kind = 'erase' OR section = p_section) AND NOT (kind = 'compact' AND p_originals)
+        ORDER BY version DESC
+    LOOP
+        EXIT WHEN v_cut.version <= o_floor;  -- A cut covers nothing later than itself.
+        IF v_cut.kind <> 'compact' THEN
+            o_floor := v_cut.version;
+        ELSIF v_cut.origin > o_floor THEN
+            o_floor := v_cut.origin;
+            o_summaries := o_summaries || v_cut.version;
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- The fragments that the events p_added made, in that order, as replacements and removals up to
+-- p_upto have left them. Each row is the event that holds the content, with `origin` filled in.
+CREATE FUNCTION eventstore.edited_fragments(
+    p_tenant text, p_stream text, p_added bigint[], p_upto bigint
+)
+RETURNS SETOF eventstore.read_row_v2 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_suffix text := substr(eventstore.assigned_id(p_stream, 0), 2);
+    v_row    eventstore.read_row_v2;
+BEGIN
+    FOR v_row.version, v_row.kind, v_row.section, v_row.name, v_row.origin, v_row.body IN
+        SELECT coalesce(edit.version, added.version), coalesce(edit.kind, added.kind),
+               added.section, coalesce(edit.name, added.name), added.origin,
+               textsend(coalesce(edit.body, added.body))
+        FROM unnest(p_added) WITH ORDINALITY AS wanted (version, place)
+        CROSS JOIN LATERAL (
+            SELECT version, kind, section, name, body, coalesce(origin, version) AS origin,
+                   coalesce(name, version::text || v_suffix) AS id
+            FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND version = wanted.version
+            LIMIT 1
+        ) AS added
+        LEFT JOIN LATERAL (
+            SELECT version, kind, name, body FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND name BETWEEN added.id AND added.id
+              AND version > added.version AND version <= p_upto
+              AND kind IN ('replace', 'remove') AND origin = added.origin
+              AND section = added.section
+            ORDER BY name DESC, version DESC LIMIT 1
+        ) AS edit ON true
+        WHERE added.kind IN ('add', 'compact') AND added.version <= p_upto
+          AND added.body IS NOT NULL AND edit.kind IS DISTINCT FROM 'remove'
+        ORDER BY wanted.place
+    LOOP
+        RETURN NEXT v_row;
+    END LOOP;
+END
+$$;
+
+-- A section's live fragments with an origin between p_after and p_before, from the first or from
+-- the last, until there are p_count of them and they have p_bytes. With p_originals, they
+-- are what the section would hold had it never been compacted.
+CREATE FUNCTION eventstore.live_fragments(
+    p_tenant text, p_stream text, p_section text, p_upto bigint, p_originals boolean,
+    p_after bigint, p_before bigint, p_backwards boolean, p_count bigint, p_bytes bigint
+)
+RETURNS SETOF eventstore.read_row_v2 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_cuts   record := eventstore.section_cuts(p_tenant, p_stream, p_section, p_upto, p_originals);
+    v_low    bigint := greatest(p_after, v_cuts.o_floor);
+    v_high   bigint := least(p_before, p_upto + 1);
+    v_size   bigint := CASE WHEN p_bytes > 0 THEN 20 ELSE least(p_count, 1000) END;
+    v_batch  bigint[];  -- The versions of the events that first added the next fragments.
+    v_row    eventstore.read_row_v2;
+BEGIN
+    WHILE p_count > 0 OR p_bytes > 0 LOOP
+        IF p_backwards THEN
+            v_batch := ARRAY(
+                SELECT version FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = p_stream
+                  AND version > v_low AND version < v_high AND kind = 'add' AND section = p_section
+                ORDER BY version DESC LIMIT v_size
+            );
+            v_high := coalesce(v_batch[v_size], v_low);
+            IF v_batch = '{}' THEN
+                v_batch := ARRAY(SELECT unnest(v_cuts.o_summaries) ORDER BY 1);  -- Reversed.
+                v_cuts.o_summaries := '{}';
+            END IF;
+        ELSIF v_cuts.o_summaries <> '{}' THEN
+            v_batch := v_cuts.o_summaries;
+            v_cuts.o_summaries := '{}';
+        ELSE
+            v_batch := ARRAY(
+                SELECT version FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = p_stream
+                  AND version > v_low AND version < v_high AND kind = 'add' AND section = p_section
+                ORDER BY version LIMIT v_size
+            );
+            v_low := coalesce(v_batch[v_size], v_high);
+        END IF;
+        EXIT WHEN v_batch = '{}';
+
+        FOR v_row IN
+            SELECT * FROM eventstore.edited_fragments(p_tenant, p_stream, v_batch, p_upto)
+            WHERE origin > p_after AND origin < p_before
+        LOOP
+            RETURN NEXT v_row;
+            p_count := p_count - 1;
+            p_bytes := p_bytes - octet_length(v_row.body);
+            EXIT WHEN p_count <= 0 AND p_bytes <= 0;
+        END LOOP;
+        -- As many more as would do if they were all like the last.
+        v_size := least(1000, greatest(20, p_count, p_bytes / octet_length(v_row.body) + 1));
+    END LOOP;
+END
+$$;
+
+-- ------------------------------------ sql/0004/02_windows.sql ------------------------------------
+
+-- A window is a stream without the middle of its history. No index finds a stream's other
+-- sections or counts its history, so clients keep that in an outline.
+
+-- What a window needs to know of the events up to a version. Like a snapshot, it holds no
+-- content, and may be deleted at any time.
+CREATE TABLE eventstore.outlines (
+    tenant         text COLLATE "C" NOT NULL,
+    stream         text COLLATE "C" NOT NULL,
+    version        bigint NOT NULL,
+    head           bytea NOT NULL,
+    history_length bigint NOT NULL,         -- How many live fragments the history has.
+    history_start  bigint NOT NULL,         -- The origin of the first; 0 if there is none.
+    others         int8multirange NOT NULL, -- The live events outside the history.
+    PRIMARY KEY (tenant, stream)
+);
+
+-- Stores an outline, unless that history is gone.
+CREATE FUNCTION eventstore.store_outline_v1(
+    p_tenant text, p_stream text, p_version bigint, p_head bytea, p_length bigint, p_start bigint,
+    p_others int8multirange
+)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = '100ms'
+SET enable_seqscan = off
+AS $$
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
+    PERFORM FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version = p_version AND hash = p_head;
+    IF FOUND THEN
+        INSERT INTO eventstore.outlines
+        VALUES (p_tenant, p_stream, p_version, p_head, p_length, p_start, p_others)
+        ON CONFLICT (tenant, stream) DO UPDATE
+        SET version = p_version, head = p_head, history_length = p_length,
+            history_start = p_start, others = p_others;
+    END IF;
+END
+$$;
+
+-- The stored outline, brought up to p_upto from the events after it. Its `others` may now hold
+-- dead events, and its `history_start` be too low. Its `version` is that of the stored one, or 0
+-- if the history had to be counted afresh.
+CREATE FUNCTION eventstore.outline_at(p_tenant text, p_stream text, p_upto bigint)
+RETURNS eventstore.outlines LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_outline eventstore.outlines;
+    v_from    bigint;
+    v_cut     boolean;
+BEGIN
+    SELECT * INTO v_outline FROM eventstore.outlines AS o
+    WHERE tenant = p_tenant AND stream = p_stream AND version <= p_upto
+      AND head = (
+          SELECT hash FROM eventstore.events AS e
+          WHERE e.tenant = p_tenant AND e.stream = o.stream AND e.version = o.version
+      );
+    v_from := coalesce(v_outline.version, 0);
+
+    SELECT coalesce(v_outline.others, '{}') + coalesce(range_agg(int8range(version, version + 1))
+               FILTER (WHERE section IS DISTINCT FROM 'history'), '{}'),
+           bool_or(kind IN ('erase', 'redact')
+               OR kind IN ('compact', 'clear') AND section = 'history')
+    INTO v_outline.others, v_cut
+    FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version > v_from AND version <= p_upto;
+
+    IF v_cut OR v_from = 0 THEN
+        v_from := (eventstore.section_cuts(p_tenant, p_stream, 'history', p_upto, false)).o_floor;
+        v_outline.version := 0;
+        v_outline.history_start := 0;
+        SELECT count(*) INTO v_outline.history_length FROM eventstore.live_fragments(
+            p_tenant, p_stream, 'history', p_upto, false, -1, v_from + 1, false, p_upto, 0
+        );
+    END IF;
+
+    -- Each addition counts, unless it was destroyed; each removal, if what it removed was counted.
+    SELECT v_outline.history_length + coalesce(sum(CASE
+        WHEN kind = 'add' THEN (body IS NOT NULL)::integer
+        WHEN origin <= v_from THEN -(v_outline.version > 0)::integer
+        ELSE -(
+            SELECT (body IS NOT NULL)::integer FROM eventstore.events AS added
+            WHERE added.tenant = p_tenant AND added.stream = p_stream AND added.version = e.origin
+        )
+    END), 0)
+    INTO v_outline.history_length
+    FROM eventstore.events AS e
+    WHERE tenant = p_tenant AND stream = p_stream AND version > v_from AND version <= p_upto
+      AND kind IN ('add', 'remove') AND section = 'history';
+    RETURN v_outline;
+END
+$$;
+
+-- ------------------------------------- sql/0004/03_read.sql --------------------------------------
+
+-- Reads many streams at one instant: the function is STABLE, so all its statements share a
+-- snapshot. For each stream it returns the events that the client lacks, and then its last row.
+--
+-- p_streams, p_versions, p_heads, p_upto and p_listed run in step:
+--
+--   p_versions, p_heads  What the client has folded. A version without a head goes on with a read.
+--   p_upto, p_at         Read the stream as it was at this version, or all at this time.
+--   p_listed             The `listed` of the piece that this read goes on from.
+--   p_window_*           Of the history, send only the first two fragments, and so many of the
+--                        last. That holds for the first stream, or with p_window_all for each.
+--   p_values             Whether to send values and counters.
+--
+-- Once about 4 MB are sent, the other streams get only their last row. That pins their versions,
+-- and the client asks for the rest at those.
+CREATE FUNCTION eventstore.read_v2(
+    p_tenant text, p_streams text[], p_versions bigint[], p_heads bytea[], p_prefixes text[],
+    p_window_bytes bigint, p_window_fragments bigint, p_window_all boolean DEFAULT false,
+    p_upto bigint[] DEFAULT NULL, p_listed bigint[] DEFAULT NULL, p_at timestamptz DEFAULT NULL,
+    p_values boolean DEFAULT true
+)
+RETURNS SETOF eventstore.read_row_v2 LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET enable_bitmapscan = off
+SET enable_sort = off
+SET jit = off
+AS $$
+DECLARE
+    c_row_bytes constant integer := 400;    -- What a row costs the client, beside its body.
+    v_room      bigint := 4000000;
+    v_named     integer := cardinality(p_streams);
+    v_prefix    text;
+    v_stream    text;
+    v_last      eventstore.read_row_v2;
+    v_row       eventstore.read_row_v2;
+    v_bundle    eventstore.read_row_v2;
+    v_snapshot  eventstore.snapshots;
+    v_outline   eventstore.outlines;
+    v_windowed  boolean;
+    v_unsent    int8multirange;
+    v_chunk     int8multirange;
+    v_misses    integer;
+    v_after     bigint;
+    v_event     record;
+BEGIN
+    FOREACH v_prefix IN ARRAY coalesce(p_prefixes, '{}') LOOP
+        p_streams := p_streams || ARRAY(
+            SELECT name FROM eventstore.streams
+            WHERE tenant = p_tenant AND version > 0
+              AND name >= v_prefix AND name < eventstore.prefix_end(v_prefix)
+            EXCEPT
+            SELECT unnest(p_streams)
+        );
+    END LOOP;
+
+    FOR i IN 1 .. cardinality(p_streams) LOOP
+        v_stream := p_streams[i];
+        v_last := eventstore.stream_row(p_tenant, v_stream, CASE
+            WHEN p_at IS NULL THEN p_upto[i] ELSE eventstore.version_at(p_tenant, v_stream, p_at)
+        END);
+        IF v_last.stream_version = 0 OR v_last.head = p_heads[i] THEN
+            v_last.base := v_last.stream_version;
+            v_last.reached := v_last.stream_version;
+        END IF;
+        -- The client does not say what it has of a large prefix; it compares the heads itself.
+        IF v_last.reached IS NOT NULL OR v_room <= 0
+            OR i > v_named AND cardinality(p_streams) - v_named > 1000
+        THEN
+            RETURN NEXT v_last;
+            CONTINUE;
+        END IF;
+
+        -- A restore or a failover may have removed the history that the client has cached.
+        v_last.base := coalesce(p_versions[i], 0);
+        IF p_heads[i] IS NOT NULL THEN
+            PERFORM FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = v_stream AND version = v_last.base
+              AND hash = p_heads[i] AND v_last.base <= v_last.stream_version;
+            IF NOT FOUND THEN
+                v_last.base := 0;
+            END IF;
+        END IF;
+        v_unsent := int8multirange(int8range(v_last.base + 1, v_last.stream_version + 1));
+
+        v_windowed := p_window_bytes IS NOT NULL AND (i = 1 OR p_window_all)
+            AND (v_last.base = 0 OR v_last.stream_version - v_last.base > 200);
+        IF v_windowed THEN
+            v_outline := eventstore.outline_at(p_tenant, v_stream, v_last.stream_version);
+            v_last.base := 0;
+            v_last.listed := v_outline.version;
+            v_last.history_length := v_outline.history_length;
+            v_unsent := v_outline.others;
+        ELSIF v_last.stream_version - v_last.base > 100 THEN
+            SELECT * INTO v_snapshot FROM eventstore.snapshots AS s
+            WHERE tenant = p_tenant AND stream = v_stream AND version <= v_last.stream_version
+              AND coalesce(version = p_listed[i], size < version - v_last.base)
+              AND head = (
+                  SELECT hash FROM eventstore.events AS e
+                  WHERE e.tenant = p_tenant AND e.stream = s.stream AND e.version = s.version
+              );
+            IF FOUND THEN
+                v_last.base := CASE WHEN p_listed[i] IS NULL THEN 0 ELSE v_last.base END;
+                v_last.listed := v_snapshot.version;
+                v_unsent := (v_snapshot.live + int8multirange(
+                    int8range(v_snapshot.version + 1, v_last.stream_version + 1)
+                )) * int8multirange(int8range(v_last.base + 1, NULL));
+            END IF;
+        END IF;
+
+        -- A row costs more than the message in it, so plain messages travel in bundles, unless
+        -- two stretches in a row hold anything else.
+        v_misses := CASE WHEN v_windowed OR upper(v_unsent) - lower(v_unsent) <= 30 THEN 2 ELSE 0 END;
+        WHILE NOT isempty(v_unsent) AND (v_room > 0 OR v_windowed) LOOP
+            v_chunk := v_unsent;
+            IF v_misses < 2 THEN
+                v_bundle.version := lower(v_unsent);
+                v_chunk := v_unsent
+                    * int8multirange(int8range(v_bundle.version, v_bundle.version + 200));
+                SELECT textsend(string_agg(body, E'\n')) INTO v_bundle.bundle
+                FROM (
+                    SELECT body FROM eventstore.events
+                    WHERE tenant = p_tenant AND stream = v_stream
+                      AND version >= lower(v_chunk) AND version < upper(v_chunk)
+                      AND kind = 'add' AND section = 'history' AND name IS NULL
+                      AND octet_length(body) < 20000 AND range_merge(v_chunk) <@ v_chunk
+                    ORDER BY version
+                ) AS plain
+                HAVING count(*) = upper(v_chunk) - lower(v_chunk);
+                IF FOUND THEN
+                    RETURN NEXT v_bundle;
+                    v_room := v_room - octet_length(v_bundle.bundle) - 200 * c_row_bytes / 4;
+                    v_unsent := v_unsent - v_chunk;
+                    v_misses := 0;
+                    CONTINUE;
+                END IF;
+                v_misses := v_misses + 1;
+            END IF;
+
+            FOR v_event IN
+                SELECT e.* FROM unnest(v_chunk) WITH ORDINALITY AS spans (span, place), LATERAL (
+                    SELECT version, kind, section, name, origin, body FROM eventstore.events
+                    WHERE tenant = p_tenant AND stream = v_stream
+                      AND version >= lower(span) AND version < upper(span)
+                      AND (p_values OR kind NOT IN ('put', 'unset', 'adjust'))
+                    ORDER BY version OFFSET 0  -- One index range for each span.
+                ) AS e
+                ORDER BY place
+            LOOP
+                v_row.version := v_event.version;
+                v_row.kind := v_event.kind;
+                v_row.section := v_event.section;
+                v_row.name := v_event.name;
+                v_row.origin := v_event.origin;
+                -- A large body is worth a lookup, and is left out if it is dead.
+                IF octet_length(v_event.body) < 8000 OR v_event.body IS NULL THEN
+                    v_row.body := textsend(v_event.body);
+                ELSIF v_row.version = (CASE v_row.kind
+                    WHEN 'put' THEN
+                        eventstore.value_at(p_tenant, v_stream, v_row.name, v_last.stream_version)
+                    ELSE eventstore.fragment_at(
+                        p_tenant, v_stream,
+                        coalesce(v_row.name, eventstore.assigned_id(v_stream, v_row.version)),
+                        v_last.stream_version
+                    )
+                END).version THEN
+                    v_row.body := textsend(v_event.body);
+                ELSE
+                    v_row.body := NULL;
+                END IF;
+                RETURN NEXT v_row;
+                v_room := v_room - coalesce(octet_length(v_row.body), 0) - c_row_bytes;
+                IF v_room <= 0 AND NOT v_windowed THEN
+                    v_chunk := int8multirange(int8range(NULL, v_row.version + 1));
+                    EXIT;
+                END IF;
+            END LOOP;
+            v_unsent := v_unsent - v_chunk;
+        END LOOP;
+
+        IF v_last.history_length > 0 THEN
+            FOR v_row IN SELECT * FROM eventstore.live_fragments(
+                p_tenant, v_stream, 'history', v_last.stream_version, false,
+                v_outline.history_start - 1, v_last.stream_version + 1, false, 2, 0
+            ) LOOP
+                RETURN NEXT v_row;
+                v_after := v_row.origin;
+            END LOOP;
+            IF v_last.history_length > 2 THEN
+                RETURN QUERY SELECT * FROM eventstore.live_fragments(
+                    p_tenant, v_stream, 'history', v_last.stream_version, false,
+                    v_after, v_last.stream_version + 1, true, p_window_fragments, p_window_bytes
+                );
+            END IF;
+            v_room := v_room - p_window_bytes
+                - (least(p_window_fragments, v_last.history_length) + 2) * 2 * c_row_bytes;
+        END IF;
+        v_last.reached := coalesce(lower(v_unsent) - 1, v_last.stream_version);
+        RETURN NEXT v_last;
+    END LOOP;
+END
+$$;
+
+-- ------------------------------------ sql/0004/04_excerpt.sql ------------------------------------
+
+-- A row of an excerpt. The first is the 'stream', which alone has the last three columns.
+CREATE TYPE eventstore.excerpt_row_v1 AS (
+    part           text,    -- stream, value, id, version or run: what was asked for.
+    version        bigint,  -- These five are the event that holds the content.
+    section        text,
+    name           text,
+    origin         bigint,
+    body           bytea,
+    stream_version bigint,  -- These three are as in read_row_v2.
+    head           bytea,
+    erased         bigint
+);
+
+-- Parts of one stream at one instant: values, fragments by id or by the version that added them,
+-- and a run of fragments from some sections, as live_fragments gives it. A run from several may
+-- be too long, and is in no order. If the stream's head is p_cached, the client has it all, and
+-- gets only the first row.
+--
+-- Without bitmap scans and sorts, ORDER BY with LIMIT reads only the end of an index, whatever
+-- the statistics say.
+CREATE FUNCTION eventstore.excerpt_v1(
+    p_tenant text, p_stream text, p_upto bigint, p_cached bytea,
+    p_values text[], p_ids text[], p_added bigint[],
+    p_sections text[], p_originals boolean, p_after bigint, p_before bigint, p_backwards boolean,
+    p_count bigint
+)
+RETURNS SETOF eventstore.excerpt_row_v1 LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET enable_bitmapscan = off
+SET enable_sort = off
+SET jit = off
+AS $$
+DECLARE
+    v_stream eventstore.read_row_v2 := eventstore.stream_row(p_tenant, p_stream, p_upto);
+    v_first  eventstore.excerpt_row_v1;
+    v_width  bigint;
+    v_found  bigint;
+BEGIN
+    v_first.part := 'stream';
+    v_first.stream_version := v_stream.stream_version;
+    v_first.head := v_stream.head;
+    v_first.erased := v_stream.erased;
+    RETURN NEXT v_first;
+    IF v_stream.stream_version = 0 OR v_stream.head = p_cached THEN
+        RETURN;
+    END IF;
+    p_upto := v_stream.stream_version;
+
+    IF p_values <> '{}' THEN
+        RETURN QUERY
+        SELECT 'value', version, NULL, wanted, version, textsend(body),
+               NULL::bigint, NULL::bytea, NULL::bigint
+        FROM unnest(p_values) AS wanted, eventstore.value_at(p_tenant, p_stream, wanted, p_upto)
+        WHERE body IS NOT NULL;
+    END IF;
+    IF p_ids <> '{}' THEN
+        RETURN QUERY
+        SELECT 'id', version, section, name, origin, textsend(body),
+               NULL::bigint, NULL::bytea, NULL::bigint
+        FROM unnest(p_ids) AS wanted, eventstore.fragment_at(p_tenant, p_stream, wanted, p_upto)
+        WHERE body IS NOT NULL;
+    END IF;
+    IF p_added <> '{}' THEN
+        RETURN QUERY
+        WITH found AS (
+            SELECT * FROM eventstore.edited_fragments(p_tenant, p_stream, p_added, p_upto)
+        ), floors AS MATERIALIZED (
+            SELECT section, o_floor FROM (SELECT DISTINCT section FROM found) AS sections,
+                eventstore.section_cuts(p_tenant, p_stream, section, p_upto, false)
+        )
+        SELECT 'version', version, section, name, origin, body,
+               NULL::bigint, NULL::bytea, NULL::bigint
+        FROM found JOIN floors USING (section) WHERE origin > o_floor;
+    END IF;
+
+    -- Several sections are walked back together, in growing stretches, so that a sparse one does
+    -- not lead through the whole stream.
+    p_before := least(p_before, p_upto + 1);
+    v_width := CASE WHEN cardinality(p_sections) > 1 THEN least(p_count, p_upto) ELSE p_upto + 2 END;
+    WHILE p_count > 0 AND p_before - 1 > p_after LOOP
+        RETURN QUERY
+        SELECT 'run', version, section, name, origin, body, NULL::bigint, NULL::bytea, NULL::bigint
+        FROM unnest(p_sections) AS wanted, eventstore.live_fragments(
+            p_tenant, p_stream, wanted, p_upto, p_originals,
+            greatest(p_after, p_before - v_width - 1), p_before, p_backwards, p_count, 0
+        );
+        GET DIAGNOSTICS v_found = ROW_COUNT;
+        p_count := p_count - v_found;
+        p_before := p_before - v_width;
+        v_width := 4 * v_width;
+    END LOOP;
+END
+$$;
+
+-- ------------------------------------ sql/0005/01_tables.sql -------------------------------------
+
+COMMENT ON TABLE eventstore.leases IS
+    'Whose turn it is on a stream. Leases only order turns; safety rests on versions.';
+
+COMMENT ON COLUMN eventstore.leases.held_since IS 'When it was last taken or given up.';
+
+COMMENT ON COLUMN eventstore.leases.first_ticket IS
+    'No waiter has a lower ticket, so a search starts past the dead rows of those served.';
+
+COMMENT ON COLUMN eventstore.leases.last_ticket IS 'The last ticket handed out.';
+
+COMMENT ON COLUMN eventstore.leases.generation IS
+    'Only erase_tenant deletes the row. A turn that finds another generation has outlived it.';
+
+COMMENT ON COLUMN eventstore.leases.interruptible IS 'The holder is a queued turn on this stream.';
+
+COMMENT ON COLUMN eventstore.leases.interrupted IS 'The last turn that was interrupted.';
+
+COMMENT ON COLUMN eventstore.leases.interrupt_id IS 'The request that did so, in case it is resent.';
+
+COMMENT ON COLUMN eventstore.leases.key IS 'The holder''s idempotency key.';
+
+CREATE TABLE eventstore.waiters (
+    tenant    text COLLATE "C" NOT NULL,
+    stream    text COLLATE "C" NOT NULL,
+    ticket    bigint NOT NULL,
+    joined_at timestamptz NOT NULL,
+    poller    uuid NOT NULL,
+    turn_id   uuid NOT NULL,
+    shared    boolean NOT NULL,
+    reserved  boolean NOT NULL,
+    PRIMARY KEY (tenant, stream, ticket)
+);
+
+CREATE UNIQUE INDEX waiters_by_poller ON eventstore.waiters (tenant, poller, turn_id, stream);
+
+COMMENT ON TABLE eventstore.waiters IS
+    'The queues for leases, first come, first served. A row is never updated.';
+
+COMMENT ON COLUMN eventstore.waiters.shared IS
+    'A reader. It runs once only readers are ahead, and its row holds off writers until it ends.';
+
+COMMENT ON COLUMN eventstore.waiters.reserved IS 'A run that has lost a race.';
+
+CREATE TABLE eventstore.pollers (
+    tenant  text COLLATE "C" NOT NULL,
+    id      uuid NOT NULL,
+    seen_at timestamptz NOT NULL,
+    PRIMARY KEY (tenant, id)
+) WITH (fillfactor = 50);
+
+COMMENT ON TABLE eventstore.pollers IS
+    'The heartbeat of each store that has waiters. One row keeps all of them in their places.';
+
+CREATE TABLE eventstore.calls (
+    tenant      text COLLATE "C" NOT NULL,
+    turn_id     uuid NOT NULL,
+    number      integer NOT NULL,
+    recorded_at timestamptz NOT NULL,
+    salt        uuid,
+    stream      text COLLATE "C" NOT NULL,
+    key         text COLLATE "C" NOT NULL,
+    name        text COLLATE "C" NOT NULL,
+    stage       text COLLATE "C" NOT NULL,
+    fingerprint bytea,
+    seal        bytea NOT NULL,
+    digest      bytea,
+    body        text,
+    PRIMARY KEY (tenant, turn_id, number)
+);
+
+CREATE UNIQUE INDEX calls_once ON eventstore.calls (tenant, key, fingerprint, stage);
+
+CREATE INDEX calls_by_stream ON eventstore.calls (tenant, stream, recorded_at);
+
+COMMENT ON TABLE eventstore.calls IS
+    'What turn.once recorded. Erasure nulls salt, fingerprint and body, and leaves their digest.';
+
+COMMENT ON COLUMN eventstore.calls.turn_id IS
+    'The attempt that made the call. If it was killed, turns has no row for it.';
+
+COMMENT ON COLUMN eventstore.calls.number IS 'Rises within the turn, and may have gaps.';
+
+COMMENT ON COLUMN eventstore.calls.key IS
+    'The work that all attempts share: their key, or turn: and the id of the first.';
+
+COMMENT ON COLUMN eventstore.calls.stage IS 'returned; or began, for a call made at most once.';
+
+COMMENT ON COLUMN eventstore.calls.fingerprint IS
+    'Of its name, its inputs, and its place among equal calls.';
+
+COMMENT ON COLUMN eventstore.calls.body IS 'JSON: result, inputs, and the sources behind them.';
+
+CREATE FUNCTION eventstore.call_digest(salt uuid, fingerprint bytea, body text)
+RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
+AS $$ SELECT sha256(record_send(ROW(salt, fingerprint, body))) $$;
+
+CREATE FUNCTION eventstore.call_seal(
+    turn_id uuid, number integer, stream text, recorded_at timestamptz, key text, name text,
+    stage text, digest bytea
+)
+RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
+AS $$
+    SELECT sha256(record_send(ROW(turn_id, number, stream, recorded_at, key, name, stage, digest)))
+$$;
+
+-- ------------------------------------- sql/0005/02_types.sql -------------------------------------
+
+CREATE TYPE eventstore.use_v1 AS (stream text, kind text, name text, section text, origin bigint);
+
+COMMENT ON TYPE eventstore.use_v1 IS
+    'A value, counter, fragment or section that a turn has used; without a name, all of that kind. '
+    'A live fragment also has its section and origin, since a clear or a summary does not name it.';
+
+CREATE TYPE eventstore.lease_v1 AS (
+    stream        text,
+    shared        boolean,
+    reserved      boolean,
+    interruptible boolean,
+    ttl           interval,
+    poller        uuid
+);
+
+COMMENT ON TYPE eventstore.lease_v1 IS 'A request for a lease.';
+
+CREATE TYPE eventstore.turn_v2 AS (
+    id           uuid,
+    part         integer,
+    stream       text,
+    outcome      text,
+    mode         text,
+    key          text,
+    opened_at    timestamptz,
+    generation   uuid,
+    facts        text,
+    body         text,
+    text_digests bytea[],
+    text_bodies  text[],
+    poller       uuid,
+    releases     text[],
+    defers_to    text[]
+);
+
+COMMENT ON TYPE eventstore.turn_v2 IS
+    'One part of a turn''s record. releases are the leases to give up, by name. The commit fails '
+    'if another run has reserved one of defers_to.';
+
+CREATE TYPE eventstore.call_v1 AS (
+    turn_id     uuid,
+    number      integer,
+    stream      text,
+    mode        text,
+    generation  uuid,
+    key         text,
+    name        text,
+    stage       text,
+    fingerprint bytea,
+    body        text
+);
+
+COMMENT ON TYPE eventstore.call_v1 IS 'A row for the table calls, and the turn that it is from.';
+
+-- ------------------------------------- sql/0005/03_locks.sql -------------------------------------
+
+-- Every transaction takes its locks in one order, each lock once, so none can deadlock:
+--
+--   1. prefixes (advisory), by name    3. texts, by digest           5. leases, by name, each
+--   2. streams, by name                4. the commit's key, or call     before its waiters
+
+CREATE FUNCTION eventstore.prefix_lock(p_tenant text, p_path text)
+RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT hashtextextended(
+        p_path, hashtextextended(p_tenant, 'eventstore.streams'::regclass::oid::bigint)
+    )
+$$;
+
+COMMENT ON FUNCTION eventstore.prefix_lock IS
+    'The key of a prefix''s advisory lock. The empty path is the tenant''s root.';
+
+CREATE FUNCTION eventstore.lock_prefixes(
+    p_tenant text, p_absent text[], p_prefixes text[]
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    c_most  constant integer := 128;    -- The server's lock table is small.
+    c_bulk  constant text := 'bulk';    -- No path, as it does not end in a slash.
+    v_taken integer := coalesce(nullif(current_setting('event_store.prefix_locks', true), ''), '0');
+    v_paths text[];
+    v_path  text;
+BEGIN
+    v_paths := ARRAY(
+        SELECT path
+        FROM (
+            SELECT DISTINCT array_to_string(parts[:depth] || ''::text, '/') AS path
+            FROM unnest(p_absent || p_prefixes) AS name,
+                 string_to_array(name, '/') AS parts,
+                 generate_series(0, cardinality(parts) - 1) AS depth
+        ) AS above
+        WHERE NOT EXISTS (  -- What lies under an exclusive prefix is covered by it.
+            SELECT FROM unnest(p_prefixes) AS prefix
+            WHERE starts_with(path, prefix) AND path <> prefix
+        )
+        ORDER BY path COLLATE "C"
+    );
+
+    -- A caller's transaction keeps the locks of all its calls, so the limit is on their sum.
+    v_taken := v_taken + cardinality(v_paths);
+    PERFORM set_config('event_store.prefix_locks', v_taken::text, true);
+    IF v_taken > c_most AND p_prefixes IS NOT NULL THEN
+        PERFORM pg_advisory_xact_lock(eventstore.prefix_lock(p_tenant, ''));
+        RETURN;
+    ELSIF v_taken > c_most THEN
+        PERFORM pg_advisory_xact_lock_shared(eventstore.prefix_lock(p_tenant, ''));
+        PERFORM pg_advisory_xact_lock(eventstore.prefix_lock(p_tenant, c_bulk));
+        RETURN;
+    END IF;
+
+    FOREACH v_path IN ARRAY v_paths LOOP
+        IF v_path = ANY (p_prefixes) THEN
+            PERFORM pg_advisory_xact_lock(eventstore.prefix_lock(p_tenant, v_path));
+        ELSE
+            PERFORM pg_advisory_xact_lock_shared(eventstore.prefix_lock(p_tenant, v_path));
+        END IF;
+    END LOOP;
+    IF p_prefixes IS NOT NULL THEN
+        PERFORM pg_advisory_xact_lock_shared(eventstore.prefix_lock(p_tenant, c_bulk));
+    END IF;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.lock_prefixes IS
+    'Advisory locks stand in for prefixes, which have no row. Whoever relies on the streams under '
+    'a prefix holds it exclusively, and whoever may create one shares all prefixes above it. One '
+    'who creates very many takes a single lock instead, which excludes all who rely on a prefix.';
+
+-- ------------------------------------ sql/0005/04_leases.sql -------------------------------------
+
+-- Leases only decide whose turn it is; safety rests on versions. So taking or renewing one does
+-- not wait for a disk flush, and no commit ever waits for a turn that holds one.
+
+CREATE FUNCTION eventstore.create_leases(p_tenant text, p_streams text[], p_timeout_ms integer)
+RETURNS boolean LANGUAGE plpgsql
+SET lock_timeout = 0
+AS $$
+DECLARE
+    v_stream text;
+BEGIN
+    FOR v_stream IN
+        SELECT unnest(p_streams) COLLATE "C"
+        EXCEPT
+        SELECT stream FROM eventstore.leases WHERE tenant = p_tenant AND stream = ANY (p_streams)
+        ORDER BY 1
+    LOOP
+        -- An erasure of the tenant that is under way would miss the row, so wait for its end.
+        PERFORM eventstore.limit_lock_wait(p_timeout_ms);
+        PERFORM pg_advisory_xact_lock_shared(eventstore.prefix_lock(p_tenant, ''));
+        INSERT INTO eventstore.leases (
+            tenant, stream, generation, held_since, expires_at, pace, reserved
+        ) VALUES (p_tenant, v_stream, gen_random_uuid(), now(), now(), '0', false)
+        ON CONFLICT DO NOTHING;
+    END LOOP;
+    RETURN FOUND;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.create_leases IS
+    'Gives each stream a row in leases, with no holder. Says whether one was missing.';
+
+CREATE FUNCTION eventstore.is_waiting(p_tenant text, p_poller uuid, p_joined_at timestamptz)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_since timestamptz := clock_timestamp() - interval '2 s';
+BEGIN
+    IF p_joined_at > v_since THEN
+        RETURN true;
+    END IF;
+    PERFORM FROM eventstore.pollers WHERE tenant = p_tenant AND id = p_poller AND seen_at > v_since;
+    RETURN FOUND;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.is_waiting IS
+    'Whether a waiter is alive. One whose store is silent for two seconds loses its place.';
+
+CREATE FUNCTION eventstore.must_wait(
+    p_tenant text, p_lease eventstore.leases, p_ticket bigint, p_shared boolean, p_poller uuid
+)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_ahead record;
+BEGIN
+    IF p_lease.holder IS NOT NULL AND p_lease.expires_at > clock_timestamp() THEN
+        RETURN true;
+    END IF;
+    FOR v_ahead IN
+        SELECT poller, joined_at FROM eventstore.waiters
+        WHERE tenant = p_tenant AND stream = p_lease.stream
+          AND ticket >= p_lease.first_ticket AND ticket < p_ticket AND NOT (shared AND p_shared)
+        ORDER BY ticket
+    LOOP
+        IF v_ahead.poller = p_poller
+            OR eventstore.is_waiting(p_tenant, v_ahead.poller, v_ahead.joined_at)
+        THEN
+            RETURN true;
+        END IF;
+    END LOOP;
+    RETURN false;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.must_wait IS
+    'Whether the holder or a live waiter is ahead of a ticket. Readers do not wait for readers.';
+
+CREATE FUNCTION eventstore.poll_interval(p_lease eventstore.leases, p_place bigint)
+RETURNS interval LANGUAGE plpgsql AS $$
+DECLARE
+    v_held interval := clock_timestamp() - p_lease.held_since;
+BEGIN
+    RETURN least(
+        CASE WHEN p_place = 1 THEN interval '100 ms' ELSE '200 ms' END,
+        greatest(
+            interval '500 us' * p_place,
+            (p_lease.pace * (p_place - 1) + CASE WHEN p_lease.holder IS NULL THEN '0'
+                ELSE greatest(p_lease.pace - v_held, '0') END) / 2,
+            v_held / 25,
+            v_held / 10 - interval '15 ms'
+        )
+    );
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.poll_interval IS
+    'How long a waiter may sleep: half of the time that the turns ahead are expected to take. Once '
+    'the holder is overdue, the interval grows with the time that it has taken.';
+
+CREATE FUNCTION eventstore.queue_for_lease(
+    p_tenant text, p_request eventstore.lease_v1, p_turn uuid, p_key text,
+    OUT o_ticket bigint, OUT o_place bigint, OUT o_sleep interval
+)
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_lease  eventstore.leases;
+    v_now    timestamptz;
+    v_joined boolean;
+    v_waits  boolean;
+BEGIN
+    SELECT * INTO v_lease FROM eventstore.leases
+    WHERE tenant = p_tenant AND stream = p_request.stream FOR NO KEY UPDATE;
+    IF NOT FOUND THEN
+        RAISE serialization_failure USING MESSAGE = 'the tenant was erased meanwhile';
+    END IF;
+    v_now := clock_timestamp();
+    IF v_lease.holder = p_turn AND v_lease.expires_at > v_now THEN
+        RETURN;
+    END IF;
+
+    SELECT ticket INTO o_ticket FROM eventstore.waiters
+    WHERE tenant = p_tenant AND poller = p_request.poller AND turn_id = p_turn
+      AND stream = p_request.stream;
+    v_joined := FOUND;
+    o_ticket := coalesce(o_ticket, v_lease.last_ticket + 1);
+    v_waits := eventstore.must_wait(
+        p_tenant, v_lease, o_ticket, p_request.shared, p_request.poller
+    );
+
+    IF NOT v_waits AND NOT p_request.shared THEN
+        -- Its own row goes, and those of the dead ahead of it.
+        DELETE FROM eventstore.waiters
+        WHERE tenant = p_tenant AND stream = p_request.stream
+          AND ticket BETWEEN v_lease.first_ticket AND o_ticket;
+        UPDATE eventstore.leases
+        SET holder = p_turn, held_since = v_now, expires_at = v_now + p_request.ttl, key = p_key,
+            reserved = p_request.reserved, interruptible = p_request.interruptible,
+            first_ticket = o_ticket + 1, last_ticket = greatest(last_ticket, o_ticket)
+        WHERE tenant = p_tenant AND stream = p_request.stream;
+    ELSIF NOT v_joined THEN
+        INSERT INTO eventstore.waiters VALUES (
+            p_tenant, p_request.stream, o_ticket, v_now, p_request.poller, p_turn,
+            p_request.shared, p_request.reserved
+        );
+        UPDATE eventstore.leases SET last_ticket = o_ticket
+        WHERE tenant = p_tenant AND stream = p_request.stream;
+    END IF;
+
+    IF v_waits THEN
+        o_place := o_ticket - v_lease.first_ticket + 1;
+        o_sleep := eventstore.poll_interval(v_lease, o_place);
+    END IF;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.queue_for_lease IS
+    'Takes a lease, or else joins its queue and returns a place there. Asking is idempotent.';
+
+CREATE FUNCTION eventstore.release_v2(p_tenant text, p_streams text[], p_turn uuid, p_poller uuid)
+RETURNS void LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+AS $$
+DECLARE
+    v_stream text;
+    v_now    timestamptz := clock_timestamp();
+BEGIN
+    FOREACH v_stream IN ARRAY p_streams LOOP
+        UPDATE eventstore.leases
+        SET holder = NULL, held_since = v_now, pace = (pace + (v_now - held_since)) / 2
+        WHERE tenant = p_tenant AND stream = v_stream AND holder = p_turn;
+        IF NOT FOUND THEN
+            DELETE FROM eventstore.waiters
+            WHERE tenant = p_tenant AND poller = p_poller AND turn_id = p_turn
+              AND stream = v_stream;
+        END IF;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.release_v2 IS
+    'Gives up a turn''s leases, or its places in their queues. p_streams is sorted.';
+
+CREATE FUNCTION eventstore.interrupt_v1(p_tenant text, p_stream text, p_id uuid)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    v_now timestamptz := clock_timestamp();
+BEGIN
+    UPDATE eventstore.leases SET interrupted = holder, interrupt_id = p_id
+    WHERE tenant = p_tenant AND stream = p_stream AND interrupt_id IS DISTINCT FROM p_id
+      AND holder IS NOT NULL AND interruptible AND expires_at > v_now;
+    IF NOT FOUND THEN
+        PERFORM FROM eventstore.leases
+        WHERE tenant = p_tenant AND stream = p_stream AND interrupt_id = p_id;
+    END IF;
+    RETURN FOUND;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.interrupt_v1 IS
+    'Marks the queued turn that holds a stream, so that its commits are refused. Says whether '
+    'there was one. A request that is sent twice spares the next holder.';
+
+CREATE FUNCTION eventstore.check_lease(
+    p_tenant text, p_stream text, p_turn uuid, p_generation uuid, p_interruptible boolean
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_lease eventstore.leases;
+BEGIN
+    IF p_interruptible THEN
+        SELECT * INTO v_lease FROM eventstore.leases
+        WHERE tenant = p_tenant AND stream = p_stream FOR SHARE;
+    ELSE
+        SELECT * INTO v_lease FROM eventstore.leases
+        WHERE tenant = p_tenant AND stream = p_stream FOR KEY SHARE;
+    END IF;
+    IF v_lease.generation IS DISTINCT FROM p_generation THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_stream, 0, 0, 'its tenant was erased, or its history replaced'
+        );
+    ELSIF p_interruptible AND v_lease.interrupted = p_turn THEN
+        RAISE EXCEPTION USING ERRCODE = 'ES005', MESSAGE = 'interrupted',
+            DETAIL = json_build_object('stream', p_stream);
+    END IF;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.check_lease IS
+    'Refuses a turn that has outlived its tenant or was interrupted. The lock makes either wait '
+    'for this transaction instead.';
+
+CREATE FUNCTION eventstore.check_reservations(p_tenant text, p_streams text[], p_turn uuid)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_lease    eventstore.leases;
+    v_waiter   eventstore.waiters;
+    v_reserved boolean;
+    v_version  bigint;
+    v_stream   text;
+BEGIN
+    FOR v_lease IN
+        SELECT * FROM eventstore.leases WHERE tenant = p_tenant AND stream = ANY (p_streams)
+    LOOP
+        IF v_lease.holder IS NOT NULL AND v_lease.expires_at > clock_timestamp() THEN
+            v_reserved := v_lease.reserved AND v_lease.holder <> p_turn;
+        ELSE
+            FOR v_waiter IN
+                SELECT * FROM eventstore.waiters
+                WHERE tenant = p_tenant AND stream = v_lease.stream
+                  AND ticket >= v_lease.first_ticket AND reserved AND turn_id <> p_turn
+            LOOP
+                v_reserved := eventstore.is_waiting(p_tenant, v_waiter.poller, v_waiter.joined_at);
+                EXIT WHEN v_reserved;
+            END LOOP;
+        END IF;
+
+        IF v_reserved THEN
+            v_stream := split_part(v_lease.stream, E'\x1f', 1);  -- It may be for one name there.
+            SELECT coalesce(max(version), 0) INTO v_version FROM eventstore.streams
+            WHERE tenant = p_tenant AND name = v_stream;
+            PERFORM eventstore.raise_conflict(
+                p_tenant, v_stream, v_version, v_version, 'other runs are queued for it'
+            );
+        END IF;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.check_reservations IS
+    'A run that has lost a race reserves what it relies on. Other runs then lose to it, once, and '
+    'join the queue; otherwise they could beat it until it ran out of attempts.';
+
+-- ------------------------------------- sql/0005/05_polls.sql -------------------------------------
+
+-- A store asks once for all of its turns and waiters. The arrays of each function run in step.
+
+CREATE FUNCTION eventstore.renew_v2(
+    p_tenant text, p_streams text[], p_turns uuid[], p_ttls interval[]
+)
+RETURNS TABLE (o_turn uuid) LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_held  record;
+    v_until timestamptz;
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
+    FOR v_held IN
+        SELECT * FROM unnest(p_streams, p_turns, p_ttls) AS held (stream, turn_id, ttl)
+        WHERE ttl IS NOT NULL ORDER BY stream COLLATE "C"
+    LOOP
+        v_until := clock_timestamp() + v_held.ttl;
+        UPDATE eventstore.leases SET expires_at = v_until
+        WHERE tenant = p_tenant AND stream = v_held.stream AND holder = v_held.turn_id;
+    END LOOP;
+    RETURN QUERY
+    SELECT interrupted FROM eventstore.leases
+    WHERE tenant = p_tenant AND stream = ANY (p_streams) AND interrupted = ANY (p_turns);
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.renew_v2 IS
+    'Extends the leases that come with a ttl, and returns the turns that were interrupted.';
+
+CREATE FUNCTION eventstore.heartbeat_v1(p_tenant text, p_poller uuid, p_turns uuid[])
+RETURNS void LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_now timestamptz := clock_timestamp();
+    v_row record;
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
+    UPDATE eventstore.pollers SET seen_at = v_now WHERE tenant = p_tenant AND id = p_poller;
+    IF NOT FOUND THEN
+        INSERT INTO eventstore.pollers VALUES (p_tenant, p_poller, v_now) ON CONFLICT DO NOTHING;
+        FOR v_row IN
+            SELECT id FROM eventstore.pollers
+            WHERE tenant = p_tenant AND seen_at < v_now - interval '1 min' FOR UPDATE SKIP LOCKED
+        LOOP
+            DELETE FROM eventstore.pollers WHERE tenant = p_tenant AND id = v_row.id;
+        END LOOP;
+    END IF;
+
+    -- A turn that could not leave its queue must not live on through this heartbeat.
+    FOR v_row IN
+        SELECT stream, ticket FROM eventstore.waiters
+        WHERE tenant = p_tenant AND poller = p_poller AND joined_at < v_now - interval '2 s'
+          AND turn_id NOT IN (SELECT unnest(p_turns))
+        FOR UPDATE SKIP LOCKED
+    LOOP
+        DELETE FROM eventstore.waiters
+        WHERE tenant = p_tenant AND stream = v_row.stream AND ticket = v_row.ticket;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.heartbeat_v1 IS 'Keeps these turns of a store in their queues.';
+
+CREATE FUNCTION eventstore.poll_queues_v1(
+    p_tenant text, p_poller uuid, p_streams text[], p_tickets bigint[], p_shared boolean[]
+)
+RETURNS TABLE (o_place bigint, o_sleep interval) LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_waiter record;
+    v_lease  eventstore.leases;
+BEGIN
+    FOR v_waiter IN
+        SELECT * FROM unnest(p_streams, p_tickets, p_shared) AS waiter (stream, ticket, shared)
+    LOOP
+        SELECT * INTO v_lease FROM eventstore.leases
+        WHERE tenant = p_tenant AND stream = v_waiter.stream;
+        o_place := 0;
+        IF v_waiter.ticket BETWEEN v_lease.first_ticket AND v_lease.last_ticket
+            AND eventstore.must_wait(p_tenant, v_lease, v_waiter.ticket, v_waiter.shared, p_poller)
+        THEN
+            o_place := v_waiter.ticket - v_lease.first_ticket + 1;
+        END IF;
+        o_sleep := eventstore.poll_interval(v_lease, greatest(o_place, 1));
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.poll_queues_v1 IS
+    'The place of each waiter; 0 if it should ask for its lease, or has lost its place.';
+
+CREATE FUNCTION eventstore.poll_streams_v1(p_tenant text, p_streams text[])
+RETURNS TABLE (o_stream text, o_version bigint, o_head bytea) LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+BEGIN
+    RETURN QUERY
+    SELECT name, version, head FROM eventstore.streams
+    WHERE tenant = p_tenant AND name = ANY (p_streams);
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.poll_streams_v1 IS 'The heads of those of the streams that exist.';
+
+CREATE FUNCTION eventstore.poll_feed_v1(p_tenant text, OUT o_end bigint, OUT o_more boolean)
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET enable_bitmapscan = off  -- Only a plain scan marks the entries of numbered commits as dead.
+SET jit = off
+AS $$
+BEGIN
+    SELECT coalesce(max(position), 0) INTO o_end FROM eventstore.feeds WHERE tenant = p_tenant;
+    PERFORM FROM eventstore.commits WHERE tenant = p_tenant AND position IS NULL
+    ORDER BY position, recorded_at LIMIT 1;
+    o_more := FOUND;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.poll_feed_v1 IS
+    'The feed''s last position, and whether commits are waiting for theirs.';
+
+-- ------------------------------------ sql/0005/06_checks.sql -------------------------------------
+
+CREATE FUNCTION eventstore.check_uses(
+    p_tenant text, p_claim eventstore.claim_v1, p_version bigint, p_uses eventstore.use_v1[],
+    p_own uuid[]
+)
+RETURNS void LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_event record;
+BEGIN
+    PERFORM FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_claim.stream AND version = p_claim.version
+      AND hash = p_claim.head;
+    IF NOT FOUND AND p_claim.version > 0 THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_claim.stream, p_claim.version, p_version, 'its history was replaced'
+        );
+    END IF;
+
+    p_uses := ARRAY(SELECT used FROM unnest(p_uses) AS used WHERE stream = p_claim.stream);
+    SELECT * INTO v_event
+    FROM (
+        SELECT version, kind, section, origin, name IS NULL AS unnamed,
+               coalesce(name, eventstore.assigned_id(p_claim.stream, version)) AS id,
+               CASE WHEN section IS NOT NULL THEN 'fragment'
+                    WHEN kind = 'adjust' THEN 'counter' ELSE 'value' END AS target
+        FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_claim.stream AND version > p_claim.version
+          AND (turn_id = ANY (p_own)) IS NOT TRUE
+    ) AS e
+    WHERE kind IN ('erase', 'redact')
+       OR (target, id) IN (SELECT u.kind, u.name FROM unnest(p_uses) AS u WHERE u.name IS NOT NULL)
+       OR target IN (SELECT u.kind FROM unnest(p_uses) AS u WHERE u.name IS NULL)
+       OR section IN (SELECT u.name FROM unnest(p_uses) AS u WHERE u.kind = 'section')
+       OR kind IN ('compact', 'clear') AND EXISTS (
+           SELECT FROM unnest(p_uses) AS u
+           WHERE u.section = e.section AND (e.kind = 'clear' OR u.origin <= e.origin)
+       )
+    ORDER BY version LIMIT 1;
+
+    IF FOUND THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_claim.stream, p_claim.version, p_version,
+            CASE WHEN v_event.kind = 'erase' THEN 'it was erased'
+                 WHEN v_event.kind = 'redact' THEN 'a fragment was redacted'
+                 WHEN v_event.section IS NULL
+                     THEN v_event.target || ' ' || to_json(v_event.id) || ' was changed'
+                 WHEN v_event.unnamed THEN 'section ' || to_json(v_event.section) || ' was changed'
+                 ELSE 'fragment ' || to_json(v_event.id) || ' of section '
+                     || to_json(v_event.section) || ' was changed'
+            END || ' at version ' || v_event.version,
+            v_event.version
+        );
+    END IF;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.check_uses IS
+    'Refuses a turn if an event since it read a stream has changed what it used there. p_version '
+    'is the stream''s version now. Events of the turns p_own, its own saves, do not count.';
+
+CREATE FUNCTION eventstore.check_claim(
+    p_tenant text, p_claim eventstore.claim_v1, p_version bigint, p_uses eventstore.use_v1[],
+    p_own uuid[]
+)
+RETURNS void LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF p_uses IS NULL THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_claim.stream, p_claim.version, p_version,
+            CASE WHEN p_claim.version = p_version THEN 'its history was replaced' END
+        );
+    END IF;
+    PERFORM eventstore.check_uses(p_tenant, p_claim, p_version, p_uses, p_own);
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.check_claim IS
+    'Judges a checked stream that has moved: by what was used of it, or without p_uses, as a whole.';
+
+CREATE FUNCTION eventstore.check_reads_v1(
+    p_tenant text, p_claims eventstore.claim_v1[], p_prefixes text[], p_uses eventstore.use_v1[],
+    p_own uuid[]
+)
+RETURNS void LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_claim eventstore.claim_v1;
+    v_row   eventstore.streams;
+BEGIN
+    FOREACH v_claim IN ARRAY p_claims LOOP
+        SELECT * INTO v_row FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = v_claim.stream;
+        IF v_claim.checked AND v_claim.head IS DISTINCT FROM v_row.head THEN
+            PERFORM eventstore.check_claim(
+                p_tenant, v_claim, coalesce(v_row.version, 0), p_uses, p_own
+            );
+        END IF;
+    END LOOP;
+    IF p_prefixes IS NOT NULL THEN
+        PERFORM eventstore.check_prefixes(p_tenant, p_prefixes, p_claims);
+    END IF;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.check_reads_v1 IS
+    'Raises the conflict that a commit would meet now. It takes no lock.';
+
+-- ------------------------------------ sql/0005/07_records.sql ------------------------------------
+
+CREATE FUNCTION eventstore.link_turn(
+    p_tenant text, p_turn uuid, p_stream text, p_claims eventstore.claim_v1[],
+    p_rows eventstore.streams[]
+)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    v_erased boolean := false;
+    v_claim  eventstore.claim_v1;
+BEGIN
+    FOR i IN 1 .. cardinality(p_claims) LOOP
+        v_claim := p_claims[i];
+        IF v_claim.stream <> p_stream THEN
+            INSERT INTO eventstore.turn_streams VALUES (p_tenant, v_claim.stream, p_turn)
+            ON CONFLICT DO NOTHING;
+        END IF;
+
+        IF v_claim.head IS DISTINCT FROM (p_rows[i]).head AND v_claim.version IS NOT NULL THEN
+            v_erased := v_erased OR EXISTS (
+                SELECT FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = v_claim.stream AND version > v_claim.version
+                  AND kind IN ('erase', 'redact')
+            ) OR v_claim.version > 0 AND NOT EXISTS (
+                SELECT FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = v_claim.stream AND version = v_claim.version
+                  AND hash = v_claim.head
+            );
+        END IF;
+    END LOOP;
+    RETURN v_erased;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.link_turn IS
+    'Links a turn to the streams that it claims, so that their erasure finds it. Says whether one '
+    'was erased since the turn read it: then that content must not come back in what it stores. '
+    'p_rows are the claims'' locked rows.';
+
+CREATE FUNCTION eventstore.record_turn(
+    p_tenant text, p_turn eventstore.turn_v2, p_actor text, p_at timestamptz,
+    p_claims eventstore.claim_v1[], p_rows eventstore.streams[]
+)
+RETURNS bytea LANGUAGE plpgsql AS $$
+DECLARE
+    v_salt   uuid := gen_random_uuid();
+    v_digest bytea := eventstore.turn_digest(v_salt, p_turn.text_digests, p_turn.body);
+    v_seal   bytea := eventstore.turn_seal(
+        p_turn.id, p_turn.part, p_turn.stream, p_turn.opened_at, p_at,
+        p_turn.outcome, p_turn.mode, p_actor, p_turn.key, p_turn.facts, v_digest
+    );
+    v_erased boolean := false;
+BEGIN
+    -- Most turns claim only their own stream, and find it as they read it.
+    IF cardinality(p_claims) > 1 OR (p_claims[1]).head IS DISTINCT FROM (p_rows[1]).head THEN
+        v_erased := eventstore.link_turn(p_tenant, p_turn.id, p_turn.stream, p_claims, p_rows);
+    END IF;
+
+    -- A stream that the turn only wrote to has no version to compare; its last part tells.
+    IF p_turn.part > 0 AND NOT v_erased THEN
+        SELECT salt IS NULL INTO v_erased FROM eventstore.turns
+        WHERE tenant = p_tenant AND id = p_turn.id AND part = p_turn.part - 1;
+    END IF;
+
+    IF v_erased THEN
+        v_salt := NULL;
+        p_turn.text_digests := NULL;
+        p_turn.body := NULL;
+    ELSE
+        v_digest := NULL;
+    END IF;
+
+    INSERT INTO eventstore.turns (
+        tenant, id, part, opened_at, recorded_at, salt, stream, outcome, mode,
+        actor, key, facts, seal, digest, texts, body
+    ) VALUES (
+        p_tenant, p_turn.id, p_turn.part, p_turn.opened_at, p_at, v_salt, p_turn.stream,
+        p_turn.outcome, p_turn.mode, p_actor, p_turn.key, p_turn.facts, v_seal, v_digest,
+        p_turn.text_digests, p_turn.body
+    );
+
+    IF p_turn.text_digests IS NOT NULL THEN
+        FOR i IN 1 .. cardinality(p_turn.text_digests) LOOP
+            LOOP
+                -- The lock keeps an erasure from deleting a text that this record now needs.
+                PERFORM FROM eventstore.texts
+                WHERE tenant = p_tenant AND stream = p_turn.stream
+                  AND digest = p_turn.text_digests[i]
+                FOR KEY SHARE;
+                EXIT WHEN FOUND;
+                INSERT INTO eventstore.texts
+                VALUES (p_tenant, p_turn.stream, p_turn.text_digests[i], p_turn.text_bodies[i])
+                ON CONFLICT DO NOTHING;
+                EXIT WHEN FOUND;
+            END LOOP;
+        END LOOP;
+    END IF;
+    RETURN v_seal;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.record_turn IS
+    'Stores one part of a turn''s record, and returns its seal.';
+
+CREATE FUNCTION eventstore.abandon_v2(
+    p_tenant text, p_turn eventstore.turn_v2, p_actor text, p_claims eventstore.claim_v1[],
+    p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_rows eventstore.streams[] := eventstore.lock_claims(p_tenant, p_claims, NULL, p_timeout_ms);
+    v_at   timestamptz;
+BEGIN
+    SELECT greatest(clock_timestamp(), max(updated_at)) INTO v_at FROM unnest(v_rows);
+    -- The client may not know whether its last commit landed. That commit would store the same
+    -- part, so the primary key lets only one of the two in, and the record tells the truth.
+    LOOP
+        BEGIN
+            PERFORM eventstore.record_turn(p_tenant, p_turn, p_actor, v_at, p_claims, v_rows);
+            EXIT;
+        EXCEPTION WHEN unique_violation THEN
+            PERFORM FROM eventstore.turns
+            WHERE tenant = p_tenant AND id = p_turn.id AND part = p_turn.part
+              AND outcome = 'saved';
+            EXIT WHEN NOT FOUND;
+            p_turn.part := p_turn.part + 1;
+        END;
+    END LOOP;
+    IF p_turn.releases IS NOT NULL THEN
+        PERFORM eventstore.release_v2(p_tenant, p_turn.releases, p_turn.id, p_turn.poller);
+    END IF;
+    IF p_turn.generation IS NOT NULL THEN
+        PERFORM eventstore.check_lease(
+            p_tenant, p_turn.stream, p_turn.id, p_turn.generation, false
+        );
+    END IF;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.abandon_v2 IS
+    'Records a turn that ended without a commit, and frees its leases.';
+
+CREATE FUNCTION eventstore.record_call_v1(
+    p_tenant text, p_call eventstore.call_v1, p_claims eventstore.claim_v1[], p_timeout_ms integer
+)
+RETURNS TABLE (o_turn uuid, o_number integer, o_stage text, o_body text) LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_rows   eventstore.streams[] := '{}';
+    v_row    eventstore.streams;
+    v_at     timestamptz;
+    v_salt   uuid := gen_random_uuid();
+    v_digest bytea := eventstore.call_digest(v_salt, p_call.fingerprint, p_call.body);
+    v_call   eventstore.calls;
+BEGIN
+    IF p_call.mode = 'lock' THEN  -- The turn holds its streams, on another connection.
+        FOR i IN 1 .. cardinality(p_claims) LOOP
+            SELECT * INTO v_row FROM eventstore.streams
+            WHERE tenant = p_tenant AND name = (p_claims[i]).stream;
+            v_rows := v_rows || v_row;
+        END LOOP;
+    ELSE
+        v_rows := eventstore.lock_claims(p_tenant, p_claims, NULL, p_timeout_ms);
+    END IF;
+    SELECT greatest(clock_timestamp(), max(updated_at)) INTO v_at FROM unnest(v_rows);
+
+    v_call := ROW(
+        p_tenant, p_call.turn_id, p_call.number, v_at, v_salt, p_call.stream, p_call.key,
+        p_call.name, p_call.stage, p_call.fingerprint,
+        eventstore.call_seal(
+            p_call.turn_id, p_call.number, p_call.stream, v_at, p_call.key, p_call.name,
+            p_call.stage, v_digest
+        ),
+        NULL, p_call.body
+    );
+    IF eventstore.link_turn(p_tenant, p_call.turn_id, p_call.stream, p_claims, v_rows) THEN
+        IF p_call.stage = 'began' THEN  -- Without its fingerprint, it would keep no rival out.
+            PERFORM eventstore.raise_conflict(
+                p_tenant, p_call.stream, 0, 0, 'what the turn has read was erased'
+            );
+        END IF;
+        v_call.salt := NULL;
+        v_call.fingerprint := NULL;
+        v_call.body := NULL;
+        v_call.digest := v_digest;
+    END IF;
+
+    IF p_call.stage = 'began' THEN
+        -- An erased call of this name may have been this very one.
+        RETURN QUERY
+        SELECT turn_id, number, 'began', NULL FROM eventstore.calls
+        WHERE tenant = p_tenant AND key = p_call.key AND fingerprint IS NULL AND name = p_call.name
+        LIMIT 1;
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
+
+    INSERT INTO eventstore.calls VALUES (
+        p_tenant, v_call.turn_id, v_call.number, v_at, v_call.salt, v_call.stream, v_call.key,
+        v_call.name, v_call.stage, v_call.fingerprint, v_call.seal, v_call.digest, v_call.body
+    ) ON CONFLICT DO NOTHING;
+    IF NOT FOUND OR p_call.stage = 'began' THEN
+        RETURN QUERY
+        SELECT turn_id, number, stage::text COLLATE "default", body FROM eventstore.calls
+        WHERE tenant = p_tenant AND key = p_call.key AND fingerprint = p_call.fingerprint
+        ORDER BY stage DESC LIMIT 1;
+    END IF;
+
+    -- An interrupted turn still records what has happened, but begins nothing more.
+    IF p_call.generation IS NOT NULL THEN
+        PERFORM eventstore.check_lease(
+            p_tenant, p_call.stream, p_call.turn_id, p_call.generation,
+            p_call.mode = 'queue' AND p_call.stage = 'began'
+        );
+    END IF;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.record_call_v1 IS
+    'Stores a call''s result, or that it begins, unless an attempt at the same work has. Returns '
+    'the row that counts, a result before a beginning; or none, if that is the result given.';
+
+CREATE FUNCTION eventstore.earlier_calls_v1(p_tenant text, p_key text)
+RETURNS TABLE (
+    o_turn uuid, o_number integer, o_name text, o_stage text, o_fingerprint bytea, o_body text,
+    o_usage jsonb
+) LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+BEGIN
+    FOR o_turn, o_number, o_name, o_stage, o_fingerprint, o_body IN
+        SELECT turn_id, number, name, stage, fingerprint, body FROM eventstore.calls
+        WHERE tenant = p_tenant AND key = p_key AND fingerprint IS NOT NULL
+        ORDER BY recorded_at, number
+    LOOP
+        SELECT facts::jsonb -> 'usage' INTO o_usage FROM eventstore.turns
+        WHERE tenant = p_tenant AND id = o_turn ORDER BY part DESC LIMIT 1;
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.earlier_calls_v1 IS
+    'The calls of all attempts at one work, oldest first, each with the usage that its turn has '
+    'recorded.';
+
+CREATE FUNCTION eventstore.unfinished_v1(p_tenant text, p_after text, p_limit integer)
+RETURNS TABLE (o_key text, o_stream text, o_active_at timestamptz, o_unfinished boolean)
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+BEGIN
+    o_key := p_after;
+    FOR i IN 1 .. p_limit LOOP
+        o_key := least(
+            (SELECT min(key) FROM eventstore.calls WHERE tenant = p_tenant AND key > o_key),
+            (SELECT min(key) FROM eventstore.turns
+             WHERE tenant = p_tenant AND key > o_key AND outcome = 'saved')
+        );
+        EXIT WHEN o_key IS NULL;
+        -- The store's own keys are of work that the caller gave none.
+        o_unfinished := o_key !~ '^(turn|commit):[0-9a-f-]{36}$'
+            AND NOT EXISTS (SELECT FROM eventstore.commits WHERE tenant = p_tenant AND key = o_key);
+        IF o_unfinished THEN
+            SELECT stream, recorded_at INTO o_stream, o_active_at
+            FROM (
+                SELECT stream, recorded_at FROM eventstore.calls
+                WHERE tenant = p_tenant AND key = o_key
+                UNION ALL
+                SELECT stream, recorded_at FROM eventstore.turns
+                WHERE tenant = p_tenant AND key = o_key AND outcome = 'saved'
+            ) AS done
+            ORDER BY recorded_at DESC LIMIT 1;
+            o_unfinished := NOT EXISTS (
+                SELECT FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = o_stream AND kind = 'erase'
+                  AND recorded_at >= o_active_at
+            ) AND NOT EXISTS (
+                SELECT FROM eventstore.leases
+                WHERE tenant = p_tenant AND stream = o_stream AND key = o_key
+                  AND holder IS NOT NULL AND expires_at > statement_timestamp()
+            );
+        END IF;
+        IF o_unfinished OR i = p_limit THEN
+            RETURN NEXT;
+        END IF;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.unfinished_v1 IS
+    'Of the next p_limit keys that saved or called, those that have not committed, hold no '
+    'lease and were not erased; and the last one looked at, if more may follow.';
+
+-- ------------------------------------ sql/0005/08_commit.sql -------------------------------------
+
+CREATE FUNCTION eventstore.commit_v2(
+    p_tenant      text,
+    p_id          uuid,
+    p_resent      boolean,
+    p_key         text,
+    p_fingerprint bytea,
+    p_actor       text,
+    p_metadata    text,
+    p_claims      eventstore.claim_v1[],
+    p_prefixes    text[],
+    p_uses        eventstore.use_v1[],
+    p_changes     eventstore.change_v1[],
+    p_turn        eventstore.turn_v2,
+    p_timeout_ms  integer,
+    OUT o_versions bigint[],
+    OUT o_heads    bytea[],
+    OUT o_count    bigint,
+    OUT o_earlier_id          text,
+    OUT o_earlier_turn        text,
+    OUT o_earlier_fingerprint bytea,
+    OUT o_earlier_streams     text[]
+)
+LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+SET lock_timeout = 0
+AS $$
+DECLARE
+    v_rows    eventstore.streams[];
+    v_row     eventstore.streams;
+    v_claim   eventstore.claim_v1;
+    v_change  eventstore.change_v1;
+    v_at      timestamptz;
+    v_seal    bytea;
+    v_salt    uuid;
+    v_version bigint;
+    v_head    bytea;
+    v_unused  text;
+    v_taken   integer := 0;
+    v_streams text[] := '{}';
+    v_sizes   integer[] := '{}';
+BEGIN
+    -- 1. Lock. One existing stream that nobody holds needs neither an order nor a timeout.
+    IF cardinality(p_claims) = 1 AND p_prefixes IS NULL THEN
+        SELECT ARRAY[s] INTO v_rows FROM eventstore.streams AS s
+        WHERE tenant = p_tenant AND name = (p_claims[1]).stream AND version > 0
+        FOR NO KEY UPDATE SKIP LOCKED;
+    END IF;
+    IF v_rows IS NULL THEN
+        v_rows := eventstore.lock_claims(p_tenant, p_claims, p_prefixes, p_timeout_ms);
+    END IF;
+
+    -- 2. A repeat gets its first answer, whatever has happened since. The locks have made it
+    -- wait for an original still in flight; one on other streams meets it in step 5.
+    IF p_resent OR p_key IS NOT NULL THEN
+        SELECT c.versions, ends.heads, ends.count, c.id, c.turn_id, c.fingerprint, c.streams
+        INTO o_versions, o_heads, o_count,
+             o_earlier_id, o_earlier_turn, o_earlier_fingerprint, o_earlier_streams
+        FROM eventstore.find_commit(p_tenant, p_id, p_key) AS c, LATERAL (
+            SELECT array_agg(e.hash ORDER BY i) AS heads,
+                   max((e.body::jsonb -> 'count')::bigint) FILTER (WHERE e.kind = 'adjust') AS count
+            FROM generate_subscripts(c.streams, 1) AS i
+            LEFT JOIN LATERAL (
+                SELECT hash, kind, body FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = c.streams[i] AND version = c.versions[i]
+                LIMIT 1
+            ) AS e ON true
+        ) AS ends;
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
+
+    -- 3. Check that all that was read still holds.
+    v_at := clock_timestamp();
+    FOR i IN 1 .. cardinality(p_claims) LOOP
+        v_claim := p_claims[i];
+        v_row := v_rows[i];
+        IF v_claim.checked AND (v_claim.version <> v_row.version OR v_claim.head <> v_row.head) THEN
+            PERFORM eventstore.check_claim(
+                p_tenant, v_claim, v_row.version, p_uses, ARRAY[p_turn.id]
+            );
+        END IF;
+        -- Later than all that it builds on, even if the clock was set back.
+        v_at := greatest(v_at, v_row.updated_at + interval '1 us');
+    END LOOP;
+    IF p_prefixes IS NOT NULL THEN
+        PERFORM eventstore.check_prefixes(p_tenant, p_prefixes, p_claims);
+    END IF;
+
+    IF p_turn.id IS NOT NULL THEN
+        IF p_turn.defers_to IS NOT NULL THEN
+            PERFORM eventstore.check_reservations(p_tenant, p_turn.defers_to, p_turn.id);
+        END IF;
+        v_seal := eventstore.record_turn(p_tenant, p_turn, p_actor, v_at, p_claims, v_rows);
+    END IF;
+
+    -- 4. Append.
+    o_versions := '{}';
+    FOR i IN 1 .. cardinality(p_claims) LOOP
+        v_claim := p_claims[i];
+        CONTINUE WHEN v_claim.changes IS NULL;
+        v_row := v_rows[i];
+        v_version := v_row.version;
+        v_head := v_row.head;
+
+        FOR j IN v_taken + 1 .. v_taken + v_claim.changes LOOP
+            v_change := p_changes[j];
+            IF v_change.kind NOT IN ('add', 'put', 'unset')
+                OR v_change.kind = 'add' AND v_change.name IS NOT NULL
+            THEN
+                v_change := eventstore.resolve_change(
+                    p_tenant, v_claim.stream, v_change, v_row.version, v_version
+                );
+                CONTINUE WHEN v_change.kind IS NULL;
+                IF v_change.kind = 'adjust' THEN
+                    o_count := v_change.body::jsonb -> 'count';
+                END IF;
+            END IF;
+
+            v_version := v_version + 1;
+            v_salt := gen_random_uuid();
+            v_head := eventstore.event_hash(
+                v_head, v_claim.stream, v_version, v_at, p_id, p_turn.id, v_seal, p_actor,
+                v_change.kind, v_change.section, v_change.origin,
+                eventstore.event_digest(v_salt, v_change.name, p_metadata, v_change.body)
+            );
+            INSERT INTO eventstore.events (
+                tenant, stream, version, recorded_at, origin, commit_id, turn_id, salt,
+                kind, section, name, actor, hash, turn_seal, metadata, body
+            ) VALUES (
+                p_tenant, v_claim.stream, v_version, v_at, v_change.origin, p_id, p_turn.id,
+                v_salt, v_change.kind, v_change.section, v_change.name, p_actor, v_head, v_seal,
+                p_metadata, v_change.body
+            );
+        END LOOP;
+
+        IF v_version > v_row.version THEN
+            UPDATE eventstore.streams SET version = v_version, head = v_head, updated_at = v_at
+            WHERE tenant = p_tenant AND name = v_claim.stream;
+        END IF;
+        v_taken := v_taken + v_claim.changes;
+        v_streams := v_streams || v_claim.stream;
+        v_sizes := v_sizes || (v_version - v_row.version)::integer;
+        o_versions := o_versions || v_version;
+        o_heads := o_heads || v_head;
+    END LOOP;
+
+    -- 5. Use up the id and the key, which an open transaction may hold.
+    IF p_key IS NOT NULL THEN
+        v_unused := eventstore.limit_lock_wait(p_timeout_ms);
+    ELSIF 0 = ANY (v_sizes) THEN
+        p_fingerprint := NULL;  -- No event would lead an erasure of that stream here.
+    END IF;
+    INSERT INTO eventstore.commits (
+        tenant, id, recorded_at, position, turn_id, key, fingerprint, streams, versions, sizes
+    ) VALUES (
+        p_tenant, p_id, v_at, CASE WHEN 0 < ANY (v_sizes) THEN NULL ELSE 0 END, p_turn.id, p_key,
+        p_fingerprint, v_streams, o_versions, v_sizes
+    );
+
+    -- 6. Free the leases, and see that the turn was not stopped. For most, one UPDATE does both.
+    IF p_turn.releases = ARRAY[p_turn.stream] THEN
+        UPDATE eventstore.leases
+        SET holder = NULL, held_since = v_at, pace = (pace + (v_at - held_since)) / 2
+        WHERE tenant = p_tenant AND stream = p_turn.stream AND holder = p_turn.id
+          AND generation = p_turn.generation AND interrupted IS DISTINCT FROM p_turn.id;
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
+    IF p_turn.releases IS NOT NULL THEN
+        PERFORM eventstore.release_v2(p_tenant, p_turn.releases, p_turn.id, p_turn.poller);
+    END IF;
+    IF p_turn.generation IS NOT NULL THEN
+        PERFORM eventstore.check_lease(
+            p_tenant, p_turn.stream, p_turn.id, p_turn.generation, p_turn.mode = 'queue'
+        );
+    END IF;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.commit_v2 IS
+    'The one way to write. It needs READ COMMITTED: each statement must see what committed while '
+    'the one before it waited for a lock. p_claims is sorted by name, and p_changes is in their '
+    'order. p_resent says that this id may have been sent before. Returns the version and head of '
+    'each written stream and, for a lone adjustment, its count. If the id or key has committed '
+    'before, it writes nothing and returns those of the earlier commit, which it describes.';
+
+CREATE FUNCTION eventstore.record_erasure(
+    p_tenant text, p_id uuid, p_stream text, p_change eventstore.change_v1, p_actor text,
+    p_timeout_ms integer
+)
+RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (eventstore.commit_v2(
+        p_tenant, p_id, false, NULL, NULL, p_actor, NULL,
+        ARRAY[(p_stream, NULL, NULL, false, 1)::eventstore.claim_v1], NULL, NULL, ARRAY[p_change],
+        NULL, p_timeout_ms
+    )).o_versions[1];
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.record_erasure IS
+    'Commits the event that accounts for a destruction, and returns its version.';
+
+-- ------------------------------------- sql/0005/09_open.sql --------------------------------------
+
+CREATE TYPE eventstore.open_row_v2 AS (
+    status       text,
+    ticket       bigint,
+    place        bigint,
+    sleep        interval,
+    earlier_turn text,
+    opened_at    timestamptz,
+    generation   uuid,
+    has_calls    boolean,
+    own_version  bigint,
+    own_head     bytea,
+    version        bigint,
+    kind           text,
+    section        text,
+    name           text,
+    origin         bigint,
+    body           bytea,
+    bundle         bytea,
+    stream         text,
+    stream_version bigint,
+    head           bytea,
+    base           bigint,
+    reached        bigint,
+    erased         bigint,
+    history_length bigint,
+    listed         bigint
+);
+
+COMMENT ON TYPE eventstore.open_row_v2 IS
+    'The first row has a status: wait, with a ticket, a place and a time to sleep; committed, if '
+    'the key is used up; opened; or resumed, if an earlier attempt has saved. The other rows are '
+    'read_v2''s, in the columns from version on.';
+
+CREATE FUNCTION eventstore.open_v2(
+    p_tenant text, p_turn uuid, p_key text, p_commit uuid, p_work text, p_own text,
+    p_lease eventstore.lease_v1, p_timeout_ms integer,
+    p_streams text[], p_versions bigint[], p_heads bytea[], p_prefixes text[],
+    p_window_bytes bigint, p_window_fragments bigint
+)
+RETURNS SETOF eventstore.open_row_v2 LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_row     eventstore.open_row_v2;
+    v_now     timestamptz := clock_timestamp();
+    v_created boolean := false;
+    v_unused  text;
+BEGIN
+    -- Most turns find their own stream free.
+    IF p_lease.stream = p_own AND NOT p_lease.shared THEN
+        UPDATE eventstore.leases
+        SET holder = p_turn, held_since = v_now, expires_at = v_now + p_lease.ttl, key = p_key,
+            reserved = p_lease.reserved, interruptible = p_lease.interruptible
+        WHERE tenant = p_tenant AND stream = p_own AND holder IS NULL AND first_ticket > last_ticket
+        RETURNING generation INTO v_row.generation;
+    END IF;
+
+    IF v_row.generation IS NULL THEN
+        v_created := eventstore.create_leases(
+            p_tenant, array_remove(ARRAY[p_own, p_lease.stream], NULL), p_timeout_ms
+        );
+        SELECT generation INTO v_row.generation FROM eventstore.leases
+        WHERE tenant = p_tenant AND stream = p_own;
+        IF NOT FOUND AND p_own IS NOT NULL THEN
+            RAISE serialization_failure USING MESSAGE = 'the tenant was erased meanwhile';
+        END IF;
+        IF p_lease.stream IS NOT NULL THEN
+            SELECT * INTO v_row.ticket, v_row.place, v_row.sleep
+            FROM eventstore.queue_for_lease(p_tenant, p_lease, p_turn, p_key);
+        END IF;
+    END IF;
+    -- A crash may take back a lease, but not a generation: the turn would be refused.
+    IF p_lease.stream IS NOT NULL AND NOT v_created THEN
+        v_unused := set_config('synchronous_commit', 'off', true);
+    END IF;
+
+    v_row.status := CASE WHEN v_row.place IS NULL THEN 'opened' ELSE 'wait' END;
+    IF p_work IS NOT NULL AND v_row.status = 'opened' THEN
+        SELECT turn_id INTO v_row.earlier_turn
+        FROM eventstore.find_commit(p_tenant, p_commit, p_key);
+        IF FOUND THEN
+            v_row.status := 'committed';
+        ELSIF EXISTS (
+            SELECT FROM eventstore.turns
+            WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved'
+        ) THEN
+            v_row.status := 'resumed';
+        END IF;
+        v_row.has_calls := EXISTS (
+            SELECT FROM eventstore.calls WHERE tenant = p_tenant AND key = p_work
+        );
+    END IF;
+    IF p_own <> ALL (p_streams) THEN
+        SELECT version, head INTO v_row.own_version, v_row.own_head FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = p_own;
+    END IF;
+    v_row.opened_at := clock_timestamp();
+    RETURN NEXT v_row;
+    IF v_row.status IN ('wait', 'committed') THEN
+        RETURN;
+    END IF;
+
+    -- These are new statements, so they see all that the lease's last holder committed. The first
+    -- answers the commonest read, of one stream that the client has, with no row.
+    IF cardinality(p_streams) = 1 AND coalesce(p_prefixes, '{}') = '{}' THEN
+        PERFORM FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = p_streams[1] AND head = p_heads[1];
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
+    RETURN QUERY
+    SELECT NULL::text, NULL::bigint, NULL::bigint, NULL::interval, NULL::text, NULL::timestamptz,
+           NULL::uuid, NULL::boolean, NULL::bigint, NULL::bytea, *
+    FROM eventstore.read_v2(
+        p_tenant, p_streams, p_versions, p_heads, p_prefixes, p_window_bytes, p_window_fragments
+    );
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.open_v2 IS
+    'Opens a turn: takes a lease if one is asked for, looks up the key and the calls of p_work, '
+    'and reads. It returns the generation of the lease on p_own, the turn''s stream, and '
+    'that stream''s version if it is not among those to read.';
+
+-- --------------------------------- sql/0006/01_subscriptions.sql ---------------------------------
+
+-- Durable positions in the feed. Whoever locks one of these rows takes no lock of the log after
+-- it, except in a transaction of the caller's.
+
+CREATE TABLE eventstore.subscriptions (
+    tenant     text COLLATE "C" NOT NULL,
+    name       text COLLATE "C" NOT NULL,
+    prefix     text COLLATE "C" NOT NULL,   -- '' for all streams.
+    position   bigint NOT NULL,             -- Every event up to here is done.
+    batch_end  bigint,                      -- Where the batch ends that is out and not done.
+    attempts   integer NOT NULL DEFAULT 0,  -- How often that batch has been handed out.
+    holder     uuid,                        -- The fencing token of the last consumer.
+    expires_at timestamptz,                 -- When its lease ends; NULL once it has left.
+    PRIMARY KEY (tenant, name)
+) WITH (fillfactor = 50);
+
+-- Takes or keeps the lease if it can, and returns the subscription, which it creates if need be.
+-- It never waits: a row that is locked is being acknowledged, reset or renewed.
+CREATE FUNCTION eventstore.claim_subscription_v1(
+    p_tenant text, p_name text, p_prefix text, p_holder uuid, p_ttl interval,
+    OUT o_claimed boolean, OUT o_holder text, OUT o_prefix text, OUT o_position bigint,
+    OUT o_batch_end bigint
+)
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_now timestamptz := clock_timestamp();
+BEGIN
+    PERFORM FROM eventstore.subscriptions WHERE tenant = p_tenant AND name = p_name;
+    IF NOT FOUND THEN
+        INSERT INTO eventstore.subscriptions (tenant, name, prefix, position)
+        VALUES (p_tenant, p_name, p_prefix, 0) ON CONFLICT DO NOTHING;
+    END IF;
+
+    PERFORM FROM eventstore.subscriptions
+    WHERE tenant = p_tenant AND name = p_name AND prefix = p_prefix
+      AND (holder = p_holder OR (expires_at > v_now) IS NOT TRUE)
+    FOR NO KEY UPDATE SKIP LOCKED;
+    o_claimed := FOUND;
+    IF o_claimed THEN
+        UPDATE eventstore.subscriptions SET holder = p_holder, expires_at = v_now + p_ttl
+        WHERE tenant = p_tenant AND name = p_name;
+    END IF;
+
+    SELECT holder, prefix, position, batch_end
+    INTO o_holder, o_prefix, o_position, o_batch_end
+    FROM eventstore.subscriptions WHERE tenant = p_tenant AND name = p_name;
+END
+$$;
+
+-- Renews these holders' leases, or gives them up if p_ttl is NULL. A locked row is left out:
+-- nobody can take it over meanwhile, and to wait for it would hold up the others.
+CREATE FUNCTION eventstore.renew_subscriptions_v1(
+    p_tenant text, p_names text[], p_holders uuid[], p_ttl interval
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_until timestamptz := clock_timestamp() + p_ttl;
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
+    UPDATE eventstore.subscriptions SET expires_at = v_until
+    WHERE tenant = p_tenant AND name IN (
+        SELECT name FROM eventstore.subscriptions
+        WHERE tenant = p_tenant AND name = ANY (p_names) AND holder = ANY (p_holders)
+          AND expires_at IS NOT NULL
+        FOR NO KEY UPDATE SKIP LOCKED
+    );
+END
+$$;
+
+-- One subscription, or all, each with its lag: how many events under its prefix are not yet done.
+-- It counts commits that have no position too, so that it need not write.
+CREATE FUNCTION eventstore.describe_subscriptions_v1(p_tenant text, p_name text)
+RETURNS TABLE (
+    o_name text, o_prefix text, o_position bigint, o_lag bigint, o_attempts integer,
+    o_active boolean
+)
+LANGUAGE plpgsql STABLE
+SET enable_seqscan = off
+SET jit = off
+AS $$
+BEGIN
+    FOR o_name, o_prefix, o_position, o_attempts, o_active IN
+        SELECT name, prefix, position, attempts, (expires_at > statement_timestamp()) IS TRUE
+        FROM eventstore.subscriptions
+        WHERE tenant = p_tenant AND (p_name IS NULL OR name = p_name) ORDER BY name
+    LOOP
+        SELECT coalesce(sum(greatest(0, least(size, c.position - later - o_position))), 0)
+        INTO o_lag
+        FROM eventstore.commits AS c, LATERAL (
+            SELECT stream, size, sum(size) OVER (ORDER BY number DESC) - size AS later
+            FROM unnest(c.streams, c.sizes) WITH ORDINALITY AS spans (stream, size, number)
+        ) AS span
+        WHERE c.tenant = p_tenant AND (c.position > o_position OR c.position IS NULL)
+          AND starts_with(stream, o_prefix);
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+-- --------------------------------- sql/0006/02_search_index.sql ----------------------------------
+
+-- The search index. Searches build it from the feed, so writers pay nothing for it. It is derived
+-- from the log, and may be deleted at any time, all three tables together.
+
+CREATE TABLE eventstore.search_positions (
+    tenant   text COLLATE "C" PRIMARY KEY,
+    position bigint NOT NULL                -- The feed is indexed up to here.
+) WITH (fillfactor = 50);
+
+-- The words of each live fragment. A tsvector holds a megabyte, so a long text has several parts.
+CREATE TABLE eventstore.search_entries (
+    tenant      text COLLATE "C" NOT NULL,
+    stream      text COLLATE "C" NOT NULL,
+    section     text COLLATE "C" NOT NULL,
+    place       bigint NOT NULL,            -- Where the fragment stands in its section.
+    version     bigint NOT NULL,            -- Of the event that holds its content.
+    part        integer NOT NULL,
+    recorded_at timestamptz NOT NULL,       -- Tells that event from a namesake after erase_tenant.
+    words       tsvector NOT NULL,
+    PRIMARY KEY (tenant, stream, section, place, version, part)
+);
+
+-- Without an extension, GIN cannot lead with the tenant: see search_scopes. Every search reads
+-- the whole pending list, so it is kept short.
+CREATE INDEX search_words ON eventstore.search_entries USING gin (words)
+    WITH (gin_pending_list_limit = 256);
+
+-- Unit vectors, as arrays, so that the schema does not depend on pgvector.
+CREATE TABLE eventstore.search_vectors (
+    tenant      text COLLATE "C" NOT NULL,
+    stream      text COLLATE "C" NOT NULL,
+    section     text COLLATE "C" NOT NULL,
+    place       bigint NOT NULL,
+    version     bigint NOT NULL,
+    recorded_at timestamptz NOT NULL,
+    embedding   real[] NOT NULL,
+    PRIMARY KEY (tenant, stream, section, place, version)
+);
+
+-- The advisory lock that keeps erasure and indexing apart. Erasures share it. Indexing only tries
+-- for it, and waits for nothing once it has it, so it fits anywhere in the order of locks.
+CREATE FUNCTION eventstore.search_lock(tenant text)
+RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
+AS $$ SELECT hashtextextended(tenant, 'eventstore.search_entries'::regclass::oid::bigint) $$;
+
+-- For the transaction that destroys these events. Indexing that comes later finds them destroyed.
+CREATE FUNCTION eventstore.erase_from_search(
+    p_tenant text, p_stream text, p_versions int8multirange
+)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock_shared(eventstore.search_lock(p_tenant));
+    DELETE FROM eventstore.search_entries
+    WHERE tenant = p_tenant AND stream = p_stream AND version <@ p_versions;
+    DELETE FROM eventstore.search_vectors
+    WHERE tenant = p_tenant AND stream = p_stream AND version <@ p_versions;
+END
+$$;
+
+-- Deletes a tenant's whole index. The next search builds it again from what the log then holds.
+CREATE FUNCTION eventstore.clear_search_v1(p_tenant text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock_shared(eventstore.search_lock(p_tenant));
+    DELETE FROM eventstore.search_positions WHERE tenant = p_tenant;
+    DELETE FROM eventstore.search_entries WHERE tenant = p_tenant;
+    DELETE FROM eventstore.search_vectors WHERE tenant = p_tenant;
+END
+$$;
+
+-- -------------------------------- sql/0006/03_search_indexing.sql --------------------------------
+
+-- Clients split text into words, since the server's parser depends on its locale and finds no
+-- words in scripts without spaces. The server stems them.
+
+-- What an event does to the index. Clients send a JSON array of these.
+CREATE TYPE eventstore.search_change_v1 AS (
+    stream      text,
+    section     text,
+    place       bigint,
+    version     bigint,
+    recorded_at timestamptz,
+    cuts_from   bigint,     -- It ends the older fragments from this place up to its own.
+    part        integer,
+    words       text,       -- Letters and digits in lower case, with a space between words.
+    embedding   real[]
+);
+
+CREATE FUNCTION eventstore.search_changes(changes text)
+RETURNS SETOF eventstore.search_change_v1 LANGUAGE sql STABLE PARALLEL SAFE
+AS $$ SELECT * FROM json_populate_recordset(NULL::eventstore.search_change_v1, changes::json) $$;
+
+-- The dictionary has no stem for a stop word. That is kept, since it may be all of a query.
+CREATE FUNCTION eventstore.search_stem(word text)
+RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
+AS $$ SELECT coalesce((ts_lexize('pg_catalog.english_stem', word))[1], word) $$;
+
+CREATE FUNCTION eventstore.search_lexemes(p_words text)
+RETURNS tsvector LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    RETURN (
+        SELECT string_agg(eventstore.search_stem(word) || ':' || number, ' ')::tsvector
+        FROM string_to_table(p_words, ' ') WITH ORDINALITY AS words (word, number)
+    );
+END
+$$;
+
+-- A lexeme for the tenant, and one for each of the first eight prefixes above a name, shortest
+-- first. An entry has them beside its words, so that GIN narrows a search to a prefix by itself.
+CREATE FUNCTION eventstore.search_scopes(p_tenant text, p_name text)
+RETURNS text[] LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
+DECLARE
+    v_parts  text[] := string_to_array(p_name, '/');
+    v_hash   bigint := hashtextextended(p_tenant, 0);
+    v_scopes text[] := ARRAY['/' || to_hex(v_hash)];
+BEGIN
+    FOR i IN 1 .. least(cardinality(v_parts) - 1, 8) LOOP
+        v_hash := hashtextextended(v_parts[i], v_hash);
+        v_scopes := v_scopes || ('/' || to_hex(v_hash));
+    END LOOP;
+    RETURN v_scopes;
+END
+$$;
+
+-- Indexes the feed from p_from to p_to, unless another client has moved it meanwhile. Returns its
+-- position, or NULL while an erasure is under way.
+CREATE FUNCTION eventstore.index_words_v1(p_tenant text, p_from bigint, p_to bigint, p_changes text)
+RETURNS bigint LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_position bigint;
+    v_entries  eventstore.search_change_v1[];
+    v_cut      record;
+BEGIN
+    IF NOT eventstore.begin_indexing(p_tenant) THEN
+        RETURN NULL;
+    END IF;
+    SELECT coalesce(max(position), 0) INTO v_position FROM eventstore.search_positions
+    WHERE tenant = p_tenant;
+    IF v_position <> p_from THEN
+        RETURN v_position;
+    END IF;
+
+    -- The client read these before it had the lock, so they may have been erased since.
+    v_entries := ARRAY(
+        SELECT c FROM eventstore.search_changes(p_changes) AS c
+        WHERE c.words IS NOT NULL AND (
+            SELECT e.body IS NOT NULL AND e.recorded_at = c.recorded_at FROM eventstore.events AS e
+            WHERE e.tenant = p_tenant AND e.stream = c.stream AND e.version = c.version
+        )
+    );
+    INSERT INTO eventstore.search_entries
+    SELECT p_tenant, stream, section, place, version, part, recorded_at,
+           eventstore.search_lexemes(words)
+               || array_to_tsvector(eventstore.search_scopes(p_tenant, stream))
+    FROM unnest(v_entries)
+    ON CONFLICT DO NOTHING;
+
+    FOR v_cut IN
+        SELECT stream, section, cuts_from, place, max(version) AS version
+        FROM eventstore.search_changes(p_changes) WHERE cuts_from IS NOT NULL
+        GROUP BY stream, section, cuts_from, place
+    LOOP
+        DELETE FROM eventstore.search_entries
+        WHERE tenant = p_tenant AND stream = v_cut.stream AND section = v_cut.section
+          AND place BETWEEN v_cut.cuts_from AND v_cut.place AND version < v_cut.version;
+        DELETE FROM eventstore.search_vectors
+        WHERE tenant = p_tenant AND stream = v_cut.stream AND section = v_cut.section
+          AND place BETWEEN v_cut.cuts_from AND v_cut.place AND version < v_cut.version;
+    END LOOP;
+
+    INSERT INTO eventstore.search_positions VALUES (p_tenant, p_to)
+    ON CONFLICT (tenant) DO UPDATE SET position = p_to;
+    RETURN p_to;
+END
+$$;
+
+-- Stores the vectors of those fragments that are still in the index. Returns false, and stores
+-- none, while an erasure is under way.
+CREATE FUNCTION eventstore.index_vectors_v1(p_tenant text, p_changes text)
+RETURNS boolean LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_new eventstore.search_change_v1;
+BEGIN
+    IF NOT eventstore.begin_indexing(p_tenant) THEN
+        RETURN false;
+    END IF;
+    FOR v_new IN SELECT * FROM eventstore.search_changes(p_changes) LOOP
+        PERFORM FROM eventstore.search_entries
+        WHERE tenant = p_tenant AND stream = v_new.stream AND section = v_new.section
+          AND place = v_new.place AND version = v_new.version AND recorded_at = v_new.recorded_at;
+        CONTINUE WHEN NOT FOUND;
+        INSERT INTO eventstore.search_vectors VALUES (
+            p_tenant, v_new.stream, v_new.section, v_new.place, v_new.version, v_new.recorded_at,
+            v_new.embedding
+        )
+        ON CONFLICT (tenant, stream, section, place, version)
+        DO UPDATE SET embedding = excluded.embedding;
+    END LOOP;
+    RETURN true;
+END
+$$;
+
+-- Waits for the tenant's other indexers, and says whether no erasure is under way.
+CREATE FUNCTION eventstore.begin_indexing(p_tenant text)
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);  -- What a crash loses is indexed again.
+    PERFORM pg_advisory_xact_lock(~eventstore.search_lock(p_tenant));
+    RETURN pg_try_advisory_xact_lock(eventstore.search_lock(p_tenant));
+END
+$$;
+
+-- -------------------------------- sql/0006/04_search_ranking.sql ---------------------------------
+
+-- Both rankings take p_backlog: the changes that the client has read and could not store, as on
+-- a standby. They count as if they were in the index.
+
+-- The fragments that have any of the terms, best first. A term is one or more words, all needed.
+--
+-- Each term that a fragment has adds a weight, which is the greater the fewer fragments have it.
+-- ts_rank adds up to a tenth, for a term that is frequent in a short text. To bound the work, a
+-- very common term nominates only some of its fragments; those with all terms nominate themselves.
+CREATE FUNCTION eventstore.rank_by_words_v1(
+    p_tenant text, p_prefix text, p_section text, p_terms text[], p_backlog text, p_limit bigint
+)
+RETURNS TABLE (o_stream text, o_version bigint, o_recorded_at timestamptz, o_score float8)
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_scopes   text[] := eventstore.search_scopes(p_tenant, p_prefix);
+    v_scope    tsquery := v_scopes[cardinality(v_scopes)];
+    v_terms    tsquery[];
+    v_searches tsquery[];
+BEGIN
+    SELECT array_agg(DISTINCT stems::tsquery) INTO v_terms
+    FROM unnest(p_terms) AS term, LATERAL (
+        SELECT string_agg(eventstore.search_stem(word), ' & ') AS stems
+        FROM string_to_table(term, ' ') AS word
+    ) AS stemmed;
+    v_searches := v_terms;
+    IF cardinality(v_terms) > 1 THEN
+        v_searches := v_searches || array_to_string(v_terms, ' & ')::tsquery;
+    END IF;
+
+    RETURN QUERY
+    WITH backlog AS MATERIALIZED (
+        SELECT * FROM eventstore.search_changes(p_backlog)
+    ), candidates AS (
+        SELECT DISTINCT ON (stream, version, part) *
+        FROM (
+            SELECT found.* FROM unnest(v_searches) AS search, LATERAL (
+                SELECT stream, section, place, version, part, recorded_at, words
+                FROM eventstore.search_entries
+                -- The collation rules out the primary key, by which a planner with poor
+                -- statistics would read all of the tenant's entries.
+                WHERE tenant = p_tenant COLLATE "default" AND words @@ (v_scope && search)
+                  AND starts_with(stream, p_prefix) AND (p_section IS NULL OR section = p_section)
+                LIMIT greatest(p_limit, 200, 10000 / cardinality(v_searches))
+            ) AS found
+            UNION ALL
+            SELECT stream, section, place, version, part, recorded_at,
+                   eventstore.search_lexemes(words)
+            FROM backlog WHERE words IS NOT NULL
+        ) AS c
+        WHERE NOT EXISTS (
+            SELECT FROM backlog AS cut
+            WHERE cut.stream = c.stream AND cut.section = c.section AND cut.version > c.version
+              AND c.place BETWEEN cut.cuts_from AND cut.place
+        )
+    ), matches AS (
+        SELECT stream, version, recorded_at, max(ts_rank(words, term, 1)) AS rank,
+               count(*) OVER (PARTITION BY number) AS fragments
+        FROM candidates, unnest(v_terms) WITH ORDINALITY AS terms (term, number)
+        WHERE words @@ term
+        GROUP BY stream, version, recorded_at, number
+    )
+    SELECT stream COLLATE "default", version, recorded_at,
+           sum(ln(1 + 10000::float8 / fragments) * (1 + least(rank, 0.1))) AS score
+    FROM matches GROUP BY stream, version, recorded_at
+    ORDER BY score DESC, recorded_at DESC, stream, version DESC LIMIT p_limit;
+END
+$$;
+
+-- The fragments nearest to a unit vector, with their cosine similarity. It compares with every
+-- vector under the prefix, so it is exact. pgvector does the arithmetic if it is installed.
+CREATE FUNCTION eventstore.rank_by_meaning_v1(
+    p_tenant text, p_prefix text, p_prefix_end text, p_section text, p_vector float8[],
+    p_backlog text, p_limit bigint
+)
+RETURNS TABLE (o_stream text, o_version bigint, o_recorded_at timestamptz, o_score float8)
+LANGUAGE plpgsql STABLE
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_product text;
+BEGIN
+    SELECT format(
+        '%1$s.inner_product(embedding::%1$s.vector, $5::%1$s.vector)', extnamespace::regnamespace
+    ) INTO v_product FROM pg_extension
+    WHERE extname = 'vector' AND has_schema_privilege(extnamespace, 'USAGE');
+
+    RETURN QUERY EXECUTE format($sql$
+        WITH backlog AS MATERIALIZED (SELECT * FROM eventstore.search_changes($6))
+        SELECT stream COLLATE "default", version, recorded_at, max(%s) AS score
+        FROM (
+            SELECT stream, section, place, version, recorded_at, embedding
+            FROM eventstore.search_vectors
+            WHERE tenant = $1 AND stream >= $2 AND ($3 IS NULL OR stream < $3)
+              AND ($4 IS NULL OR section = $4)
+            UNION ALL
+            SELECT stream, section, place, version, recorded_at, embedding FROM backlog
+        ) AS c
+        WHERE cardinality(embedding) = cardinality($5) AND NOT EXISTS (
+            SELECT FROM backlog AS cut
+            WHERE cut.stream = c.stream AND cut.section = c.section AND cut.version > c.version
+              AND c.place BETWEEN cut.cuts_from AND cut.place
+        )
+        GROUP BY stream, version, recorded_at
+        ORDER BY score DESC, recorded_at DESC, stream, version DESC LIMIT $7
+    $sql$, coalesce(v_product, '(SELECT sum(a * b) FROM unnest(embedding, $5) AS pair (a, b))'))
+    USING p_tenant, p_prefix, p_prefix_end, p_section, p_vector, p_backlog, p_limit;
+END
+$$;
+
+-- ---------------------------------- sql/0007/01_destruction.sql ----------------------------------
+
+-- What an erasure destroys, in the order in which it locks it:
+--
+--   turns by id, calls by key, texts by stream and digest, commits by recorded_at and id
+--
+-- A small erasure does all four in one statement. For a large one, the client calls the same
+-- functions with a batch at a time, in one transaction.
+
+-- The turns that read or wrote a stream, some more than once. One that was killed has only calls.
+CREATE FUNCTION eventstore.touching_turns(p_tenant text, p_stream text, p_limit integer)
+RETURNS uuid[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT id FROM eventstore.turns WHERE tenant = p_tenant AND stream = p_stream
+        UNION ALL
+        SELECT turn_id FROM eventstore.calls WHERE tenant = p_tenant AND stream = p_stream
+        UNION ALL
+        SELECT turn_id FROM eventstore.turn_streams WHERE tenant = p_tenant AND stream = p_stream
+        LIMIT p_limit
+    );
+END
+$$;
+
+-- Destroys these turns' records, and returns the keys of their calls and the texts that they
+-- referred to. A turn that committed before p_since is spared, unless it recorded a framework's
+-- request. Like a turn that did not commit, it may hold the content before the log does.
+CREATE FUNCTION eventstore.destroy_turns_v1(
+    p_tenant text, p_ids uuid[], p_since timestamptz, p_timeout_ms integer,
+    OUT o_keys text[], OUT o_streams text[], OUT o_digests bytea[]
+)
+LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_id    uuid;
+    v_turn  record;
+    v_key   text;
+    v_keys  text[] := '{}';
+    v_texts eventstore.texts[] := '{}';
+    v_text  eventstore.texts;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    -- A turn at a time, by its key: with `id = ANY`, poor statistics make each step read them all.
+    FOR v_id IN SELECT DISTINCT unnest(p_ids) ORDER BY 1 LOOP
+        IF p_since IS NOT NULL THEN
+            PERFORM FROM eventstore.turns
+            WHERE tenant = p_tenant AND id = v_id AND outcome = 'committed'
+              AND recorded_at < p_since;
+            CONTINUE WHEN FOUND AND NOT EXISTS (
+                SELECT FROM eventstore.turns
+                WHERE tenant = p_tenant AND id = v_id AND strpos(body, '"recorded":true') > 0
+            );
+        END IF;
+
+        SELECT key INTO v_key FROM eventstore.calls
+        WHERE tenant = p_tenant AND turn_id = v_id ORDER BY number LIMIT 1;
+        -- An erasure of another stream may want the same turn. The later one finds it destroyed.
+        FOR v_turn IN
+            SELECT stream, key, texts FROM eventstore.turns
+            WHERE tenant = p_tenant AND id = v_id AND salt IS NOT NULL
+            ORDER BY part FOR NO KEY UPDATE
+        LOOP
+            v_key := coalesce(v_key, v_turn.key);
+            v_text.stream := v_turn.stream;
+            FOR i IN 1 .. coalesce(cardinality(v_turn.texts), 0) LOOP
+                v_text.digest := v_turn.texts[i];
+                v_texts := v_texts || v_text;
+            END LOOP;
+        END LOOP;
+        IF FOUND THEN
+            -- Citus lets an UPDATE pass columns to a stable function only within a subquery.
+            UPDATE eventstore.turns
+            SET digest = (SELECT eventstore.turn_digest(salt, texts, body)),
+                salt = NULL, texts = NULL, body = NULL
+            WHERE tenant = p_tenant AND id = v_id AND salt IS NOT NULL;
+        END IF;
+        IF v_key IS NOT NULL THEN
+            v_keys := v_keys || v_key;
+        END IF;
+    END LOOP;
+
+    o_keys := v_keys;
+    SELECT coalesce(array_agg(stream), '{}'), coalesce(array_agg(digest), '{}')
+    INTO o_streams, o_digests
+    FROM (SELECT DISTINCT stream, digest FROM unnest(v_texts)) AS used;
+END
+$$;
+
+-- Destroys the calls of all attempts under these keys, since each may reuse another's results.
+CREATE FUNCTION eventstore.destroy_calls_v1(p_tenant text, p_keys text[], p_timeout_ms integer)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_key text;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    FOR v_key IN SELECT DISTINCT unnest(p_keys) COLLATE "C" ORDER BY 1 LOOP
+        PERFORM FROM eventstore.calls
+        WHERE tenant = p_tenant AND key = v_key AND salt IS NOT NULL
+        ORDER BY fingerprint, stage FOR UPDATE;
+        CONTINUE WHEN NOT FOUND;
+        UPDATE eventstore.calls
+        SET digest = (SELECT eventstore.call_digest(salt, fingerprint, body)),
+            salt = NULL, fingerprint = NULL, body = NULL
+        WHERE tenant = p_tenant AND key = v_key AND salt IS NOT NULL;
+    END LOOP;
+END
+$$;
+
+-- Deletes those of these texts that no record refers to any more. The arrays run in step.
+CREATE FUNCTION eventstore.destroy_texts_v1(
+    p_tenant text, p_streams text[], p_digests bytea[], p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_stream  text;
+    v_digests bytea[];
+    v_digest  bytea;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    FOR v_stream, v_digests IN
+        SELECT stream COLLATE "C", array_agg(digest ORDER BY digest)
+        FROM unnest(p_streams, p_digests) AS used (stream, digest) GROUP BY 1 ORDER BY 1
+    LOOP
+        -- Writers hold a text FOR KEY SHARE, so the statement after sees every reference to it.
+        FOREACH v_digest IN ARRAY v_digests LOOP
+            PERFORM FROM eventstore.texts
+            WHERE tenant = p_tenant AND stream = v_stream AND digest = v_digest FOR UPDATE;
+        END LOOP;
+        FOR v_digest IN
+            SELECT unnest(v_digests)
+            EXCEPT
+            SELECT unnest(texts) FROM eventstore.turns WHERE tenant = p_tenant AND stream = v_stream
+        LOOP
+            DELETE FROM eventstore.texts
+            WHERE tenant = p_tenant AND stream = v_stream AND digest = v_digest;
+        END LOOP;
+    END LOOP;
+END
+$$;
+
+-- Destroys the content of a locked stream's events.
+CREATE FUNCTION eventstore.destroy_events_v1(
+    p_tenant text, p_stream text, p_versions int8multirange, p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_span   int8range;
+    v_commit uuid;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    FOR v_span IN SELECT unnest(p_versions) LOOP
+        FOR v_commit IN
+            WITH destroyed AS (
+                UPDATE eventstore.events
+                SET digest = (SELECT eventstore.event_digest(salt, name, metadata, body)),
+                    salt = NULL, name = NULL, metadata = NULL, body = NULL
+                WHERE tenant = p_tenant AND stream = p_stream
+                  AND version >= lower(v_span) AND version < upper(v_span) AND salt IS NOT NULL
+                RETURNING commit_id, recorded_at
+            )
+            SELECT commit_id FROM destroyed GROUP BY recorded_at, commit_id
+            ORDER BY recorded_at, commit_id
+        LOOP
+            -- A fingerprint has no salt, so it would confirm a guess at the content.
+            UPDATE eventstore.commits SET fingerprint = NULL
+            WHERE tenant = p_tenant AND id = v_commit AND fingerprint IS NOT NULL;
+        END LOOP;
+    END LOOP;
+END
+$$;
+
+-- The first three of those steps, in one statement.
+CREATE FUNCTION eventstore.destroy_records(
+    p_tenant text, p_ids uuid[], p_since timestamptz, p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_left record;
+BEGIN
+    v_left := eventstore.destroy_turns_v1(p_tenant, p_ids, p_since, p_timeout_ms);
+    PERFORM eventstore.destroy_calls_v1(p_tenant, v_left.o_keys, p_timeout_ms);
+    PERFORM eventstore.destroy_texts_v1(p_tenant, v_left.o_streams, v_left.o_digests, p_timeout_ms);
+END
+$$;
+
+-- Deletes what was derived from events that this transaction destroys.
+CREATE FUNCTION eventstore.delete_derived(
+    p_tenant text, p_stream text, p_versions int8multirange, p_counters boolean
+)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM eventstore.erase_from_search(p_tenant, p_stream, p_versions);
+    DELETE FROM eventstore.snapshots WHERE tenant = p_tenant AND stream = p_stream;
+    DELETE FROM eventstore.outlines WHERE tenant = p_tenant AND stream = p_stream;
+    IF p_counters THEN
+        DELETE FROM eventstore.counters WHERE tenant = p_tenant AND stream = p_stream;
+    END IF;
+END
+$$;
+
+-- ------------------------------------ sql/0007/02_erasure.sql ------------------------------------
+
+-- An erasure holds its stream FOR UPDATE from its first statement to its commit. A turn in flight
+-- that has touched the stream has therefore stored its record or call already, or will find the
+-- erasure and store it destroyed.
+
+-- Whether the stream holds anything to erase, and has had no write, turn or call since a time.
+CREATE FUNCTION eventstore.is_idle(p_tenant text, p_stream text, p_since timestamptz)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_last record;
+BEGIN
+    SELECT kind, recorded_at INTO v_last FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream ORDER BY version DESC LIMIT 1;
+    IF v_last.recorded_at >= p_since OR EXISTS (
+        SELECT FROM eventstore.turns
+        WHERE tenant = p_tenant AND stream = p_stream AND recorded_at >= p_since
+    ) OR EXISTS (
+        SELECT FROM eventstore.calls
+        WHERE tenant = p_tenant AND stream = p_stream AND recorded_at >= p_since
+    ) OR EXISTS (
+        SELECT FROM eventstore.leases
+        WHERE tenant = p_tenant AND stream = p_stream
+          AND holder IS NOT NULL AND expires_at > statement_timestamp()
+    ) THEN
+        RETURN false;
+    END IF;
+    -- A turn that failed or was killed leaves content in its record and calls alone.
+    RETURN (v_last.kind <> 'erase') IS TRUE OR EXISTS (
+        SELECT FROM eventstore.turns
+        WHERE tenant = p_tenant AND stream = p_stream AND salt IS NOT NULL
+    ) OR EXISTS (
+        SELECT FROM eventstore.calls
+        WHERE tenant = p_tenant AND stream = p_stream AND salt IS NOT NULL
+    );
+END
+$$;
+
+-- Of the next p_limit streams after p_after, each with its version and whether it is idle.
+CREATE FUNCTION eventstore.idle_streams_v1(
+    p_tenant text, p_after text, p_prefix text, p_since timestamptz, p_limit integer
+)
+RETURNS TABLE (o_stream text, o_version bigint, o_idle boolean) LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+BEGIN
+    o_stream := p_after;
+    FOR i IN 1 .. p_limit LOOP
+        o_stream := least(
+            (SELECT min(name) FROM eventstore.streams
+             WHERE tenant = p_tenant AND name > o_stream AND name >= p_prefix),
+            (SELECT min(stream) FROM eventstore.turns
+             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix),
+            (SELECT min(stream) FROM eventstore.calls
+             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix)
+        );
+        EXIT WHEN starts_with(o_stream, p_prefix) IS NOT TRUE;
+        SELECT coalesce(max(version), 0) INTO o_version FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = o_stream;
+        o_idle := eventstore.is_idle(p_tenant, o_stream, p_since);
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+-- Every event that ever held a fragment with this id, and still does.
+CREATE FUNCTION eventstore.fragment_versions(p_tenant text, p_stream text, p_fragment text)
+RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_assigned bigint := eventstore.assigned_version(p_stream, p_fragment);
+BEGIN
+    RETURN ARRAY(
+        SELECT version FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND name = p_fragment
+          AND kind IN ('add', 'replace', 'compact')
+        UNION ALL
+        SELECT version FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_assigned
+          AND kind IN ('add', 'compact') AND name IS NULL AND body IS NOT NULL
+        ORDER BY 1
+    );
+END
+$$;
+
+-- Erases a stream or, with p_fragment, redacts that. o_version is that of the erase or redact
+-- event. With p_idle_since it is NULL, and nothing is done, unless the stream is still idle and at
+-- p_idle_version.
+--
+-- If there are more than p_step events or turns to destroy, it leaves them to the caller's
+-- transaction: the events o_versions, and the turns that had not committed by o_since.
+CREATE FUNCTION eventstore.erase_v2(
+    p_tenant text, p_id uuid, p_stream text, p_fragment text, p_actor text,
+    p_idle_since timestamptz, p_idle_version bigint, p_step integer, p_timeout_ms integer,
+    OUT o_version bigint, OUT o_versions int8multirange, OUT o_since timestamptz
+)
+LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_count  bigint;
+    v_listed bigint[];
+    v_turns  uuid[];
+    v_live   eventstore.events;
+    v_change eventstore.change_v1;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    PERFORM eventstore.lock_v1(p_tenant, ARRAY[p_stream], NULL, p_timeout_ms);
+    SELECT versions[1] INTO o_version FROM eventstore.commits WHERE tenant = p_tenant AND id = p_id;
+    IF FOUND THEN
+        RETURN;
+    END IF;
+
+    IF p_fragment IS NULL THEN
+        SELECT version INTO v_count FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = p_stream;
+        IF p_idle_since IS NOT NULL THEN
+            IF v_count <> p_idle_version OR NOT eventstore.is_idle(p_tenant, p_stream, p_idle_since)
+            THEN
+                RETURN;
+            END IF;
+        ELSIF v_count = 0 AND NOT EXISTS (
+            SELECT FROM eventstore.turns WHERE tenant = p_tenant AND stream = p_stream
+        ) AND NOT EXISTS (
+            SELECT FROM eventstore.calls WHERE tenant = p_tenant AND stream = p_stream
+        ) THEN
+            RAISE EXCEPTION USING ERRCODE = 'ES004',
+                MESSAGE = 'there is no stream ' || to_json(p_stream);
+        END IF;
+        o_versions := int8multirange(int8range(1, v_count + 1));
+        v_change.kind := 'erase';
+    ELSE
+        v_listed := eventstore.fragment_versions(p_tenant, p_stream, p_fragment);
+        -- A repeat is no mistake: its caller may not have learnt how the first one ended.
+        IF v_listed = '{}' AND NOT EXISTS (
+            SELECT FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND name = p_fragment AND kind = 'redact'
+        ) THEN
+            RAISE EXCEPTION USING ERRCODE = 'ES004', MESSAGE =
+                'stream ' || to_json(p_stream) || ' has no fragment ' || to_json(p_fragment);
+        END IF;
+        v_count := cardinality(v_listed);
+        o_versions := eventstore.as_ranges(v_listed);
+        SELECT recorded_at INTO o_since FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_listed[1];
+        v_live := eventstore.live_fragment(p_tenant, p_stream, p_fragment);
+        v_change := ('redact', v_live.section, p_fragment, to_json(v_listed), v_live.origin, NULL);
+    END IF;
+
+    IF o_versions IS NOT NULL THEN
+        PERFORM eventstore.delete_derived(p_tenant, p_stream, o_versions, p_fragment IS NULL);
+        v_turns := eventstore.touching_turns(p_tenant, p_stream, p_step + 1);
+        IF greatest(v_count, cardinality(v_turns)) <= p_step THEN
+            PERFORM eventstore.destroy_records(p_tenant, v_turns, o_since, p_timeout_ms);
+            PERFORM eventstore.destroy_events_v1(p_tenant, p_stream, o_versions, p_timeout_ms);
+            o_versions := NULL;
+        END IF;
+    END IF;
+    o_version := eventstore.record_erasure(
+        p_tenant, p_id, p_stream, v_change, p_actor, p_timeout_ms
+    );
+END
+$$;
+
+-- Deletes all that a tenant has but its feed's last position. Returns how many streams it had.
+CREATE FUNCTION eventstore.erase_tenant_v1(p_tenant text, p_timeout_ms integer)
+RETURNS bigint LANGUAGE plpgsql
+SET lock_timeout = 0
+SET jit = off
+AS $$
+DECLARE
+    v_count bigint;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    -- First, since a consumer that has acknowledged in its own transaction may go on to write.
+    DELETE FROM eventstore.subscriptions WHERE tenant = p_tenant;
+    PERFORM eventstore.lock_tenant(p_tenant);
+    SELECT count(*) FILTER (WHERE version > 0) INTO v_count FROM (
+        SELECT version FROM eventstore.streams WHERE tenant = p_tenant ORDER BY name FOR UPDATE
+    ) AS locked;
+    PERFORM eventstore.lock_feed(p_tenant);
+    PERFORM FROM eventstore.texts WHERE tenant = p_tenant ORDER BY stream, digest FOR UPDATE;
+    DELETE FROM eventstore.pollers WHERE tenant = p_tenant;
+    -- A turn that has no stream to lock stores nothing without its lease's row.
+    PERFORM FROM eventstore.leases WHERE tenant = p_tenant ORDER BY stream FOR UPDATE;
+
+    WITH turns AS (DELETE FROM eventstore.turns WHERE tenant = p_tenant),
+         calls AS (DELETE FROM eventstore.calls WHERE tenant = p_tenant),
+         links AS (DELETE FROM eventstore.turn_streams WHERE tenant = p_tenant),
+         texts AS (DELETE FROM eventstore.texts WHERE tenant = p_tenant)
+    DELETE FROM eventstore.commits WHERE tenant = p_tenant;
+    DELETE FROM eventstore.events WHERE tenant = p_tenant;
+    PERFORM eventstore.clear_search_v1(p_tenant);
+    DELETE FROM eventstore.counters WHERE tenant = p_tenant;
+    DELETE FROM eventstore.snapshots WHERE tenant = p_tenant;
+    DELETE FROM eventstore.outlines WHERE tenant = p_tenant;
+    DELETE FROM eventstore.streams WHERE tenant = p_tenant;
+    DELETE FROM eventstore.leases WHERE tenant = p_tenant;
+    DELETE FROM eventstore.waiters WHERE tenant = p_tenant;
+    DELETE FROM eventstore.feeds WHERE tenant = p_tenant AND position = 0;
+    RETURN v_count;
+END
+$$;
+
+-- ------------------------------------ sql/0007/03_imports.sql ------------------------------------
+
+-- An import brings erasures to records that the database has, and records to its erasures.
+
+-- Carries out an erase or redact event on those of some turns that may have seen what it destroyed.
+-- A turn is spared only if it opened later and, if it read the stream, read this history with the
+-- event in it. Of a killed turn neither is known.
+CREATE FUNCTION eventstore.repeat_erasure(
+    p_tenant text, p_cut eventstore.events, p_ids uuid[], p_timeout_ms integer
+)
+RETURNS int8multirange LANGUAGE plpgsql AS $$
+DECLARE
+    v_stream   text := p_cut.stream;
+    v_versions int8multirange := int8multirange(int8range(1, p_cut.version));
+    v_since    timestamptz;
+    v_id       uuid;
+    v_turn     record;
+    v_ids      uuid[] := '{}';
+BEGIN
+    IF p_cut.kind = 'redact' THEN
+        v_versions := eventstore.as_ranges(translate(p_cut.body, '[]', '{}')::bigint[]);
+        IF v_versions IS NULL THEN  -- It was a repeat, or has itself been erased since.
+            RETURN '{}';
+        END IF;
+        SELECT recorded_at INTO v_since FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = v_stream AND version = lower(v_versions);
+    END IF;
+
+    FOREACH v_id IN ARRAY p_ids LOOP
+        SELECT opened_at, (facts::jsonb -> 'reads' -> v_stream)::bigint AS read INTO v_turn
+        FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id ORDER BY part LIMIT 1;
+        IF v_turn.opened_at >= p_cut.recorded_at THEN
+            CONTINUE WHEN v_turn.read IS NULL;
+            PERFORM FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = v_stream AND version = v_turn.read
+              AND version >= p_cut.version AND recorded_at <= v_turn.opened_at;
+            CONTINUE WHEN FOUND;
+        END IF;
+        v_ids := v_ids || v_id;
+    END LOOP;
+    PERFORM eventstore.destroy_records(p_tenant, v_ids, v_since, p_timeout_ms);
+    RETURN v_versions;
+END
+$$;
+
+-- Settles streams whose events are all inserted. An erasure among the new events reaches what the
+-- database had before, as it did where it was made. Returns how many streams have grown.
+CREATE FUNCTION eventstore.settle_imports_v2(p_tenant text, p_streams text[], p_timeout_ms integer)
+RETURNS integer LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_stream   text;
+    v_had      bigint;
+    v_cut      eventstore.events;
+    v_versions int8multirange;
+    v_grown    integer := 0;
+BEGIN
+    FOREACH v_stream IN ARRAY p_streams LOOP
+        SELECT version INTO v_had FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = v_stream;
+        CONTINUE WHEN NOT EXISTS (
+            SELECT FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = v_stream AND version = v_had + 1
+        );
+        FOR v_cut IN
+            SELECT * FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = v_stream AND version > v_had
+              AND kind IN ('erase', 'redact')
+        LOOP
+            v_versions := eventstore.repeat_erasure(
+                p_tenant, v_cut, eventstore.touching_turns(p_tenant, v_stream, NULL), p_timeout_ms
+            ) * int8multirange(int8range(1, v_had + 1));  -- The rest came destroyed.
+            PERFORM eventstore.destroy_events_v1(p_tenant, v_stream, v_versions, p_timeout_ms);
+            PERFORM eventstore.delete_derived(p_tenant, v_stream, v_versions, v_cut.kind = 'erase');
+        END LOOP;
+        PERFORM eventstore.settle_stream(p_tenant, v_stream);
+        v_grown := v_grown + 1;
+    END LOOP;
+    RETURN v_grown;
+END
+$$;
+
+-- Carries out this database's erasures on turns that were just imported. The arrays run in step: a
+-- turn, a stream that it touched, and the last erasure of that stream which the export has itself.
+CREATE FUNCTION eventstore.erase_imports_v1(
+    p_tenant text, p_turns uuid[], p_streams text[], p_known bigint[], p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_stream text;
+    v_known  bigint;
+    v_ids    uuid[];
+    v_cut    eventstore.events;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    FOR v_stream, v_known, v_ids IN
+        SELECT stream COLLATE "C", max(known), array_agg(DISTINCT id)
+        FROM unnest(p_turns, p_streams, p_known) AS touched (id, stream, known)
+        GROUP BY 1 ORDER BY 1
+    LOOP
+        -- As for a turn's own record: an erasure has ended by now, or will find these rows. The
+        -- stream may not be among the import's, so this alone is out of the order of locks.
+        PERFORM FROM eventstore.streams WHERE tenant = p_tenant AND name = v_stream FOR KEY SHARE;
+        FOR v_cut IN
+            SELECT * FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = v_stream AND version > v_known
+              AND kind IN ('erase', 'redact')
+        LOOP
+            PERFORM eventstore.repeat_erasure(p_tenant, v_cut, v_ids, p_timeout_ms);
+        END LOOP;
+    END LOOP;
+END
+$$;
+
+-- ------------------------------------- sql/0007/04_views.sql -------------------------------------
+
+-- Like visible_events, these read with the caller's rights.
+DO $do$
+BEGIN
+    IF current_setting('server_version_num')::integer >= 150000 THEN
+        CREATE VIEW eventstore.visible_calls WITH (security_invoker) AS TABLE eventstore.calls;
+        CREATE VIEW eventstore.visible_texts WITH (security_invoker) AS TABLE eventstore.texts;
+    ELSE
+        CREATE FUNCTION eventstore.callers_calls() RETURNS SETOF eventstore.calls
+        LANGUAGE sql STABLE PARALLEL SAFE AS 'TABLE eventstore.calls';
+        CREATE FUNCTION eventstore.callers_texts() RETURNS SETOF eventstore.texts
+        LANGUAGE sql STABLE PARALLEL SAFE AS 'TABLE eventstore.texts';
+        CREATE VIEW eventstore.visible_calls AS SELECT * FROM eventstore.callers_calls();
+        CREATE VIEW eventstore.visible_texts AS SELECT * FROM eventstore.callers_texts();
+    END IF;
+END
+$do$;
+
+CREATE VIEW eventstore.audit_calls AS
+SELECT tenant, turn_id, number, stream, key, name, stage, recorded_at,
+       eventstore.audit_json(body) -> 'inputs' AS inputs,
+       eventstore.audit_json(body) -> 'result' AS result, salt IS NULL AS erased
+FROM eventstore.visible_calls;
+
+-- One row for each step of a turn. A plan holds a short member of its request as [value], and a
+-- long one as the digest of a text.
+CREATE VIEW eventstore.audit_requests AS
+SELECT tenant, turn_id, step, stream, actor, recorded_at, request ->> 'model' AS model, request,
+       erased
+FROM (
+    SELECT t.tenant, t.id AS turn_id, step, t.stream, t.actor, t.recorded_at, t.erased, (
+        SELECT (
+            SELECT coalesce(jsonb_object_agg(member.key, CASE jsonb_typeof(member.value)
+                WHEN 'array' THEN member.value -> 0
+                ELSE (SELECT eventstore.audit_json(body) FROM eventstore.visible_texts AS x
+                      WHERE x.tenant = p.tenant AND x.stream = p.stream
+                        AND x.digest = decode(member.value #>> '{}', 'hex'))
+            END), '{}')
+            FROM jsonb_each(plans.plan -> 'request') AS member
+        )
+        FROM eventstore.visible_turns AS p, eventstore.audit_json(p.body) AS parsed,
+             jsonb_array_elements(parsed -> 'steps') WITH ORDINALITY AS plans (plan, number)
+        WHERE p.tenant = t.tenant AND p.id = t.id
+          AND coalesce((parsed -> 'first')::integer, 0) + number - 1 = step
+        LIMIT 1
+    ) AS request
+    FROM eventstore.audit_turns AS t, generate_series(0, t.steps - 1) AS step
+) AS steps;
+
+-- One row for each reply of a model. A turn's last part lists them all, and outlives erasure.
+CREATE VIEW eventstore.audit_usage AS
+SELECT tenant, id AS turn_id, (reply ->> 'step')::integer AS step, stream, actor, outcome,
+       recorded_at, reply ->> 'model' AS model,
+       (reply ->> 'input_tokens')::bigint AS input_tokens,
+       (reply ->> 'output_tokens')::bigint AS output_tokens,
+       reply ->> 'finish_reason' AS finish_reason
+FROM eventstore.visible_turns AS t,
+     jsonb_array_elements(eventstore.audit_json(facts) -> 'usage') AS reply
+WHERE NOT EXISTS (
+    SELECT FROM eventstore.visible_turns AS later
+    WHERE later.tenant = t.tenant AND later.id = t.id AND later.part > t.part
+);
