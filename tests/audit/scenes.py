@@ -7,15 +7,13 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import NullPool, create_engine, make_url
 
 from eventstore import Add, Adjust, Assembler, Conflict, Put, Source
+from eventstore._postgres import tables
 from eventstore._runtime.effects import run
 from eventstore._transfer.archive import export_to, import_from
 from tests.support.waiting import is_waited_for
 
 ODD = 'NUL \0, lone \ud800, "quotes", \\u0000 and \u2028 \U0001f600'
-TABLES = (
-    *("streams", "events", "counters", "commits", "turns"),
-    *("turn_streams", "texts", "snapshots", "leases"),
-)
+TABLES = tuple(table.name for table in tables.metadata.sorted_tables if table is not tables.feeds)
 
 
 def user(text):
@@ -35,6 +33,26 @@ def fail(store, stream, text, **options):
         turn.add(user(text))
         turn.assemble()
         raise ZeroDivisionError
+    return turn.id
+
+
+def killed(store, sql, stream, text, **options):
+    """What a process leaves that dies after a call: the call and its links, but no record."""
+    with suppress(ZeroDivisionError), store.turn(stream, **options) as turn:
+        turn.once("look up", str.lower, text)
+        raise ZeroDivisionError
+    sql("DELETE FROM eventstore.turns WHERE tenant = %s AND id = %s", store.tenant, turn.id)
+    return turn.id
+
+
+def ask_model(store, stream, text, *, model="small", tokens=(10, 2), **options):
+    """A turn with a request, a call and a reply's usage."""
+    tools = [{"type": "function", "function": {"name": "find", "description": text * 40}}]
+    with store.turn(stream, assembler=Assembler(), **options) as turn:
+        turn.add(user(text))
+        turn.assemble(model=model, tools=tools)
+        turn.add(user(turn.once("model", str.lower, text)))
+        turn.record_reply(model=model, input_tokens=tokens[0], output_tokens=tokens[1])
     return turn.id
 
 

@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 from hashlib import sha256
@@ -8,7 +9,7 @@ from eventstore import Add, AlreadyCommitted, Erased, InvalidInput, NotFound, Pu
 from eventstore._postgres import stored
 from eventstore._runtime.effects import run
 from eventstore._transfer.archive import export_to, import_from, is_archive
-from tests.audit.scenes import busy, dump, exported, imported, talk, user
+from tests.audit.scenes import ask_model, busy, dump, exported, imported, killed, talk, user
 
 
 @pytest.fixture
@@ -119,7 +120,7 @@ def test_batches_are_bounded_in_bytes(store, other, monkeypatch):
         ('"type":"link"', '"type":"lynx"', "unknown"),
         ('"type":"link"', "", "not complete JSON"),
         ('"part":1', '"part":"1"', "'part' is missing or malformed"),
-        ('"version":1,"events"', '"version":2,"events"', "upgrade"),
+        ('"version":2,"events"', '"version":3,"events"', "upgrade"),
     ],
 )
 def test_a_broken_line_is_named(store, other, sql, needle, replacement, message):
@@ -159,3 +160,56 @@ def test_a_clash_imports_nothing(store, other, sql, stream, key, message):
     with pytest.raises(InvalidInput, match=rf"line \d+: {message}"):
         imported(other, exported(store))
     assert dump(sql, other.tenant) == before
+
+
+def test_calls_and_subscriptions_come_along(store, other, sql):
+    turn = ask_model(store, "chat/1", "Hi", key="done")
+    killed(store, sql, "chat/2", "Half way", key="job", reads=["chat/1"])
+    list(store.subscription("mail", prefix="chat/", wait=False))
+    imported(other, lines := exported(store))
+    assert exported(other) == lines
+    assert other.replay(turn).request == store.replay(turn).request
+    assert other.subscription("mail", prefix="chat/").info().position == 2
+    with other.turn("chat/2", key="job", reads=["chat/1"]) as retry:
+        assert retry.once("look up", pytest.fail, "Half way") == "half way"
+    assert other.verify().ok
+
+    index = next(index for index, line in enumerate(lines) if '"type":"call"' in line)
+    lines[index] = lines[index].replace('"stage":"returned"', '"stage":"began"')
+    with pytest.raises(InvalidInput, match=f"line {index + 1}: the call does not match its seal"):
+        imported(other, lines)
+
+
+def test_a_killed_turn_leaves_with_its_stream_and_a_position_only_with_its_feed(store, other, sql):
+    store.append("a", Put("a", 1))
+    list(store.subscription("mail", wait=False))
+    killed(store, sql, "chat", "Half way", key="job")
+    other.append("mine", Put("a", 1))
+    imported(other, exported(store, "chat"))
+    assert [(work.stream, work.key) for work in other.unfinished()] == [("chat", "job")]
+    imported(other, exported(store))
+    assert [len(batch) for batch in other.subscription("mail", wait=False)] == [2]
+
+
+async def test_both_stores_export_to_and_import_from_files(astore, tmp_path):
+    await astore.append("chat", Add(user("é")))
+    zipped, plain = tmp_path / "all.jsonl.gz", io.BytesIO()
+    assert await astore.export(zipped) == await astore.export(plain, "chat") == (1, 1, 0)
+    assert gzip.decompress(zipped.read_bytes()).startswith(b'{"format":"eventstore-export"')
+    text = plain.getvalue().decode()
+    sources = zipped, str(zipped), io.BytesIO(text.encode("utf-16")), io.StringIO(text)
+    for number, source in enumerate(sources):
+        copy = astore.for_tenant(f"{astore.tenant}-{number}")
+        assert await copy.import_(source) == (1, 1, 0)
+        assert (await copy.stats()).events == 1
+
+    with pytest.raises(NotFound):
+        await astore.export(tmp_path / "half.jsonl", "typo")
+    assert list(tmp_path.iterdir()) == [zipped]
+    for call, file in (
+        (astore.export, io.StringIO()),
+        (astore.import_, b"{}"),
+        (astore.import_, [1]),
+    ):
+        with pytest.raises(InvalidInput):
+            await call(file)

@@ -1,9 +1,21 @@
-"""An erasure that is repeated, by a caller or an import, destroys nothing newer than itself."""
+"""An erasure that is repeated, by a caller or an import, reaches what saw the content, only."""
+
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from eventstore import Add, Conflict, Put
-from tests.audit.scenes import exported, fail, imported, talk, user
+from eventstore import Add, Conflict, Erased, InvalidInput, Put
+from tests.audit.scenes import (
+    dump,
+    exported,
+    fail,
+    held,
+    imported,
+    killed,
+    talk,
+    user,
+    wait_until_blocked,
+)
 
 
 @pytest.fixture
@@ -69,3 +81,82 @@ def test_a_commit_that_left_in_pieces_is_fed_once_when_it_returns(store, other):
         imported(other, exported(store, stream))
     imported(store, exported(other))
     assert [event.stream for event in store.follow(wait=False)] == ["a", "b"]
+
+
+@pytest.fixture
+def copied(store, other):
+    store.append("user/7", Add(user("secret"), id="x"))
+    imported(other, exported(store))
+
+
+def erase(store, how):
+    return store.erase("user/7") if how == "erase" else store.redact("user/7", "x")
+
+
+@pytest.mark.usefixtures("copied")
+@pytest.mark.parametrize("streams", [(), ("chat", "job")], ids=["whole", "part"])
+@pytest.mark.parametrize("how", ["erase", "redact"])
+def test_what_a_copy_erased_does_not_return_in_a_newer_export(store, other, sql, how, streams):
+    erase(other, how)
+    reader = talk(store, "chat", "hi", retrieved="secret", reads=["user/7"])
+    unrelated = talk(store, "chat", "again")
+    killed(store, sql, "job", "secret", key="k", reads=["user/7"])
+    if not streams:
+        fail(store, "user/7", "secret")
+    imported(other, exported(store, *streams))
+
+    assert "secret" not in dump(sql, other.tenant)
+    with pytest.raises(Erased):
+        other.replay(reader)
+    assert other.replay(unrelated).digest == store.replay(unrelated).digest
+    assert other.verify().ok
+
+
+@pytest.mark.usefixtures("copied")
+@pytest.mark.parametrize("how", ["erase", "redact"])
+def test_an_imported_erasure_reaches_what_the_copy_read_meanwhile(store, other, sql, how):
+    erase(store, how)
+    talk(other, "chat", "hi", retrieved="secret", reads=["user/7"])
+    killed(other, sql, "job", "secret", reads=["user/7"])
+    assert other.search("secret")
+    imported(other, exported(store))
+    assert "secret" not in dump(sql, other.tenant)
+    assert other.verify().ok
+
+
+@pytest.mark.usefixtures("copied")
+def test_a_turn_that_was_exported_half_way_is_erased_when_it_ends(store, other, sql):
+    with store.turn("chat", reads=["user/7"], key="k") as turn:
+        turn.once("first", str, "secret")
+        imported(other, exported(store))
+        other.erase("user/7")
+        turn.once("second", str, "secret")
+    imported(other, exported(store))
+    assert "secret" not in dump(sql, other.tenant)
+    assert other.verify().ok
+
+
+@pytest.mark.usefixtures("copied")
+@pytest.mark.parametrize("writes", [1, 2])
+def test_a_stream_that_went_on_where_it_was_not_erased(store, other, sql, writes):
+    other.erase("user/7")
+    store.append("user/7", *(Put("size", n) for n in range(writes)))
+    talk(store, "chat", "hi", retrieved="secret", reads=["user/7"])
+    if writes == 1:  # The version that the turn read is that of the erasure in the copy.
+        with pytest.raises(InvalidInput, match="'user/7' was erased here"):
+            imported(other, exported(store, "chat"))
+    else:
+        imported(other, exported(store, "chat"))
+    assert "secret" not in dump(sql, other.tenant)
+    assert other.verify().ok
+
+
+@pytest.mark.usefixtures("copied")
+def test_an_import_waits_for_the_erasure_of_a_stream_that_it_lacks(store, other, sql):
+    talk(store, "chat", "hi", retrieved="secret", reads=["user/7"])
+    with ThreadPoolExecutor() as pool, held(other) as eraser:
+        eraser.erase("user/7")
+        importing = pool.submit(imported, other, exported(store, "chat"))
+        wait_until_blocked(sql, eraser, importing)
+    importing.result()
+    assert "secret" not in dump(sql, other.tenant)

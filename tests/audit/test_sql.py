@@ -1,5 +1,6 @@
 """The views, and every statement of docs/sql.md."""
 
+import dataclasses
 import re
 import uuid
 from pathlib import Path
@@ -8,8 +9,21 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
-from eventstore import Add, Clear, Compact, Put, Remove, Store, Unavailable, Unset, migrate
-from tests.audit.scenes import ODD, busy, exported, talk, user
+from eventstore import (
+    Add,
+    Assembler,
+    Clear,
+    Compact,
+    InvalidInput,
+    Put,
+    Remove,
+    Store,
+    Unavailable,
+    Unset,
+    migrate,
+)
+from tests.audit.roles import use_the_later_features
+from tests.audit.scenes import ODD, ask_model, busy, exported, killed, talk, user
 
 PAGE = (Path(__file__).parents[2] / "docs" / "sql.md").read_text()
 HISTORY, VALUES, MOVES, SAW, CONFLICTS, APP, AUDITOR = re.findall(r"```sql\n(.*?)```", PAGE, re.S)
@@ -129,3 +143,51 @@ def test_the_auditor_reads_one_tenant_and_writes_nothing(as_role):
         assert store.for_tenant("rival").snapshot("chat/1")["chat/1"].version == 0
         with pytest.raises(Unavailable, match="permission denied"):
             store.append("chat/1", Put("a", 1))
+
+
+def test_the_views_show_requests_calls_and_usage(store, ask, sql):
+    first = ask_model(store, "chat/1", ODD, actor="ann", key="k")
+    with store.turn("chat/1", assembler=Assembler(), actor="bob") as turn:
+        turn.add(user("more"))
+        for model in ("small", "large"):
+            turn.assemble(model=model, temperature=0)
+            turn.record_reply(model=model, input_tokens=100, output_tokens=1, finish_reason="stop")
+            turn.save()
+    killed(store, sql, "chat/2", "Half")
+    ask_model(store, "other", "hi", model="large", tokens=(1000, 0))
+
+    def rows(columns, view, order):
+        chosen = "tenant = 'acme' AND stream <> 'other'"
+        return ask(f"SELECT {columns} FROM eventstore.{view} WHERE {chosen} ORDER BY {order}")
+
+    (*_, request), *later = rows("step, model, request", "audit_requests", "recorded_at, step")
+    assert request["tools"][0]["function"]["description"].startswith("NUL \ufffd, lone \ufffd")
+    assert later == [
+        (n, m, {"model": m, "temperature": 0}) for n, m in enumerate(("small", "large"))
+    ]
+    calls = rows("turn_id::text, name, inputs, result", "audit_calls", "recorded_at")
+    assert [calls[0][:2], calls[1][1:]] == [(first, "model"), ("look up", ["Half"], "half")]
+    assert store.stats("chat/").calls == 2
+
+    def totals(*arguments, **options):
+        return [dataclasses.astuple(total) for total in store.usage(*arguments, **options)]
+
+    by_model = [(2, 1100, 1, None, None, "large"), (2, 110, 3, None, None, "small")]
+    assert totals() == by_model
+    assert totals(["stream", "actor"], prefix="chat/") == [
+        (2, 200, 2, "chat/1", "bob", None),
+        (1, 10, 2, "chat/1", "ann", None),
+    ]
+    assert totals(()) == [(4, 1210, 4, None, None, None)]
+    with pytest.raises(InvalidInput, match="'model'"):
+        store.usage("tenant")
+
+    store.erase("chat/1")
+    assert totals() == by_model
+    assert set(rows("model, request, erased", "audit_requests", "step")) == {(None, None, True)}
+    assert rows("result, erased", "audit_calls", "recorded_at") == [(None, True), ("half", False)]
+
+
+def test_the_documented_roles_can_use_what_later_revisions_added(as_role):
+    (app, schema), (auditor, _) = as_role("shop_app"), as_role("acme_auditor")
+    use_the_later_features(app, auditor, schema, "acme")

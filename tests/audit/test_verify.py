@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from eventstore import Add, Clear, Compact, InvalidInput, NotFound, Put, Remove, Unset
+from eventstore import Add, Clear, Compact, InvalidInput, NotFound, Put, Remove, Store, Unset
 from eventstore._postgres import stored
-from tests.audit.scenes import busy, talk, user
+from tests.audit.scenes import ask_model, busy, talk, user
 
 CHAT = "tenant = %s AND stream = 'chat/1'"
 TURN = f"{CHAT} AND actor = 'ann' AND facts LIKE '%%\"chat/1\":0%%'"
@@ -172,3 +172,38 @@ def test_an_erasure_accounts_only_for_the_turns_before_it(store, sql):
     destroy = f"UPDATE eventstore.turns SET {DESTROY_TURN}, body = NULL"
     sql(f"{destroy} WHERE tenant = %s AND id = %s", store.tenant, later)
     assert [(p.kind, p.turn_id) for p in store.verify().problems] == [("destroyed_turn", later)]
+
+
+DESTROY_CALL = """digest = (SELECT eventstore.call_digest(salt, fingerprint, body)),
+    salt = NULL, fingerprint = NULL, body = NULL"""
+
+
+@pytest.mark.parametrize(
+    ("table", "edit", "problem"),
+    [
+        ("calls", "body = '{}'", ("edited_call", "chat/1", None)),
+        ("calls", "key = 'other'", ("edited_call", "chat/1", None)),
+        ("calls", "fingerprint = 'x'", ("edited_call", "chat/1", None)),
+        ("calls", DESTROY_CALL, ("destroyed_call", "chat/1", None)),
+        ("search_entries", "version = 9", ("search", "chat/1", 9)),
+        ("subscriptions", "position = 99", ("subscription", "", None)),
+    ],
+)
+def test_calls_and_what_consumers_keep_are_checked(store, sql, table, edit, problem):
+    ask_model(store, "chat/1", "hi")
+    assert store.search("hi")
+    list(store.subscription("mail", wait=False))
+    assert not found(store)
+    sql(f"UPDATE eventstore.{table} SET {edit} WHERE tenant = %s", store.tenant)
+    assert found(store) == {problem}
+
+
+@pytest.mark.parametrize("edit", ["history_length = 1", "history_start = 1", "others = '{}'"])
+def test_an_outline_must_equal_the_fold(store, options, sql, edit):
+    store.append("s", Put("a", 1), *(Add(user(n)) for n in range(1200)), Add("note", "notes"))
+    with Store(**options) as cold:
+        cold.snapshot("s", window=5)
+    assert sql("SELECT version FROM eventstore.outlines WHERE tenant = %s", store.tenant)
+    assert not found(store)
+    sql(f"UPDATE eventstore.outlines SET {edit} WHERE tenant = %s", store.tenant)
+    assert found(store) == {("snapshot", "s", 1202)}

@@ -12,9 +12,12 @@ from eventstore._cli.parser import build_parser
 
 MODULES = (
     "eventstore",
+    "eventstore.adapters.google_adk",
     "eventstore.adapters.langgraph",
     "eventstore.adapters.openai_agents",
     "eventstore.adapters.pydantic_ai",
+    "eventstore.testing",
+    "eventstore.views",
 )
 MADE_BY_THE_STORE = {"AsyncTurn", "Context", "Snapshot", "State", "Turn", "TurnView"}
 

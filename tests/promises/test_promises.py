@@ -8,7 +8,7 @@ import pytest
 from eventstore import Add, KeyReused, Store
 from eventstore._cli import main
 from eventstore._model import codec
-from tests.promises import interface, sample
+from tests.promises import interface, later_sample, sample
 
 HERE = Path(__file__).parent
 FORMATS = sorted(HERE.glob("format-*"))
@@ -37,6 +37,9 @@ def test_what_a_release_stored_opens_whole(folder, load, empty_database):
         store.migrate()
         assert store.verify().ok
         assert codec.dump(sample.observe(store)) == (folder / "expected.json").read_bytes()
+        if folder.name != "format-1":
+            assert codec.dump(later_sample.observe(store)) == (folder / "later.json").read_bytes()
+            later_sample.go_on(store)
 
         assert store.append("user/7", *sample.KEYED, key="keyed").duplicate
         with pytest.raises(KeyReused):

@@ -1,0 +1,136 @@
+"""The upgrade of a large database of 0.1.0, with its documented roles, while it is written to."""
+
+import itertools
+import threading
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+from psycopg.conninfo import make_conninfo
+
+from benchmarks.bench import Bench, check
+from eventstore import Store, migrate
+from eventstore._model import codec
+from tests.migrations.released import DUMP, released_database
+from tests.promises import sample
+
+_EVENTS_PER_STREAM = 100
+_STREAMS_PER_FILL = 1_000
+_WRITERS = 4
+
+# Streams with true hashes, each from one commit. This is many times quicker than commit_v1.
+_FILL = """
+    WITH added AS (
+        INSERT INTO eventstore.events (
+            tenant, stream, version, recorded_at, commit_id, salt, kind, section, hash, body
+        )
+        SELECT 'acme', name, version, now(), id, id, 'add', 'history', hash, body
+        FROM (
+            SELECT 'chat/' || to_char(n, 'FM0000000') AS name, md5(n::text)::uuid AS id,
+                   '{"role":"user","content":"' || repeat(md5(n::text), 3) || '"}' AS body
+            FROM generate_series(%(first)s::integer, %(last)s) AS n OFFSET 0
+        ) AS stream, LATERAL (
+            WITH RECURSIVE chain (version, hash) AS (
+                SELECT 0::bigint, NULL::bytea
+                UNION ALL
+                SELECT version + 1, eventstore.event_hash(
+                    hash, name, version + 1, now(), id, NULL, NULL, NULL, 'add', 'history', NULL,
+                    eventstore.event_digest(id, NULL, NULL, body)
+                ) FROM chain WHERE version < %(length)s
+            )
+            SELECT * FROM chain WHERE version > 0
+        ) AS events
+        RETURNING stream, version, hash, commit_id
+    ), heads AS (
+        INSERT INTO eventstore.streams
+        SELECT 'acme', stream, version, hash, now() FROM added WHERE version = %(length)s
+    )
+    INSERT INTO eventstore.commits (tenant, id, recorded_at, streams, versions, sizes)
+    SELECT 'acme', commit_id, now(), ARRAY[stream], ARRAY[version], ARRAY[version]
+    FROM added WHERE version = %(length)s
+"""
+_HEADS = """
+    SELECT name, version || ':' || encode(head, 'hex') FROM eventstore.streams WHERE tenant = 'acme'
+"""
+# What a turn of 0.1.0 sends: it takes its lease and reads, and then commits and gives it up.
+_OPEN = """
+    SELECT FROM eventstore.open_v1(
+        'writers', '{}', NULL, %(id)s, NULL, NULL, %(stream)s, '9 s', false
+    )
+"""
+_COMMIT = """
+    SELECT FROM eventstore.commit_v1(
+        'writers', gen_random_uuid(), false, NULL, NULL, NULL, NULL,
+        ARRAY[(%(stream)s, NULL, NULL, false, 1)::eventstore.claim_v1], NULL,
+        ARRAY[('add', 'history', NULL, '1', NULL, NULL)::eventstore.change_v1],
+        (%(id)s, 0, %(stream)s, 'committed', 'queue', NULL, now(), '{"reads":{},"steps":0}', NULL,
+         NULL, NULL, ARRAY[%(stream)s], NULL)::eventstore.turn_v1,
+        30000
+    )
+"""
+
+
+def _fill(url: str, streams: int) -> dict[str, str]:
+    def some(first: int) -> None:
+        last = min(first + _STREAMS_PER_FILL, streams) - 1
+        with psycopg.connect(url, options="-c synchronous_commit=off -c jit=off") as connection:
+            connection.execute(_FILL, {"first": first, "last": last, "length": _EVENTS_PER_STREAM})
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(some, range(0, streams, _STREAMS_PER_FILL)))
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("ANALYZE")
+        connection.execute("CHECKPOINT")
+        return dict(connection.execute(_HEADS).fetchall())
+
+
+def _write_until_upgraded(url: str, stream: str, writing: threading.Barrier) -> tuple[int, float]:
+    """How many turns committed, and the longest that one took, the one that failed included."""
+    longest = 0.0
+    with psycopg.connect(url, autocommit=True) as connection:
+        for committed in itertools.count():
+            if committed == 10:
+                writing.wait(60)
+            values, start = {"id": uuid.uuid4(), "stream": stream}, time.perf_counter()
+            try:
+                connection.execute(_OPEN, values)
+                connection.execute(_COMMIT, values)
+            except (psycopg.ProgrammingError, psycopg.InternalError):  # Its functions are gone.
+                break
+            finally:
+                longest = max(longest, time.perf_counter() - start)
+    return committed, longest
+
+
+def from_the_first_release(bench: Bench) -> None:
+    streams = bench.scaled(50_000)
+    events = streams * _EVENTS_PER_STREAM
+    bench.sql("CREATE DATABASE upgrade")
+    url = make_conninfo(bench.url, dbname="upgrade")
+    with released_database(url, audited_tenant="acme") as logins:
+        heads = _fill(url, streams)
+        writing = threading.Barrier(_WRITERS + 1)
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            writers = [
+                pool.submit(_write_until_upgraded, logins.app, str(n), writing)
+                for n in range(_WRITERS)
+            ]
+            writing.wait(60)
+            start = time.perf_counter()
+            migrate(url)
+            took = time.perf_counter() - start
+            committed, longest = zip(*(writer.result() for writer in writers), strict=True)
+
+        with Store(logins.app) as app, Store(logins.auditor, tenant="acme") as auditor:
+            expected = DUMP.with_name("expected.json").read_bytes()
+            check(codec.dump(sample.observe(app)) == expected, "other reads or replays than before")
+            written = app.for_tenant("writers").verify()
+            check(written.ok and written.events == sum(committed), "a writer's turn is lost")
+            report = auditor.verify(heads=heads)
+            check(report.ok and report.heads == heads and report.events == events, "another log")
+            check(len(auditor.tail("chat/0000000", 40)) == 40, "a short tail")
+    bench.sql("DROP DATABASE upgrade")
+    work = f"Longest wait of a writer during the upgrade from 0.1.0, {events:,} events"
+    ours = f"{max(longest):.2f} s (the migration took {took:.2f} s)"
+    bench.report(work, ours, "the limit", "5 s", max(longest) / 5, at_most=1)

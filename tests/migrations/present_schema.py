@@ -1,0 +1,94 @@
+"""Builds `migrations/schema.sql` from the migrations' own text, so that it keeps their comments.
+
+A later definition takes the place of an earlier one, what was dropped is left out, and added and
+dropped columns are folded into their tables. No server is involved, so the file is the same for
+every version of PostgreSQL.
+"""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+FOLDER = Path(__file__).parents[2] / "migrations"
+FILE = FOLDER / "schema.sql"
+
+HEADER = """\
+-- The present schema, to read. `python -m tests.migrations` generates it from sql/, and a test
+-- compares both. To create a store, migrate: this file records no revision.
+
+SET check_function_bodies = off;
+CREATE SCHEMA eventstore;"""
+VERSION_TABLE = """\
+-- The revision that the schema is at, and the range of libraries that it serves.
+CREATE TABLE eventstore.eventstore_version (
+    version_num varchar(32) NOT NULL,
+    CONSTRAINT eventstore_version_pkc PRIMARY KEY (version_num)
+);"""
+
+_COMMENT = r"(?:--[^\n]*\n)"
+_BLOCK = re.compile(  # A paragraph of comments, or a statement with the comments above it.
+    rf"\s*(?:(?P<note>{_COMMENT}+)\n|(?P<comment>{_COMMENT}*+)"
+    r"(?P<sql>(?:--[^\n]*|'[^']*'|(?P<tag>\$\w*\$).*?(?P=tag)|[^;])++;))",
+    re.S,
+)
+_SUBJECT = re.compile(
+    r"(?P<verb>CREATE|DROP|ALTER|COMMENT ON)(?: OR REPLACE| UNIQUE)? (?P<kind>[A-Z]+)\s+"
+    r"(?:eventstore\.)?(?P<name>\w+)"
+)
+
+
+class Block(NamedTuple):
+    file: str
+    text: str
+    subject: tuple[str, str] | None = None  # Its kind and name; None for a paragraph of comments.
+
+
+def generate():
+    blocks = [Block("", VERSION_TABLE, ("TABLE", "eventstore_version"))]
+    for path in sorted(FOLDER.glob("sql/*/*.sql")):
+        for found in _BLOCK.finditer(path.read_text("utf-8")):
+            blocks = _apply(blocks, path.relative_to(FOLDER).as_posix(), found)
+    alive = {block.file for block in blocks if block.subject}
+    texts, file = [HEADER], ""
+    for block in (block for block in blocks if block.file in alive):
+        if block.file != file:
+            file = block.file
+            texts.append(f"-- {f' {file} ':-^97}")
+        texts.append(block.text)
+    return "\n\n".join(texts) + "\n"
+
+
+def _apply(blocks, file, found):
+    if found["note"]:
+        return [*blocks, Block(file, found["note"].rstrip())]
+    sql, comment = found["sql"], found["comment"]
+    if not (statement := _SUBJECT.match(sql)):
+        return [*blocks, Block(file, comment + sql, ("DO", ""))]
+    verb, subject = statement["verb"], (statement["kind"], statement["name"])
+    if verb == "DROP":
+        gone = {(subject[0], name) for name in re.findall(r"eventstore\.(\w+)", sql)}
+        return [block for block in blocks if block.subject not in gone]
+    if verb == "ALTER" and subject[0] == "TABLE":
+        is_table = f"CREATE TABLE eventstore.{subject[1]} "
+        return [b._replace(text=_altered(b.text, sql)) if is_table in b.text else b for b in blocks]
+    if sql.startswith("CREATE OR REPLACE"):
+        blocks = [block for block in blocks if block.subject != subject]
+        sql = sql.replace(" OR REPLACE", "", 1)
+    if verb == "COMMENT ON" and subject[0] == "TABLE":  # It outdates the comment above the table.
+        blocks = [
+            b._replace(text=re.sub(f"^{_COMMENT}*", "", b.text)) if b.subject == subject else b
+            for b in blocks
+        ]
+    return [*blocks, Block(file, comment + sql, subject)]
+
+
+def _altered(table, alteration):
+    for verb, column in re.findall(r"^ +(\w+) (.*)[,;]$", alteration, re.M):
+        name, *definition = column.removeprefix("COLUMN ").split()
+        if verb == "DROP":
+            table = re.sub(rf"(?m)^    {name} .*\n( +--.*\n)*", "", table)
+        else:
+            assert verb == "ADD", f"cannot fold this into its table: {alteration}"
+            line = f"    {name:<13} {' '.join(definition)},\n"
+            table = re.sub(r"(?m)^(?=    (CONSTRAINT|PRIMARY KEY) )", line, table)
+    return table
