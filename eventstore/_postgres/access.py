@@ -1,7 +1,7 @@
 """Carries existing roles' access over to what a migration adds.
 
 Each new table or view gets the owner, grants and row-level policies of a model: an older one that
-holds the same kind of data. Each new function gets the owner and grants of `read_v1`.
+holds the same kind of data. Each new function gets the owner and grants of `event_hash`.
 """
 
 from typing import NamedTuple
@@ -126,7 +126,7 @@ BEGIN
     FOR v_new IN
         SELECT new.oid::regprocedure AS name, new.proowner, model.proowner AS owner, model.proacl
         FROM pg_proc AS new JOIN pg_proc AS model USING (pronamespace)
-        WHERE pronamespace = '{schema}'::regnamespace AND model.proname = 'read_v1'
+        WHERE pronamespace = '{schema}'::regnamespace AND model.proname = 'event_hash'
           AND new.oid <> ALL (c_existing) AND model.oid = ANY (c_existing)
     LOOP
         IF v_new.proowner <> v_new.owner THEN
