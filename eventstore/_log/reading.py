@@ -126,7 +126,12 @@ class Read:
         if not self.prefixes:
             return folds
         ordered = {name: folds[name] for name in self._names}
-        ordered |= {name: folds[name] for name in sorted(folds) if folds[name].version}
+        names = sorted(folds)
+        for start in range(0, len(names), 5 * _ROWS_PER_SLICE):
+            if start:
+                yield Sleep(0)
+            some = names[start : start + 5 * _ROWS_PER_SLICE]
+            ordered |= {name: fold for name in some if (fold := folds[name]).version}
         for prefix in self.prefixes if self._at is None else ():
             members = tuple(name for name in ordered if name.startswith(prefix))
             scope.cache.keep_members(scope.tenant, prefix, members)
