@@ -7,22 +7,19 @@ pieces: the first statement pins every stream's version, and the others read at 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
-from itertools import groupby, islice
-from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from eventstore._log.folding import ROWS_PER_SLICE, damaged_outline, fold_rows
 from eventstore._log.scope import Scope
-from eventstore._model import codec
 from eventstore._model.changes import HISTORY
 from eventstore._model.errors import (
-    EventStoreError,
     InvalidInput,
     NotFound,
     Unavailable,
 )
 from eventstore._model.fold import Fold
 from eventstore._model.names import Prefix, check_version
-from eventstore._model.section import Item, NotLoaded, Unloaded
+from eventstore._model.section import NotLoaded
 from eventstore._model.state import Snapshot
 from eventstore._postgres import reads
 from eventstore._postgres.database import Executor
@@ -32,9 +29,7 @@ from eventstore._runtime.effects import Op, Sleep
 
 At = int | Mapping[str, int] | datetime | None
 
-_HEAD = 2  # How many of the history's first fragments `read_v2` sends in a window.
 _STREAMS_PER_PIECE = 1_000  # As in `read_v2`.
-_ROWS_PER_SLICE = 1_000  # Between slices of a long fold, an event loop gets to run.
 _EVENTS_WORTH_SKIPPING = 200  # By a new snapshot or outline.
 
 
@@ -127,10 +122,10 @@ class Read:
             return folds
         ordered = {name: folds[name] for name in self._names}
         names = sorted(folds)
-        for start in range(0, len(names), 5 * _ROWS_PER_SLICE):
+        for start in range(0, len(names), 5 * ROWS_PER_SLICE):
             if start:
                 yield Sleep(0)
-            some = names[start : start + 5 * _ROWS_PER_SLICE]
+            some = names[start : start + 5 * ROWS_PER_SLICE]
             ordered |= {name: fold for name in some if (fold := folds[name]).version}
         for prefix in self.prefixes if self._at is None else ():
             members = tuple(name for name in ordered if name.startswith(prefix))
@@ -190,7 +185,7 @@ class Read:
         unfinished = []
         start = 0
         for end, last in enumerate(rows):
-            if end % _ROWS_PER_SLICE == _ROWS_PER_SLICE - 1:
+            if end % ROWS_PER_SLICE == ROWS_PER_SLICE - 1:
                 yield Sleep(0)
             if (stream := last.stream) is None:
                 continue
@@ -208,7 +203,7 @@ class Read:
             window = self._window_of(stream)
             try:
                 if last.reached is not None:
-                    fold = yield from _fold_events(before, events, last)
+                    fold = yield from fold_rows(before, events, last)
                 if window and not _suffices(fold, window):  # Removals have shortened it.
                     raise NotLoaded
             except NotLoaded:
@@ -249,56 +244,6 @@ def _listed(cursor: _Cursor) -> int | None:
     """Halfway through a stream, only the snapshot that it began with will do; 0 means none."""
     halfway = cursor.fold.version and cursor.fold.head is None
     return cursor.last.listed or 0 if halfway else None
-
-
-def _fold_events(fold: Fold, rows: Sequence[ReadRow], last: ReadRow) -> Op[Fold]:
-    """Apply one stream's rows of one piece."""
-    if fold.version and not last.base:
-        fold = Fold(fold.stream)
-    if last.reached is None or last.reached == fold.version:
-        return fold
-    fragments: list[ReadRow] = []
-    if last.history_length is not None:
-        fragments = [row for row in rows if row.section == HISTORY]
-        rows = [row for row in rows if row.section != HISTORY]
-
-    start, folded, pause = fold.version, 0, _ROWS_PER_SLICE
-    fold = Fold(fold.stream, fold)
-    for bundled, run in groupby(rows, lambda row: row.bundle is not None):
-        while some := list(islice(run, 1 if bundled else _ROWS_PER_SLICE)):
-            if bundle := some[0].bundle:
-                events: Sequence[Any] = bundle.split(b"\n")
-                fold = fold.after_messages(some[0].version, events)
-            else:
-                events = [row[:6] for row in some]
-                fold = fold.after(events)
-            folded += len(events)
-            if folded > pause:
-                pause = folded + _ROWS_PER_SLICE
-                yield Sleep(0)
-    fold.skipped += last.reached - start - folded
-
-    if last.history_length is not None:
-        items = sorted(map(item_of, fragments), key=attrgetter("origin"))
-        after = items[:_HEAD][-1].origin if items else 0
-        before = items[_HEAD].origin if items[_HEAD:] else last.reached + 1
-        fold = fold.with_history(items, Unloaded(last.history_length - len(items), after, before))
-        fold.skipped, fold.outlined = 0, last.listed
-    fold.version = last.reached
-    fold.head = last.head if last.reached == last.stream_version else None
-    return fold
-
-
-def damaged_outline(stream: str) -> EventStoreError:
-    return EventStoreError(
-        f"the stored outline of stream {stream!r} counts fragments that are not there; delete its "
-        "row in `outlines`, and run verify"
-    )
-
-
-def item_of(row: Any) -> Item:
-    """The fragment in a row that has its `origin` filled in."""
-    return Item(row.origin, row.version, row.name, row.body, codec.decode(row.body))
 
 
 def remember(scope: Scope, fold: Fold) -> Op[None]:

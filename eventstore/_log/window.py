@@ -1,6 +1,6 @@
 """Loading more of a window's history, at the version that it has."""
 
-from eventstore._log.reading import damaged_outline, item_of
+from eventstore._log.folding import damaged_outline, item_of
 from eventstore._log.scope import Scope
 from eventstore._model.changes import HISTORY
 from eventstore._model.errors import Conflict

@@ -1,0 +1,68 @@
+"""From the rows of a read to a fold."""
+
+from collections.abc import Sequence
+from itertools import groupby, islice
+from operator import attrgetter
+from typing import Any
+
+from eventstore._model import codec
+from eventstore._model.changes import HISTORY
+from eventstore._model.errors import EventStoreError
+from eventstore._model.fold import Fold
+from eventstore._model.section import Item, Unloaded
+from eventstore._postgres.reads import ExcerptRow, ReadRow
+from eventstore._runtime.effects import Op, Sleep
+
+ROWS_PER_SLICE = 1_000  # Between slices of a long fold, an event loop gets to run.
+_HEAD = 2  # How many of the history's first fragments `read_v2` sends in a window.
+
+
+def fold_rows(fold: Fold, rows: Sequence[ReadRow], last: ReadRow) -> Op[Fold]:
+    """The fold after one stream's rows of one piece. Halfway through a stream, it has no head."""
+    if fold.version and not last.base:
+        fold = Fold(fold.stream)
+    if last.reached is None or last.reached == fold.version:
+        return fold
+    fragments: list[ReadRow] = []
+    if last.history_length is not None:
+        fragments = [row for row in rows if row.section == HISTORY]
+        rows = [row for row in rows if row.section != HISTORY]
+
+    start, folded, pause = fold.version, 0, ROWS_PER_SLICE
+    fold = Fold(fold.stream, fold)
+    for bundled, run in groupby(rows, lambda row: row.bundle is not None):
+        while some := list(islice(run, 1 if bundled else ROWS_PER_SLICE)):
+            if bundle := some[0].bundle:
+                events: Sequence[Any] = bundle.split(b"\n")
+                fold = fold.after_messages(some[0].version, events)
+            else:
+                events = [row[:6] for row in some]
+                fold = fold.after(events)
+            folded += len(events)
+            if folded > pause:
+                pause = folded + ROWS_PER_SLICE
+                yield Sleep(0)
+    fold.skipped += last.reached - start - folded
+
+    if last.history_length is not None:
+        items = sorted(map(item_of, fragments), key=attrgetter("origin"))
+        after = items[:_HEAD][-1].origin if items else 0
+        before = items[_HEAD].origin if items[_HEAD:] else last.reached + 1
+        fold = fold.with_history(items, Unloaded(last.history_length - len(items), after, before))
+        fold.skipped, fold.outlined = 0, last.listed
+    fold.version = last.reached
+    fold.head = last.head if last.reached == last.stream_version else None
+    return fold
+
+
+def damaged_outline(stream: str) -> EventStoreError:
+    return EventStoreError(
+        f"the stored outline of stream {stream!r} counts fragments that are not there; delete its "
+        "row in `outlines`, and run verify"
+    )
+
+
+def item_of(row: ReadRow | ExcerptRow) -> Item:
+    """The fragment in a row that has its `origin` filled in."""
+    assert row.origin is not None and row.body is not None
+    return Item(row.origin, row.version, row.name, row.body, codec.decode(row.body))
