@@ -16,11 +16,13 @@ from benchmarks.scenarios import (
     appends,
     applications,
     contention,
+    graphs,
     latency,
     parts,
     resources,
     scale,
     turns,
+    upgrade,
 )
 from tests.support.servers import Cluster
 
@@ -39,6 +41,9 @@ SCENARIOS = {
     "compacted": scale.compacted,
     "disk": scale.disk,
     "langgraph": applications.langgraph_run,
+    "langgraph-threads": graphs.long_threads,
+    "langgraph-memory": graphs.memory_items,
+    "langgraph-races": graphs.races,
     "transcripts": applications.transcripts,
     "import-time": resources.import_time,
     "cache-bound": resources.cache_bound,
@@ -46,6 +51,7 @@ SCENARIOS = {
     "dead-values": resources.dead_values,
     "bulk": resources.bulk,
     "large-table": scale.large_table,
+    "upgrade": upgrade.from_the_first_release,
 }
 SETTINGS = {
     "fsync": "on",

@@ -64,5 +64,6 @@ def damaged_outline(stream: str) -> EventStoreError:
 
 def item_of(row: ReadRow | ExcerptRow) -> Item:
     """The fragment in a row that has its `origin` filled in."""
-    assert row.origin is not None and row.body is not None
+    assert row.origin is not None
+    assert row.body is not None
     return Item(row.origin, row.version, row.name, row.body, codec.decode(row.body))

@@ -13,16 +13,19 @@ from eventstore._model.names import assigned_id
 
 _origin = attrgetter("origin")
 _NO_GAP = range(0)
+_NOT_LOADED = (
+    "only a window of this history was loaded; ask for less with `tail`, or read it without "
+    "`window`"
+)
 
 
 class NotLoaded(NotFound):
     """What was asked for may lie in the part of a history that a window did not load."""
 
-    def __init__(self, *, head: bool = False, ids: Sequence[str] = ()) -> None:
-        super().__init__(
-            "only a window of this history was loaded; ask for less with `tail`, or read it "
-            "without `window`"
-        )
+    def __init__(
+        self, message: str = _NOT_LOADED, *, head: bool = False, ids: Sequence[str] = ()
+    ) -> None:
+        super().__init__(message)
         self.head = head  # Whether it is the history's start that fell short, not its end.
         self.ids = ids  # The fragments that were sought by id.
 
