@@ -12,13 +12,17 @@ def test_importing_the_library_imports_no_framework():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     packages = {name.partition(".")[0] for name in loaded}
     assert "eventstore" in packages
-    frameworks = {"agents", "openai", "pydantic_ai", "langgraph", "langchain_core"}
+    frameworks = {"agents", "openai", "pydantic_ai", "langgraph", "langchain_core", "google"}
     assert not packages & {*frameworks, "sqlalchemy", "alembic"}
 
 
 @pytest.mark.parametrize(
     ("adapter", "package", "extra"),
-    [("openai_agents", "agents", "openai-agents"), ("pydantic_ai", "pydantic_ai", "pydantic-ai")],
+    [
+        ("openai_agents", "agents", "openai-agents"),
+        ("pydantic_ai", "pydantic_ai", "pydantic-ai"),
+        ("google_adk", "google.adk", "google-adk"),
+    ],
 )
 def test_an_adapter_without_its_extra_says_what_to_install(monkeypatch, adapter, package, extra):
     module = f"eventstore.adapters.{adapter}"
