@@ -3,12 +3,21 @@
 import asyncio
 import copy
 import math
+import sys
 import warnings
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any, Self, TypeVar, Unpack
 
-from agents import Agent, Runner, RunResult, RunResultStreaming, RunState, TResponseInputItem
+from agents import (
+    Agent,
+    RunConfig,
+    Runner,
+    RunResult,
+    RunResultStreaming,
+    RunState,
+    TResponseInputItem,
+)
 from agents.memory import (
     SessionABC,
     SessionSettings,
@@ -31,7 +40,9 @@ from eventstore import (
 from eventstore.adapters._stores import async_store
 from eventstore.adapters.openai_agents._compaction import CompactionSnapshot
 from eventstore.adapters.openai_agents._history import History, StreamHistory, TurnHistory
+from eventstore.adapters.openai_agents._interception import Interception, intercepting
 from eventstore.adapters.openai_agents._streaming import StreamedRun
+from eventstore.adapters.openai_agents._tools import ToolCalls
 
 T = TypeVar("T")
 Input = str | list[TResponseInputItem] | RunState[Any]
@@ -43,7 +54,8 @@ class EventStoreSession(SessionABC):
     """A session whose history is the stream `prefix + session_id`.
 
     Pass it to the SDK's `Runner`, or call `run`, `run_sync` or `run_streamed` to make a run one
-    queued turn.
+    queued turn. With `record_requests`, such a turn's steps for replay are its model calls, whole;
+    without, they are the items that the session gave.
     """
 
     stream: str
@@ -56,6 +68,7 @@ class EventStoreSession(SessionABC):
         *,
         session_settings: SessionSettings | dict[str, Any] | None = None,
         prefix: str = "openai-agents/",
+        record_requests: bool = False,
     ) -> None:
         self._store = async_store(store)
         if not isinstance(prefix, str):
@@ -65,6 +78,7 @@ class EventStoreSession(SessionABC):
         self.session_settings = coerce_session_settings(
             SessionSettings() if session_settings is None else session_settings
         )
+        self._record_requests = record_requests
         self._history: History = StreamHistory(self._store, self.stream)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
@@ -96,7 +110,10 @@ class EventStoreSession(SessionABC):
 
     async def run(self, agent: Agent[Any], input: Input, **options: Any) -> RunResult:
         """`Runner.run` as one queued turn. `key`, `actor`, `wait_timeout` and `max_duration` are
-        the turn's options, and all others the runner's."""
+        the turn's options, and all others the runner's.
+
+        A retry under the same `key` does not repeat the function tools that have finished.
+        """
         async with self._turn_for_run(input, options) as session:
             return await Runner.run(agent, input, session=session, **options)
 
@@ -133,31 +150,49 @@ class EventStoreSession(SessionABC):
     ) -> AbstractAsyncContextManager[Self]:
         """A turn on the stream, for `async with`. It yields a session that works inside it.
 
-        Each `get_items` is a step to replay. Without `atomic`, each write is saved at once.
+        Without `atomic`, each write is saved at once. Runs in the block are treated as by `run`.
         """
         return self._turn(options, atomic=atomic, recorded=math.inf)
 
     @asynccontextmanager
-    async def _turn(self, options: Any, *, atomic: bool, recorded: float) -> AsyncIterator[Self]:
+    async def _turn(
+        self, options: Any, *, atomic: bool, recorded: float, resumed: RunState[Any] | None = None
+    ) -> AsyncIterator[Self]:
         if self.current_turn is not None:
             raise InvalidInput("this session already works inside a turn; pass it to the Runner")
         async with self._store.turn(self.stream, **options) as turn:
-            session = copy.copy(self)
+            recorded = 0 if self._record_requests else recorded
+            session: Self = copy.copy(self)
             session.current_turn = turn
             session._history = TurnHistory(turn, atomic=atomic, recorded=recorded)
-            yield session
+            interception = Interception(
+                turn if self._record_requests else None,
+                None if turn.key is None else ToolCalls(turn, resumed),
+            )
+            with intercepting(interception):
+                yield session
 
     @asynccontextmanager
     async def _turn_for_run(self, input: Input, options: dict[str, Any]) -> AsyncIterator[Self]:
         """Takes the turn's options out of `options`."""
         turn_options = {name: options.pop(name) for name in _TURN_OPTIONS if name in options}
+        if (limit := self._limit_of_run(options.get("run_config"))) is not None:
+            turn_options["window"] = limit
         # A RunState remembers which of its items were written, and never sends those again.
-        resumed = isinstance(input, RunState)
+        resumed = input if isinstance(input, RunState) else None
         # After its first read, the runner only compares tails.
-        async with self._turn(turn_options, atomic=not resumed, recorded=1) as session:
+        async with self._turn(
+            turn_options, atomic=not resumed, recorded=1, resumed=resumed
+        ) as session:
             if resumed:
-                await session._history.items(None)  # Records the history that the run continues.
+                await session.get_items(sys.maxsize)  # Records the history that the run continues.
             yield session
+
+    def _limit_of_run(self, config: RunConfig | None) -> int | None:
+        """How many items the runner is likely to ask for. The turn loads more if it has to."""
+        settings = getattr(config, "session_settings", None)
+        limit = resolve_session_limit(settings and settings.limit, self.session_settings)
+        return limit if isinstance(limit, int) and limit >= 0 else None
 
     # The SDK's compaction session looks for these two. Without them it clears and then adds.
 

@@ -1,0 +1,78 @@
+"""Records what the runner passes to a model, and the reply."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing, nullcontext
+from inspect import signature
+from typing import Any
+
+from agents import Model, ModelResponse
+from agents.items import TResponseStreamEvent
+from agents.models.openai_responses import Converter
+from openai.types.responses import Response
+
+from eventstore import AsyncTurn, Context
+from eventstore.adapters._json import json_form, without_credentials
+
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
+_CALL = signature(Model.get_response)  # `stream_response` has the same.
+
+
+class RecordingModel:
+    """A model that records each call in a turn. All else is the wrapped model's."""
+
+    def __init__(self, model: Model, turn: AsyncTurn) -> None:
+        self._model: Any = model
+        self._turn = turn
+        name = getattr(model, "model", None)
+        self._name = name if isinstance(name, str) else type(model).__name__
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    async def get_response(self, *arguments: Any, **keywords: Any) -> ModelResponse:
+        context = self._record(**_CALL.bind(self, *arguments, **keywords).arguments)
+        response: ModelResponse = await self._model.get_response(*arguments, **keywords)
+        self._record_reply(response, context)
+        return response
+
+    async def stream_response(
+        self, *arguments: Any, **keywords: Any
+    ) -> AsyncIterator[TResponseStreamEvent]:
+        context = self._record(**_CALL.bind(self, *arguments, **keywords).arguments)
+        events = self._model.stream_response(*arguments, **keywords)
+        async with aclosing(events) if hasattr(events, "aclose") else nullcontext():
+            async for event in events:
+                if event.type in _LAST_EVENTS:
+                    self._record_reply(event.response, context)
+                yield event
+
+    def _record(self, /, **call: Any) -> Context:
+        settings = json_form(call["model_settings"])
+        tools = Converter.convert_tools(
+            call["tools"],
+            call["handoffs"],
+            allow_opaque_tool_search_surface=True,
+            model=self._name,
+            tool_choice=call["model_settings"].tool_choice,
+        ).tools
+        request = {
+            "model": self._name,
+            "instructions": call["system_instructions"],
+            "tools": without_credentials(json_form(tools)),
+            "text": json_form(Converter.get_response_format(call["output_schema"]) or None),
+            **without_credentials(settings),
+            **{
+                k: json_form(call[k]) for k in ("previous_response_id", "conversation_id", "prompt")
+            },
+        }
+        given = {name: value for name, value in request.items() if value is not None}
+        return self._turn.record(json_form(call["input"]), **given)
+
+    def _record_reply(self, response: ModelResponse | Response, context: Context) -> None:
+        self._turn.record_reply(
+            json_form(response.output),
+            to=context,
+            model=self._name,
+            input_tokens=response.usage.input_tokens if response.usage else 0,
+            output_tokens=response.usage.output_tokens if response.usage else 0,
+        )
