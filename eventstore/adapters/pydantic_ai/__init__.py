@@ -9,5 +9,6 @@ except ModuleNotFoundError as error:
     ) from error
 
 from eventstore.adapters.pydantic_ai._conversations import EventStoreConversations
+from eventstore.adapters.pydantic_ai._turn import ConversationTurn
 
-__all__ = ["EventStoreConversations"]
+__all__ = ["ConversationTurn", "EventStoreConversations"]

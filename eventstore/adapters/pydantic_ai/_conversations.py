@@ -1,11 +1,17 @@
 """`EventStoreConversations`: Pydantic AI's storage primitives, each write one checked commit."""
 
+import copy
 import dataclasses
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from itertools import islice, takewhile
+from typing import Any, Self, TypeVar
 
+from pydantic_ai import AgentRunResult
+from pydantic_ai.agent import AbstractAgent
+from pydantic_ai.conversation import Conversation
 from pydantic_ai.conversation_store import (
     ConversationConflict,
     ConversationDetails,
@@ -13,13 +19,28 @@ from pydantic_ai.conversation_store import (
     ConversationRecord,
     ConversationStore,
 )
+from pydantic_ai.messages import UserContent
 
-from eventstore import AsyncStore, Change, Conflict, InvalidInput, Put, State, Store, Unset
+from eventstore import (
+    AsyncStore,
+    AsyncTurn,
+    Change,
+    Conflict,
+    InvalidInput,
+    Put,
+    State,
+    Store,
+    Unset,
+)
 from eventstore.adapters._stores import async_store
 from eventstore.adapters.pydantic_ai import _layout as layout
 from eventstore.adapters.pydantic_ai._layout import StoredEntry
+from eventstore.adapters.pydantic_ai._turn import ConversationTurn
+
+T = TypeVar("T")
 
 _REMEMBERED_ENTRIES = 50_000
+_TURN_OPTIONS = ("scope", "limit", "key", "actor", "wait_timeout", "max_duration")
 
 
 class EventStoreConversations(ConversationStore):
@@ -36,6 +57,7 @@ class EventStoreConversations(ConversationStore):
         # Pydantic AI asks for a history by an entry's id alone, just after reading the record
         # that names it. Remembering where ids were seen spares a search; it is only a hint.
         self._seen_in: OrderedDict[str, str] = OrderedDict()
+        self._turn: AsyncTurn | None = None  # Set on the copy that saves into a turn.
 
     def stream(self, conversation_id: str) -> str:
         """The name of the stream that holds all of a conversation's content."""
@@ -46,6 +68,67 @@ class EventStoreConversations(ConversationStore):
         return self._store.limits.check_name(
             layout.CONVERSATIONS + conversation_id, "a stream's name"
         )
+
+    async def run(
+        self,
+        agent: AbstractAgent[Any, T],
+        user_prompt: str | Sequence[UserContent] | None = None,
+        *,
+        conversation_id: str,
+        **options: Any,
+    ) -> AgentRunResult[T]:
+        """Load a conversation, run `agent` on it and save it, as one queued turn that replays.
+
+        The options that `turn` names are its own, and all others those of `agent.run`.
+        """
+        turn_options = {name: options.pop(name) for name in _TURN_OPTIONS if name in options}
+        async with self.turn(conversation_id, **turn_options) as held:
+            options["capabilities"] = [*(options.get("capabilities") or ()), held.recorder]
+            result: AgentRunResult[T] = await agent.run(
+                user_prompt, conversation=held.conversation, **options
+            )
+            await held.save(result)
+        return result
+
+    @asynccontextmanager
+    async def turn(
+        self,
+        conversation_id: str,
+        *,
+        scope: str | None = None,
+        limit: int | None = None,
+        key: str | None = None,
+        actor: str | None = None,
+        wait_timeout: float = 120,
+        max_duration: float = 900,
+    ) -> AsyncIterator[ConversationTurn]:
+        """A queued turn on a conversation, for `async with`: the way to queue a streamed run.
+
+        `scope` and `limit` are those of `load`, and the other options those of `Store.turn`.
+        """
+        stream = self.stream(conversation_id)
+        saving: Self = copy.copy(self)
+        # By use, so that a new title does not cost the run.
+        saving._turn = self._store.turn(
+            stream,
+            check="used",
+            window=limit is not None,
+            key=key,
+            actor=actor,
+            wait_timeout=wait_timeout,
+            max_duration=max_duration,
+        )
+        try:
+            async with saving._turn as turn:
+                chat = await self.load(conversation_id, limit=limit, scope=scope)
+                if chat is None:
+                    await self._at_revision(conversation_id, None)  # It may be another scope's.
+                    chat = Conversation(conversation_id=conversation_id)
+                yield ConversationTurn(turn, chat, partial(saving.save, scope=scope))
+        except Conflict as conflict:
+            if conflict.stream != stream:
+                raise
+            raise ConversationConflict(conversation_id) from conflict
 
     async def read_record(self, conversation_id: str) -> ConversationRecord | None:
         excerpt = await self._store.excerpt(self.stream(conversation_id), values=layout.VALUES)
@@ -106,9 +189,17 @@ class EventStoreConversations(ConversationStore):
             changes = [*layout.entry_adds([*inherited, *entries]), put_record]
             if stored is None:
                 changes.append(put_details)
-            writes = {stream: changes} | _scope_writes(stream, stored, record)
+            writes = _scope_writes(stream, stored, record)
             with suppress(Conflict):
-                await self._store.commit(writes, expect=versions | {stream: version})
+                if self._turn is None:
+                    expect = versions | {stream: version}
+                    await self._store.commit({stream: changes} | writes, expect=expect)
+                else:
+                    # A scope's list may name too much, so it can go ahead of the turn's commit.
+                    # That spares the turn from reading it.
+                    if writes:
+                        await self._store.commit(writes)
+                    self._turn.write(stream, *changes)
                 return self._remember(stream, (entry.id for entry in entries))
 
     async def write_details(

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from pydantic_ai.conversation_store import ConversationEntry, ConversationRecord
-from pydantic_ai.messages import ModelMessagesTypeAdapter
+from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter
 
 from eventstore import Add, Change, Clear, Fragment, InvalidInput, Put, State, Unset
 
@@ -73,8 +73,12 @@ def record_puts(record: ConversationRecord) -> tuple[Put, Put]:
     return Put(RECORD, {"updated_at": updated_at, **fields}), Put(DETAILS, details)
 
 
+def messages_json(messages: list[ModelMessage]) -> Any:
+    return _json_form(ModelMessagesTypeAdapter, messages, "a message")
+
+
 def stored_entries(entries: Sequence[ConversationEntry]) -> list[StoredEntry]:
-    messages = _json_form(ModelMessagesTypeAdapter, [e.message for e in entries], "a message")
+    messages = messages_json([entry.message for entry in entries])
     return [StoredEntry(e.id, e.parent_id, m) for e, m in zip(entries, messages, strict=True)]
 
 
