@@ -1,12 +1,17 @@
 import asyncio
 import contextlib
+import os
+import signal
 import socket
 
 import httpx
+import pytest
 import uvicorn
 
-from examples.support_agent import create_app, scripted_model
+from eventstore import AsyncStore, AsyncTurn
+from examples.support_agent import answer, create_app, scripted_model
 from tests.assembly.histories import assert_accepted
+from tests.support.processes import Child
 
 
 @contextlib.asynccontextmanager
@@ -97,3 +102,55 @@ async def test_a_client_disconnects_mid_stream_and_retries(astore):
     assert (await state(astore, "stock")).counters == {"trail": 1}
     ends = [(turn.outcome, turn.error) for turn in await astore.turns("chat/1")]
     assert ends == [("failed", "CancelledError"), ("committed", None)]
+
+
+async def order(options):
+    async with AsyncStore(**options, lease_ttl=0.5) as store:
+        await answer(store, scripted_model, "chat/1", "Reserve 2 trail", "k", (said := []).append)
+    return "".join(said)
+
+
+def die_after(owner, method, options):
+    async def last_step(*arguments, **keywords):
+        await step(*arguments, **keywords)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    step = getattr(owner, method)
+    setattr(owner, method, last_step)
+    asyncio.run(order(options))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [(AsyncTurn, "save"), (AsyncStore, "adjust"), (AsyncTurn, "once")],
+    ids=["before the tool", "in the tool", "after the tool"],
+)
+def test_a_retry_finishes_the_tool_that_a_kill_interrupted(store, options, step):
+    store.adjust("stock", "trail", 9)
+    with Child(die_after, *step, options) as child:
+        child.process.join()
+    assert child.process.exitcode == -signal.SIGKILL
+
+    assert asyncio.run(order(options)) == "Reserved 2 of trail. Anything else?"
+    snapshot = store.snapshot("chat/1", "stock")
+    roles = [message["role"] for message in snapshot["chat/1"].messages()]
+    assert roles == ["user", "assistant", "tool", "assistant"]
+    assert snapshot["stock"].counters == {"trail": 7}
+
+
+async def test_a_stopped_request_ends_and_the_next_does_not_take_up_its_tool(astore, monkeypatch):
+    async def stall(*_):
+        monkeypatch.undo()
+        in_the_tool.set()
+        await asyncio.Event().wait()
+
+    in_the_tool = asyncio.Event()
+    monkeypatch.setattr("examples.support_agent.reserve", stall)
+    async with serving(astore) as client:
+        assert (await client.post("/1/stop")).json() == {"stopped": False}
+        async with client.stream("POST", "/1", json={"text": "Reserve 2 trail"}) as response:
+            await in_the_tool.wait()
+            assert (await client.post("/1/stop")).json() == {"stopped": True}
+            assert await response.aread() == b"[stopped]"
+        await client.post("/1", json={"text": "Reserve 1 trail"})
+    assert (await state(astore, "stock")).counters == {"trail": 2}
