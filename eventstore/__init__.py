@@ -5,7 +5,7 @@ from eventstore._async_store import AsyncStore
 from eventstore._audit.blame import Revision
 from eventstore._audit.diffs import Diff, Difference
 from eventstore._audit.problems import Problem, Verification
-from eventstore._audit.stats import Stats
+from eventstore._audit.stats import Stats, UsageTotal
 from eventstore._base_store import TurnArguments
 from eventstore._log.migration import migrate
 from eventstore._log.search import Hit
@@ -128,6 +128,7 @@ __all__ = [
     "UnfinishedWork",
     "Unset",
     "Usage",
+    "UsageTotal",
     "Verification",
     "WaitTimeout",
     "migrate",

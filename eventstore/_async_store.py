@@ -1,7 +1,15 @@
 """`AsyncStore`: the awaiting shell. `Store` documents each method in full."""
 
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterable, Mapping
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Generator,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, Unpack, overload
 
@@ -10,7 +18,7 @@ from eventstore._audit import diffs, replay, verifying
 from eventstore._audit.blame import Blame, Revision
 from eventstore._audit.diffs import Diff
 from eventstore._audit.problems import Verification
-from eventstore._audit.stats import Stats
+from eventstore._audit.stats import Grouping, Stats, UsageTotal, usage
 from eventstore._audit.stats import stats as count_streams
 from eventstore._base_store import BaseStore, TurnArguments
 from eventstore._log import (
@@ -198,7 +206,7 @@ class AsyncStore(BaseStore):
         *,
         order: Literal["name", "recent"] = "name",
         limit: int | None = None,
-        after: StreamInfo | None = None,
+        after: StreamInfo | str | None = None,
         values: Iterable[str] = (),
         names: Iterable[str] | None = None,
         fragment: str | None = None,
@@ -396,6 +404,12 @@ class AsyncStore(BaseStore):
     async def stats(self, prefix: str | Prefix | None = None) -> Stats:
         """Count the streams under `prefix`: their events, bytes, turns and conflicts."""
         return await arun(count_streams(self._scope, prefix))
+
+    async def usage(
+        self, by: Grouping | Sequence[Grouping] = "model", *, prefix: str | Prefix | None = None
+    ) -> list[UsageTotal]:
+        """Sum the turns' token usage by "stream", "actor", "model" or several, most first."""
+        return await arun(usage(self._scope, by, prefix))
 
 
 class _Opening(Generic[S]):

@@ -1,7 +1,7 @@
 """`Store`: the blocking shell. Each method runs the operation that `AsyncStore` awaits."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal, Self, TypeVar, Unpack
 
@@ -11,7 +11,7 @@ from eventstore._audit import diffs, replay, verifying
 from eventstore._audit.blame import Blame, Revision
 from eventstore._audit.diffs import Diff
 from eventstore._audit.problems import Verification
-from eventstore._audit.stats import Stats
+from eventstore._audit.stats import Grouping, Stats, UsageTotal, usage
 from eventstore._audit.stats import stats as count_streams
 from eventstore._base_store import BaseStore, TurnArguments
 from eventstore._log import (
@@ -211,7 +211,7 @@ class Store(BaseStore):
         *,
         order: Literal["name", "recent"] = "name",
         limit: int | None = None,
-        after: StreamInfo | None = None,
+        after: StreamInfo | str | None = None,
         values: Iterable[str] = (),
         names: Iterable[str] | None = None,
         fragment: str | None = None,
@@ -423,3 +423,9 @@ class Store(BaseStore):
     def stats(self, prefix: str | Prefix | None = None) -> Stats:
         """Count the streams under `prefix`: their events, bytes, turns and conflicts."""
         return run(count_streams(self._scope, prefix))
+
+    def usage(
+        self, by: Grouping | Sequence[Grouping] = "model", *, prefix: str | Prefix | None = None
+    ) -> list[UsageTotal]:
+        """Sum the turns' token usage by "stream", "actor", "model" or several, most first."""
+        return run(usage(self._scope, by, prefix))

@@ -25,6 +25,9 @@ class Hold:
     names: Collection[str]
     locked: bool
 
+    def take(self) -> None:
+        _holds.set((*[other for other in _holds.get() if other.names], self))
+
     def release(self) -> None:
         self.names, self.owner = (), None
 
@@ -49,10 +52,8 @@ class SelfWaitGuard:
     def refuse_held(self, tenant: str, streams: Collection[str], *, locks_only: bool) -> None:
         refuse_held(self.enclosing(tenant), streams, locks_only=locks_only)
 
-    def take(self, tenant: str, names: Collection[str], *, locked: bool) -> Hold:
-        hold = Hold(self, self._owner(), tenant, names, locked)
-        _holds.set((*[other for other in _holds.get() if other.names], hold))
-        return hold
+    def new_hold(self, tenant: str, names: Collection[str], *, locked: bool) -> Hold:
+        return Hold(self, self._owner(), tenant, names, locked)
 
 
 def _thread() -> object:

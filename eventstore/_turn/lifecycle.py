@@ -152,7 +152,8 @@ class Lifecycle:
         self._enclosing = scope.enclosing()
         if self._enclosing:
             names = read_set.names if mode == "lock" else [self.stream, *wanted]
-            refuse_held(self._enclosing, names, locks_only=False)
+            # A turn that neither queues nor checks cannot wait for a lease, or lose to its holder.
+            refuse_held(self._enclosing, names, locks_only=not (wanted or self.options.load))
         try:
             self.phase = Phase.OPENING
             self._span = telemetry.turn_started(self.stream, self.id, mode)
@@ -187,7 +188,8 @@ class Lifecycle:
             self._pending = PendingChanges(read_set.base(self.stream), read_set, scope.limits)
             held = {*read_set.names, *read_set.prefixes} if mode == "lock" else wanted
             if held:
-                self._hold = scope.holds.take(scope.tenant, held, locked=mode == "lock")
+                self._hold = scope.holds.new_hold(scope.tenant, held, locked=mode == "lock")
+                self._hold.take()
             self._recorder = Recorder(self._identity, self.assembly)
             self.phase = Phase.OPEN
             self.require_open()  # It may have been interrupted while it read.

@@ -131,8 +131,8 @@ def test_any_mix_of_uses_and_changes_follows_the_table(options):
 
     @settings(max_examples=100)
     @given(some(READS), some(WRITES), changes, st.booleans())
-    def check(*case):
-        lost, expected = conflicts(store, *case)
+    def check(reads, writes, changes, own):
+        lost, expected = conflicts(store, reads, writes, changes, own)
         assert lost == expected
 
     with Store(**options) as store:

@@ -74,16 +74,18 @@ def test_a_dead_waiter_loses_its_place_and_a_live_one_keeps_it(store, options, w
     assert messages(store, "s") == ["first", "second"]
 
 
-def test_readers_retry_side_by_side_and_hold_off_a_writing_run(store):
+def test_readers_retry_side_by_side_and_hold_off_a_writing_run(store, options):
     count = 16
 
     def change_config():
         store.append("config", Put("a", 1))
 
+    def write(turn):
+        turn.write("config", Put("a", 2))
+
     def try_to_write():
-        with pytest.raises(WaitTimeout):
-            write = lambda turn: turn.write("config", Put("a", 2))  # noqa: E731
-            store.run("admin", write, reads=["config"], wait_timeout=0)
+        with Store(**options) as other, pytest.raises(WaitTimeout):
+            other.run("admin", write, reads=["config"], wait_timeout=0)
 
     first = threading.Barrier(count, action=change_config, timeout=PATIENCE)
     second = threading.Barrier(count, action=try_to_write, timeout=20)

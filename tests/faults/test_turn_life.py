@@ -68,7 +68,8 @@ def interrupt_at(number, work):
 
     def profile(frame, event, _):
         ours = frame.f_code.co_filename.startswith(watched)
-        if ours and event in ("call", "c_return") and next(events) == number:
+        entered = event == "call" and frame.f_lineno == frame.f_code.co_firstlineno
+        if ours and (entered or event == "c_return") and next(events) == number:
             raise KeyboardInterrupt
 
     sys.setprofile(profile)
