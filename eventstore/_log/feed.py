@@ -1,18 +1,20 @@
 """The tenant's events in one stable order. `migrations/sql/0002` explains the numbering."""
 
+import math
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from eventstore._log.listing import PAGE_BYTES, PAGE_ROWS, check_prefix, event_of
 from eventstore._log.scope import Scope
 from eventstore._log.timeouts import lock_wait_ms
 from eventstore._model.errors import InvalidInput, NotFound
 from eventstore._model.names import Prefix, check_version
-from eventstore._model.records import Event
+from eventstore._model.records import FeedEvent
 from eventstore._postgres import queries
 from eventstore._postgres.refusals import LockTimeout
-from eventstore._runtime.effects import Op, Pages, Sleep
+from eventstore._runtime.effects import Op, Pages
 
 if TYPE_CHECKING:
     from eventstore._postgres.queries.feed import Commit, Numbered
@@ -38,20 +40,25 @@ class Page(NamedTuple):
     end: int
 
 
-def number(scope: Scope) -> "Op[Numbered]":
+def number(scope: Scope, wait_ms: int | None = None) -> "Op[Numbered]":
     """Give positions to some of the commits that have none."""
     yield from queries.load()
-    statement = queries.feed.number(scope.tenant, _COMMITS_NUMBERED_AT_ONCE, lock_wait_ms(scope))
+    wait_ms = wait_ms or lock_wait_ms(scope)
+    statement = queries.feed.number(scope.tenant, _COMMITS_NUMBERED_AT_ONCE, wait_ms)
     numbered: list[Numbered] = yield from scope.db.execute(statement)
     return numbered[0]
 
 
-def feed_end(scope: Scope) -> Op[int]:
+def feed_end(scope: Scope, wait_ms: int | None = None) -> Op[int]:
     """The position after which only events that commit from now on will come."""
     scope.refuse_in_callers_transaction("follow")
-    while (numbered := (yield from number(scope))).more:
+    while (numbered := (yield from number(scope, wait_ms))).more:
         pass
     return numbered.end
+
+
+def feed_event(row: Any) -> FeedEvent:
+    return cast(FeedEvent, event_of(row, row.position))
 
 
 def check_wait(wait: object) -> bool:
@@ -60,7 +67,7 @@ def check_wait(wait: object) -> bool:
     return wait
 
 
-class Feed(Pages[Event]):
+class Feed(Pages[FeedEvent]):
     """The events after a position, as `follow` gives them."""
 
     def __init__(self, scope: Scope, after: int, prefix: str | Prefix | None, wait: bool) -> None:
@@ -72,7 +79,7 @@ class Feed(Pages[Event]):
         self._end = 0  # All up to here is numbered.
         self._more = True
 
-    def next_page(self) -> Op[Iterable[Event] | None]:
+    def next_page(self) -> Op[Iterable[FeedEvent] | None]:
         while self._after >= self._end:
             if not self._more:
                 if self._after > self._end:  # To wait for it would skip all events up to it.
@@ -81,7 +88,7 @@ class Feed(Pages[Event]):
                     )
                 if not self._wait:
                     return None
-                yield Sleep(0.05)
+                yield from self._scope.poller.feed_moved(self._after, math.inf)
             try:
                 self._end, self._more = yield from number(self._scope)
             except LockTimeout:  # An import or an erasure has the feed.
@@ -90,7 +97,7 @@ class Feed(Pages[Event]):
         rows, self._after = yield from read_page(
             self._scope, self._after, self._end, queries.feed.EVENTS, self._prefix
         )
-        return (event_of(row, row.position) for row in rows)
+        return map(feed_event, rows)
 
 
 def read_page(
@@ -102,42 +109,38 @@ def read_page(
     size: int | None = None,
 ) -> Op[Page]:
     """Up to `size` of the events after a position, and none past `end`, which is numbered."""
+    size = size or PAGE_ROWS
+    limit = PAGE_ROWS if prefix else min(size, PAGE_ROWS, end - after)
     commits = yield from scope.db.execute(
-        queries.feed.COMMITS(tenant=scope.tenant, after=after, end=end, limit=PAGE_ROWS)
+        queries.feed.COMMITS(tenant=scope.tenant, after=after, limit=limit)
     )
-    page = yield from read_commits(scope, commits, after, query, prefix, size)
-    read_all = len(commits) < PAGE_ROWS and (not commits or page.end == commits[-1].position)
-    return page._replace(end=end) if read_all else page
+    if len(commits) == limit:
+        end = min(end, commits[-1].position)
+    return (yield from read_commits(scope, commits, range(after + 1, end + 1), query, prefix, size))
 
 
 def read_commits(
     scope: Scope,
     commits: "list[Commit]",
-    after: int,
+    positions: range,
     query: "Query[Any]",
-    prefix: str = "",
-    size: int | None = None,
+    prefix: str,
+    size: int,
 ) -> Op[Page]:
     """The first page of these commits' events. It parts a commit only if that is too large."""
     spans: list[Span] = []
-    room, reached = size or PAGE_ROWS, after
     for commit in commits:
-        wanted = list(_spans(commit, after, prefix))
-        if spans and sum(span.last - span.first + 1 for span in wanted) > room:
+        wanted = list(_spans(commit, positions, prefix))
+        count = sum(span.last - span.first + 1 for span in wanted)
+        if count > size:  # The page ends before this commit, or within it if it is the first.
+            positions = range(positions.start, _nth_position(wanted, 0 if spans else size))
+            spans += _spans(commit, positions, prefix)
             break
-        reached = max(reached, commit.position)
-        for span in wanted:
-            last = min(span.last, span.first + room - 1)
-            spans.append(span._replace(last=last))
-            room -= last - span.first + 1
-            if not room and (last < span.last or span is not wanted[-1]):
-                reached = last + span.shift
-                break
-        if not room:
-            break
+        spans += wanted
+        size -= count
     rows = yield from read_spans(scope, spans, query, PAGE_BYTES)
     taken = sum(len(row.body or b"") + len(row.metadata or b"") for row in rows)
-    return Page(rows, rows[-1].position if taken >= PAGE_BYTES else reached)
+    return Page(rows, rows[-1].position if taken >= PAGE_BYTES else positions.stop - 1)
 
 
 def read_spans(scope: Scope, spans: list[Span], query: "Query[Any]", bytes_: int) -> Op[list[Any]]:
@@ -147,10 +150,15 @@ def read_spans(scope: Scope, spans: list[Span], query: "Query[Any]", bytes_: int
     return (yield from scope.db.execute(query(tenant=scope.tenant, bytes=bytes_, **arrays)))
 
 
-def _spans(commit: "Commit", after: int, prefix: str) -> Iterator[Span]:
+def _spans(commit: "Commit", positions: range, prefix: str) -> Iterator[Span]:
     position = commit.position - sum(commit.sizes)
     for stream, version, size in zip(commit.streams, commit.versions, commit.sizes, strict=True):
-        position += size
-        if size and position > after and stream.startswith(prefix):
-            first = version + 1 - min(size, position - after)
-            yield Span(stream, first, version, position - version, commit.recorded_at)
+        first, position = max(position + 1, positions.start), position + size
+        last, shift = min(position, positions.stop - 1), position - version
+        if first <= last and stream.startswith(prefix):
+            yield Span(stream, first - shift, last - shift, shift, commit.recorded_at)
+
+
+def _nth_position(spans: list[Span], n: int) -> int:
+    positions = (range(span.first + span.shift, span.last + span.shift + 1) for span in spans)
+    return next(islice(chain.from_iterable(positions), n, None))

@@ -15,11 +15,13 @@ from eventstore._log.search.words import words_of
 from eventstore._model import codec
 from eventstore._model.errors import Unavailable
 from eventstore._postgres import queries
+from eventstore._postgres.refusals import LockTimeout
 from eventstore._runtime.effects import Call, Op, Sleep
 
 _WORDS_IN_A_PART = 3_000  # At 256 bytes each, they fit a tsvector.
 _LONGEST_BACKLOG = 20_000  # Events.
 _PAUSE_SECONDS = 0.1
+_FEED_WAIT_MS = 200
 
 
 class IndexChange(TypedDict, total=False):
@@ -56,7 +58,7 @@ def catch_up(scope: Scope, within: Within) -> Op[Backlog]:
     It cannot be written by a read-only role, on a standby, or while an erasure is under way. In
     the caller's transaction it is left alone, since the locks would last until that ends.
     """
-    give_up = None
+    give_up: dict[int, float] = {}  # By position, since only an index that stands still is stuck.
     while True:
         (progress,) = yield from scope.db.execute(queries.search.PROGRESS(tenant=scope.tenant))
         may_write = progress.may_write and not scope.db.in_callers_transaction
@@ -64,9 +66,13 @@ def catch_up(scope: Scope, within: Within) -> Op[Backlog]:
             return Backlog([], may_write)
         if (events := (yield from _read_backlog(scope, within))) is not None:
             return Backlog(events, may_write)
-        give_up = give_up or time.monotonic() + scope.db.timeout
-        if not may_write or time.monotonic() > give_up:
-            cause = "an erasure holds it" if may_write else "this store cannot write to it"
+        now = time.monotonic()
+        if not may_write or now > give_up.setdefault(progress.position, now + scope.db.timeout):
+            cause = (
+                "an erasure or an import holds it up"
+                if may_write
+                else "this store cannot write to it"
+            )
             raise Unavailable(
                 f"the search index is more than {_LONGEST_BACKLOG:,} events behind, and {cause}; "
                 "call update_search_index() on a store that can"
@@ -75,8 +81,11 @@ def catch_up(scope: Scope, within: Within) -> Op[Backlog]:
 
 
 def _index(scope: Scope, position: int) -> Op[bool]:
-    """Returns False if an erasure is in the way."""
-    end = yield from feed.feed_end(scope)
+    """Returns False if an erasure or an import is in the way."""
+    try:
+        end = yield from feed.feed_end(scope, _FEED_WAIT_MS)
+    except LockTimeout:
+        return False
     while position < end:
         page = yield from feed.read_page(scope, position, end, queries.feed.FRAGMENT_EVENTS)
         changes = yield Call(lambda rows: as_json(changes_of(rows)), page.rows)
@@ -102,9 +111,8 @@ def _read_backlog(scope: Scope, within: Within) -> Op[list[Any] | None]:
     if end > _LONGEST_BACKLOG:
         return None
     while position < end:
-        page = yield from feed.read_commits(
-            scope, commits, position, queries.feed.FRAGMENT_EVENTS, within.prefix
-        )
+        positions, query = range(position + 1, end + 1), queries.feed.FRAGMENT_EVENTS
+        page = yield from feed.read_commits(scope, commits, positions, query, within.prefix, end)
         events += (event for event in page.rows if within.section in (None, event.section))
         position = page.end
     return events

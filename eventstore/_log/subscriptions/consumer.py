@@ -4,17 +4,16 @@ The lease only keeps replicas from working twice. What makes a batch count once 
 of the position names the holder and the position that it starts from.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from eventstore._log import feed
-from eventstore._log.listing import event_of
 from eventstore._log.scope import Scope
-from eventstore._log.subscriptions.leases import WATCH_SECONDS, SubscriberLeases
+from eventstore._log.subscriptions.leases import SubscriberLease
 from eventstore._log.subscriptions.upkeep import callers_transaction
 from eventstore._model.errors import Conflict, InvalidInput
-from eventstore._model.names import new_id
-from eventstore._model.records import Event
+from eventstore._model.records import FeedEvent
 from eventstore._postgres import queries
 from eventstore._postgres.refusals import LockTimeout
 from eventstore._runtime.effects import Op, Sleep
@@ -36,7 +35,7 @@ class Terms(NamedTuple):
 class Delivery:
     """A batch that was handed out: the events after `start`, up to `end`."""
 
-    events: list[Event]
+    events: list[FeedEvent]
     start: int
     end: int
     attempt: int
@@ -47,8 +46,7 @@ class Consumer:
     def __init__(self, scope: Scope, terms: Terms) -> None:
         self._scope = scope
         self._terms = terms
-        self._token = new_id()
-        self._leases = SubscriberLeases.of(scope)
+        self._lease = SubscriberLease(scope.poller, terms.name)
         self._position: int | None = None  # None unless it has the lease, for all it knows.
         self._failed_end: int | None = None  # Where the batch ends that a predecessor left undone.
         self._feed_end = 0
@@ -98,10 +96,11 @@ class Consumer:
     def stop(self) -> None:
         """Make a `next_batch` that is waiting return None."""
         self._stopped = True
+        self._lease.wake()
 
     def leave(self) -> Op[None]:
         """Let a successor start at once. A batch that is out stays undone."""
-        return self._leases.release(self._token)
+        return self._lease.release()
 
     def _take_lease(self, last: Delivery | None) -> Op[bool]:
         scope, terms = self._scope, self._terms
@@ -109,11 +108,11 @@ class Consumer:
         while not self._stopped:
             (claim,) = yield from scope.db.execute(
                 queries.subscriptions.claim(
-                    scope.tenant, terms.name, terms.prefix, self._token, scope.lease_ttl
+                    scope.tenant, terms.name, terms.prefix, self._lease.token, scope.lease_ttl
                 )
             )
             if claim.claimed:
-                self._leases.hold(terms.name, self._token)
+                self._lease.watch(held=True)
                 self._position, self._failed_end = claim.position, claim.batch_end
                 return True
             if claim.prefix not in (None, terms.prefix):
@@ -121,29 +120,24 @@ class Consumer:
                     f"subscription {terms.name!r} has the prefix {claim.prefix!r}, not "
                     f"{terms.prefix!r}; reset() it to start again with the new one"
                 )
-            ours = claim.holder == self._token
+            ours = claim.holder == self._lease.token
             if (ours or not terms.wait) and (pause := next(pauses, None)):
                 yield Sleep(pause)
             elif ours and last is not None and _in_transaction(last.acked_in):
                 raise InvalidInput("end the transaction of batch.ack() before the next batch")
             elif terms.wait:
-                yield from self._stand_by()
+                self._lease.watch(held=False)
+                yield from self._lease.wakeup.wait(math.inf)
             else:
                 break
         return False
 
-    def _stand_by(self) -> Op[None]:
-        while not self._stopped:
-            yield Sleep(WATCH_SECONDS)
-            if (yield from self._leases.holder(self._terms.name)) in (None, self._token):
-                return
-
     def _idle(self, position: int) -> Op[None]:
         """Wait for new events, or for the loss of the lease, as by a reset."""
-        while not (yield from self._scope.poller.feed_moved(position, 2 * WATCH_SECONDS)):
-            if self._stopped or (yield from self._leases.holder(self._terms.name)) != self._token:
-                self._position = None
-                break
+        lease = self._lease
+        yield from self._scope.poller.feed_moved(position, math.inf, wakeup=lease.wakeup)
+        if lease.changed:
+            self._position = None
         self._feed_grew = True
 
     def _number_feed(self) -> Op[None]:
@@ -168,8 +162,7 @@ class Consumer:
         if not counted:
             self._position = None
             return None
-        events = [event_of(row, row.position) for row in rows]
-        return Delivery(events, start, end, counted[0].attempts)
+        return Delivery(list(map(feed.feed_event, rows)), start, end, counted[0].attempts)
 
     def _advance(self, start: int, end: int) -> Op[None]:
         statement = queries.subscriptions.ADVANCE(**self._fence(start, end))
@@ -178,7 +171,7 @@ class Consumer:
 
     def _fence(self, start: int, end: int) -> dict[str, object]:
         names = {"of": self._scope.tenant, "called": self._terms.name}
-        return {**names, "token": self._token, "start": start, "end": end}
+        return {**names, "token": self._lease.token, "start": start, "end": end}
 
 
 def _in_transaction(connection: Any) -> bool:

@@ -1,68 +1,80 @@
 """The leases of a store's subscribers, renewed and watched with one statement for all."""
 
-import threading
 import time
 from contextlib import suppress
 
-from eventstore._log.scope import Scope
+from eventstore._log.poller import Poll, Poller
 from eventstore._model.errors import EventStoreError
+from eventstore._model.names import new_id
 from eventstore._postgres import queries
-from eventstore._runtime import after_fork
 from eventstore._runtime.effects import Op
+from eventstore._runtime.scheduler import Wakeup
 
-WATCH_SECONDS = 0.5
+_WATCH_SECONDS = 0.5
 
 
-class SubscriberLeases:
-    """Shared by all of a store's consumers in one tenant."""
+class SubscriberLease:
+    """A consumer's lease on a subscription, which it holds or stands by for.
 
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
-        self.after_fork()
-        after_fork.watch(self)
+    `wakeup` is set, with `changed`, when it seems to have lost the lease, or could take it.
+    """
 
-    @classmethod
-    def of(cls, scope: Scope) -> "SubscriberLeases":
-        leases: SubscriberLeases = scope.subscribers.setdefault(scope.tenant, cls(scope))
-        return leases
+    def __init__(self, poller: Poller, name: str) -> None:
+        self._poller = poller
+        self._key = _Subscribers, poller.tenant
+        self.name = name
+        self.token = new_id()
+        self.held = self.changed = False
+        self.wakeup = Wakeup(poller.is_async)
 
-    def after_fork(self) -> None:
-        self._lock = threading.Lock()
-        self._held: dict[str, str] = {}  # Subscriptions' names, by holder.
-        self._holders: dict[str, str] = {}
-        self._watched_at = float("-inf")
+    def watch(self, *, held: bool) -> None:
+        """Have it renewed if it is `held`, and watched either way."""
+        self.held, self.changed = held, False
+        poller = self._poller
+        poller.scheduler.join(self._key, lambda: _Subscribers(poller), self, _interval(poller))
 
-    def hold(self, name: str, holder: str) -> None:
-        """Keep a lease that was just claimed from expiring."""
-        with self._lock:
-            if not self._held:
-                self._scope.ticker.start(self._renew)
-            self._held[holder] = name
-            self._holders[name] = holder
+    def wake(self) -> None:
+        self.changed = True
+        self.wakeup.set()
 
-    def release(self, holder: str) -> Op[None]:
-        scope = self._scope
-        with self._lock:
-            if (name := self._held.pop(holder, None)) is None:
-                return
-            renewal_ended = None if self._held else scope.ticker.stop(self._renew)
-        if renewal_ended is not None:
-            yield renewal_ended
-        with suppress(EventStoreError):  # Then it expires.
-            release = queries.subscriptions.renew(scope.tenant, {holder: name}, None)
-            yield from scope.db.execute(release, timeout=scope.lease_ttl / 3)
+    def release(self) -> Op[None]:
+        poller = self._poller
+        if job := poller.scheduler.find(self._key):
+            job.members.pop(self, None)
+        if self.held:
+            self.held = False
+            with suppress(EventStoreError):  # Then it expires.
+                release = queries.subscriptions.renew(poller.tenant, {self.token: self.name}, None)
+                yield from poller.db.execute(release, timeout=poller.lease_ttl / 3)
 
-    def holder(self, name: str) -> Op[str | None]:
-        """Who had the lease a moment ago. Whoever finds that outdated asks for everybody."""
-        if (now := time.monotonic()) > self._watched_at + WATCH_SECONDS:
-            self._watched_at = now
-            statement = queries.subscriptions.HOLDERS(of=self._scope.tenant)
-            self._holders = dict((yield from self._scope.db.execute(statement)))
-        return self._holders.get(name)
 
-    def _renew(self) -> Op[bool]:
-        scope = self._scope
-        renewal = queries.subscriptions.renew(scope.tenant, self._held.copy(), scope.lease_ttl)
-        with suppress(EventStoreError):  # The leases may outlast the trouble; if not, they fence.
-            yield from scope.db.execute(renewal, timeout=scope.lease_ttl / 3)
-        return True
+class _Subscribers(Poll):
+    members: dict[SubscriberLease, None]
+
+    def __init__(self, poller: Poller) -> None:
+        super().__init__(poller)
+        self._renewed_at = time.monotonic()
+
+    def poll(self) -> Op[float]:
+        tenant, ttl, now = self.poller.tenant, self.poller.lease_ttl, time.monotonic()
+        interval, leases = _interval(self.poller), list(self.members)
+        held = {lease.token: lease.name for lease in leases if lease.held}
+        if held and now + interval - self._renewed_at >= ttl / 3:
+            yield from self.ask(queries.subscriptions.renew(tenant, held, ttl))
+            self._renewed_at = now
+        names = list({lease.name for lease in leases})
+        holders = dict((yield from self.ask(queries.subscriptions.HOLDERS(of=tenant, names=names))))
+        for lease in leases:
+            holder = holders.get(lease.name)
+            lost = lease.token in held and holder != lease.token
+            if lost or (not lease.held and holder in (None, lease.token)):
+                lease.wake()
+        return interval
+
+    def wake_members(self) -> None:
+        for lease in list(self.members):
+            lease.wake()
+
+
+def _interval(poller: Poller) -> float:
+    return min(_WATCH_SECONDS, poller.lease_ttl / 3)

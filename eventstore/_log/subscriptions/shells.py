@@ -13,7 +13,7 @@ from eventstore._log.subscriptions.consumer import Consumer, Delivery, Terms
 from eventstore._log.subscriptions.upkeep import SubscriptionInfo
 from eventstore._model.errors import InvalidInput
 from eventstore._model.names import Prefix, check_integer, check_name
-from eventstore._model.records import Event
+from eventstore._model.records import FeedEvent
 from eventstore._runtime.effects import Shielded, arun, run
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
 
-class _BaseBatch(Sequence[Event]):
+class _BaseBatch(Sequence[FeedEvent]):
     def __init__(self, consumer: Consumer, delivery: Delivery) -> None:
         self._consumer = consumer
         self._delivery = delivery
@@ -41,12 +41,12 @@ class _BaseBatch(Sequence[Event]):
         return len(self._delivery.events)
 
     @overload
-    def __getitem__(self, index: int) -> Event: ...
+    def __getitem__(self, index: int) -> FeedEvent: ...
 
     @overload
-    def __getitem__(self, index: slice) -> list[Event]: ...
+    def __getitem__(self, index: slice) -> list[FeedEvent]: ...
 
-    def __getitem__(self, index: int | slice) -> Event | list[Event]:
+    def __getitem__(self, index: int | slice) -> FeedEvent | list[FeedEvent]:
         return self._delivery.events[index]
 
     def __repr__(self) -> str:

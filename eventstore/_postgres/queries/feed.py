@@ -43,11 +43,7 @@ def number(tenant: str, limit: int, lock_wait_ms: int) -> Statement[Numbered]:
 
 COMMITS = Query(
     select(*commits.c[Commit._fields])
-    .where(
-        commits.c.tenant == bindparam("tenant"),
-        commits.c.position > bindparam("after"),
-        commits.c.position <= bindparam("end"),
-    )
+    .where(commits.c.tenant == bindparam("tenant"), commits.c.position > bindparam("after"))
     .order_by(commits.c.position)
     .limit(bindparam("limit")),
     Commit,

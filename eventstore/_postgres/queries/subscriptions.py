@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import Text, Update, bindparam, cast, delete, func, null, select, update
+from sqlalchemy import Text, Update, any_, bindparam, cast, delete, func, null, select, update
 
 from eventstore._postgres.link import Statement
 from eventstore._postgres.query import Query
@@ -80,7 +80,11 @@ RESET = Query(
     )
 )
 DELETE = Query(delete(subscriptions).where(_named).returning(_c.name))
-HOLDERS = Query(select(_c.name, cast(_c.holder, Text)).where(_c.tenant == bindparam("of"), _leased))
+HOLDERS = Query(
+    select(_c.name, cast(_c.holder, Text)).where(
+        _c.tenant == bindparam("of"), _c.name == any_(bindparam("names")), _leased
+    )
+)
 
 _IDLE_LIMIT = "idle_in_transaction_session_timeout"
 LIMIT_IDLENESS = Query(
