@@ -1,0 +1,98 @@
+"""A projection into a user's table, by replicas that are killed and paused."""
+
+import os
+import random
+import signal
+import time
+from contextlib import ExitStack, nullcontext, suppress
+
+import pytest
+from sqlalchemy import Column, Integer, MetaData, NullPool, Table, Text, delete, insert, select
+from sqlalchemy.exc import DBAPIError
+
+from eventstore import Conflict, Put, Store, Unavailable
+from tests.support import pgbouncer
+from tests.support.processes import Child
+from tests.support.stores import engine_for
+from tests.support.waiting import eventually
+
+TTL = 0.3
+
+
+def table_in(schema):
+    """It has no key, so an event that was applied twice shows."""
+    columns = Column("stream", Text), Column("n", Integer), Column("replica", Integer)
+    return Table("projection", MetaData(schema=schema), *columns)
+
+
+def replica(options, schema):
+    table, engine = table_in(schema), engine_for(options["url_or_engine"], False, **UNPREPARED)
+    with Store(**options, lease_ttl=TTL, timeout=1) as store:
+        while True:
+            with suppress(Conflict, Unavailable, DBAPIError):
+                for batch in store.subscription("projection", batch_size=2):
+                    rows = [(e.stream, e.change.value, os.getpid()) for e in batch]
+                    time.sleep(0.01)  # Room for a signal before the ack, and after it.
+                    with engine.begin() as connection:
+                        batch.ack(connection)
+                        connection.execute(insert(table).values(rows))
+                        time.sleep(0.01)
+
+
+UNPREPARED = {"connect_args": {"prepare_threshold": None}, "pool_pre_ping": True}
+
+
+@pytest.mark.parametrize("pooled", [False, True], ids=["direct", "pgbouncer"])
+def test_it_is_exact_and_can_be_rebuilt(store, options, url, new_schema, sql, pooled):
+    if pooled and not pgbouncer.PROGRAM:
+        pytest.skip("PgBouncer is not installed")
+    schema, engine = new_schema(), engine_for(url, False, poolclass=NullPool)
+    table, chance, written = table_in(schema), random.Random(pooled), []
+    sql(f"CREATE SCHEMA {schema}")
+    table.create(engine)
+    subscription = store.subscription("projection")
+
+    def write(count):
+        for _ in range(count):
+            written.append((chance.choice("abc"), len(written)))
+            store.append(written[-1][0], Put("n", written[-1][1]))
+
+    def projected():
+        with engine.connect() as connection:
+            return connection.execute(select(table).order_by(table.c.n)).all()
+
+    with ExitStack() as stack:
+        address = stack.enter_context(pgbouncer.pgbouncer(url, 6) if pooled else nullcontext(url))
+
+        def start():
+            child = stack.enter_context(
+                Child(replica, options | {"url_or_engine": address}, schema)
+            )
+            return child.process.pid
+
+        replicas = [start() for _ in range(3)]
+        for fault in chance.sample([signal.SIGKILL, signal.SIGSTOP] * 2, 4):
+            before = len(projected())
+            write(12)
+            victim = eventually(lambda: projected()[before:])[-1].replica  # noqa: B023
+            if victim not in replicas:  # Its last commit landed after its death.
+                continue
+            write(6)
+            time.sleep(chance.uniform(0, 0.02))
+            os.kill(victim, fault)
+            write(2)
+            eventually(lambda: len(projected()) >= len(written))
+            if fault == signal.SIGKILL:
+                replicas[replicas.index(victim)] = start()
+            else:
+                os.kill(victim, signal.SIGCONT)
+        write(2)
+        eventually(lambda: subscription.info().lag == 0)
+        assert [row[:2] for row in projected()] == written
+        assert len({row.replica for row in projected()}) > 1
+
+        with engine.begin() as connection:
+            subscription.reset(connection)
+            connection.execute(delete(table))
+        eventually(lambda: subscription.info().lag == 0)
+        assert [row[:2] for row in projected()] == written

@@ -1,0 +1,193 @@
+"""The index under erasure, concurrent searches, read-only connections and a large tenant."""
+
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import psycopg
+import pytest
+from psycopg.conninfo import make_conninfo
+
+from eventstore import Add, Remove, Store, Unavailable
+from eventstore._log import feed
+from eventstore._log.search import index
+from eventstore._postgres import queries
+from eventstore._runtime.effects import run
+from tests.audit.scenes import held, wait_until_blocked
+from tests.consumers.test_search import found, remember
+
+ERASURES = {
+    "erase": lambda store: store.erase("memory"),
+    "redact": lambda store: store.redact("memory", "secret"),
+    "erase_tenant": lambda store: store.erase_tenant(),
+}
+each_erasure = pytest.mark.parametrize("erase", ERASURES.values(), ids=ERASURES)
+
+
+def embed(texts):
+    return [[1.0, len(text)] for text in texts]
+
+
+def indexed(sql, store):
+    """How many rows the index has for the stream `memory`."""
+    count = "SELECT count(*) FROM eventstore.{} WHERE tenant = %s AND stream = 'memory'"
+    tables = "search_entries", "search_vectors"
+    return [sql(count.format(table), store.tenant)[0][0] for table in tables]
+
+
+def before_storing(monkeypatch, action):
+    """Runs `action` once, after a search has read the events and before it stores their words."""
+    as_json = index.as_json
+
+    def interrupted(changes):
+        monkeypatch.setattr(index, "as_json", as_json)
+        action()
+        return as_json(changes)
+
+    monkeypatch.setattr(index, "as_json", interrupted)
+
+
+@each_erasure
+def test_erasure_leaves_nothing_in_the_index(store, sql, erase):
+    remember(store, secret="xylophone")
+    assert found(store, "xylophone", embed=embed) == ["secret"]
+    assert indexed(sql, store) == [1, 1]
+    erase(store)
+    assert indexed(sql, store) == [0, 0]
+    assert found(store, "xylophone", embed=embed) == []
+    remember(store, secret="trombone")
+    assert found(store, "trombone") == ["secret"]
+
+
+@each_erasure
+def test_what_is_erased_after_the_indexer_read_it_is_not_stored(store, sql, monkeypatch, erase):
+    def erase_and_reuse_the_name():
+        erase(store)
+        store.append("memory", Add({}))
+
+    remember(store, secret="xylophone")
+    before_storing(monkeypatch, erase_and_reuse_the_name)
+    assert found(store, "xylophone") == []
+    assert indexed(sql, store) == [0, 0]
+
+
+@each_erasure
+def test_what_is_erased_while_it_is_embedded_is_not_stored(store, sql, erase):
+    def erasing(texts):
+        if texts == ["xylophone"]:
+            erase(store)
+        return embed(texts)
+
+    remember(store, secret="xylophone")
+    assert found(store, "music", embed=erasing) == []
+    assert indexed(sql, store) == [0, 0]
+
+
+def test_an_open_erasure_stops_indexing_but_not_searching(store, sql):
+    remember(store, secret="xylophone")
+    remember(store, "other", kept="xylophone")
+    with held(store) as eraser:
+        eraser.erase("memory")
+        assert sorted(found(store, "xylophone", embed=embed)) == ["kept", "secret"]
+    assert indexed(sql, store) == [0, 0]
+    assert found(store, "xylophone") == ["kept"]
+
+
+def test_an_erasure_waits_for_the_indexer_and_deletes_its_work(store, sql):
+    remember(store, secret="xylophone")
+    scope = store._scope
+    end = run(feed.feed_end(scope))
+    page = run(feed.read_page(scope, 0, end, queries.feed.FRAGMENT_EVENTS))
+    changes = index.as_json(index.changes_of(page.rows))
+    with ThreadPoolExecutor(1) as pool:
+        with held(store) as indexer:
+            run(
+                indexer._scope.db.execute(queries.search.index_words(store.tenant, 0, end, changes))
+            )
+            erased = pool.submit(store.erase, "memory")
+            wait_until_blocked(sql, indexer, erased)
+        erased.result()
+    assert indexed(sql, store) == [0, 0]
+
+
+def test_a_slow_indexer_does_not_bring_back_what_was_removed(store, monkeypatch):
+    def overtake():
+        store.append("memory", Remove("old"))
+        assert found(store, "parcel") == []
+
+    remember(store, old="parcel")
+    before_storing(monkeypatch, overtake)
+    assert found(store, "parcel") == []
+
+
+def test_each_of_many_writers_finds_its_own_commit(store):
+    start = Barrier(4)
+
+    def work(number):
+        start.wait()
+        for step in range(10):
+            remember(store, f"agent/{number}", note=f"word{number}x{step}")
+            assert found(store, f"word{number}x{step} word{number}x{step - 1}") == ["note"]
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+
+
+@pytest.fixture(params=["role", "transaction"])
+def reader(request, options, url, schema, sql):
+    setting = "default_transaction_read_only=on"
+    role = f"reader_{options['tenant'][2:]}"
+    if request.param == "role":
+        sql(f'CREATE ROLE {role}; GRANT USAGE ON SCHEMA "{schema}" TO {role}')
+        sql(f'GRANT SELECT ON ALL TABLES IN SCHEMA "{schema}" TO {role}')
+        setting = f"role={role}"
+    with Store(**options | {"url_or_engine": make_conninfo(url, options=f"-c {setting}")}) as store:
+        yield store
+    if request.param == "role":
+        sql(f"DROP OWNED BY {role}; DROP ROLE {role}")
+
+
+def test_a_reader_finds_what_nobody_has_indexed(store, reader, monkeypatch):
+    remember(store, kept="parcel", replaced="parcel", removed="parcel")
+    store.update_search_index()
+    store.append("memory", Add("letter", id="replaced"), Remove("removed"), Add("parcel", id="new"))
+    assert sorted(found(reader, "parcel")) == ["kept", "new"]
+    assert sorted(found(reader, "x", embed=embed)) == ["kept", "new", "replaced"]
+    with pytest.raises(Unavailable, match="read-only"):
+        reader.update_search_index()
+
+    monkeypatch.setattr(index, "_LONGEST_BACKLOG", 2)
+    with pytest.raises(Unavailable, match="update_search_index"):
+        reader.search("parcel")
+    assert reader.search("parcel", prefix="elsewhere/") == []
+    store.update_search_index()
+    assert sorted(found(reader, "parcel")) == ["kept", "new"]
+
+
+def test_a_rebuild_mends_a_damaged_index(store, sql):
+    remember(store, a="parcel")
+    store.update_search_index()
+    sql("DELETE FROM eventstore.search_entries WHERE tenant = %s", store.tenant)
+    assert found(store, "parcel") == []
+    store.update_search_index(rebuild=True)
+    assert found(store, "parcel") == ["a"]
+
+
+def test_a_search_reads_only_its_matches_with_or_without_statistics(store, url, schema, sql):
+    store.append("many/1", *(Add(f"common w{n}") for n in range(1_000)))
+    store.append("few/1", Add("common rare"))
+    store.update_search_index()
+    rank = f"SELECT * FROM \"{schema}\".rank_by_words_v1(%s, %s, NULL, %s, '[]', 10)"
+    fetched = """
+        SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables
+        WHERE schemaname = %s AND relname = 'search_entries'
+    """
+    by_key = "SELECT pg_stat_get_xact_tuples_returned(%s::regclass)"
+    for _ in range(2):
+        with psycopg.connect(url) as connection:
+            for prefix, term in (("", "rare"), ("few/", "common")):
+                assert connection.execute(rank, (store.tenant, prefix, [term])).rowcount == 1
+            assert connection.execute(fetched, (schema,)).fetchone()[0] <= 2
+            assert connection.execute(by_key, (f'"{schema}".search_entries_pkey',)).fetchone() == (
+                0,
+            )
+        sql("ANALYZE eventstore.search_entries")

@@ -1,0 +1,295 @@
+import asyncio
+import itertools
+import random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+
+import pytest
+from sqlalchemy import NullPool, text
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
+
+from eventstore import (
+    AsyncStore,
+    Conflict,
+    InvalidInput,
+    NotFound,
+    Put,
+    Store,
+    SubscriptionInfo,
+)
+from eventstore._log import feed
+from eventstore._postgres.database import PooledDatabase
+from tests.audit.scenes import held
+from tests.support.either import done, each, entered
+from tests.support.stores import engine_for, for_each_kind
+from tests.support.waiting import eventually
+
+
+def puts(*numbers):
+    return [Put("n", number) for number in numbers]
+
+
+def numbers(batch):
+    return [event.change.value for event in batch]
+
+
+def drain(store, name="s", **options):
+    return [numbers(batch) for batch in store.subscription(name, wait=False, **options)]
+
+
+async def step(subscription):
+    return await anext(subscription) if hasattr(subscription, "__anext__") else next(subscription)
+
+
+@asynccontextmanager
+async def engine_of(kind, url):
+    engine = engine_for(url, kind.is_async)
+    yield engine
+    await done(engine.dispose())
+
+
+@pytest.fixture
+def engine(url):
+    return engine_for(url, False, poolclass=NullPool)
+
+
+def expire(sql, store):
+    sql("UPDATE eventstore.subscriptions SET expires_at = now() WHERE tenant = %s", store.tenant)
+
+
+@for_each_kind
+async def test_a_batch_is_done_when_the_next_is_asked_for(kind, options):
+    async with kind.open(options) as store:
+        await done(store.append("a", *puts(1, 2, 3)))
+        subscription = store.subscription("s", wait=False, batch_size=2)
+        async with entered(subscription):
+            assert numbers(await step(subscription)) == [1, 2]
+            assert numbers(await step(subscription)) == [3]
+        await done(store.append("a", *puts(4)))
+        batches = [batch async for batch in each(subscription)]
+        assert [(numbers(b), b.attempt, b.position) for b in batches] == [([3], 2, 3), ([4], 1, 4)]
+        assert [batch async for batch in each(subscription)] == []
+        assert await done(store.subscriptions()) == [SubscriptionInfo("s", "", 4, 0, 0, False)]
+        await done(subscription.reset())
+        assert [numbers(batch) async for batch in each(subscription)] == [[1, 2], [3, 4]]
+        await done(subscription.delete())
+        assert await done(store.subscriptions()) == []
+
+
+@for_each_kind
+async def test_an_ack_counts_only_if_its_transaction_commits(kind, options, url):
+    async with kind.open(options) as store, engine_of(kind, url) as engine:
+        await done(store.append("a", *puts(1, 2)))
+        seen = []
+        async for batch in each(store.subscription("s", wait=False, batch_size=1)):
+            seen += numbers(batch)
+            async with entered(engine.connect()) as connection:
+                await done(batch.ack(connection))
+                await done(connection.rollback() if len(seen) == 1 else connection.commit())
+                if len(seen) > 1:
+                    with pytest.raises(Conflict, match="done already"):
+                        await done(batch.ack(connection))
+        assert seen == [1, 1, 2]
+
+
+def test_a_consumer_that_was_succeeded_is_refused(store, sql, engine):
+    store.append("a", *puts(1, 2))
+    with store.subscription("s", batch_size=1) as old, store.subscription("s") as new:
+        stale = next(old)
+        assert drain(store) == []
+        expire(sql, store)
+        fresh = next(new)
+        assert (numbers(fresh), fresh.attempt) == ([1], 2)
+        with pytest.raises(Conflict, match="taken over"), engine.begin() as connection:
+            stale.ack(connection)
+        with Session(engine) as session, session.begin():
+            fresh.ack(session)
+    assert drain(store) == [[2]]
+
+
+def test_nobody_takes_over_during_an_ack(store, sql, engine):
+    store.append("a", *puts(1))
+    with store.subscription("s") as subscription, engine.begin() as connection:
+        batch = next(subscription)
+        expire(sql, store)
+        batch.ack(connection)
+        assert drain(store) == []
+        with pytest.raises(InvalidInput, match="end the transaction"):
+            next(subscription)
+    assert store.subscription("s").info().position == 1
+
+
+def test_the_server_ends_a_transaction_that_froze_after_its_ack(store, options, engine):
+    store.append("a", *puts(1))
+    with Store(**options, timeout=0.5) as frozen, engine.connect() as connection:
+        next(iter(frozen.subscription("s"))).ack(connection)
+        assert numbers(next(iter(store.subscription("s")))) == [1]
+        with pytest.raises(DBAPIError):
+            connection.execute(text("SELECT"))
+
+
+def test_the_lease_is_renewed_while_a_batch_takes_long(options, sql):
+    def expiry():
+        return sql(
+            "SELECT expires_at FROM eventstore.subscriptions WHERE tenant = %s", store.tenant
+        )
+
+    with Store(**options, lease_ttl=0.3) as store, store.subscription("s") as subscription:
+        store.append("a", *puts(1))
+        next(subscription)
+        first = expiry()
+        eventually(lambda: expiry() > first)
+
+
+def test_a_failing_batch_is_visible_and_can_be_skipped(store):
+    store.append("a", *puts(1, 0, 3))
+    subscription = store.subscription("s", wait=False, batch_size=1)
+
+    def consume():
+        for batch in subscription:
+            assert not (batch.attempt == 1 and subscription.skip())
+            1 / numbers(batch)[0]
+
+    for attempts in (1, 2, 3):
+        with pytest.raises(ZeroDivisionError):
+            consume()
+        assert subscription.info() == SubscriptionInfo("s", "", 1, 2, attempts, False)
+    assert subscription.skip()
+    assert not subscription.skip()
+    assert drain(store) == [[3]]
+
+
+def test_batches_keep_commits_whole_and_lag_counts_the_prefix(store):
+    store.commit({"a/1": puts(1, 2), "b": puts(0), "a/2": puts(3)})
+    store.append("a/1", *puts(4, 5))
+    store.append("a/1", *puts(6, 7, 8, 9, 10))
+    store.append("b", *puts(0))
+    with store.subscription("s", prefix="a/", batch_size=4) as subscription:
+        lags = [(numbers(next(subscription)), subscription.info().lag) for _ in range(4)]
+        assert lags == [([1, 2, 3], 10), ([4, 5], 7), ([6, 7, 8, 9], 5), ([10], 1)]
+        store.append("a/9", *puts(11, 12))
+        assert subscription.info().lag == 3
+        assert subscription.info().active
+    assert drain(store, prefix="a/") == [[10], [11, 12]]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_event_is_lost_whatever_the_sizes_and_failures(store, monkeypatch, seed):
+    chance, counter = random.Random(seed), itertools.count()
+    monkeypatch.setattr(feed, "PAGE_ROWS", chance.choice([2, 1_000]))
+    monkeypatch.setattr(feed, "PAGE_BYTES", chance.choice([3, 1_000]))
+    for _ in range(12):
+        streams = chance.sample(["a/1", "a/2", "b"], chance.randint(1, 3))
+        store.commit({s: puts(*itertools.islice(counter, chance.randint(0, 3))) for s in streams})
+    prefix, handled = ["a/", None][seed % 2], []
+    expected = [e for e in store.follow(wait=False) if e.stream.startswith(prefix or "")]
+    for _ in range(200):
+        size = chance.randint(1, 5)
+        for batch in store.subscription("s", prefix=prefix, wait=False, batch_size=size):
+            assert 0 < len(batch) <= size
+            if chance.random() < 0.4:
+                break
+            handled += batch
+        else:
+            break
+    assert handled == expected
+
+
+def test_a_slow_commit_is_not_skipped(store):
+    with held(store) as slow:
+        slow.append("a", *puts(1))
+        store.append("b", *puts(2))
+        assert drain(store) == [[2]]
+    assert drain(store) == [[1]]
+
+
+def test_a_waiting_consumer_sees_events_a_reset_and_its_close(store):
+    subscription = store.subscription("s")
+    with ThreadPoolExecutor(1) as pool, subscription:
+        first = pool.submit(next, subscription)
+        store.append("a", *puts(1))
+        assert numbers(first.result()) == [1]
+        again = pool.submit(next, subscription)
+        eventually(lambda: subscription.info().position == 1)
+        subscription.reset()
+        assert numbers(again.result()) == [1]
+        ended = pool.submit(next, subscription, None)
+        eventually(lambda: subscription.info().position == 1)
+    assert ended.result() is None
+    assert not subscription.info().active
+
+
+async def test_a_standby_takes_over_from_a_cancelled_consumer(astore):
+    seen = asyncio.Queue()
+
+    async def consume(who):
+        async for batch in astore.subscription("s"):
+            seen.put_nowait((who, numbers(batch)))
+
+    await astore.append("a", *puts(1))
+    first = asyncio.create_task(consume("first"))
+    assert await seen.get() == ("first", [1])
+    second = asyncio.create_task(consume("second"))
+    await astore.append("a", *puts(2))
+    assert await seen.get() == ("first", [2])
+    while (await astore.subscription("s").info()).lag:
+        await asyncio.sleep(0.01)
+    first.cancel()
+    await astore.append("a", *puts(3))
+    assert await seen.get() == ("second", [3])
+    second.cancel()
+    await asyncio.wait([first, second])
+
+
+async def test_idle_followers_and_subscribers_share_their_statements(options, monkeypatch):
+    statements = []
+    execute = PooledDatabase.execute
+
+    def counting(self, statement, **more):
+        statements.append(statement.sql)
+        return execute(self, statement, **more)
+
+    async with AsyncStore(**options, lease_ttl=3) as store:
+        monkeypatch.setattr(PooledDatabase, "execute", counting)
+        waiting = [anext(store.follow()) for _ in range(100)]
+        waiting += [anext(aiter(store.subscription(f"s{n // 2}"))) for n in range(200)]
+        tasks = list(map(asyncio.ensure_future, waiting))
+        while sum("number_feed" in sql for sql in statements) < 200:
+            await asyncio.sleep(0.05)
+        statements.clear()
+        while sum("renew_subscriptions" in sql for sql in statements) < 2:
+            await asyncio.sleep(0.05)
+        assert len(statements) < 100
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+
+
+def test_erasing_the_tenant_takes_its_subscriptions(store):
+    store.append("a", *puts(1))
+    assert drain(store) == [[1]]
+    assert store.for_tenant("other").subscriptions() == []
+    store.erase_tenant()
+    assert store.subscriptions() == []
+    store.append("a", *puts(2))
+    assert drain(store) == [[2]]
+
+
+def test_what_it_refuses(store, url):
+    store.append("a/1", *puts(1))
+    for bad in ({"name": ""}, {"wait": 1}, {"batch_size": 0}, {"prefix": 7}):
+        with pytest.raises(InvalidInput, match=next(iter(bad))):
+            store.subscription(**{"name": "s"} | bad)
+    with pytest.raises(NotFound, match="no subscription 's'"):
+        store.subscription("s").info()
+    with held(store) as inside, pytest.raises(InvalidInput, match="subscription"):
+        inside.subscription("s")
+    assert drain(store, prefix="b/") == []
+    with pytest.raises(InvalidInput, match="has the prefix 'b/'"):
+        drain(store, prefix="a/")
+    store.subscription("s", prefix="a/").reset()
+    batch = next(iter(store.subscription("s", prefix="a/")))
+    autocommit = engine_for(url, False, poolclass=NullPool, isolation_level="AUTOCOMMIT")
+    with autocommit.connect() as connection, pytest.raises(InvalidInput, match="transaction"):
+        batch.ack(connection)
