@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from eventstore._model.names import Prefix
 from eventstore._report.document import Scene, Score, document
-from eventstore._report.log import load
+from eventstore._report.loading import load
+from eventstore._report.log import Stretch
 from eventstore._report.page import render, write_atomically
 from eventstore._runtime.effects import run
 from eventstore._store import Store
@@ -20,7 +22,14 @@ def write_report(
     *,
     title: str | None = None,
     scenes: Sequence[Scene] = (),
+    since: datetime | None = None,
+    until: datetime | None = None,
+    last: int | None = None,
 ) -> None:
-    """Replace the file at `path`, whole or not at all. A missing stream is `NotFound`."""
-    log = run(load(store._scope, [streams] if isinstance(streams, str | Prefix) else streams))
+    """Replace the file at `path`, whole or not at all. A missing stream is `NotFound`.
+
+    `since` and `until` take only a stretch of time, and `last` only so many of its last turns.
+    """
+    streams = [streams] if isinstance(streams, str | Prefix) else streams
+    log = run(load(store._scope, streams, Stretch(since=since, until=until, last=last)))
     write_atomically(path, render(document(log, title, scenes)))

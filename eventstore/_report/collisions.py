@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from eventstore._model.changes import Adjust
 from eventstore._model.records import change_of
-from eventstore._report.log import StoredEvent
+from eventstore._report.log import StoredEvent, StoredTurn
 from eventstore._report.timeline import Step, Timeline
 
 
@@ -19,13 +19,14 @@ class Collision(NamedTuple):
     found: int | None = None
     rival: Step | None = None  # The commit that came first, if the report has it.
     rival_actor: str | None = None
+    bound: list[str | None] | None = None  # The counter's name, count, move, minimum and maximum.
 
 
 class Collisions:
     def __init__(self, timeline: Timeline) -> None:
         self._timeline = timeline
         self._adjustments = {
-            stream: [event.version for event in events if event.kind == "adjust"]
+            stream: [event for event in events if event.kind == "adjust"]
             for stream, events in timeline.log.streams.items()
         }
 
@@ -37,7 +38,7 @@ class Collisions:
                 if step.kind == "conflict":
                     found[step] = [self._conflict(step)]
                 elif step.kind == "refused":
-                    found[step] = [self._refusal(step, [turn.stream, *turn.visited])]
+                    found[step] = [self._refusal(step, turn)]
                 elif step.writes and (stale := list(self._stale_reads(step, accounted))):
                     found[step] = stale
         return found
@@ -53,18 +54,26 @@ class Collisions:
         rival = self._timeline.writer(stream, version)
         return Collision("conflict", stream, read, found, rival, facts["actor"])
 
-    def _refusal(self, step: Step, streams: list[str]) -> Collision:
-        """The record does not name the counter, so take the last one that moved in its streams."""
-        candidates = []
-        for stream in streams:
-            if versions := self._adjustments.get(stream):
-                found = self._timeline.version_before(stream, step)
-                earlier = bisect_right(versions, found)
-                if earlier and (rival := self._timeline.writer(stream, versions[earlier - 1])):
-                    read = step.facts["reads"].get(stream)
-                    collision = Collision("refused", stream, read, found, rival, rival.actor)
-                    candidates.append((rival.index, collision))
-        return max(candidates, key=lambda pair: pair[0])[1] if candidates else Collision("refused")
+    def _refusal(self, step: Step, turn: StoredTurn) -> Collision:
+        """The other side is whoever moved the counter last."""
+        if (bound := turn.parts[-1].body.get("bound")) is None:
+            # The record is erased, or an old one. Any counter of the turn's streams may be meant.
+            guesses = (self._last_move(step, name, None) for name in (turn.stream, *turn.visited))
+            latest = {guess.rival.index: guess for guess in guesses if guess.rival}
+            return latest[max(latest)] if latest else Collision("refused")
+        terms = (bound[name] for name in ("name", "count", "by", "minimum", "maximum"))
+        collision = self._last_move(step, bound["stream"], bound["name"])
+        return collision._replace(bound=[None if term is None else str(term) for term in terms])
+
+    def _last_move(self, step: Step, stream: str, counter: str | None) -> Collision:
+        read = step.facts["reads"].get(stream)
+        if (moves := self._adjustments.get(stream)) is None:
+            return Collision("refused", stream, read)
+        found = self._timeline.version_before(stream, step)
+        earlier = reversed(range(bisect_right(moves, found, key=lambda move: move.version)))
+        version = next((moves[n].version for n in earlier if counter in (None, moves[n].name)), 0)
+        rival = self._timeline.writer(stream, version)
+        return Collision("refused", stream, read, found, rival, rival.actor if rival else None)
 
     def _stale_reads(self, step: Step, accounted: dict[str, int]) -> Iterator[Collision]:
         """`accounted` has the versions that the turn's earlier saves have answered for."""

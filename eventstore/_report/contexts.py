@@ -5,11 +5,21 @@ gets each plan, and reads its ranges against the history that it folds itself. O
 that assembly mended are written out.
 """
 
+from bisect import insort
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar
 
-from eventstore._assembly import wording
-from eventstore._assembly.plan import BACKGROUND, Piece, Plan, background_of, load, message_of
+from eventstore._assembly import media, wording
+from eventstore._assembly.plan import (
+    BACKGROUND,
+    Piece,
+    Plan,
+    background_of,
+    load,
+    message_of,
+    unpack,
+)
 from eventstore._assembly.provenance import leaves
 from eventstore._assembly.record import recorded_steps, seen_by
 from eventstore._model import codec
@@ -17,7 +27,11 @@ from eventstore._model.changes import HISTORY
 from eventstore._model.errors import Erased, SchemaMismatch
 from eventstore._model.fold import Entry, Fold
 from eventstore._model.section import Item, Section
-from eventstore._report.log import Log, StoredEvent, StoredTurn
+from eventstore._report.log import UNREAD, Log, StoredEvent, StoredTurn
+
+T = TypeVar("T")
+
+_AS_THEY_ARE = ("sections", "dropped", "recorded", "request_tokens")
 
 
 class Texts:
@@ -34,16 +48,57 @@ class Texts:
 
 
 def entry_row(entry: Entry, texts: Texts) -> list[Any]:
+    """An event for the page. A text of -1 is one that lies before the stretch, and was not read."""
     _, kind, section, name, origin, body = entry
-    tokens = wording.estimate(codec.decode(body), len(body)) if body and section == HISTORY else 0
-    return [kind, section, name, origin, texts.number(body), tokens]
+    if body is UNREAD:
+        return [kind, section, name, origin, -1, 0]
+    row = [kind, section, name, origin, texts.number(body), 0]
+    if body and section == HISTORY:
+        message = codec.decode(body)
+        row[-1] = tokens = wording.estimate(message, len(body))
+        if (as_media := media.estimate(message, len(body))) != tokens:
+            row.append(as_media)  # As a recorded request counts it.
+    return row
 
 
-class _Wanted(NamedTuple):
+class Recorded(NamedTuple):
+    """A context, as its turn's record has it."""
+
+    turn: StoredTurn
+    step: int
     stored: int  # The version up to which the log has what the context saw.
     unstored: list[Entry]
     plan: Plan
-    row: dict[str, Any]  # To be filled in.
+
+
+def recorded_contexts(log: Log) -> dict[str, list[Recorded]]:
+    """The contexts of the turns on each stream."""
+    contexts: dict[str, list[Recorded]] = {name: [] for name in log.streams}
+    for turn in log.turns:
+        if turn.stream in contexts and not turn.erased:
+            plans, unstored = recorded_steps(part.body for part in turn.parts)
+            for step, plan in sorted(plans.items()):
+                if plan.get("format", 1) != wording.FORMAT:
+                    raise SchemaMismatch(f"a later version of this library recorded turn {turn.id}")
+                contexts[turn.stream].append(Recorded(turn, step, *seen_by(plan, unstored), plan))
+    return contexts
+
+
+def with_histories(
+    stream: str, events: list[StoredEvent], contexts: list[Recorded]
+) -> Iterator[tuple[Recorded, Section, object]]:
+    """Fold the history once, and stop at each context on the way.
+
+    The last of each three is the history's edition, which stays the same while it only grows.
+    """
+    fold, reached, edition = Fold(stream), 0, object()
+    for context in sorted(contexts, key=lambda context: context.stored):
+        entries = _of_history([event.entry for event in events[reached : context.stored]])
+        fold, reached = fold.after(entries), context.stored
+        edition = edition if _only_appends(entries) else object()
+        own = _of_history(context.unstored)
+        history = (fold.after(own) if own else fold).section(HISTORY)
+        yield context, history, edition if _only_appends(own) else object()
 
 
 class _Run(NamedTuple):
@@ -65,50 +120,33 @@ class Contexts:
         self._count_runs: dict[str, int] = {}
         self._made: dict[object, Any] = {}
         self.runs: list[list[Any]] = []
-        self.of_turn: dict[StoredTurn, dict[str, Any]] = {}
-        wanted: dict[str, list[_Wanted]] = {name: [] for name in log.streams}
-        for turn in log.turns:
-            if turn.stream in wanted and not turn.erased:
-                wanted[turn.stream] += self._unpack(turn)
-        for stream, contexts in wanted.items():
-            self._fill(stream, log.streams[stream], contexts)
-
-    def _unpack(self, turn: StoredTurn) -> Iterator[_Wanted]:
-        plans, unstored = recorded_steps(part.body for part in turn.parts)
-        rows: list[dict[str, Any]] = []
-        self.of_turn[turn] = {
-            "contexts": rows,
-            "unstored": [entry_row(entry, self._texts) for entry in unstored],
+        self.of_turn: dict[StoredTurn, dict[str, Any]] = {
+            turn: {"contexts": [], "unstored": []}
+            for turn in log.turns
+            if turn.stream in log.streams and not turn.erased
         }
-        for _, plan in sorted(plans.items()):
-            if plan.get("format", 1) != wording.FORMAT:
-                raise SchemaMismatch(f"a later version of this library recorded turn {turn.id}")
-            stored, seen = seen_by(plan, unstored)
-            rows.append({"version": plan["version"], "stored": stored})
-            yield _Wanted(stored, seen, plan, rows[-1])
+        for stream, contexts in recorded_contexts(log).items():
+            for context, history, edition in with_histories(stream, log.streams[stream], contexts):
+                self._add(context, history, edition)
 
-    def _fill(self, stream: str, events: list[StoredEvent], contexts: list[_Wanted]) -> None:
-        """Fold the history once, and stop at each context on the way."""
-        fold, reached, edition = Fold(stream), 0, object()
-        for stored, unstored, plan, row in sorted(contexts, key=lambda wanted: wanted.stored):
-            entries = _of_history([event.entry for event in events[reached:stored]])
-            fold, reached = fold.after(entries), stored
-            edition = edition if _only_appends(entries) else object()
-            own = _of_history(unstored)
-            history = (fold.after(own) if own else fold).section(HISTORY)
-            try:
-                row |= self._describe(plan, history, edition if _only_appends(own) else object())
-            except Erased:
-                row["erased"] = True
+    def _add(self, context: Recorded, history: Section, edition: object) -> None:
+        row: dict[str, Any] = {
+            "step": context.step,
+            "version": context.plan["version"],
+            "stored": context.stored,
+        }
+        try:
+            row |= self._describe(context.plan, history, edition)
+        except Erased:
+            row["erased"] = True
+        turn = self.of_turn[context.turn]
+        insort(turn["contexts"], row, key=itemgetter("step"))
+        new = context.unstored[len(turn["unstored"]) :]
+        turn["unstored"] += (entry_row(entry, self._texts) for entry in new)
 
     def _describe(self, plan: Plan, history: Section, edition: object) -> dict[str, Any]:
-        row: dict[str, Any] = {key: plan[key] for key in ("sections", "dropped") if key in plan}
-        row["pieces"] = [
-            self._piece_run(piece, history, edition)
-            if isinstance(piece, str)
-            else self._piece(piece, history)
-            for piece in plan["messages"]
-        ]
+        row: dict[str, Any] = {key: plan[key] for key in _AS_THEY_ARE if key in plan}
+        row["pieces"] = self._pieces(plan["messages"], history, edition)
         if (text := plan.get("instructions")) is not None:
             row["instructions"] = self._once(
                 text, lambda: self._message(wording.instructions(load(text, self._stored_texts)))
@@ -119,12 +157,23 @@ class Contexts:
             row["tokens"] = [
                 self._count_run(n) if isinstance(n, str) else n for n in plan["tokens"]
             ]
+        if request := plan.get("request"):
+            row["request"] = [[name, self._value(value)] for name, value in request.items()]
+        if reply := plan.get("reply"):
+            row["reply"] = list(map(self._value, reply))
         return row
 
-    def _once(self, key: object, make: Callable[[], Any]) -> Any:
+    def _value(self, value: str | list[Any]) -> int | None:
+        """The number of a text that a plan refers to, or that it holds as [value]."""
+        if isinstance(value, list):
+            return self._texts.number(codec.dump(value[0]))
+        return self._once(("value", value), lambda: self._value([load(value, self._stored_texts)]))
+
+    def _once(self, key: object, make: Callable[[], T]) -> T:
         if key not in self._made:
             self._made[key] = make()
-        return self._made[key]
+        made: T = self._made[key]
+        return made
 
     def _sources(self, sources: list[list[str]]) -> dict[str, Any]:
         shown = background_of({"sources": sources}, self._stored_texts, {})
@@ -142,30 +191,46 @@ class Contexts:
             ],
         }
 
-    def _message(self, message: Any) -> dict[str, Any]:
+    def _message(self, message: Any, estimate: Any = wording.estimate) -> dict[str, Any]:
         text = codec.dump(message)
-        return {"text": self._texts.number(text), "tokens": wording.estimate(message, len(text))}
+        return {"text": self._texts.number(text), "tokens": estimate(message, len(text))}
+
+    def _pieces(self, packed: list[Any], history: Section, edition: object) -> list[Any]:
+        return [
+            {"run": self._run(piece, history, edition).number}
+            if isinstance(piece, str)
+            else self._piece(piece, history)
+            for piece in packed
+        ]
 
     def _piece(self, piece: Piece, history: Section) -> Any:
         if isinstance(piece, list) or piece == BACKGROUND:
             return piece
         origins = dict.fromkeys((verb, index) for verb, index, _ in leaves([piece]))
-        row = {"origins": list(origins), "shortened": "shorten" in piece}
-        return row if "omit" in piece else row | self._message(message_of(piece, history))
+        if "omit" in piece:
+            return {"origins": list(origins)}
+        message = message_of(piece, history, self._stored_texts)
+        if "kept" in piece:
+            return {"kind": "kept"} | self._message(message)
+        if not origins:
+            return {"kind": "recorded"} | self._message(message, media.estimate)
+        return {"origins": list(origins), "shortened": "shorten" in piece} | self._message(message)
 
-    def _piece_run(self, text: str, history: Section, edition: object) -> dict[str, int]:
+    def _run(self, text: str, history: Section, edition: object) -> _Run:
         run = self._piece_runs.get(text)
-        if (
-            not run
-            or run.edition is not edition
-            or (run.last and history[run.last_index] is not run.last)
+        if run and (
+            run.last is None or (run.edition is edition and history[run.last_index] is run.last)
         ):
-            pieces = load(text, self._stored_texts)
-            index = max((index for _, index, _ in leaves(pieces)), default=-1)
-            last = history[index] if index >= 0 else None
-            run = self._piece_runs[text] = _Run(len(self.runs), edition, index, last)
-            self.runs.append([self._piece(piece, history) for piece in pieces])
-        return {"run": run.number}
+            return run
+        packed = load(text, self._stored_texts)
+        rows = self._pieces(packed, history, edition)
+        index = max(
+            (index for _, index, _ in leaves(unpack(packed, self._stored_texts))), default=-1
+        )
+        last = history[index] if index >= 0 else None
+        run = self._piece_runs[text] = _Run(len(self.runs), edition, index, last)
+        self.runs.append(rows)
+        return run
 
     def _count_run(self, text: str) -> dict[str, int]:
         if text not in self._count_runs:

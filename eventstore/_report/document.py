@@ -6,12 +6,14 @@ a browser's parser would round big integers and reorder keys.
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import groupby
 from typing import Any, NamedTuple
 
+from eventstore._model import codec
 from eventstore._model.names import assigned_id
 from eventstore._report.collisions import Collision, Collisions
 from eventstore._report.contexts import Contexts, Texts, entry_row
-from eventstore._report.log import Log, StoredTurn
+from eventstore._report.log import Log, StoredEvent, StoredTurn
 from eventstore._report.timeline import Step, Timeline
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -51,16 +53,26 @@ def document(log: Log, title: str | None, scenes: Sequence[Scene]) -> dict[str, 
             {
                 "name": name,
                 "idSuffix": assigned_id(name, 0).removeprefix("0"),
-                "events": [entry_row(event.entry, texts) for event in events],
+                "start": log.starts[name],
+                "events": _event_rows(events, texts),
                 "erased": [event.version for event in events if event.erased],
             }
             for name, events in log.streams.items()
         ],
         "steps": [_step(step, turns, collisions.get(step, []), texts) for step in timeline.steps],
-        "turns": [_turn(turn) | contexts.of_turn.get(turn, {}) for turn in log.turns],
+        "turns": [_turn(turn, texts) | contexts.of_turn.get(turn, {}) for turn in log.turns],
         "runs": contexts.runs,
         "texts": texts.all(),
     }
+
+
+def _event_rows(events: list[StoredEvent], texts: Texts) -> list[Any]:
+    """A number stands for so many more of the row before it."""
+    rows: list[Any] = []
+    for row, equal in groupby(entry_row(event.entry, texts) for event in events):
+        repeats = sum(1 for _ in equal) - 1
+        rows += (row, repeats) if repeats else (row,)
+    return rows
 
 
 def _title(names: list[str]) -> str:
@@ -77,6 +89,7 @@ def _step(
         at=(step.at - _EPOCH) // timedelta(microseconds=1),
         actor=step.actor,
         turn=step.turn and turns[step.turn],
+        ofOtherTurn=(not step.turn and any(run[0].turn_id for run in step.writes.values())) or None,
         built=step.facts.get("steps"),
         writes=[[name, run[0].version, run[-1].version] for name, run in step.writes.items()],
         metadata=texts.number(next(filter(None, metadata), None)),
@@ -87,7 +100,7 @@ def _step(
     )
 
 
-def _turn(turn: StoredTurn) -> dict[str, Any]:
+def _turn(turn: StoredTurn, texts: Texts) -> dict[str, Any]:
     facts = turn.parts[-1].facts
     return _present(
         id=turn.id,
@@ -97,6 +110,9 @@ def _turn(turn: StoredTurn) -> dict[str, Any]:
         error=facts.get("error"),
         erased=turn.erased or None,
         reads=list(facts["reads"].items()),
+        usage=facts.get("usage"),
+        calls=facts.get("calls"),
+        results=[[name, texts.number(codec.dump(result))] for name, result in turn.results],
     )
 
 

@@ -1,26 +1,29 @@
 """All that a report shows, read at one instant."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any, NamedTuple
+from datetime import UTC, datetime
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import AwareDatetime, Field
 
 from eventstore._log.listing import prefix_end
-from eventstore._log.reading import split_streams
-from eventstore._log.scope import Scope
 from eventstore._model import codec
-from eventstore._model.errors import EventStoreError, InvalidInput, NotFound
+from eventstore._model.changes import Kind
+from eventstore._model.errors import EventStoreError, NotFound
 from eventstore._model.fold import Entry
-from eventstore._model.names import Prefix
+from eventstore._model.options import Options
 from eventstore._postgres import queries
 from eventstore._postgres.database import Executor
 from eventstore._runtime.effects import Op
 
+EARLIEST, LATEST = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
+UNREAD = b'{"count":0}'  # Stands for a body in the fold, also a counter's. Compare with `is`.
+
 
 class StoredEvent(NamedTuple):
     version: int
-    kind: str
+    kind: Kind
     section: str | None
     name: str | None
     origin: int | None
@@ -57,6 +60,7 @@ class StoredTurn:
     erased: bool = False
     parts: list[TurnPart] = field(default_factory=list)
     visited: list[str] = field(default_factory=list)  # Other streams that it read or wrote.
+    results: list[tuple[str, Any]] = field(default_factory=list)  # Of its calls, with their names.
 
 
 class Log(NamedTuple):
@@ -65,59 +69,86 @@ class Log(NamedTuple):
     streams: dict[str, list[StoredEvent]]  # The event of version n is at index n - 1.
     turns: list[StoredTurn]
     texts: dict[bytes, bytes]
+    starts: dict[str, int]  # Each stream's version before its first step.
 
 
-def load(scope: Scope, streams: Iterable[str | Prefix]) -> Op[Log]:
-    names, prefixes = split_streams(scope, streams)
-    if not names and not prefixes:
-        raise InvalidInput("a report needs at least one stream")
-    scope.refuse_in_callers_transaction("a report")
-    yield from queries.load()
-    transaction, _ = yield from scope.db.begin(snapshot=True)
-    try:
-        return (yield from _read(transaction, scope.tenant, names, prefixes))
-    finally:
-        yield from transaction.rollback()
+class Stretch(Options):
+    """The part of the log that a report is about."""
+
+    since: AwareDatetime | None
+    until: AwareDatetime | None
+    last: Annotated[int, Field(gt=0, lt=2**63)] | None
 
 
-def _read(db: Executor, tenant: str, names: list[str], prefixes: list[str]) -> Op[Log]:
-    streams: dict[str, list[StoredEvent]] = {name: [] for name in names}
+def read_log(
+    db: Executor, tenant: str, names: list[str], prefixes: list[str], stretch: Stretch
+) -> Op[Log]:
+    """Events before the stretch have `UNREAD` for a body, and the texts are still to be read."""
+    streams = yield from _members(db, tenant, names, prefixes)
+    chosen = {"tenant": tenant, "streams": streams}
+    since, until = stretch.since or EARLIEST, stretch.until or LATEST
+    turns = yield from _read_turns(
+        db, chosen, {"since": since, "until": until, "last": stretch.last}
+    )
+    if len(turns) == stretch.last:
+        since = max(since, turns[0].opened_at)
+
+    log = Log(
+        tenant,
+        names + prefixes,
+        {name: [] for name in streams},
+        turns,
+        {},
+        dict.fromkeys(streams, 0),
+    )
+    for row in (yield from db.execute(queries.report.EVENTS(**chosen, since=since, until=until))):
+        events = log.streams[row.stream]
+        events.append(stored_event(row))
+        if row.version != len(events):
+            raise EventStoreError(f"stream {row.stream!r} lacks version {len(events)}; run verify")
+        if row.recorded_at is None:
+            log.starts[row.stream] = row.version
+    if not turns and all(len(log.streams[name]) == log.starts[name] for name in streams):
+        raise NotFound("nothing happened on these streams in that stretch of time")
+    return log
+
+
+def stored_event(row: Any) -> StoredEvent:
+    body = UNREAD if row.has_body and row.body is None else row.body
+    change = row.version, row.kind, row.section, row.name, row.origin, body
+    commit = row.actor, row.recorded_at, row.commit_id, row.turn_id, row.metadata
+    return StoredEvent(*change, *commit, row.erased)
+
+
+def _members(db: Executor, tenant: str, names: list[str], prefixes: list[str]) -> Op[list[str]]:
+    known = yield from db.execute(queries.report.KNOWN(tenant=tenant, streams=names))
+    if missing := set(names) - {row.name for row in known}:
+        raise NotFound(f"there is no stream {min(missing)!r}")
+    streams = dict.fromkeys(names)
     for prefix in prefixes:
-        members = yield from db.execute(
-            queries.report.MEMBERS(tenant=tenant, start=prefix, end=prefix_end(prefix))
-        )
-        if not members:
+        members = queries.report.MEMBERS(tenant=tenant, start=prefix, end=prefix_end(prefix))
+        if not (rows := (yield from db.execute(members))):
             raise NotFound(f"there is no stream under {prefix!r}")
-        streams.update((name, []) for (name,) in members)
-
-    chosen = {"tenant": tenant, "streams": list(streams)}
-    for stream, *columns in (yield from db.execute(queries.report.EVENTS(**chosen))):
-        events = streams[stream]
-        events.append(StoredEvent(*columns))
-        if events[-1].version != len(events):
-            raise EventStoreError(f"stream {stream!r} lacks version {len(events)}; run verify")
-
-    turns = yield from _read_turns(db, chosen)
-    attempted = {name for turn in turns for name in (turn.stream, *turn.visited)}
-    for name in names:
-        if not streams[name] and name not in attempted:
-            raise NotFound(f"there is no stream {name!r}")
-    texts = yield from db.execute(queries.report.TEXTS(**chosen))
-    return Log(tenant, names + prefixes, streams, turns, dict(texts))
+        streams |= dict.fromkeys(row.name for row in rows)
+    return list(streams)
 
 
-def _read_turns(db: Executor, chosen: dict[str, Any]) -> Op[list[StoredTurn]]:
+def _read_turns(db: Executor, chosen: dict[str, Any], when: dict[str, Any]) -> Op[list[StoredTurn]]:
+    report = queries.report
     visits = defaultdict(list)
-    for visit in (yield from db.execute(queries.report.VISITS(**chosen))):
+    for visit in (yield from db.execute(report.VISITS(**chosen))):
         visits[visit.turn_id].append(visit.stream)
+    found = yield from db.execute(report.TURN_IDS(**chosen, **when, visitors=list(visits)))
+    ids = [row.turn_id for row in found]
     turns: dict[str, StoredTurn] = {}
-    for row in (yield from db.execute(queries.report.TURN_PARTS(**chosen, visitors=list(visits)))):
+    for row in (yield from db.execute(report.TURN_PARTS(**chosen, ids=ids))):
         if (turn := turns.get(row.turn_id)) is None:
-            opening = row.stream, row.actor, row.mode, row.key, row.opened_at
-            turn = turns[row.turn_id] = StoredTurn(
-                row.turn_id, *opening, visited=visits[row.turn_id]
-            )
+            opening = row.turn_id, row.stream, row.actor, row.mode, row.key, row.opened_at
+            turn = turns[row.turn_id] = StoredTurn(*opening, visited=visits[row.turn_id])
         turn.erased |= row.erased
         facts, body = codec.decode(row.facts), codec.decode(row.body or b"{}")
         turn.parts.append(TurnPart(row.outcome, row.recorded_at, facts, body))
+    if callers := [turn.id for turn in turns.values() if turn.parts[-1].facts.get("calls")]:
+        for call in (yield from db.execute(report.CALLS(**chosen, ids=callers))):
+            turns[call.turn_id].results.append((call.name, codec.decode(call.body).get("result")))
     return list(turns.values())

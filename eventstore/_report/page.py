@@ -12,7 +12,10 @@ from eventstore._model.errors import InvalidInput
 from eventstore._transfer.files import replacing
 
 # They share one scope, in this order.
-_SCRIPTS = ("text.js", "log.js", "content.js", "panels.js", "timeline.js", "main.js")
+_SCRIPTS = (
+    *("text.js", "log.js", "content.js", "panels.js", "context.js"),
+    *("timeline.js", "finder.js", "address.js", "main.js"),
+)
 
 
 def render(data: dict[str, Any]) -> bytes:

@@ -24,7 +24,7 @@ class Step:
 class Timeline:
     def __init__(self, log: Log) -> None:
         self.log = log
-        self._writers: dict[str, list[Step]] = {name: [] for name in log.streams}
+        self._writers: dict[str, list[Step]] = {name: [] for name in log.streams}  # From its start.
         self.of_turn = {turn: _steps_of(turn) for turn in log.turns}
         self.steps = [step for steps in self.of_turn.values() for step in steps]
         self._add_commits()
@@ -34,10 +34,12 @@ class Timeline:
 
     def writer(self, stream: str, version: int) -> Step | None:
         writers = self._writers.get(stream, ())
-        return writers[version - 1] if 0 < version <= len(writers) else None
+        number = version - self.log.starts.get(stream, 0)
+        return writers[number - 1] if 0 < number <= len(writers) else None
 
     def version_before(self, stream: str, step: Step) -> int:
-        return bisect_left(self._writers[stream], step.index, key=lambda writer: writer.index)
+        written = bisect_left(self._writers[stream], step.index, key=lambda writer: writer.index)
+        return self.log.starts[stream] + written
 
     def _add_commits(self) -> None:
         # A turn's part and the events that it commits are recorded at the same instant.
@@ -48,7 +50,7 @@ class Timeline:
         }
         commits: dict[tuple[str, datetime], Step] = {}
         for stream, events in self.log.streams.items():
-            for event in events:
+            for event in events[self.log.starts[stream] :]:
                 step = parts.get((event.turn_id or "", event.at))
                 step = step or commits.get((event.commit_id, event.at))
                 if step is None:

@@ -11,10 +11,20 @@ const tag = (label, tone = "plain") => el(`span.tag.${tone}`, label);
 const note = (...children) => el("p.note", children);
 const erasedNote = (text) => el("p.erased", text);
 const code = (text) => el("code", text);
-const stepLink = (step, label) => button("button.link", label, () => visit(step.index));
-const actorLabel = (step) => el(`span.actor.hue-${step.lane % 6}`, actorName(step.actor));
-const versionLink = (event) =>
-  event.step ? stepLink(event.step, `v${event.version}`) : "not in the log";
+const stepLink = (step, label) => button("button.link", label, () => jump(step.index));
+const actorLabel = (step) => el(`span.actor.${step.hue}`, actorName(step.actor));
+
+function versionLink(event) {
+  if (event.step) return stepLink(event.step, `v${event.version}`);
+  return event.early ? `v${event.version}` : "a pending change that is not in the log";
+}
+
+/** A line that unfolds. What it holds is drawn only then. */
+function unfolding(description, summary, draw) {
+  const element = el(`details.${description}`, el("summary", summary));
+  element.addEventListener("toggle", () => element.append(el("div.list", draw())), { once: true });
+  return element;
+}
 
 function clipped(description, text) {
   const element = el(description);
@@ -61,6 +71,7 @@ function paged(items, draw, focus = items.length - 1) {
 function contentCard(body, ...provenance) {
   const card = (role, ...parts) =>
     el("div.item", el("div.head", role, el("span.from", provenance)), parts);
+  if (body === UNREAD) return card(null, note("Written before the stretch of this report."));
   if (view.raw) return card(null, clipped("pre.json", body));
   const value = parseExactly(body);
   if (typeof value === "string") return card(null, clipped("div.prose", value));
@@ -76,17 +87,19 @@ function contentCard(body, ...provenance) {
   );
 }
 
+const shownJson = (text) => (view.raw ? text : pretty(parseExactly(text)));
+const signed = (digits) => digits.replace(/^(?=\d)/, "+");
+
 function valueOf(event) {
   if (event.kind === "adjust") return parseExactly(event.body).get("count").text;
-  return view.raw ? event.body : pretty(parseExactly(event.body));
+  return shownJson(event.body);
 }
 
 function describeAdjustment(event) {
   const terms = new Map([...parseExactly(event.body)].map(([name, term]) => [name, term.text]));
   const bounds = ["minimum", "maximum"].filter((name) => (terms.get(name) ?? "null") !== "null");
-  const by = terms.get("by").replace(/^(?=\d)/, "+");
   return [
-    `${by} → ${terms.get("count")}`,
+    `${signed(terms.get("by"))} → ${terms.get("count")}`,
     ...bounds.map((name) => `${name} ${terms.get(name)}`),
   ].join(", ");
 }

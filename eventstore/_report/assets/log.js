@@ -3,13 +3,19 @@
 const data = JSON.parse(byId("data").textContent);
 const { steps, turns, texts } = data;
 
-function eventOf([kind, section, name, origin, text, tokens], version) {
-  return { version, kind, section, name, origin, tokens, body: text === null ? null : texts[text] };
+const UNREAD = Symbol("a body that lies before the report's stretch");
+
+function eventOf([kind, section, name, origin, text, tokens, mediaTokens = tokens], version) {
+  const body = text === null ? null : (texts[text] ?? UNREAD);
+  return { version, kind, section, name, origin, tokens, mediaTokens, body };
 }
 
 const streams = new Map();
 for (const stream of data.streams) {
-  stream.events = stream.events.map((row, index) => eventOf(row, index + 1));
+  stream.events = stream.events
+    .flatMap((row, index, rows) => (Array.isArray(row) ? [row] : Array(row).fill(rows[index - 1])))
+    .map((row, index) => eventOf(row, index + 1));
+  for (const event of stream.events.slice(0, stream.start)) event.early = true;
   for (const version of stream.erased) stream.events[version - 1].erased = true;
   streams.set(stream.name, stream);
 }
@@ -18,10 +24,10 @@ for (const turn of turns) Object.assign(turn, { steps: [], reads: new Map(turn.r
 
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 const actors = [...new Set(steps.map((step) => step.actor))].sort(byName);
-const lanes = new Map(actors.map((actor, lane) => [actor, lane]));
+const hues = new Map(actors.map((actor, number) => [actor, `hue-${number % 6}`]));
 
 steps.forEach((step, index) => {
-  Object.assign(step, { index, lane: lanes.get(step.actor), turn: turns[step.turn] });
+  Object.assign(step, { index, hue: hues.get(step.actor), turn: turns[step.turn] });
   step.turn?.steps.push(step);
   step.collisions ??= [];
   step.writes = (step.writes ?? []).map(([name, first, last]) => {
@@ -57,7 +63,7 @@ function bisect(items, isPast) {
 }
 
 const versionAfter = (stream, step) =>
-  bisect(stream.events, (event) => event.step.index > step.index);
+  bisect(stream.events, (event) => !event.early && event.step.index > step.index);
 const placeOf = (event) => event.origin ?? event.version;
 const idOf = (stream, event) => event.name ?? event.version + stream.idSuffix;
 
@@ -89,7 +95,12 @@ function fold(stream, version, unstored = []) {
 }
 
 const unpack = (packed) =>
-  packed.flatMap((item) => (item.run === undefined ? [item] : data.runs[item.run]));
+  packed.flatMap((item) => (item.run === undefined ? [item] : unpack(data.runs[item.run])));
+
+function tokensUsed(usage) {
+  const sum = (name) => number(usage.reduce((total, entry) => total + entry[name], 0));
+  return `${sum("input_tokens")} tokens in, ${sum("output_tokens")} out`;
+}
 
 /** A recorded context as rows, in the order in which the model got them. */
 function readContext(turn, context) {
@@ -117,7 +128,8 @@ function readContext(turn, context) {
   for (const piece of unpack(context.pieces)) {
     if (Array.isArray(piece)) {
       for (const event of history.slice(...piece)) {
-        message(event.tokens, { kind: "history", body: event.body, event });
+        const tokens = context.recorded ? event.mediaTokens : event.tokens;
+        message(tokens, { kind: "history", body: event.body, event });
       }
     } else if (piece.background) {
       const shown = (context.sections ?? []).flatMap((name) => sections.get(name));
@@ -128,6 +140,8 @@ function readContext(turn, context) {
           .map((source) => ({ kind: "source", body: texts[source.text], source })),
         shown.map((event) => ({ kind: "section", body: event.body, event })),
       );
+    } else if (piece.kind) {
+      message(piece.tokens, { kind: piece.kind, body: texts[piece.text] });
     } else {
       const origins = piece.origins.map(([verb, index]) => ({ verb, event: history[index] }));
       if (piece.text === undefined) rows.push({ kind: "omitted", ...origins[0] });

@@ -19,6 +19,8 @@ function show(index) {
   byId("previous-collision").disabled = !collisionBefore();
   byId("next-collision").disabled = !collisionAfter();
   for (const scene of scored) scene.card.ariaCurrent = scene.steps.includes(step);
+  fill(byId("notice"));
+  remember();
   reveal(step);
   drawTimeline();
   showStep(step);
@@ -26,21 +28,10 @@ function show(index) {
   showContext(step);
 }
 
-/** Go to a step at the reader's wish, and leave it in the address, to be shared. */
+/** Go to a step at the reader's wish. */
 function visit(index) {
   pause();
   show(index);
-  remember();
-}
-
-let remembering;
-function remember() {
-  clearTimeout(remembering); // Browsers limit how often the address may change.
-  remembering = setTimeout(() => history.replaceState(null, "", `#${view.step.index + 1}`), 200);
-}
-
-function stepInAddress() {
-  return /^#\d+$/.test(location.hash) ? Number(location.hash.slice(1)) - 1 : undefined;
 }
 
 const collisionBefore = () => collided.findLast((step) => step.index < view.step.index);
@@ -96,12 +87,14 @@ function sceneCard(scene) {
   ];
   const climax = scene.steps.find((step) => step.collisions.length) ?? scene.steps.at(-1);
   return button(`button.card.scene${amount > limit ? ".over" : ""}`, content, () =>
-    visit(climax.index),
+    jump(climax.index),
   );
 }
 
 function drawHeader() {
-  const events = data.streams.reduce((sum, stream) => sum + stream.events.length, 0);
+  const events = data.streams.reduce((sum, stream) => sum + stream.events.length - stream.start, 0);
+  const usage = turns.flatMap((turn) => turn.usage ?? []);
+  const earlier = data.streams.reduce((sum, stream) => sum + stream.start, 0);
   const unguarded = collided.filter((step) => markOf(step) === "stale").length;
   const counts = [
     plural(streams.size, "stream"),
@@ -117,6 +110,8 @@ function drawHeader() {
     code(data.tenant),
     ` · ${counts.join(" · ")}`,
     unguarded > 0 && [", ", el("b", `${number(unguarded)} unguarded`)],
+    usage.length > 0 && ` · ${tokensUsed(usage)}`,
+    earlier > 0 && ` · ${plural(earlier, "earlier event")} not shown as steps`,
   );
   fill(
     byId("scenes"),
@@ -135,25 +130,41 @@ const actions = {
   play: playOrPause,
   raw: toggleRaw,
   theme: toggleTheme,
-  "previous-collision": () => visit((collisionBefore() ?? view.step).index),
-  "next-collision": () => visit((collisionAfter() ?? view.step).index),
+  streams: () => showList(listed === "streams" ? null : "streams"),
+  collisions: () => showList(listed === "collisions" ? null : "collisions"),
+  "previous-collision": () => jump((collisionBefore() ?? view.step).index),
+  "next-collision": () => jump((collisionAfter() ?? view.step).index),
 };
 const keys = {
   ArrowLeft: actions.back,
   ArrowRight: actions.next,
-  PageUp: () => visit(view.step.index - PAGE_STEPS),
-  PageDown: () => visit(view.step.index + PAGE_STEPS),
+  PageUp: () => turnPage(-1),
+  PageDown: () => turnPage(1),
   Home: () => visit(0),
   End: () => visit(steps.length - 1),
   " ": playOrPause,
   p: actions["previous-collision"],
   n: actions["next-collision"],
   j: toggleRaw,
+  "/": () => byId("search").select(),
 };
 
+/** Scrolls the long panel that has the focus or the pointer. Without one, it moves in time. */
+function turnPage(direction) {
+  const panel = [":focus-within", ":hover"]
+    .map((state) => document.querySelector(`.panel${state}`))
+    .find((each) => each?.scrollHeight > each?.clientHeight);
+  if (panel) panel.scrollBy(0, direction * 0.85 * panel.clientHeight);
+  else visit(view.step.index + direction * PAGE_STEPS);
+}
+
 function onKey(event) {
+  if (event.key === "Escape") {
+    showList(null);
+    return byId("search").blur();
+  }
   const action = keys[event.key] ?? keys[event.key.toLowerCase()];
-  const taken = event.target.matches(event.key === " " ? "select, button" : "select");
+  const taken = event.target.matches(event.key === " " ? "#search, select, button, summary" : "#search");
   if (!action || taken || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();
@@ -162,16 +173,20 @@ function onKey(event) {
 for (const [id, action] of Object.entries(actions)) byId(id).onclick = action;
 byId("scrubber").max = steps.length;
 byId("scrubber").oninput = (event) => visit(event.target.valueAsNumber - 1);
-byId("stream").onchange = (event) => {
-  view.stream = data.streams[event.target.selectedIndex - 1];
-  showState(view.step);
+byId("stream").onchange = (event) => chooseStream(data.streams[event.target.selectedIndex - 1]);
+byId("search").oninput = byId("search").onfocus = showMatches;
+byId("search").onkeydown = (event) => {
+  if (event.key !== "Enter") return;
+  byId("finder").querySelector(".entry")?.click();
+  byId("search").blur();
 };
 byId("lanes").onclick = (event) => visit((stepAtPointer(event) ?? view.step).index);
 scroller.onscroll = drawTimeline;
 addEventListener("keydown", onKey);
 // After a click with the mouse, Space should play, and not press that button again.
 addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
-addEventListener("hashchange", () => visit(stepInAddress() ?? view.step.index));
+addEventListener("pointerdown", (event) => event.target.closest("#finder, #tools") || showList(null));
+addEventListener("hashchange", followAddress);
 addEventListener("resize", () => {
   layOutTimeline();
   drawTimeline();
@@ -180,4 +195,4 @@ addEventListener("resize", () => {
 drawHeader();
 drawLegend();
 layOutTimeline();
-show(stepInAddress() ?? collided[0]?.index ?? 0);
+followAddress();

@@ -1,4 +1,4 @@
-// The three panels: what happened in a step, the state after it, and its turn's context.
+// Two panels: what happened in a step, and the state after it.
 
 const STREAMS_SHOWN = 4;
 const FACTS_SHOWN = 4;
@@ -53,6 +53,7 @@ function showStep(step) {
     paged(events, (pair) => eventCard(...pair), 0),
     step.kind === "committed" && !events.length && note("It wrote nothing to these streams."),
     step.kind === "saved" && isLast && note("This turn has not ended, or its process died."),
+    isLast && callsAndUsage(turn),
     step.metadata !== undefined && contentCard(texts[step.metadata], "metadata"),
     turn &&
       note(
@@ -65,6 +66,31 @@ function showStep(step) {
       ),
   );
   scrollPanel(byId("step"));
+}
+
+/** The calls that a turn made through `once`, and the tokens that its model used. */
+function callsAndUsage({ calls = [], results = [], usage = [] }) {
+  const unclaimed = Map.groupBy(results, ([name]) => name);
+  const cards = calls.map(({ name, reused }) => ({
+    name,
+    reused,
+    text: reused ? undefined : unclaimed.get(name)?.shift()?.[1],
+  }));
+  const draw = ({ name, reused, text }) =>
+    el(
+      "div.item.call",
+      el(
+        "div.head",
+        tag("call"),
+        el("span.what", code(name)),
+        el("span.from", reused ? "reused from an earlier attempt" : "made"),
+      ),
+      text !== undefined && clipped("pre.json", shownJson(texts[text])),
+    );
+  return [
+    paged(cards, draw, 0),
+    usage.length > 0 && el("p.note.usage", `${plural(usage.length, "model call")}: ${tokensUsed(usage)}`),
+  ];
 }
 
 function readCard([name, version]) {
@@ -97,7 +123,17 @@ function gist(name, version, first = new Set()) {
   return el("div.gist", lines.length ? lines : "empty");
 }
 
-function collisionCard(step, { kind, stream, read, found, rival: index, rival_actor: rivalActor }) {
+function describeBound([name, count, by, minimum, maximum]) {
+  const result = BigInt(count) + BigInt(by);
+  const limit =
+    minimum !== null && result < BigInt(minimum)
+      ? `below its minimum of ${minimum}`
+      : `above its maximum of ${maximum}`;
+  return [code(name), ` stood at ${count}; ${signed(by)} would have left it at ${result}, ${limit}.`];
+}
+
+function collisionCard(step, collision) {
+  const { kind, stream, read, found, bound, rival: index, rival_actor: rivalActor } = collision;
   const rival = steps[index];
   const [title, fate] = COLLISIONS[kind];
   const written = (by) => by?.writes.find((write) => write.stream.name === stream)?.events ?? [];
@@ -106,7 +142,13 @@ function collisionCard(step, { kind, stream, read, found, rival: index, rival_ac
     version === undefined
       ? el("div.label", otherwise)
       : [el("div.label", `read v${version}`), gist(stream, version, contested)];
-  const side = (who, result, seen) => el("div.side", el("div.head", who, result), seen);
+  const side = (who, result, turn, seen) =>
+    el(
+      "div.side",
+      el("div.head", who, result),
+      turn && el("div.label.turn", `turn …${turn.id.slice(-6)} on `, code(turn.stream)),
+      seen,
+    );
 
   const sides = [];
   if (rival) {
@@ -114,20 +156,22 @@ function collisionCard(step, { kind, stream, read, found, rival: index, rival_ac
       rival,
       `${kind === "stale" ? "first" : "won"}: v${written(rival).at(-1).version}`,
     );
-    sides.push(
-      side(actorLabel(rival), result, reading(rival.turn?.reads.get(stream), "no read on record")),
-    );
-  } else if (found > read) {
+    const seen = reading(rival.turn?.reads.get(stream), "no read on record");
+    sides.push(side(actorLabel(rival), result, rival.turn, seen));
+  } else if (kind === "conflict" && found > read) {
     sides.push(
       side(
         el("span.actor", actorName(rivalActor)),
         el("span", "won"),
+        undefined,
         reading(undefined, "not in this report"),
       ),
     );
   }
-  if (stream !== undefined)
-    sides.push(side(actorLabel(step), el("span.fate", fate), reading(read, "did not read it")));
+  if (stream !== undefined) {
+    const seen = reading(read, "did not read it");
+    sides.push(side(actorLabel(step), el("span.fate", fate), step.turn, seen));
+  }
 
   let story = "The log does not say which stream it was.";
   if (kind === "conflict" && stream !== undefined && found <= read) {
@@ -137,7 +181,9 @@ function collisionCard(step, { kind, stream, read, found, rival: index, rival_ac
       ", or its history was replaced.",
     ];
   } else if (kind === "refused" && rival && !(found > read)) {
-    story = [`${actorName(rival.actor)} was the last to move a counter of `, code(stream), "."];
+    story = [`${actorName(rival.actor)} was the last to move ${bound ? "it, in" : "a counter of"} `, code(stream), "."];
+  } else if (kind === "refused" && stream !== undefined && !(found > read)) {
+    story = ["The counter is in ", code(stream), "."];
   } else if (stream !== undefined) {
     story = [
       code(stream),
@@ -145,7 +191,20 @@ function collisionCard(step, { kind, stream, read, found, rival: index, rival_ac
       kind === "stale" ? ", and nothing checked it." : ".",
     ];
   }
-  return el(`div.collision.${kind}`, el("h3", title), el("p", story), el("div.sides", sides));
+  const other = rival?.turn ? "two turns" : "a write and a turn";
+  return el(
+    `div.collision.${kind}`,
+    el("h3", title),
+    bound && el("p.bound", describeBound(bound)),
+    el("p", story, rival?.actor === step.actor && ` The sides are ${other} of one actor.`),
+    el("div.sides", sides),
+    rival &&
+      el(
+        "div.first-write",
+        el("div.label", `What ${actorName(rival.actor)} wrote first`),
+        paged(written(rival), (event) => eventCard(streams.get(stream), event), 0),
+      ),
+  );
 }
 
 function showState(step) {
@@ -200,88 +259,4 @@ function streamState(stream, step) {
     erased > 0 && erasedNote(`The content of ${plural(erased, "event")} was erased.`),
     groups.length ? paged(groups, group, 0) : !erased && note("Empty."),
   );
-}
-
-function showContext(step, chosen) {
-  const { turn } = step;
-  const contexts = turn?.contexts ?? [];
-  const call = chosen ?? (step.kind === "read" ? 0 : clamp(step.built - 1, 0, contexts.length - 1));
-  const picker = el(
-    "select",
-    contexts.map((_, index) => el("option", `Call ${index + 1} of ${contexts.length}`)),
-  );
-  Object.assign(picker, {
-    selectedIndex: call,
-    ariaLabel: "Call",
-    onchange: () => showContext(step, picker.selectedIndex),
-  });
-  if (chosen === undefined) fill(byId("calls"), contexts.length > 1 && picker);
-
-  let content;
-  if (!turn) content = note("No turn is on record for this write, so it has no context.");
-  else if (turn.erased || contexts[call]?.erased)
-    content = erasedNote("This turn's context was erased.");
-  else if (!turn.contexts)
-    content = note(
-      "This turn's context is in ",
-      code(turn.stream),
-      ", which is not in this report.",
-    );
-  else if (!contexts.length) content = note("This turn built no context.");
-  else content = contextView(turn, readContext(turn, contexts[call]));
-  fill(byId("context"), content);
-  scrollPanel(byId("context"), byId("context").querySelector(".list")?.lastElementChild);
-}
-
-const MENDS = { close: "closes the unanswered call in", move: "moved up from", keep: "from" };
-
-function contextView(turn, { rows, counts, dropped, sources }) {
-  const total = counts.reduce((sum, count) => sum + count, 0);
-  const origin = (event) => [event.step?.turn === turn ? "this turn · " : "", versionLink(event)];
-
-  function draw({ kind, body, event, source, origins, shortened, message }) {
-    if (kind === "omitted") return note("An orphan result was left out here: ", versionLink(event));
-    const from = {
-      instructions: () => "instructions",
-      history: () => ["history · ", origin(event)],
-      section: () => ["section ", el("b", event.section), " · ", origin(event)],
-      source: () => [
-        "source ",
-        el("b", source.name),
-        source.degraded ? [" ", tag(`fallback: ${source.degraded}`, "warn")] : null,
-      ],
-      mended: () => [
-        tag(shortened ? "shortened" : "repaired", "warn"),
-        origins.map((each) => [` ${MENDS[each.verb]} `, versionLink(each.event)]),
-      ],
-    }[kind]();
-    const card = contentCard(body, from);
-    const shared = kind === "source" || kind === "section";
-    card.classList.add(shared ? "background" : "message");
-    card.firstChild.prepend(
-      el("span.ordinal", `${message}`),
-      ...(shared ? [tag("background", "source")] : []),
-    );
-    if (!shared) card.firstChild.lastChild.append(` · ${plural(counts[message - 1], "token")}`);
-    return card;
-  }
-
-  const tokens = plural(total, "token") + (counts.includes(null) ? " besides the background" : "");
-  const empty = sources.filter((source) => source.empty);
-  const summary = el(
-    "div.summary",
-    el("p.totals", `${plural(counts.length, "message")}, ${tokens}`),
-    dropped.length > 0 &&
-      note(
-        tag("budget", "warn"),
-        ` dropped ${plural(dropped.length, "message")}, from `,
-        versionLink(dropped[0]),
-        " to ",
-        versionLink(dropped.at(-1)),
-      ),
-    empty.map(({ name, degraded }) =>
-      note("Source ", code(name), " was empty ", degraded && tag(`fallback: ${degraded}`, "warn")),
-    ),
-  );
-  return [summary, paged(rows, draw)];
 }

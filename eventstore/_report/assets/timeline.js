@@ -4,7 +4,8 @@ const longestName = actors.reduce((length, actor) => Math.max(length, actorName(
 const NAME_LENGTH = clamp(longestName, 8, innerWidth < 900 ? 12 : 24);
 const GUTTER = 44 + 7.5 * NAME_LENGTH;
 const TOP = 30;
-const LANE = lanes.size > 5 ? 29 : 36;
+const lanes = assignLanes();
+const LANE = lanes.length > 5 ? 29 : 36;
 const MARKS = {
   read: "read",
   write: "commit",
@@ -32,6 +33,27 @@ const scenes = data.scenes.map((scene) => ({
   ),
 }));
 
+/** Gives each step a lane. An actor has as many as it had turns and writes going on at once. */
+function assignLanes() {
+  const all = [];
+  const ofActor = Map.groupBy(steps, (step) => step.actor);
+  for (const actor of actors) {
+    const own = [];
+    for (const step of ofActor.get(actor)) {
+      const together = step.turn?.steps ?? [step];
+      if (together[0] !== step) continue;
+      let free = own.findIndex((lane) => lane.steps.at(-1).index < step.index);
+      if (free < 0) free = own.push({ actor, isFirst: !own.length, steps: [] }) - 1;
+      for (const each of together) {
+        each.lane = all.length + free;
+        own[free].steps.push(each);
+      }
+    }
+    all.push(...own);
+  }
+  return all;
+}
+
 function markOf(step) {
   return step.collisions[0]?.kind ?? (step.kind in MARKS ? step.kind : "write");
 }
@@ -46,7 +68,7 @@ function mark(kind, attributes = {}) {
 function layOutTimeline() {
   pitch = clamp((scroller.clientWidth - GUTTER - 8) / steps.length, 34, 88);
   byId("extent").style.width = `${GUTTER + steps.length * pitch}px`;
-  byId("extent").style.height = `${TOP + lanes.size * LANE + 6}px`;
+  byId("extent").style.height = `${TOP + lanes.length * LANE + 6}px`;
   drawTicks();
 }
 
@@ -63,19 +85,24 @@ function drawTimeline() {
   const last = Math.ceil((scrollLeft + width - GUTTER) / pitch);
   const inView = (lane) => yOf(lane) > TOP - LANE && yOf(lane) < height + LANE;
   const crosses = (from, to) => from.index <= last && to.index >= first;
-  const tone = (step) => `hue-${step.lane % 6}${step.index > view.step.index ? " future" : ""}`;
-  const visibleLanes = [...lanes].filter(([, lane]) => inView(lane));
+  const tone = (step) => `${step.hue}${step.index > view.step.index ? " future" : ""}`;
+  const visibleLanes = [...lanes.keys()].filter(inView);
   const shapes = [];
 
   for (const scene of scenes) {
     const [x, end] = [xOf(scene.steps[0]) - pitch / 2 + 2, xOf(scene.steps.at(-1)) + pitch / 2 - 2];
     const over = scene.amount > scene.limit ? " over" : "";
+    const left = Math.max(x, GUTTER) + 10; // The title stays in view for as long as it fits.
+    const room = Math.floor((Math.min(end, width) - left) / 6.5);
     shapes.push(
       svg("rect", { class: `band${over}`, x, y: 4, width: end - x, height: height - 6, rx: 8 }),
-      svg("text", { class: `band-title${over}`, x: x + 10, y: 21 }, printable(scene.title)),
     );
+    if (room >= Math.min(scene.title.length, 12)) {
+      const title = shorten(scene.title, room);
+      shapes.push(svg("text", { class: `band-title${over}`, x: left, y: 21 }, title));
+    }
   }
-  for (const [, lane] of visibleLanes) {
+  for (const lane of visibleLanes) {
     shapes.push(
       svg("line", { class: "rail", x1: GUTTER, x2: width, y1: yOf(lane), y2: yOf(lane) }),
     );
@@ -94,6 +121,7 @@ function drawTimeline() {
     const [from, to] = [turn.steps[0], turn.steps.at(-1)];
     if (!crosses(from, to) || !inView(from.lane)) continue;
     const [x, end] = [Math.max(xOf(from), 0) - 11, Math.min(xOf(to), width) + 11];
+    if (end <= x) continue;
     shapes.push(
       svg("rect", {
         class: `span ${tone(from)}`,
@@ -124,10 +152,12 @@ function drawTimeline() {
   }
 
   shapes.push(svg("rect", { class: "gutter", width: GUTTER, height }));
-  for (const [actor, lane] of visibleLanes) {
+  for (const lane of visibleLanes) {
+    const { actor, isFirst } = lanes[lane];
     const name = actorName(actor);
+    shapes.push(svg("circle", { class: `swatch ${hues.get(actor)}`, cx: 20, cy: yOf(lane), r: 4 }));
+    if (!isFirst && lane !== visibleLanes[0]) continue;
     shapes.push(
-      svg("circle", { class: `swatch hue-${lane % 6}`, cx: 20, cy: yOf(lane), r: 4 }),
       svg(
         "text",
         { class: "lane", x: 31, y: yOf(lane) + 4 },
@@ -188,7 +218,17 @@ function drawLegend() {
   );
 }
 
-function stepAtPointer({ clientX }) {
-  const x = clientX - scroller.getBoundingClientRect().left;
-  return x > GUTTER ? steps[Math.floor((x + scroller.scrollLeft - GUTTER) / pitch)] : undefined;
+/** The nearest step in the lane under the pointer, if that is on its bar or close to it. */
+function stepAtPointer({ clientX, clientY }) {
+  const { left, top } = scroller.getBoundingClientRect();
+  const [x, y] = [clientX - left, clientY - top];
+  if (x < GUTTER) return undefined;
+  const index = (x + scroller.scrollLeft - GUTTER) / pitch - 0.5;
+  if (y < TOP) return steps[Math.round(index)];
+  const own = lanes[Math.floor((y + scroller.scrollTop - TOP) / LANE)]?.steps ?? [];
+  const next = bisect(own, (step) => step.index > index);
+  const [before, after] = [own[next - 1], own[next]];
+  const nearest = !before || (after && after.index - index < index - before.index) ? after : before;
+  const onBar = before?.turn && before.turn === after?.turn;
+  return nearest && (onBar || Math.abs(nearest.index - index) < 1) ? nearest : undefined;
 }
