@@ -50,7 +50,7 @@ class Marker(BaseModel):
         return marker
 
     def attach(self, session: Session) -> None:
-        session._storage_update_marker = self.model_dump_json()
+        session._storage_update_marker = self.model_dump_json()  # noqa: SLF001
 
     def refuse_missed(self, keys: Collection[str]) -> None:
         if self.missed and (stale := [key for key in keys if value_name(key) in self.missed]):

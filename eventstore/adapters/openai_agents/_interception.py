@@ -49,7 +49,7 @@ def _wrap_sdk() -> None:
     execution: Any = import_module("agents.run_internal.tool_execution")
     tool: Any = import_module("agents.tool")
     sdk_get_model = run_loop.get_model
-    sdk_invoke = execution._invoke_function_tool_with_metadata
+    sdk_invoke = execution._invoke_function_tool_with_metadata  # noqa: SLF001
     sdk_format_failure = tool.maybe_invoke_function_tool_failure_error_function
 
     def get_model(*arguments: Any) -> Any:
@@ -68,5 +68,5 @@ def _wrap_sdk() -> None:
         return await sdk_format_failure(**failure)
 
     run_loop.get_model = get_model
-    execution._invoke_function_tool_with_metadata = invoke
+    execution._invoke_function_tool_with_metadata = invoke  # noqa: SLF001
     tool.maybe_invoke_function_tool_failure_error_function = format_failure

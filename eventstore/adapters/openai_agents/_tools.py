@@ -106,7 +106,7 @@ def _canonical(arguments: str) -> str:
 def _answered(state: RunState[Any]) -> Counter[tuple[str, str]]:
     """How many calls of each tool and arguments have a result in a paused run."""
     kinds = ("tool_call_item", "tool_call_output_item")
-    items: list[Any] = [i.to_input_item() for i in state._generated_items if i.type in kinds]
+    items: list[Any] = [i.to_input_item() for i in state._generated_items if i.type in kinds]  # noqa: SLF001
     answered = {item["call_id"] for item in items if item.get("type") == "function_call_output"}
     return Counter(
         (item["name"], _canonical(item["arguments"]))
@@ -145,7 +145,7 @@ def _recordable(output: Any, tool: FunctionTool, context: ToolContext[Any]) -> A
             context.tool_call,
             value,
             output_json_schema=tool.output_json_schema,
-            output_type_adapter=tool._output_type_adapter,
+            output_type_adapter=tool._output_type_adapter,  # noqa: SLF001
         )["output"]
 
     text = str(output)
