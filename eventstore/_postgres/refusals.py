@@ -47,10 +47,13 @@ _LOST_A_RACE = {"23505", "40001", "40P01"}
 _DENIED = re.compile(r"permission denied for (schema|function|table|view) (.+)")
 # What an application's role needs besides SELECT, as in docs/sql.md.
 _WRITE_GRANTS = {
-    **dict.fromkeys(("events", "turns", "turn_streams"), "INSERT"),
-    **dict.fromkeys(("streams", "counters", "snapshots", "leases", "feeds"), "INSERT, UPDATE"),
-    "commits": "INSERT, UPDATE (position)",
-    "texts": "INSERT, UPDATE (digest)",
+    "INSERT": "events turns turn_streams calls",
+    "INSERT, UPDATE": "streams counters snapshots outlines leases feeds",
+    "INSERT, UPDATE, DELETE": (
+        "waiters pollers subscriptions search_positions search_entries search_vectors"
+    ),
+    "INSERT, UPDATE (position)": "commits",
+    "INSERT, UPDATE (digest)": "texts",
 }
 
 
@@ -112,7 +115,8 @@ def _grant_for(message: str, schema: "Schema") -> str:
         return f"The role needs GRANT USAGE ON SCHEMA {schema.quoted}"
     if kind == "function":
         return f"The role needs GRANT EXECUTE ON FUNCTION {schema.quoted}.{name}"
-    privileges = ", ".join(filter(None, ("SELECT", _WRITE_GRANTS.get(name))))
+    writes = [grant for grant, tables in _WRITE_GRANTS.items() if name in tables.split()]
+    privileges = ", ".join(["SELECT", *writes])
     return (
         f"An application's role needs GRANT {privileges} ON {schema.quoted}.{name}; "
         "erasure and imports need the schema's owner"

@@ -11,6 +11,7 @@ from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from psycopg.conninfo import conninfo_to_dict
 
 from eventstore import Add, Assembler, AssemblyError, Conflict, Source
 from eventstore._runtime import telemetry
@@ -123,6 +124,43 @@ def test_trouble_is_measured_without_content(store, otel):
         spans = otel.spans(f"eventstore.{name}")
         assert [span.attributes["eventstore.outcome"] for span in spans] == outcomes
         assert not any(span.status.is_ok for span in spans)
+    assert "secret" not in repr(otel.everything())
+
+
+def test_a_commit_is_a_database_call(store, options, otel):
+    store.append("chat", Add(user("Hello")))
+    (span,) = otel.spans("eventstore.commit")
+    server = conninfo_to_dict(options["url_or_engine"])
+    assert span.kind == trace.SpanKind.CLIENT
+    assert dict(span.attributes) == {
+        "eventstore.commit.streams": 1,
+        "eventstore.commit.changes": 1,
+        "eventstore.outcome": "committed",
+        "db.system.name": "postgresql",
+        "db.operation.name": "commit",
+        "db.namespace": f"{server['dbname']}|{store.schema}",
+        "server.address": server["host"],
+        "server.port": int(server["port"]),
+    }
+
+
+def test_a_turn_describes_its_model_calls_without_content(store, otel):
+    with store.turn("chat") as turn:
+        turn.add(user("secret"))
+        for reason in ("tool_calls", "stop"):
+            turn.assemble(model="m", max_completion_tokens=9, temperature=0.5, stop=["secret"])
+            turn.record_reply(model="m-1", input_tokens=10, output_tokens=2, finish_reason=reason)
+    (span,) = otel.spans("eventstore.turn")
+    assert {key: value for key, value in span.attributes.items() if key.startswith("gen_ai")} == {
+        "gen_ai.conversation.id": "chat",
+        "gen_ai.request.model": "m",
+        "gen_ai.request.max_tokens": 9,
+        "gen_ai.request.temperature": 0.5,
+        "gen_ai.response.model": "m-1",
+        "gen_ai.response.finish_reasons": ("tool_calls", "stop"),
+        "gen_ai.usage.input_tokens": 20,
+        "gen_ai.usage.output_tokens": 4,
+    }
     assert "secret" not in repr(otel.everything())
 
 

@@ -12,7 +12,7 @@ from psycopg.conninfo import make_conninfo
 
 from eventstore import Add, Assembler, InvalidInput, Store, Unavailable, migrate
 from eventstore._postgres import pool
-from eventstore._postgres.address import Address
+from eventstore._postgres.refusals import _WRITE_GRANTS
 from tests.deployment.exercise import together
 from tests.support.either import done, entered
 from tests.support.proxy import Proxy
@@ -130,7 +130,7 @@ def rotate(owner, password):
 async def test_a_password_function_serves_each_new_connection(kind, app, owner, caplog):
     caplog.set_level(logging.DEBUG, "eventstore")
     tokens = ["token-1", "token-2"]
-    async with kind.open(app, Address(app["url_or_engine"], lambda: tokens.pop(0))) as store:
+    async with kind.open(app, password=lambda: tokens.pop(0)) as store:
         for token in tokens[:]:
             rotate(owner, token)
             async with entered(store.turn("chat")) as turn:
@@ -183,6 +183,17 @@ def test_a_missing_grant_is_named_and_the_advice_works(lost, needed, app, owner)
         assert needed in grant
         owner.execute(f"{grant} TO app")
         everything(store.for_tenant(f"{store.tenant}-2"))
+
+
+def test_the_advice_for_each_table_is_the_manuals():
+    documented = {}
+    for privileges, tables in re.findall(
+        r"GRANT ([^;]*?) ON (eventstore\.[^;]*?) TO", ";".join(GRANTS)
+    ):
+        for table in re.findall(r"eventstore\.(\w+)", tables):
+            documented.setdefault(table, []).append(privileges)
+    advised = {table: grant for grant, tables in _WRITE_GRANTS.items() for table in tables.split()}
+    assert advised == {table: ", ".join(grants) for table, grants in documented.items()}
 
 
 def test_a_lost_connection_is_logged_without_content_or_password(options, proxy, caplog):
