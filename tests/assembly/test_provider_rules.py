@@ -126,7 +126,8 @@ def test_long_call_ids_are_shortened(send, shape, length):
     history = [user("q"), *calls(shape, *ids), *results(shape, *ids[::-1])]
     _, asked, second, first = send(history)[0]["messages"]
     sent = [call["id"] for call in asked["tool_calls"]]
-    assert sent == [first["tool_call_id"], second["tool_call_id"]] and sent[0] != sent[1]
+    assert sent == [first["tool_call_id"], second["tool_call_id"]]
+    assert sent[0] != sent[1]
 
 
 def test_half_an_emoji(send):
@@ -193,7 +194,8 @@ PNG = encoded(b"\x89PNG\r\n\x1a\n" + random.Random(0).randbytes(1_500_000))
 )
 def test_media_counts_as_media(message):
     context = assemble([user("old"), message, user("q")], budget=8_000)
-    assert context.dropped == [] and 1_600 < context.tokens < 3_200
+    assert context.dropped == []
+    assert 1_600 < context.tokens < 3_200
 
 
 def test_base64_in_text_counts_as_text():
@@ -238,7 +240,8 @@ def test_small_rules(send):
     history = [user("q") | {"name": "Ann Lee"}, assistant(None) | {"tool_calls": [asked]}]
     history += [user([failed]), assistant([{"type": "thinking", "thinking": "unsigned"}])]
     claude = send([*history, user("q"), assistant("The answer is ")])[2]
-    assert "unsigned" not in str(claude) and claude["messages"][-1] == assistant("The answer is")
+    assert "unsigned" not in str(claude)
+    assert claude["messages"][-1] == assistant("The answer is")
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -273,7 +276,8 @@ def test_translated_messages_are_repaired_shortened_and_trimmed():
     for context in windows:
         mocks.check_context(context)
     assert {repair.action for repair in windows[0].repaired} == {"closed", "moved", "omitted"}
-    assert windows[0].tokens < 400 and len(windows[0].shortened) == 2
+    assert windows[0].tokens < 400
+    assert len(windows[0].shortened) == 2
 
 
 def test_a_system_prompt_inside_the_first_message_is_never_dropped():
