@@ -55,7 +55,7 @@ def next_content(
             body["first"] = progress.steps
         if unstored:
             newest = max(step["version"] for step in steps)
-            if seen := [entry for entry in unstored if version < entry[0] <= newest]:
+            if seen := [entry for entry in unstored if version < entry.version <= newest]:
                 body["unstored"] = [(*rest, text and text.decode()) for *rest, text in seen]
                 version = newest
     if replies := assembly.replies[progress.replies :]:
@@ -88,7 +88,7 @@ def recorded_steps(bodies: Iterable[dict[str, Any]]) -> tuple[dict[int, Plan], l
         replies.update(body.get("replies", ()))
         plans.update(enumerate(body.get("steps", ()), body.get("first", 0)))
         for version, kind, section, name, origin, text in body.get("unstored", ()):
-            unstored[version] = version, kind, section, name, origin, text and text.encode()
+            unstored[version] = Entry(version, kind, section, name, origin, text and text.encode())
     for step in replies.keys() & plans.keys():
         plans[step] = plans[step] | {"reply": replies[step]}
     return plans, [unstored[version] for version in sorted(unstored)]
@@ -96,5 +96,5 @@ def recorded_steps(bodies: Iterable[dict[str, Any]]) -> tuple[dict[int, Plan], l
 
 def seen_by(plan: Plan, unstored: Sequence[Entry]) -> tuple[int, list[Entry]]:
     """The version up to which the log has what a context saw, and the events that it saw after."""
-    entries = [entry for entry in unstored if entry[0] <= plan["version"]]
-    return entries[0][0] - 1 if entries else plan["version"], entries
+    entries = [entry for entry in unstored if entry.version <= plan["version"]]
+    return entries[0].version - 1 if entries else plan["version"], entries

@@ -21,7 +21,7 @@ _HASH_LENGTH = 16
 class _Message(NamedTuple):
     text: bytes
     traits: Traits
-    index: int | None = None  # In the history.
+    place: int | None = None  # Its index in the history.
     written: int = 0
 
 
@@ -89,7 +89,7 @@ def stale_ranges(
             if now["thinking"] in noted:
                 stale = now["under"] not in noted[now["thinking"]]
             else:
-                moved = (message.index or 0) < moved_before
+                moved = (message.place or 0) < moved_before
                 stale = follows_stale or trimmed or moved or changed > message.written
             if stale and follows_stale:
                 ranges[-1][1] = position + 1

@@ -287,7 +287,7 @@ class Window:
         if "close" in piece and (piece["close"], piece["id"]) in self._pending:
             piece["pending"] = True
         elif "part" in piece:  # A translation may be corrected later, and a replay may not.
-            parts = translated(self._history[piece.get("keep", piece.get("move"))].data)
+            parts = translated(self._history[piece["keep" if "keep" in piece else "move"]].data)
             piece["text"] = Text.of(codec.dump(parts[piece.pop("part")])).keep(self._texts)
 
 
