@@ -19,6 +19,7 @@ from eventstore._assembly.pending import PENDING
 from eventstore._assembly.plan import Plan, Text, request_of
 from eventstore._assembly.planning import EMPTY_TEXTS, Planner, add_request, count_request
 from eventstore._assembly.repairs import Survey
+from eventstore._assembly.shapes.traits import traits_of
 from eventstore._model import codec
 from eventstore._model.changes import HISTORY
 from eventstore._model.errors import AssemblyError, InvalidInput
@@ -49,9 +50,9 @@ class Assembly:
         "_earlier",
         "_earlier_notes",
         "_earlier_texts",
+        "_last_context",
         "_limits",
         "_noted_since",
-        "_unanswered",
         "notes",
         "replies",
         "results",
@@ -74,7 +75,7 @@ class Assembly:
         self._earlier_notes: list[dict[str, Any]] = []
         self._earlier_texts: dict[bytes, bytes] = {}
         self._noted_since: int | None = None
-        self._unanswered: Context | None = None  # The last one, until its thinking is noted.
+        self._last_context: Context | None = None  # Unless a recorded request came later.
         self.results: Sequence[Result] | None = None
         self.steps: list[Plan] = []
         self.texts: dict[bytes, bytes] = {}
@@ -125,7 +126,18 @@ class Assembly:
             planner = Planner(assembler, fold, self.results or ())
             if request:
                 add_request(planner.plan, request, self._limits, planner.texts)
-            context = yield from self._plan(planner, fold)
+            texts: Mapping[bytes, bytes] = planner.texts
+            earlier = None
+            if assembler.background == "kept" and fold.section(HISTORY):
+                earlier = yield from self._find_kept(planner, fold)
+                texts = ChainMap(planner.texts, self.texts, self._earlier_texts)
+            if assembler.count_tokens is None:
+                planner.finish(earlier)
+            else:  # A tokenizer takes time, and some ask a server.
+                yield Call(planner.finish, earlier)
+            context = Context(planner.plan, texts, fold)
+            if planner.window.survey.newest_signed >= planner.window.start:
+                yield from self._mark_stale_thinking(planner, context, fold)
             if assembler.validate is not None:
                 yield from _validate(assembler.validate, context)
         except NotLoaded:
@@ -136,7 +148,7 @@ class Assembly:
         self.texts.update(planner.texts)
         self.notes += planner.notes
         self.steps.append(planner.plan)
-        self._unanswered = context
+        self._last_context = context
         if telemetry.measuring():
             seconds = time.perf_counter() - started
             telemetry.assembled(seconds, context.tokens, bool(context.degraded))
@@ -151,7 +163,7 @@ class Assembly:
             add_request(plan, request, self._limits, texts)
             count_request(plan, texts, _default()._meter)
         self._note_thinking(fold)
-        self._unanswered = None
+        self._last_context = None
         self.texts.update(texts)
         self.steps.append(plan)
         return Context(plan, self.texts, fold)
@@ -181,7 +193,7 @@ class Assembly:
         texts = [Text.of(codec.encode(each, self._limits, "reply")) for each in _listed(messages)]
         if step is not None and texts:
             self.replies.append((step, [text.keep(self.texts) for text in texts]))
-            if context := to or self._unanswered:
+            if context := to or self._last_context:
                 context._reply = [text.json for text in texts]
         entry = {"step": step, **dict(usage)}
         if counted:
@@ -208,31 +220,20 @@ class Assembly:
             self.stored = yield from recorded.already_stored(packed, self.texts, self._earlier)
         self.touched = names
 
-    def _plan(self, planner: Planner, fold: Fold) -> Op[Context]:
-        history, window = fold.section(HISTORY), planner.window
-        texts: Mapping[bytes, bytes] = planner.texts
-        earlier = None
-        if self._assembler.background == "kept" and history:
-            start = yield from self._counting(planner.earliest)
-            notes = yield from self._notes(fold, start)
-            texts = ChainMap(planner.texts, self.texts, self._earlier_texts)
-            earlier = kept.locate(notes, texts, fold, start)
+    def _find_kept(self, planner: Planner, fold: Fold) -> Op[list[kept.Kept]]:
         if self._assembler.count_tokens is None:
-            planner.finish(earlier)
+            start = planner.earliest()
         else:
-            yield Call(planner.finish, earlier)
-        context = Context(planner.plan, texts, fold)
-        survey = window.survey
-        if survey.newest_signed >= window.start:
-            notes = yield from self._notes(fold, window.start)
-            moved_before = (survey.newest_user or 0) if planner.has_background else 0
-            if stale := thinking.stale_ranges(context, notes, moved_before):
-                planner.plan["stale"] = stale
-        return context
+            start = yield Call(planner.earliest)
+        notes = yield from self._notes(fold, start)
+        return kept.locate(notes, ChainMap(self.texts, self._earlier_texts), fold, start)
 
-    def _counting(self, work: Callable[[], int]) -> Op[int]:
-        """A tokenizer takes time, and some ask a server, so it stays off the event loop."""
-        return work() if self._assembler.count_tokens is None else int((yield Call(work)))
+    def _mark_stale_thinking(self, planner: Planner, context: Context, fold: Fold) -> Op[None]:
+        window = planner.window
+        notes = yield from self._notes(fold, window.start)
+        moved_before = (window.survey.newest_user or 0) if planner.has_background else 0
+        if stale := thinking.stale_ranges(context, notes, moved_before):
+            planner.plan["stale"] = stale
 
     def _notes(self, fold: Fold, start: int) -> Op[list[dict[str, Any]]]:
         """The notes, of earlier turns and of this one, about the history from `start` on."""
@@ -246,16 +247,15 @@ class Assembly:
 
     def _note_thinking(self, fold: Fold) -> None:
         """Note what the thinking that was added since the last context is bound to."""
-        context = self._unanswered
+        context = self._last_context
         if context is None or fold.version <= context.version:
             return
         history = fold.section(HISTORY)
-        first = len(history)
-        while first and history[first - 1].origin > context.version:
-            first -= 1
-        added = history.items(first)
-        if any(thinking.is_signed(item.data) for item in added):
-            self.notes += [n for n in thinking.notes_for(context, added) if n not in self.notes]
+        added = history.items(history.rank(context.version + 1) + len(history.gap))
+        for item in added:
+            if traits_of(item.data).signed:
+                self.notes += [n for n in thinking.notes_for(context, added) if n not in self.notes]
+                return
 
 
 def prepare(fold: Fold) -> None:

@@ -1,6 +1,8 @@
 """Decides what goes into one context, and writes that down as a plan."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from eventstore._assembly import kept, wording
@@ -51,14 +53,17 @@ class Planner:
                 for name, text, degraded in results
             ]
             self.has_background = any(text.json not in EMPTY_TEXTS for _, text, _ in results)
-        names = sorted(fold.sections) if assembler.sections is None else assembler.sections
-        if sections := [n for n in names if n != HISTORY and n != PENDING and fold.section(n)]:
-            plan["sections"] = sections
-            self.has_background = True
-        if assembler.budget is None and fold.section(HISTORY).gap:
+        history = fold.section(HISTORY)
+        if assembler.budget is None and history.gap:
             raise NotLoaded
-        pending = marked_calls(fold) if PENDING in fold.sections else ()
-        self.window = Window(fold.section(HISTORY), assembler._meter, texts, pending)
+        pending: Collection[tuple[int, str]] = ()
+        if len(fold.sections) > (HISTORY in fold.sections):
+            names = _all_sections(fold) if assembler.sections is None else assembler.sections
+            if shown := [n for n in names if n not in (HISTORY, PENDING) and fold.section(n)]:
+                plan["sections"] = shown
+                self.has_background = True
+            pending = marked_calls(fold)
+        self.window = Window(history, assembler._meter, texts, pending)
 
     def earliest(self) -> int:
         """An index of the history before which the context does not start."""
@@ -68,23 +73,24 @@ class Planner:
     def finish(self, earlier: list[kept.Kept] | None) -> None:
         """Fit the history and lay it out, with the `earlier` background if that is kept."""
         assembler, plan, window = self._assembler, self.plan, self.window
-        meter = assembler._meter
-        counting = assembler.budget is not None or window.stores_counts
+        meter, stores_counts = assembler._meter, window.stores_counts
+        counting = assembler.budget is not None or stores_counts
         opening = []
         if counting and "instructions" in plan:
             opening = [meter.count(wording.instructions(load(plan["instructions"], self.texts)))]
         spent = sum(opening)
         if "request" in plan:
             spent += count_request(plan, self.texts, meter)
-        if earlier is None:
-            inserted = self._latest_background(spent, counting)
-        else:
+        inserted: dict[int, Run] = {}
+        if earlier is not None:
             inserted = self._kept_background(spent, counting, earlier)
+        elif counting or self.has_background:
+            inserted = self._latest_background(spent, counting)
         if assembler.budget is not None and (dropped := window.dropped()):
             plan["dropped"] = dropped
         pieces, counts = window.lay_out(inserted)
         plan["messages"] = pack_pieces(pieces, window.start, self.texts)
-        if window.stores_counts:
+        if stores_counts:
             plan["tokens"] = opening + pack_counts(counts, pieces, window.start, self.texts)
 
     def _latest_background(self, spent: int, counting: bool) -> dict[int, Run]:
@@ -98,7 +104,7 @@ class Planner:
         return {place: Run([BACKGROUND], [tokens])} if self.has_background else {}
 
     def _kept_background(
-        self, spent: int, counting: bool, visible: list[kept.Kept]
+        self, spent: int, counting: bool, earlier: list[kept.Kept]
     ) -> dict[int, Run]:
         assembler, window, current = self._assembler, self.window, self._current()
         history = self._fold.section(HISTORY)
@@ -107,21 +113,19 @@ class Planner:
             message = wording.background(shown, kept=True)
             return assembler._meter.count(message) if shown and counting else 0
 
-        tokens = {each.text: count(each.shown) for each in visible}
-        changed = kept.changes(visible, current)
+        tokens = {each.text: count(each.shown) for each in earlier}
+        by_place: Counter[int] = Counter()
+        for each in earlier:
+            by_place[each.place] += tokens[each.text]
+        visible, changed = earlier, kept.changes(earlier, current)
         # Trimming may drop a part that still holds, which then has to be said again.
         reserved = -1
         while assembler.budget is not None and (needed := count(changed)) > reserved:
             reserved = needed
-            by_place: dict[int, int] = {}
-            for each in visible:
-                by_place[each.place] = by_place.get(each.place, 0) + tokens[each.text]
             window.fit(assembler.budget, spent + reserved, assembler.trim_step, by_place)
-            start = window.start
-            shown = [each for each in visible if each.place >= start < len(history)]
-            changed = kept.changes(shown, current)
-        if assembler.budget is not None:
-            visible = shown
+            first = window.start if window.start < len(history) else math.inf
+            visible = [each for each in earlier if each.place >= first]
+            changed = kept.changes(visible, current)
         place = kept.next_place(history, window.survey.newest_user, visible)
         if changed and place is None and not visible:
             place = window.survey.newest_user or window.survey.leading
@@ -138,6 +142,12 @@ class Planner:
 
     def _current(self) -> list[wording.Labelled]:
         return background_of(self.plan, self.texts, self._fold.sections)
+
+
+def _all_sections(fold: Fold) -> list[str]:
+    """The Pydantic AI adapter's "chains" are its index of the history, and no background."""
+    hidden = {"chains"} if fold.stream.startswith("pydantic-ai/conversations/") else set()
+    return sorted(fold.sections.keys() - hidden)
 
 
 def add_request(

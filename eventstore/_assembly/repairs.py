@@ -67,6 +67,7 @@ class Survey:
         "newest_signed",
         "newest_summary",
         "newest_user",
+        "prompts",
         "unfinished",
     )
 
@@ -77,6 +78,8 @@ class Survey:
         self.newest_user: int | None = earlier.newest_user if earlier else None
         self.newest_summary: int | None = earlier.newest_summary if earlier else None
         self.newest_signed: int = earlier.newest_signed if earlier else -1
+        # Pydantic AI puts the system prompt inside the first user message.
+        self.prompts: tuple[int, ...] = earlier.prompts if earlier else ()
         self.has_media: bool = earlier.has_media if earlier else False
         self.faults: Faults = earlier.faults if earlier else _NO_FAULTS
         self.unfinished = False  # Whether the history ends inside a round of tool use.
@@ -152,6 +155,7 @@ class Survey:
         ) < 0:
             raise NotLoaded
         self.leading, self.floor, self.length = leading, floor, floor
+        self.prompts = traits_of(history[leading].data).prompts
 
     def _read(self, history: Section) -> None:
         busy = bool(self._open or self._reasoning)
@@ -198,6 +202,8 @@ class Survey:
             self._end_round()
             if kind == "user":
                 self.newest_user = index
+                if index == self.leading:
+                    self.prompts = traits.prompts
             elif kind == "system" and index == self.leading:
                 self.leading += 1
 

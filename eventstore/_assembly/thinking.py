@@ -45,13 +45,6 @@ class _Prefix:
         }
 
 
-def is_signed(message: Any) -> bool:
-    """Whether a message has thinking. Every turn asks, and most replies are a role and a text."""
-    if type(message) is dict and len(message) == 2 and type(message.get("content")) is str:
-        return False
-    return traits_of(message).signed
-
-
 def notes_for(context: Context, added: Iterable[Item]) -> Iterator[dict[str, str]]:
     """A note for each message with thinking among those that were `added` after a context."""
     messages = list(_messages(context))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from eventstore._assembly.plan import Piece, Text, message_of, messages_of
 from eventstore._assembly.repairs import Survey
 from eventstore._assembly.shapes import translated
-from eventstore._assembly.shapes.traits import Traits, traits_of
+from eventstore._assembly.shapes.traits import Traits
 from eventstore._assembly.tokens import SPLIT, Meter
 from eventstore._model import codec
 from eventstore._model.errors import AssemblyError
@@ -83,6 +83,9 @@ class Window:
             )
         room = budget - spent
         cuts, sums = self._cuts_within(room)
+        if cuts[0] == survey.leading and not inserted:
+            self.start = survey.leading
+            return
         places = sorted(inserted)
         after = [*accumulate((inserted[place] for place in reversed(places)), initial=0)][::-1]
 
@@ -189,18 +192,17 @@ class Window:
         return traits.kind == "user" or traits.summary or index == self.survey.newest_user
 
     def _pinned(self) -> list[int]:
-        survey = self.survey
-        return sorted(at for at in (survey.newest_user, survey.newest_summary) if at is not None)
+        user, summary = self.survey.newest_user, self.survey.newest_summary
+        if summary is None:
+            return [] if user is None else [user]
+        return [summary] if user is None else sorted((user, summary))
 
     def _embedded_prompt(self) -> Run | None:
-        """The system prompt inside the first user message, where Pydantic AI puts it."""
-        index = self.survey.leading
-        if index == len(self._history) or index in self._pinned():
+        """The system prompt inside the first user message, for when that is dropped."""
+        survey = self.survey
+        if not survey.prompts or survey.leading == survey.newest_user:
             return None
-        if not traits_of(message := self._history[index].data).translated:
-            return None
-        kinds = enumerate(traits_of(part).kind for part in translated(message))
-        return self._measure([{"keep": index, "part": at} for at, k in kinds if k == "system"])
+        return self._measure([{"keep": survey.leading, "part": at} for at in survey.prompts])
 
     def dropped(self) -> list[list[int]]:
         """The ranges of the history that are left out."""
@@ -222,7 +224,7 @@ class Window:
                     _append(run, inserted[index])
                 if index in pinned:
                     self.add(index, index + 1, run)
-        for place in sorted(inserted):
+        for place in sorted(inserted) if inserted else ():
             if place >= start:
                 self.add(start, place, run)
                 _append(run, inserted[place])
@@ -298,9 +300,7 @@ def older_part(history: Section, keep: int, at_least: int) -> tuple[range, list[
     """
     texts: dict[bytes, bytes] = {}
     window = Window(history, Meter(None, None), texts)
-    leading, end = window.survey.leading, len(history)
-    if (prompt := window._embedded_prompt()) and prompt.pieces:
-        leading += 1
+    leading, end = window.survey.leading + bool(window.survey.prompts), len(history)
     latest = end - max(keep, window.survey.unfinished)
     if latest - leading < at_least:
         return range(0), []

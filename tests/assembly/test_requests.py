@@ -5,12 +5,11 @@ import json
 
 import pytest
 
-from eventstore import Add, AssemblyError, Erased, InvalidInput, Put, Store
-from eventstore._assembly import record
+from eventstore import Add, Assembler, AssemblyError, Erased, InvalidInput, Put, Source, Store
+from eventstore._turn import record
 from tests.assembly.folds import assemble, one_each
 from tests.assembly.histories import SHAPES, assistant, calls, results, system, user
 from tests.assembly.mocks import Providers, check_context
-from tests.support.either import done, entered
 
 TOOLS = [{"name": "look", "description": "Finds things. " * 20, "input_schema": {"type": "object"}}]
 REQUEST = {"model": "m", "temperature": 0.1, "tools": TOOLS, "stop": ["x"]}
@@ -26,17 +25,12 @@ def stored(sql, store):
     return "".join(body or "" for (body,) in rows)
 
 
-@pytest.fixture(params=["store", "astore"])
-def either(request, store, astore):
-    return store if request.param == "store" else astore
-
-
-async def test_the_request_comes_as_given_and_replays(either):
-    async with entered(either.turn("chat")) as turn:
+async def test_the_request_comes_as_given_and_replays(astore):
+    async with astore.turn("chat") as turn:
         turn.add(user("q"))
-        context = await done(turn.assemble(**REQUEST))
+        context = await turn.assemble(**REQUEST)
     context.request["stop"].clear()
-    replayed = await done(either.replay(turn.id))
+    replayed = await astore.replay(turn.id)
     assert replayed == context
     assert json.dumps(replayed.request) == json.dumps(REQUEST)
     assert replayed.openai() == replayed.anthropic() == {**REQUEST, "messages": [user("q")]}
@@ -171,3 +165,16 @@ def test_a_call_that_awaits_approval(store, options, shape):
     assert "awaits approval" in told["b"]
     assert "<section" not in str(told)
     assert store.replay(turn.id, 0) == context
+
+
+def test_marks_and_kept_background_survive_a_write_that_lands_first(store, options):
+    assembler = Assembler(sources=[Source("s", lambda turn: turn.id)], background="kept")
+    with store.turn("chat", check="used", assembler=assembler) as turn, Store(**options) as other:
+        turn.extend([user("q"), *calls("chat", "a")])
+        turn.mark_pending("a")
+        first = turn.assemble()
+        other.append("chat", Put("title", "Refund"))
+    assert store.replay(turn.id).messages() == first.messages()
+    with store.turn("chat", assembler=assembler) as turn:
+        turn.add(user("Is it done?"))
+        assert turn.assemble().messages()[:4] == first.messages()

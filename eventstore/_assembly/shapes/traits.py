@@ -51,6 +51,7 @@ class Traits(NamedTuple):
     paused: bool = False  # It calls a tool of the provider's, whose result is yet to come.
     summary: bool = False  # It is the provider's compaction of what came before.
     translated: bool = False  # It is in none of the native shapes.
+    prompts: tuple[int, ...] = ()  # The positions of system prompts among a user's parts.
 
 
 SYSTEM = Traits("system")
@@ -64,6 +65,10 @@ _HOSTED_RESULT = Traits("model", continues=True, clings=True)
 
 def traits_of(message: Any) -> Traits:
     """The traits of a message in any shape. One that cannot be read has none."""
+    if type(message) is dict and len(message) == 2 and type(message.get("content")) is str:
+        role = message.get("role")  # Most messages are a role and a text.
+        if role == "user" or role == "assistant":
+            return USER if role == "user" else MODEL
     if shape_of(message) is None:
         return native_traits(message)
     try:
@@ -199,4 +204,7 @@ def _combined(parts: list[Traits]) -> Traits:
     if "model" in kinds:
         signed = any(part.signed for part in parts)
         return Traits("model", tuple(calls), signed=signed, translated=True)
-    return Traits("user" if "user" in kinds else "system" if kinds else "other", translated=True)
+    if "user" in kinds:
+        prompts = tuple(at for at, part in enumerate(parts) if part.kind == "system")
+        return Traits("user", translated=True, prompts=prompts)
+    return Traits("system" if kinds else "other", translated=True)
