@@ -326,7 +326,12 @@ def test_claude_ai_gives_its_newest_branch(request_of, store):
 
     upload = {"file_name": "a.txt", "extracted_content": "Size 42"}
     result = part("tool_result", tool_use_id=None, content=[text('{"pairs": 4}')])
-    reply = part("thinking", thinking="Hm."), {**USE, "id": None}, result, text("Four pairs.")
+    reply = (
+        part("thinking", thinking="Hm."),
+        {**USE, "id": None, "type": "Tool_Use "},
+        result,
+        text("Four pairs."),
+    )
     messages = [
         message("1", "0", "human", text="In stock?", attachments=[upload]),
         message("3", "1", "assistant", *reply, text="This block is not supported."),
@@ -373,7 +378,7 @@ def test_claude_code_keeps_parallel_calls_and_goes_across_a_compaction(request_o
         entry("6", "3", "user", RESULT),
         entry("7", "6", "assistant", text("Four pairs."), reply="m2"),
         boundary,
-        entry("9", "8", "user", text("Thanks.")),
+        entry("9", "8", "user", text("Thanks."), type="prompt"),
         entry("10", "9", "assistant", text("API Error"), isApiErrorMessage=True),
         {"type": "summary", "summary": "Shoes", "leafUuid": "7"},
     )

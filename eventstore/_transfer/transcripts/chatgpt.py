@@ -5,8 +5,9 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
+from eventstore._assembly.shapes.builder import word
 from eventstore._model.errors import InvalidInput
 from eventstore._transfer.transcripts.trees import NO_RESULT, branch
 
@@ -20,8 +21,6 @@ _REASONING = ("thoughts", "reasoning_recap")  # Summaries for the screen; no mod
 
 
 class _Author(BaseModel):
-    model_config = ConfigDict(str_strip_whitespace=True)
-
     role: str
     name: str | None = None
 
@@ -71,8 +70,8 @@ def _newest_leaf(nodes: dict[str, _Node]) -> str | None:
 
 
 def _add(messages: list[dict[str, Any]], name: str, message: _Message) -> None:
-    role, content = message.author.role.lower(), message.content or {}
-    kind = str(content.get("content_type"))
+    role, content = word(message.author.role), message.content or {}
+    kind = word(content.get("content_type"))
     if kind in _REASONING:
         return
     if kind in _BACKGROUND:

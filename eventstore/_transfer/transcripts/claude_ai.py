@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from eventstore._assembly.shapes.builder import word
 from eventstore._model.errors import InvalidInput
 from eventstore._transfer.transcripts.trees import NO_RESULT, branch
 
@@ -40,7 +41,7 @@ def convert(record: dict[str, Any]) -> dict[str, Any]:
     """An ordinary record, with the messages of the current branch."""
     messages = []
     for number, message in enumerate(_current(_Conversation.model_validate(record)), 1):
-        sender = message.sender.strip().lower()
+        sender = word(message.sender)
         # A reply holds its tools' results, which the API wants from the user.
         blocks = _blocks(message, number)
         for are_results, run in groupby(blocks, lambda block: block["type"] == "tool_result"):
@@ -68,9 +69,10 @@ def _blocks(message: _Message, number: int) -> Iterator[dict[str, Any]]:
         uploads.pop(name := file.get("file_name"), None)
         yield _text(f"[file: {name}]\n{file.get('extracted_content') or ''}".rstrip())
     yield from (_text(f"[file: {name}]") for name in uploads)
-    has_results = any(block.get("type") == "tool_result" for block in message.content or ())
+    content = [block | {"type": word(block.get("type"))} for block in message.content or ()]
+    has_results = any(block["type"] == "tool_result" for block in content)
     unanswered: list[str] = []  # Older exports give calls no ids.
-    for position, block in enumerate(message.content or [_text(message.text or "")]):
+    for position, block in enumerate(content or [_text(message.text or "")]):
         match block:
             case {"type": "text" | "voice_note", "text": str(text)}:
                 yield from [_text(text)] if text.strip() else ()
@@ -84,7 +86,7 @@ def _blocks(message: _Message, number: int) -> Iterator[dict[str, Any]]:
                 call_id = block.get("tool_use_id") or (unanswered.pop(0) if unanswered else "")
                 result = {"tool_use_id": call_id, "content": _result(block.get("content") or "")}
                 yield {"type": "tool_result", **result, "is_error": bool(block.get("is_error"))}
-            case _ if (kind := block.get("type")) not in _LEFT_OUT:
+            case _ if (kind := block["type"]) not in _LEFT_OUT:
                 raise InvalidInput(f"message {number:,} has a block of the unknown type {kind!r}")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 from pydantic.alias_generators import to_camel
 
+from eventstore._assembly.shapes.builder import word
 from eventstore._transfer.transcripts.trees import branch
 
 _SPEAKERS = ("user", "assistant")
@@ -15,7 +16,7 @@ _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
 class _Entry(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
-    type: str
+    type: str = ""
     uuid: str | None = None
     parent_uuid: str | None = None
     logical_parent_uuid: str | None = None  # Across a compaction.
@@ -27,7 +28,8 @@ class _Entry(BaseModel):
 
     @property
     def is_message(self) -> bool:
-        return self.type.strip().lower() in _SPEAKERS
+        has_role = isinstance(self.message, dict) and "role" in self.message
+        return has_role or word(self.type) in _SPEAKERS
 
     @property
     def stream(self) -> str | None:
@@ -51,7 +53,7 @@ class _Entry(BaseModel):
 def is_entry(data: Any) -> bool:
     if not isinstance(data, dict) or not isinstance(kind := data.get("type"), str):
         return False
-    if kind.strip().lower() in _SPEAKERS:
+    if word(kind) in _SPEAKERS:
         return isinstance(data.get("message"), dict)
     if "role" in data:
         return False
@@ -117,7 +119,7 @@ def _merged(entries: Iterator[_Entry]) -> list[Any]:
             reply.update(message, content=content)
         elif isinstance(message, dict):
             messages.append(replies.setdefault(entry.reply_id, {}) if entry.reply_id else {})
-            messages[-1].update({"role": entry.type.strip().lower()} | message)
+            messages[-1].update({"role": word(entry.type)} | message)
         else:
             messages.append(message)  # To be refused, by its number.
     return messages
