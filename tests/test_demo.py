@@ -4,7 +4,7 @@ from threading import Barrier
 
 import pytest
 
-from eventstore import Adjust, Prefix, Put, Store
+from eventstore import Adjust, Prefix, Put, Store, Turn
 from eventstore._cli import demo_chat, demo_sale
 from eventstore._cli.demo import run_demo
 
@@ -32,6 +32,8 @@ def test_it_runs_twice_and_prints_what_the_log_holds(store):
             ("Conditional UPDATE", "saw 300, refused"),
         ]:
             assert sorted(row(output, title)) == sorted(["saw 300, bought", loser, "200", "ok"])
+        assert row(output, "The first") == ["1", "killed, left unfinished"]
+        assert row(output, "The retry") == ["0", "committed, with the first receipt", "ok"]
 
         own = store.for_tenant(re.search(r"tenant (\S+)\.", output)[1])
         tenants.add(own.tenant)
@@ -70,12 +72,17 @@ def with_a_wrong_replay(monkeypatch):
     )
 
 
+def without_recorded_calls(monkeypatch):
+    monkeypatch.setattr(Turn, "once", lambda self, name, fn, *inputs: fn(*inputs))
+
+
 @pytest.mark.parametrize(
     ("sabotage", "failing"),
     [
         (without_checks, ["Version column", "SELECT FOR UPDATE", "agent-a", "agent-b", "agent-c"]),
         (without_the_bound, ["Conditional UPDATE"]),
         (with_a_wrong_replay, ["The log replays"]),
+        (without_recorded_calls, ["The retry"]),
     ],
 )
 def test_a_broken_guarantee_fails_it(store, monkeypatch, sabotage, failing):

@@ -7,7 +7,7 @@ import sys
 import time
 import unicodedata
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import is_dataclass
 from typing import Any, NamedTuple, TextIO
 
@@ -112,6 +112,10 @@ class Console:
             yield show
         finally:
             self._bar.live.stop()
+
+    def waiting(self, title: str) -> AbstractContextManager[object]:
+        """A spinner on a terminal, for work that cannot say how far it is."""
+        return self.err.status(title) if self.err.is_interactive else nullcontext()
 
 
 def counted(number: int, noun: str) -> str:

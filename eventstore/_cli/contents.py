@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from eventstore._assembly import Context, Part
+from eventstore._assembly.shapes import listed
 from eventstore._cli.console import Console, Styled, counted
 from eventstore._cli.invocation import Invocation
 from eventstore._cli.wording import as_json, lines_of, speech
@@ -60,6 +61,8 @@ def replay(call: Invocation) -> None:
         counted(context.tokens, "token"),
     )
     console.line(Styled(f"sha256 {context.digest}", "dim"))
+    for name, value in context.request.items():
+        console.line(f"{name} = ", _tool_names(value) if name == "tools" else as_json(value))
     for caveat in _caveats(context):
         console.line(Styled(caveat, "yellow"))
     origins: dict[int | None, list[str]] = defaultdict(list)
@@ -67,6 +70,8 @@ def replay(call: Invocation) -> None:
         origins[part.message].append(_origin(part))
     for index, message in enumerate(messages):
         _print_message(console, message, ", ".join(origins[index]))
+    for message in context.reply or ():
+        _print_message(console, message, "the reply")
 
 
 def _context_json(context: Context) -> dict[str, Any]:
@@ -81,7 +86,21 @@ def _context_json(context: Context) -> dict[str, Any]:
         "dropped": [fragment.id for fragment in context.dropped],
         "shortened": [fragment.id for fragment in context.shortened],
         "repaired": context.repaired,
+        "request": context.request,
+        "reply": context.reply,
     }
+
+
+def _tool_names(tools: Any) -> str:
+    """Their schemas would fill the screen; `--json` has them."""
+    names = []
+    for tool in listed(tools) or [tools]:
+        match tool:
+            case {"name": str(name)} | {"function": {"name": str(name)}}:
+                names.append(name)
+            case _:
+                names.append(as_json(tool))
+    return ", ".join(names)
 
 
 def _caveats(context: Context) -> list[str]:
@@ -97,7 +116,7 @@ def _caveats(context: Context) -> list[str]:
 
 
 def _origin(part: Part) -> str:
-    if part.kind == "instructions":
+    if part.kind in ("instructions", "request", "recorded"):
         return part.kind
     if part.kind == "source":
         return f"source {part.name}"

@@ -1,4 +1,4 @@
-"""`eventstore demo`: real races, in a fresh tenant. What it prints, it reads back from the log."""
+"""`eventstore demo`: real races and a real crash, in a fresh tenant, told from its log."""
 
 import json
 import uuid
@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TextIO
 
 from eventstore import Prefix, Store
-from eventstore._cli import demo_chat, demo_sale
+from eventstore._cli import demo_chat, demo_crash, demo_sale
 from eventstore._cli.demo_chat import Chat, Exchange
+from eventstore._cli.demo_crash import Crash
 from eventstore._cli.demo_sale import Attempt, Sale
 from eventstore._report import Scene, Score, write_report
 
@@ -28,10 +29,13 @@ def run_demo(store: Store, out: TextIO, report: Path | None) -> bool:
     chat = demo_chat.converse(store)
     say(_tell_chat(chat))
     say(_tell_replay(chat.exchanges[-1]))
+    crash = demo_crash.crash_and_retry(store)
+    say(_tell_crash(crash))
 
     passed = (
         all(sale.as_expected for sale in sales)
         and chat.in_sequence
+        and crash.as_expected
         and all(exchange.replayed == exchange.sent for exchange in chat.exchanges)
     )
     verdict = "All checks passed." if passed else "A check failed."
@@ -104,6 +108,18 @@ def _tell_replay(exchange: Exchange) -> Iterator[str]:
     yield from _table(
         ["The model saw", *describe(exchange.sent), ""],
         ["The log replays", *describe(exchange.replayed), "identical" if same else _FAILED],
+    )
+
+
+def _tell_crash(crash: Crash) -> Iterator[str]:
+    ended = "killed" if crash.was_killed else "died"
+    ended += ", left unfinished" if crash.was_unfinished else ""
+    retried = crash.outcome + (", with the first receipt" if crash.reused else "")
+    yield "4. An agent's process is killed after it charged a card, and before its commit.\n"
+    yield from _table(
+        ["Attempt", "Charges", "End", ""],
+        ["The first", f"{crash.first_charges:>7}", ended, ""],
+        ["The retry", f"{crash.retry_charges:>7}", retried, "ok" if crash.as_expected else _FAILED],
     )
 
 

@@ -1,16 +1,17 @@
-"""`streams`, `log`, `turns`, `tail` and `stats`."""
+"""`streams`, `log`, `turns`, `unfinished`, `tail`, `stats` and `usage`."""
 
 from collections.abc import Iterator
 from itertools import islice
+from operator import attrgetter
 
 from eventstore._audit.stats import stats as count_all
-from eventstore._cli.console import Styled
+from eventstore._cli.console import Styled, fields_of
 from eventstore._cli.invocation import Invocation
 from eventstore._cli.table import Cell, Table
 from eventstore._cli.wording import clock, describe, event_json
 from eventstore._log.feed import feed_end
 from eventstore._log.listing import Turns
-from eventstore._model.records import Event, TurnRecord
+from eventstore._model.records import Event, StreamInfo, TurnRecord, Usage
 from eventstore._runtime.effects import run
 
 _EVENT_HEADINGS = "VERSION", "TIME (UTC)", "ACTOR", "CHANGE"
@@ -19,12 +20,15 @@ _OUTCOME_STYLES = {"committed": "green", "saved": "yellow"}
 
 def streams(call: Invocation) -> None:
     arguments = call.arguments
-    found = islice(call.store.streams(arguments.prefix), arguments.limit)
+    found = call.store.streams(
+        arguments.prefix, order="recent" if arguments.recent else "name", limit=arguments.limit
+    )
     under = f" that start with {arguments.prefix!r}" if arguments.prefix else ""
     call.table(
         found,
         ("STREAM", "VERSION", "UPDATED (UTC)"),
-        lambda each: (each.name, each.version, Styled(clock(each.updated_at), "dim")),
+        _stream_cells,
+        _stream_json,
         empty=f"Tenant {arguments.tenant!r} has no streams{under}.",
     )
 
@@ -46,8 +50,17 @@ def turns(call: Invocation) -> None:
     stream = call.arguments.stream
     call.version_of(stream)
     records = Turns(call.store._scope, stream).each()
-    headings = "TURN", "ENDED (UTC)", "ACTOR", "READ", "STEPS", "OUTCOME"
+    headings = "TURN", "ENDED (UTC)", "ACTOR", "READ", "STEPS", "CALLS", "TOKENS", "OUTCOME"
     call.table(records, headings, _turn_cells, empty=f"No turn has run on {stream!r}.")
+
+
+def unfinished(call: Invocation) -> None:
+    call.table(
+        call.store.unfinished(),
+        ("STREAM", "KEY", "LAST ACTIVE (UTC)"),
+        lambda work: (work.stream, work.key, Styled(clock(work.active_at), "dim")),
+        empty="No work is unfinished.",
+    )
 
 
 def tail(call: Invocation) -> None:
@@ -75,14 +88,19 @@ def tail(call: Invocation) -> None:
 def stats(call: Invocation) -> None:
     console = call.console
     found = run(count_all(call.store._scope, call.arguments.prefix))
+    (used,) = call.store.usage(by=(), prefix=call.arguments.prefix)
+    tokens = {"input_tokens": used.input_tokens, "output_tokens": used.output_tokens}
     if call.arguments.json:
-        return console.json(found)
+        return console.json(fields_of(found) | tokens)
     totals = {
         "Streams": found.streams,
         "Events": found.events,
         "Bytes of content": found.bytes,
         "Turns": sum(found.turns.values()),
         **{f"  {outcome}": number for outcome, number in found.turns.items()},
+        "Recorded calls": found.calls,
+        "Input tokens": used.input_tokens,
+        "Output tokens": used.output_tokens,
     }
     digits = len(f"{max(totals.values()):,}")
     for label, number in totals.items():
@@ -91,6 +109,26 @@ def stats(call: Invocation) -> None:
         console.line()
         rows = ((number, stream) for stream, number in found.conflicts.items())
         Table(console, "CONFLICTS", "STREAM").print(rows)
+
+
+def usage(call: Invocation) -> None:
+    by = tuple(dict.fromkeys(call.arguments.by))
+    call.table(
+        call.store.usage(by=by, prefix=call.arguments.prefix),
+        (*map(str.upper, by), "REPLIES", "INPUT TOKENS", "OUTPUT TOKENS"),
+        attrgetter(*by, "replies", "input_tokens", "output_tokens"),
+        empty="No reply's usage is recorded.",
+    )
+
+
+def _stream_cells(stream: StreamInfo) -> tuple[Cell, ...]:
+    updated = clock(stream.updated_at) + (" (erased)" if stream.erased else "")
+    return stream.name, stream.version, Styled(updated, "dim")
+
+
+def _stream_json(stream: StreamInfo) -> dict[str, object]:
+    fields = {"name": stream.name, "version": stream.version, "updated_at": stream.updated_at}
+    return fields | {"erased": True} if stream.erased else fields
 
 
 def _event_cells(event: Event) -> tuple[Cell, ...]:
@@ -107,11 +145,14 @@ def _turn_cells(turn: TurnRecord) -> tuple[Cell, ...]:
         outcome += f": {turn.error}"
     if turn.erased:
         outcome += " (erased)"
+    usage, reused = turn.usage, sum(each.reused for each in turn.calls)
     return (
         turn.id,
         Styled(clock(turn.recorded_at), "dim"),
         turn.actor,
         turn.reads.get(turn.stream),
         turn.steps,
+        f"{len(turn.calls)} ({reused} reused)" if reused else len(turn.calls),
+        f"{usage.input_tokens}+{usage.output_tokens}" if usage != Usage() else None,
         Styled(outcome, _OUTCOME_STYLES.get(turn.outcome, "red")),
     )

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-from eventstore._cli.values import count, duration, point
+from eventstore._cli.values import count, duration, moment, point
 
 _DEFAULTS = {"url": None, "data": None, "tenant": None, "schema": "eventstore", "json": False}
 _EPILOG = """\
@@ -114,6 +114,7 @@ def _reading(commands: _Commands) -> None:
     streams = commands.add("streams", "listings.streams", "list the streams")
     _prefix(streams)
     streams.add_argument("-n", "--limit", type=count, metavar="N", help="at most N streams")
+    streams.add_argument("--recent", action="store_true", help="the last written first")
 
     log = commands.add("log", "listings.log", "list a stream's events")
     log.add_argument("stream", metavar="STREAM")
@@ -131,7 +132,9 @@ def _reading(commands: _Commands) -> None:
     turns = commands.add("turns", "listings.turns", "list a stream's turns and how they ended")
     turns.add_argument("stream", metavar="STREAM")
 
-    replay = commands.add("replay", "contents.replay", "print what the model saw in a turn")
+    commands.add("unfinished", "listings.unfinished", "list keyed work that began and stopped")
+
+    replay = commands.add("replay", "contents.replay", "print a turn's request and its reply")
     replay.add_argument("turn", metavar="TURN", help="an id from 'eventstore turns'")
     replay.add_argument(
         "--step",
@@ -159,6 +162,13 @@ def _reading(commands: _Commands) -> None:
     tail.add_argument("-n", "--limit", type=count, metavar="N", help="stop after N events")
     _full(tail)
 
+    search = commands.add("search", "consumers.search", "find fragments by their words")
+    search.add_argument("query", nargs="+", metavar="WORD")
+    _prefix(search)
+    search.add_argument("--section", metavar="NAME", help="only this section")
+    search.add_argument("-n", "--limit", type=count, default=10, metavar="N", help="default: 10")
+    _full(search)
+
 
 def _auditing(commands: _Commands) -> None:
     diff = commands.add("diff", "comparisons.diff", "compare two versions or two turns")
@@ -175,6 +185,11 @@ def _auditing(commands: _Commands) -> None:
 
     _prefix(commands.add("stats", "listings.stats", "count streams, events, turns and conflicts"))
 
+    usage = commands.add("usage", "listings.usage", "sum the tokens of model calls")
+    groups = "model", "stream", "actor"
+    usage.add_argument("--by", nargs="+", choices=groups, default=["model"], help="default: model")
+    _prefix(usage)
+
     verify = commands.add(
         "verify", "verify.verify", "check that the log was not altered", "Exits with 1 if it was."
     )
@@ -185,11 +200,14 @@ def _auditing(commands: _Commands) -> None:
     report = commands.add("report", "reports.report", "write streams' timeline as an HTML file")
     report.add_argument("streams", nargs="*", metavar="STREAM")
     report.add_argument("--prefix", metavar="P", help="also the streams whose names start with P")
+    report.add_argument("--since", type=moment, metavar="TIME", help="only from this ISO 8601 time")
+    report.add_argument("--until", type=moment, metavar="TIME", help="only up to this time")
+    report.add_argument("--last", type=count, metavar="N", help="only the last N turns")
     report.add_argument("-o", "--output", required=True, metavar="FILE")
 
 
 def _moving(commands: _Commands) -> None:
-    export = commands.add("export", "transfer.export", "write streams, keys and turns to a file")
+    export = commands.add("export", "transfer.export", "write streams to a file, or as a dataset")
     export.add_argument("streams", nargs="*", metavar="STREAM", help="default: all")
     export.add_argument(
         "-o",
@@ -198,12 +216,18 @@ def _moving(commands: _Commands) -> None:
         metavar="FILE",
         help="compressed if it ends in .gz (default: standard output)",
     )
+    add = export.add_argument_group("options for datasets").add_argument
+    add("--as", dest="form", choices=["openai"], help="a conversation a line, in the chat format")
+    add("--requests", action="store_true", help="a line for each recorded request and its reply")
+    add("--prefix", metavar="P", help="only, or also, the streams whose names start with P")
+    add("--metadata", action="store_true", help="say in each line where it is from")
 
     load = commands.add(
         "import",
         "transfer.import_file",
         "read an export, or chat transcripts",
-        "Transcripts are OpenAI chat, Anthropic or ShareGPT, as JSON or JSON Lines. "
+        "Transcripts are JSON or JSON Lines from OpenAI, Anthropic, Gemini, the Vercel AI SDK, "
+        "LangChain, Pydantic AI, ShareGPT, Claude Code, ChatGPT or Claude.ai. "
         "Importing twice adds nothing. Exits with 1 if a record was rejected.",
     )
     load.add_argument("file", metavar="FILE", help="may be gzipped; - is standard input")
@@ -231,10 +255,22 @@ def _managing(commands: _Commands) -> None:
     erase.add_argument("--actor", metavar="NAME", help="who the log says erased it")
     erase.add_argument("-y", "--yes", action="store_true", help="do not ask")
 
+    subscriptions = commands.add(
+        "subscriptions", "consumers.subscriptions", "list subscriptions and their lag, or move one"
+    )
+    subscriptions.add_argument("name", nargs="?", metavar="NAME", help="default: all")
+    action = subscriptions.add_mutually_exclusive_group().add_argument
+    for name, meaning in (
+        ("skip", "pass over the batch that keeps failing"),
+        ("reset", "start again from the beginning"),
+        ("delete", "forget the subscription and its position"),
+    ):
+        action(f"--{name}", dest="action", action="store_const", const=name, help=meaning)
+
     migrate = commands.add("migrate", "migrate.migrate", "create or upgrade the schema")
     how = migrate.add_mutually_exclusive_group().add_argument
     how("--sql", action="store_true", help="print the SQL for an empty database; run nothing")
     how("--citus", action="store_true", help="also distribute the tables by tenant, on Citus")
 
-    demo = commands.add("demo", "reports.demo", "run a real race, unguarded and guarded")
+    demo = commands.add("demo", "reports.demo", "run real races, and a crash with its retry")
     demo.add_argument("--report", metavar="FILE", help="also write it as an HTML file")

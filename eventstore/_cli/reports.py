@@ -21,7 +21,8 @@ def report(call: Invocation) -> None:
             raise NotFound(f"no stream's name starts with {arguments.prefix!r}")
         streams += found
     streams = list(dict.fromkeys(streams))
-    write_report(call.store, streams, Path(arguments.output))
+    stretch = {"since": arguments.since, "until": arguments.until, "last": arguments.last}
+    write_report(call.store, streams, Path(arguments.output), **stretch)
     call.result({"file": arguments.output, "streams": streams}, f"Wrote {arguments.output}.")
 
 

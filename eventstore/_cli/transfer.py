@@ -2,10 +2,11 @@
 
 import gzip
 import io
+import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import chain, repeat
 from typing import BinaryIO, cast, get_args
@@ -15,7 +16,7 @@ from eventstore._cli.files import atomic_file
 from eventstore._cli.invocation import Invocation, Status
 from eventstore._cli.parser import UsageError
 from eventstore._model.errors import InvalidInput
-from eventstore._transfer import archive
+from eventstore._transfer import archive, datasets
 from eventstore._transfer.decoding import decoded, whole_lines
 from eventstore._transfer.transcripts import Layout, Outcome, Result, import_transcripts
 
@@ -23,8 +24,13 @@ _IMPORT = "eventstore import"
 _MOST_BLANK_LINES = 10_000  # Before an export's first line.
 
 
-def export(call: Invocation) -> None:
+def export(call: Invocation) -> Status:
     name, console = call.arguments.output, call.console
+    if call.arguments.form:
+        return _export_dataset(call)
+    for option in ("requests", "prefix", "metadata"):
+        if getattr(call.arguments, option) not in (None, False):
+            raise UsageError(f"--{option} goes with --as", "eventstore export")
     with _output(name) as file:
         if file.isatty() or (name == "-" and console.out.is_terminal):
             raise UsageError("an export is not for a terminal; give -o FILE", "eventstore export")
@@ -34,6 +40,43 @@ def export(call: Invocation) -> None:
         console.json({"file": name, **counts._asdict()})
     else:
         console.note(f"Exported {_in_words(counts)}.")
+    return Status.OK
+
+
+def _export_dataset(call: Invocation) -> Status:
+    arguments, console = call.arguments, call.console
+    written = refused = 0
+    with _output(arguments.output) as file, console.progress("Exporting") as show:
+        for example in _examples(call, show):
+            if example.line is None:
+                refused += 1
+                place = " ".join(str(example.origin.get(key, "")) for key in ("stream", "turn"))
+                console.note(Styled("left out", "red"), f" {place.strip()}: {example.problem}")
+            else:
+                written += 1
+                line = example.line | ({"metadata": example.origin} if arguments.metadata else {})
+                file.write(json.dumps(line, separators=(",", ":")).encode() + b"\n")
+    if arguments.json and arguments.output != "-":
+        console.json({"file": arguments.output, "examples": written, "left_out": refused})
+    else:
+        noun = "request" if arguments.requests else "conversation"
+        hint = "" if written or arguments.requests else " For a framework's runs, add --requests."
+        console.note(f"Exported {counted(written, noun)}.{hint}")
+    return Status.PROBLEMS if refused else Status.OK
+
+
+def _examples(call: Invocation, show: Callable[[int, int], None]) -> Iterator[datasets.Example]:
+    store, names = call.store, list(call.arguments.streams)
+    for name in names:
+        call.version_of(name)
+    if call.arguments.prefix is not None or not names:
+        names += (stream.name for stream in store.streams(call.arguments.prefix))
+    for done, name in enumerate(unique := dict.fromkeys(names)):
+        show(done, len(unique))
+        if call.arguments.requests:
+            yield from datasets.requests(store._scope, name)
+        else:
+            yield from datasets.conversation(store._scope, store.snapshot(name)[name])
 
 
 @contextmanager

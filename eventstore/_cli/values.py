@@ -24,14 +24,17 @@ def duration(text: str) -> timedelta:
     return timedelta(seconds=seconds)
 
 
-def point(text: str) -> int | datetime:
-    """A version, or a time. One without an offset is in UTC, as the tables show it."""
-    if text.isdigit():
-        return count(text)
+def moment(text: str, expected: str = "a time") -> datetime:
+    """An ISO 8601 time. One without an offset is in UTC, as the tables show it."""
     try:
         time = datetime.fromisoformat(text)
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise ArgumentTypeError(
-            f"expected a version, or a time such as 2026-03-01T09:30:00Z, not {text!r}"
+            f"expected {expected} such as 2026-03-01T09:30:00Z, not {text!r}"
         ) from None
+
+
+def point(text: str) -> int | datetime:
+    """A version, or a time."""
+    return count(text) if text.isdigit() else moment(text, "a version, or a time")

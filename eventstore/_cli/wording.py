@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from eventstore._assembly.shapes import listed
+from eventstore._assembly.shapes import Unreadable, listed, translated
 from eventstore._cli.console import fields_of
 from eventstore._model.changes import (
     HISTORY,
@@ -88,13 +88,20 @@ def gist(content: Any) -> str:
 
 def speech(content: Any) -> tuple[str | None, list[str]]:
     """Who speaks and what they say. Whatever has no known shape is given as JSON."""
-    if isinstance(content, dict) and isinstance(role := content.get("role"), str):
-        said = [
-            *_paragraphs(content.get("content")),
-            *map(_call, listed(content.get("tool_calls"))),
-        ]
-        if said or content.get("content") == "":
-            return role, said
+    try:
+        messages = translated(content)
+    except Unreadable:
+        messages = []
+    said: list[str] = []
+    for message in messages:
+        if isinstance(message, dict) and "role" in message:
+            words = list(_paragraphs(message.get("content")))
+            said += ["<- " + "\n".join(words)] if said and message["role"] == "tool" else words
+            said += map(_call, listed(message.get("tool_calls")))
+            if not said and message.get("content") == "":
+                return str(message["role"]), []
+    if said:
+        return str(messages[0]["role"]), said
     return None, [content if isinstance(content, str) else as_json(content)]
 
 

@@ -1,0 +1,119 @@
+"""Conversations and recorded requests as examples in OpenAI's chat format."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from eventstore._assembly import Assembler, Context
+from eventstore._assembly.assembly import Assembly
+from eventstore._assembly.providers.openai import chat_messages
+from eventstore._assembly.shapes import listed
+from eventstore._audit.replay import replay
+from eventstore._log import listing
+from eventstore._log.scope import Scope
+from eventstore._model.changes import HISTORY, Add
+from eventstore._model.errors import AssemblyError, Erased
+from eventstore._model.records import TurnRecord
+from eventstore._model.state import State
+from eventstore._runtime.effects import run
+
+# Where the other APIs take the system prompt, and what each calls a tool's schema.
+_SYSTEM_FIELDS = ("system", "instructions", "system_instruction")
+_SCHEMA_FIELDS = ("parameters", "input_schema", "parameters_json_schema", "parametersJsonSchema")
+
+
+class Example(NamedTuple):
+    """One line of a dataset and where it is from, or the `problem` that left it out."""
+
+    origin: dict[str, Any]
+    line: dict[str, Any] | None
+    problem: str | None = None
+
+
+def conversation(scope: Scope, state: State) -> Iterator[Example]:
+    """A stream's history, with the tools that its values name. Nothing if it has no history."""
+    if not state.tail(1):
+        return
+    origin = {"stream": state.stream, "version": state.version}
+    try:
+        assembly = Assembly(Assembler(sections=()), scope.limits)
+        context = run(assembly.assemble(state._fold, lambda: None))
+        # A call that awaits its result is a fine end to an example, and needs no stand-in.
+        last = max(part.message or 0 for part in context.parts if part.kind != "repair")
+        yield Example(origin, _line(context.messages()[: last + 1], state.values))
+    except AssemblyError as error:
+        yield Example(origin, None, str(error))
+
+
+def requests(scope: Scope, stream: str) -> Iterator[Example]:
+    """Each request of a stream's committed turns that has a reply, followed by that reply."""
+    changes: dict[str | None, list[object]] = defaultdict(list)
+    for event in listing.Events(scope, stream, 0, None, False).each():
+        changes[event.turn_id].append(event.change)
+    for turn in listing.Turns(scope, stream).each():
+        if turn.outcome in ("committed", "saved") and not turn.erased:
+            with suppress(Erased):
+                yield from _steps(scope, turn, changes[turn.id])
+
+
+def _steps(scope: Scope, turn: TurnRecord, changes: list[object]) -> Iterator[Example]:
+    contexts = [run(replay(scope, turn.id, step)) for step in range(turn.steps)]
+    starts = [context.version - turn.reads.get(turn.stream, 0) for context in contexts]
+    for step, context in enumerate(contexts):
+        request = context.request
+        origin = {"stream": turn.stream, "turn": turn.id, "step": step, "actor": turn.actor}
+        origin["request"] = {
+            k: v for k, v in request.items() if k not in ("tools", *_SYSTEM_FIELDS)
+        }
+        until = starts[step + 1] if step + 1 < len(starts) else None
+        try:
+            if reply := _reply(context, changes[starts[step] : until]):
+                yield Example(origin, _line(_system(request) + context.messages() + reply, request))
+        except AssemblyError as error:
+            yield Example(origin, None, str(error))
+
+
+def _reply(context: Context, changes: list[object]) -> list[Any]:
+    """The recorded reply, or else the assistant's messages that the turn added next."""
+    added = [each.content for each in changes if isinstance(each, Add) and each.section == HISTORY]
+    return context.reply or list(takewhile(_is_assistants, added))
+
+
+def _is_assistants(message: Any) -> bool:
+    return all(each["role"] == "assistant" for each in chat_messages([message])[:1])
+
+
+def _system(request: dict[str, Any]) -> list[dict[str, Any]]:
+    prompts = (request.get(field) for field in _SYSTEM_FIELDS)
+    return [{"role": "system", "content": prompt} for prompt in prompts if prompt]
+
+
+def _line(messages: list[Any], request: dict[str, Any]) -> dict[str, Any]:
+    line: dict[str, Any] = {"messages": chat_messages(messages)}
+    if tools := list(_functions(request.get("tools"))):
+        line["tools"] = tools
+        if isinstance(parallel := request.get("parallel_tool_calls"), bool):
+            line["parallel_tool_calls"] = parallel
+    return line
+
+
+def _functions(tools: Any) -> Iterator[dict[str, Any]]:
+    """Function tools of any API's form. Those that a provider runs have none in the chat API."""
+    if isinstance(tools, str):  # As ShareGPT has them.
+        with suppress(ValueError):
+            tools = json.loads(tools)
+    for tool in listed(tools):
+        match tool:
+            case {"function": dict()}:
+                yield {"type": "function", "function": tool["function"]}
+            case {"functionDeclarations": inner} | {"function_declarations": inner}:
+                yield from _functions(inner)
+            case {"name": str()} if tool.get("type") in (None, "function", "custom"):
+                kept = ("name", "description", "strict")
+                function = {key: tool[key] for key in kept if tool.get(key) is not None}
+                if schema := next(filter(None, map(tool.get, _SCHEMA_FIELDS)), None):
+                    function["parameters"] = schema
+                yield {"type": "function", "function": function}
