@@ -6,7 +6,7 @@ from difflib import unified_diff
 from itertools import chain, islice
 from typing import Any
 
-from eventstore._audit.blame import Blame, Revision
+from eventstore._audit.blame import Revision
 from eventstore._audit.diffs import Difference
 from eventstore._cli.console import Console, Styled, fields_of
 from eventstore._cli.invocation import Invocation
@@ -81,7 +81,7 @@ def _spoken(content: Any) -> list[str]:
 def blame(call: Invocation) -> None:
     arguments = call.arguments
     call.version_of(arguments.stream)
-    revisions = Blame(call.store._scope, arguments.stream, arguments.name).each()
+    revisions = call.store.blame(arguments.stream, arguments.name)
     if (first := next(revisions, None)) is None:
         raise NotFound(f"stream {arguments.stream!r} has no value or counter {arguments.name!r}")
     call.table(

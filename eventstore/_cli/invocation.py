@@ -51,7 +51,7 @@ class Invocation:
 
     def version_of(self, stream: str) -> int:
         """The stream's version. Typed by hand, an unwritten stream is a misspelling."""
-        first = next(self.store.streams(self.store._scope.stream_name(stream)), None)
+        first = next(self.store.streams(self.store._scope.stream_name(stream), limit=1), None)
         if first is not None and first.name == stream:
             return first.version
         if next(Turns(self.store._scope, stream).each(), None):  # Its turns have all failed.

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import islice
 from operator import attrgetter
 
-from eventstore._audit.stats import stats as count_all
 from eventstore._cli.console import Styled, fields_of
 from eventstore._cli.invocation import Invocation
 from eventstore._cli.table import Cell, Table
@@ -87,7 +86,7 @@ def tail(call: Invocation) -> None:
 
 def stats(call: Invocation) -> None:
     console = call.console
-    found = run(count_all(call.store._scope, call.arguments.prefix))
+    found = call.store.stats(call.arguments.prefix)
     (used,) = call.store.usage(by=(), prefix=call.arguments.prefix)
     tokens = {"input_tokens": used.input_tokens, "output_tokens": used.output_tokens}
     if call.arguments.json:

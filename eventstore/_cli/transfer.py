@@ -35,7 +35,7 @@ def export(call: Invocation) -> Status:
         if file.isatty() or (name == "-" and console.out.is_terminal):
             raise UsageError("an export is not for a terminal; give -o FILE", "eventstore export")
         with console.progress("Exporting") as show:
-            counts = archive.export(call.store._scope, file, call.arguments.streams, show)
+            counts = call.store.export(file, *call.arguments.streams, progress=show)
     if call.arguments.json and name != "-":
         console.json({"file": name, **counts._asdict()})
     else:
@@ -116,7 +116,7 @@ def _restore(call: Invocation, text: Iterator[str]) -> Status:
             flag = "--" + option.replace("_", "-")
             raise UsageError(f"{flag} is for transcripts; an export keeps its names", _IMPORT)
     with call.console.progress("Importing") as show:
-        counts = archive.restore(call.store._scope, whole_lines(text), show)
+        counts = call.store.import_(whole_lines(text), progress=show)
     call.result(counts._asdict(), f"Added {_in_words(counts)}.")
     return Status.OK
 
