@@ -68,7 +68,8 @@ def _check_out(
         afterwards()
         turn.add({"role": "assistant", "content": f"Paid: {receipt}."})
 
-    store.run(STREAM, work, key=KEY, actor="cashier")
+    # A queued turn's lease would have to run out first, which only makes the demo longer.
+    store.run(STREAM, work, key=KEY, mode="optimistic", actor="cashier")
 
 
 def _await_the_kill() -> None:
