@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 from eventstore._assembly import Assembler, Context
@@ -19,7 +19,9 @@ from eventstore._model.errors import AssemblyError, Erased
 from eventstore._model.records import TurnRecord
 from eventstore._model.state import State
 from eventstore._runtime.effects import run
+from eventstore._transfer.transcripts.trees import branch
 
+_PYDANTIC_AI = "pydantic-ai/conversations/"
 # Where the other APIs take the system prompt, and what each calls a tool's schema.
 _SYSTEM_FIELDS = ("system", "instructions", "system_instruction")
 _SCHEMA_FIELDS = ("parameters", "input_schema", "parameters_json_schema", "parametersJsonSchema")
@@ -39,13 +41,28 @@ def conversation(scope: Scope, state: State) -> Iterator[Example]:
         return
     origin = {"stream": state.stream, "version": state.version}
     try:
-        assembly = Assembly(Assembler(sections=()), scope.limits)
-        context = run(assembly.assemble(state._fold, lambda: None))
-        # A call that awaits its result is a fine end to an example, and needs no stand-in.
-        last = max(part.message or 0 for part in context.parts if part.kind != "repair")
-        yield Example(origin, _line(context.messages()[: last + 1], state.values))
+        is_tree = state.stream.startswith(_PYDANTIC_AI) and state.value("record")
+        if messages := _current_branch(state) if is_tree else _repaired(scope, state):
+            yield Example(origin, _line(messages, state.values))
     except AssemblyError as error:
         yield Example(origin, None, str(error))
+
+
+def _repaired(scope: Scope, state: State) -> list[Any]:
+    assembly = Assembly(Assembler(sections=()), scope.limits)
+    context = run(assembly.assemble(state._fold, lambda: None))
+    # A call that awaits its result is a fine end to an example, and needs no stand-in.
+    stored = [part.message or 0 for part in context.parts if part.kind != "repair"]
+    return context.messages()[: max(stored, default=-1) + 1]
+
+
+def _current_branch(state: State) -> list[Any]:
+    """The Pydantic AI adapter keeps all branches in the history; docs/pydantic-ai.md says how."""
+    links = (link for chain in state.fragments("chains") for link in pairwise(chain.content))
+    parents = {child: parent for parent, child in links}
+    head = state.value("record")["head_id"]
+    found = map(state.fragment, branch(parents, head) if head else ())
+    return [fragment.content for fragment in found if fragment]
 
 
 def requests(scope: Scope, stream: str) -> Iterator[Example]:

@@ -4,8 +4,12 @@ import gzip
 import json
 
 import pytest
+from pydantic_ai import Agent
+from pydantic_ai.conversation import Conversation
+from pydantic_ai.models.test import TestModel
 
 from eventstore import Add, Assembler, Put
+from eventstore.adapters.pydantic_ai import EventStoreConversations
 from tests.cli.test_formats import EXCHANGE, FILES, said
 from tests.cli.test_transcripts import BYE, HELLO, HI, chat, lines
 from tests.cli.test_transfer import transcripts
@@ -94,6 +98,20 @@ def test_a_frameworks_request_is_exported_unless_its_turn_failed_or_was_erased(s
     system = {"role": "system", "content": "Sell."}
     assert dataset("--requests") == [{"messages": [system, HI, HELLO]}]
     assert dataset() == []
+
+
+async def test_a_pydantic_ai_conversation_gives_its_current_branch(store, dataset):
+    agent, chats = Agent(TestModel(custom_output_text="Yes.")), EventStoreConversations(store)
+    first = await agent.run("In stock?", conversation=Conversation(conversation_id="c"))
+    await chats.save(first)
+    with store.turn(chats.stream("c")) as turn:
+        request = turn.assemble().openai("chat")
+    assert said(request["messages"]) == [("user", "In stock?"), ("assistant", "Yes.")]
+
+    edited = await chats.branch("c", at=0, expected_revision=(await chats.load("c")).revision)
+    await chats.save(await agent.run("In red?", conversation=edited))
+    (line,) = dataset()
+    assert said(line["messages"]) == [("user", "In red?"), ("assistant", "Yes.")]
 
 
 def test_streams_are_chosen_and_an_unreadable_one_is_named(cli, store, tmp_path):

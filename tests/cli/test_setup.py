@@ -1,6 +1,7 @@
 """Options, exit statuses, `migrate`, `demo` and `report`."""
 
 import os
+from datetime import UTC, datetime
 
 import psycopg
 import pytest
@@ -135,3 +136,12 @@ def test_report(cli, store, tmp_path):
     ran = cli("report", "a", "--prefix", "b/", "-o", path, "--json")
     assert ran.records == [{"file": str(path), "streams": ["a", "b/1"]}]
     assert "<html" in path.read_text("utf-8")
+
+
+def test_a_report_can_take_a_stretch_of_time_or_the_last_turns(cli, monkeypatch, tmp_path):
+    calls = []
+    monkeypatch.setattr(reports, "write_report", lambda *_, **stretch: calls.append(stretch))
+    options = "--since", "2026-03-01", "--until", "2026-03-02T01:00+01:00", "--last", 5
+    assert cli("report", "a", "-o", tmp_path / "a.html", *options).status == 0
+    since, until = (datetime(2026, 3, day, tzinfo=UTC) for day in (1, 2))
+    assert calls == [{"since": since, "until": until, "last": 5}]
