@@ -47,7 +47,8 @@ class Channel(rich.console.Console):
         """Rows that fit a terminal. Elsewhere lines stay whole, for grep."""
         if not self.is_terminal:
             return [text]
-        return [row.plain for row in Text(self.visible(text)).wrap(self, self.width - margin)]
+        rows = Text(self.visible(text)).wrap(self, max(self.width - margin, 20))
+        return [row.plain for row in rows]
 
     def write(self, *pieces: str | Styled, end: str = "\n") -> None:
         styled = [Styled(piece) if isinstance(piece, str) else piece for piece in pieces]

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
-from typing import TextIO
+from typing import IO
 
 from eventstore import Prefix, Store
 from eventstore._cli import demo_chat, demo_crash, demo_sale
@@ -17,7 +17,7 @@ from eventstore._report import Scene, Score, write_report
 _FAILED = "CHECK FAILED"
 
 
-def run_demo(store: Store, out: TextIO, report: Path | None) -> bool:
+def run_demo(store: Store, out: IO[str], report: Path | None) -> bool:
     """Returns whether every check passed."""
     store = store.for_tenant(f"demo-{uuid.uuid4().hex[:8]}")
 

@@ -4,7 +4,6 @@ import argparse
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
-from importlib.metadata import version
 from typing import Any, NoReturn
 
 from eventstore._cli.values import count, duration, moment, point
@@ -34,6 +33,14 @@ class _Parser(argparse.ArgumentParser):
         raise UsageError(message, self.prog)
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"eventstore {version('context-eventstore')}")
+        parser.exit()
+
+
 class _Commands:
     def __init__(self, parser: _Parser) -> None:
         self._parsers = parser.add_subparsers(title="commands", metavar="COMMAND", prog=parser.prog)
@@ -55,8 +62,7 @@ def build_parser() -> argparse.ArgumentParser:
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    release = f"eventstore {version('context-eventstore')}"
-    parser.add_argument("--version", action="version", version=release)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = _Commands(parser)
     _global_options(parser)
     for declare in (_reading, _auditing, _moving, _managing):

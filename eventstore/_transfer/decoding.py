@@ -38,7 +38,7 @@ codecs.register_error("eventstore.mark", _mark_undecodable)
 
 def decoded(file: BinaryIO) -> Iterator[str]:
     """The file's lines, a long one in pieces. The file need not seek, and is left open."""
-    data: Any = io.BufferedReader(file)  # type: ignore[type-var]
+    data: Any = io.BufferedReader(file)
     with ExitStack() as wrappers:
         wrappers.callback(lambda wrapper: file.closed or wrapper.detach(), data)
         try:

@@ -30,7 +30,7 @@ def matches(message: dict[str, Any]) -> bool:
 
 def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
     content = _unwrapped(message)
-    parts = [{"text": part} if type(part) is str else _fields(part) for part in _parts(content)]
+    parts = [_fields({"text": part} if type(part) is str else part) for part in _parts(content)]
     unnamed = "model" if any("function_call" in part for part in parts) else "user"
     chat = ChatBuilder(builder.role_of(content.get("role") or unnamed, _ROLES))
     for part in parts:

@@ -98,13 +98,14 @@ def _invocation(chat: ChatBuilder, invocation: dict[str, Any]) -> None:
 
 def _output(part: dict[str, Any]) -> tuple[list[Part], bool]:
     """A model message's result, and whether it is an error."""
-    match part.get("output", part.get("result")):
+    output: Any = part.get("output", part.get("result"))
+    match output:
         case {"type": "content", "value": list(parts)}:
             return [_content(each) for each in parts], False
         case {"type": "text" | "json" | "error-text" | "error-json" as kind, "value": value}:
             return [builder.data(value)], kind.startswith("error")
-        case {"type": "execution-denied"} as denial:
-            return [builder.data(denial.get("reason") or _DENIED)], True
+        case {"type": "execution-denied"}:
+            return [builder.data(output.get("reason") or _DENIED)], True
         case value:
             return [builder.data(value)], bool(part.get("isError"))
 

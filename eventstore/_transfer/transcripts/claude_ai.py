@@ -64,9 +64,9 @@ def _current(conversation: _Conversation) -> list[_Message]:
 
 
 def _blocks(message: _Message, number: int) -> Iterator[dict[str, Any]]:
-    uploads = {file.get("file_name"): None for file in message.files or ()}
+    uploads = {str(file.get("file_name")): None for file in message.files or ()}
     for file in message.attachments or ():
-        uploads.pop(name := file.get("file_name"), None)
+        uploads.pop(name := str(file.get("file_name")), None)
         yield _text(f"[file: {name}]\n{file.get('extracted_content') or ''}".rstrip())
     yield from (_text(f"[file: {name}]") for name in uploads)
     content = [block | {"type": word(block.get("type"))} for block in message.content or ()]

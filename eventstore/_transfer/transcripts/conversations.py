@@ -57,24 +57,19 @@ class Layout:
 
     def readings_of(self, record: Any) -> list[Conversation]:
         """The record's conversation, then the plainer one that release 0.1 stored, if another."""
-        if isinstance(record, list):
-            _check_is_one_conversation(record)
-            plain = Conversation(None, renamed(record), {})
-            full = plain._replace(messages=_with_instructions(tidied(record)))
-        elif isinstance(record, dict):
-            full, plain = self._read(record)
-        else:
-            raise InvalidInput(f"expected a record, not {kind_of(record)}")
-        return [full] if full == plain else [full, plain]
+        try:
+            full, plain = self._read(record) if isinstance(record, dict) else _read_list(record)
+            return [full] if full == plain else [full, plain]
+        except ValidationError as error:
+            raise invalid_input(error) from None
+        except RecursionError:
+            raise InvalidInput("the record is nested too deeply") from None
 
     def _read(self, record: dict[str, Any]) -> tuple[Conversation, Conversation]:
         original, path = record, self._find(record)
         app = next((app for app in (chatgpt, claude_ai) if app.matches(record)), None)
         if app and path in (None, ("mapping",), ("chat_messages",)):
-            try:
-                record, path = app.convert(record), ("messages",)
-            except ValidationError as error:
-                raise invalid_input(error) from None
+            record, path = app.convert(record), ("messages",)
         if path is None:
             record = respelled(record, (*_MESSAGE_FIELDS, *_GEMINI_SYSTEM, "system", "id"))
             path = self._find(record)
@@ -109,6 +104,14 @@ class Layout:
         return tuple((arrays or ([] if has_speaker(record) else present))[:1]) or None
 
 
+def _read_list(record: Any) -> tuple[Conversation, Conversation]:
+    if not isinstance(record, list):
+        raise InvalidInput(f"expected a record, not {kind_of(record)}")
+    _check_is_one_conversation(record)
+    full = _with_instructions(tidied(record))
+    return Conversation(None, full, {}), Conversation(None, renamed(record), {})
+
+
 def _with_instructions(messages: list[Any]) -> list[Any]:
     """Pydantic AI repeats an agent's instructions beside each request; the first's lead."""
     match messages[:1]:
@@ -139,7 +142,7 @@ def _at(record: Any, path: Path) -> Any:
 
 def _without(record: dict[str, Any], path: Path) -> dict[str, Any]:
     rest = dict(record)
-    if len(path) > 1 and (inner := _without(record[path[0]], path[1:])):
+    if len(path) > 1 and (inner := _without(record.get(path[0], {}), path[1:])):
         rest[path[0]] = inner
     else:
         rest.pop(path[0], None)

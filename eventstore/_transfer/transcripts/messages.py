@@ -30,7 +30,7 @@ def has_speaker(data: Any) -> bool:
         return False
     try:
         check_readable(data := respelled(data, _KEYS))
-    except Unreadable:
+    except (Unreadable, RecursionError):
         return True
     return data.get("role") in _ROLES or {"role", "content"} <= data.keys() or bool(shape_of(data))
 

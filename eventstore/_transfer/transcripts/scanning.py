@@ -19,6 +19,7 @@ from eventstore._transfer.decoding import PIECE, UNDECODABLE
 _EDGE = 16
 # Parsed, `{},` takes some 70 bytes, so `[{},{},…` would fill memory long before the size limit.
 _MOST_COMMAS = 2_000_000
+_MOST_BLANKS = 2**21
 _CONTENT = re.compile(r"[^ \t\n\ufeff]")  # Joined files have a BOM in the middle.
 _LINE_END = re.compile("\n")
 _UNINDENTED_RECORD = re.compile(r"\n[{\[]")
@@ -52,7 +53,7 @@ class Scanner:
 
     def peek(self) -> str:
         """Skip blanks and return the next character; at the end, the empty string."""
-        self._skip_to(_CONTENT, "nothing but blanks follow")
+        self._skip_to(_CONTENT, _MOST_BLANKS, f"more than {_MOST_BLANKS:,} blanks follow")
         return self._window[self._at : self._at + 1]
 
     def record(self) -> Value:
@@ -90,7 +91,7 @@ class Scanner:
 
     def recover(self, error: Malformed, *, indented: bool) -> None:
         """Move to where the next record should start."""
-        self._skip_to(_UNINDENTED_RECORD if indented else _LINE_END, error)
+        self._skip_to(_UNINDENTED_RECORD if indented else _LINE_END, 3 * self._limit, error)
 
     def _value(self) -> Value:
         while True:
@@ -144,11 +145,11 @@ class Scanner:
             self._advance(self._at + 1)
         return found
 
-    def _skip_to(self, pattern: re.Pattern[str], failure: object) -> None:
+    def _skip_to(self, pattern: re.Pattern[str], limit: int, failure: object) -> None:
         """Move to the next match, of at most two characters, or to the end of the text."""
         line, skipped = self.line, 0
         while not (match := pattern.search(self._window, self._at)):
-            if (skipped := skipped + len(self._window) - self._at) > 3 * self._limit:
+            if (skipped := skipped + len(self._window) - self._at) > limit:
                 raise unreadable(line, failure)
             self._advance(max(self._at, len(self._window) - 1))
             if not self._grow():
