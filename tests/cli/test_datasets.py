@@ -1,5 +1,6 @@
 """`export --as openai`."""
 
+import asyncio
 import gzip
 import json
 
@@ -100,16 +101,22 @@ def test_a_frameworks_request_is_exported_unless_its_turn_failed_or_was_erased(s
     assert dataset() == []
 
 
-async def test_a_pydantic_ai_conversation_gives_its_current_branch(store, dataset):
+def test_a_pydantic_ai_conversation_gives_its_current_branch(store, dataset):
     agent, chats = Agent(TestModel(custom_output_text="Yes.")), EventStoreConversations(store)
-    first = await agent.run("In stock?", conversation=Conversation(conversation_id="c"))
-    await chats.save(first)
+
+    async def reply(prompt, *, edits):
+        conversation = Conversation(conversation_id="c")
+        if edits:
+            revision = (await chats.load("c")).revision
+            conversation = await chats.branch("c", at=0, expected_revision=revision)
+        await chats.save(await agent.run(prompt, conversation=conversation))
+
+    asyncio.run(reply("In stock?", edits=False))
     with store.turn(chats.stream("c")) as turn:
         request = turn.assemble().openai("chat")
     assert said(request["messages"]) == [("user", "In stock?"), ("assistant", "Yes.")]
 
-    edited = await chats.branch("c", at=0, expected_revision=(await chats.load("c")).revision)
-    await chats.save(await agent.run("In red?", conversation=edited))
+    asyncio.run(reply("In red?", edits=True))
     (line,) = dataset()
     assert said(line["messages"]) == [("user", "In red?"), ("assistant", "Yes.")]
 
