@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from itertools import groupby, islice
 from operator import attrgetter
-from typing import Any
 
 from eventstore._model import codec
 from eventstore._model.changes import HISTORY
 from eventstore._model.errors import EventStoreError
-from eventstore._model.fold import Fold
+from eventstore._model.fold import Entry, Fold
 from eventstore._model.section import Item, Unloaded
 from eventstore._postgres.reads import ExcerptRow, ReadRow
 from eventstore._runtime.effects import Op, Sleep
@@ -33,12 +32,11 @@ def fold_rows(fold: Fold, rows: Sequence[ReadRow], last: ReadRow) -> Op[Fold]:
     for bundled, run in groupby(rows, lambda row: row.bundle is not None):
         while some := list(islice(run, 1 if bundled else ROWS_PER_SLICE)):
             if bundle := some[0].bundle:
-                events: Sequence[Any] = bundle.split(b"\n")
-                fold = fold.after_messages(some[0].version, events)
+                fold = fold.after_bundle(some[0].version, bundle)
+                folded += fold.version - some[0].version + 1
             else:
-                events = [row[:6] for row in some]
-                fold = fold.after(events)
-            folded += len(events)
+                fold = fold.after([Entry._make(row[:6]) for row in some])
+                folded += len(some)
             if folded > pause:
                 pause = folded + ROWS_PER_SLICE
                 yield Sleep(0)

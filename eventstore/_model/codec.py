@@ -11,8 +11,12 @@ import marshal
 import math
 import re
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
+from io import BytesIO
+from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 from pydantic import BaseModel
@@ -74,6 +78,15 @@ def decode(text: bytes) -> Any:
             pass  # Nested deeper than the fast parser goes.
     # A parser would join two adjacent surrogate escapes into one character; raw ones it keeps.
     return json.loads(_SURROGATE_ESCAPE.sub(_unescape, text.decode()))
+
+
+def decode_lines(bundle: bytes) -> tuple[list[bytes], Iterable[Any]]:
+    """The texts on the lines of `bundle`, and their data: in one parse, if that can be."""
+    texts = list(map(bytes.rstrip, BytesIO(bundle), repeat(b"\n")))  # Thrice as fast as `split`.
+    if _SPACE not in map(itemgetter(-1), texts):
+        with suppress(ValueError):
+            return texts, from_json(b"[%b]" % bundle.replace(b"\n", b","))
+    return texts, map(decode, texts)
 
 
 def _unescape(match: re.Match[str]) -> str:

@@ -136,19 +136,25 @@ class Fold:
         for (kind, section, name), run in groupby(entries, _kind_section_name):
             if kind == "add" and name is None:
                 added = list(run)
-                kept = {version: body for version, _, _, _, _, body in added if body}
-                fold._append(section, list(kept), list(kept.values()), self)
+                items = [
+                    Item(v, v, None, body, codec.decode(body)) for v, *_, body in added if body
+                ]
+                fold._append(section, items, self)
                 fold.version = added[-1][0]
             else:
                 for entry in run:
                     fold._apply(entry, self)
         return fold
 
-    def after_messages(self, first: int, bodies: Sequence[bytes]) -> "Fold":
-        """The fold with plain additions to the history, from version `first` on."""
+    def after_bundle(self, first: int, bundle: bytes) -> "Fold":
+        """The fold with plain additions to the history, one on each line, from version `first`."""
         fold = Fold(self.stream, self)
-        fold._append(HISTORY, list(range(first, first + len(bodies))), bodies, self)
-        fold.version = first + len(bodies) - 1
+        bodies, parsed = codec.decode_lines(bundle)
+        versions = list(range(first, first + len(bodies)))
+        fold._append(
+            HISTORY, list(map(Item, versions, versions, repeat(None), bodies, parsed)), self
+        )
+        fold.version = versions[-1]
         return fold
 
     def with_history(self, items: Sequence[Item], unloaded: Unloaded) -> "Fold":
@@ -241,12 +247,8 @@ class Fold:
             self.weight += _NAME_WEIGHT + 70 + len(name)
         self.counters[name] = counter
 
-    def _append(
-        self, section: str, versions: list[int], bodies: Sequence[bytes], parent: "Fold"
-    ) -> None:
-        if bodies:
-            parsed = map(codec.decode, bodies)
-            items = list(map(Item, versions, versions, repeat(None), bodies, parsed))
+    def _append(self, section: str, items: list[Item], parent: "Fold") -> None:
+        if items:
             self._editable(section, parent).extend(items)
             self.weight += sum(map(_weight, items))
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from gc import is_tracked
 from itertools import islice
 from operator import attrgetter
 from sys import getsizeof
@@ -47,7 +48,7 @@ class Item:
         self.name = name
         self.size = size = len(body)
         self.memo: Any = None  # For what assembly derives from the content, such as tokens.
-        if is_flat(parsed):
+        if (type(parsed) is dict and not is_tracked(parsed)) or is_flat(parsed):  # Saves a call.
             self._flat, self._text = parsed, b""
             if not body.isascii():  # One wide character widens a whole string.
                 size = sum(map(getsizeof, parsed.values()))
@@ -126,6 +127,10 @@ class Section:
             decode(item._text) if item._text else item._flat.copy()
             for item in self.items(start, stop)
         ]
+
+    def contents(self, start: int = 0, stop: int | None = None) -> list[Any]:
+        """The `data` of each of `items(start, stop)`."""
+        return [decode(i._text) if i._text else i._flat for i in self.items(start, stop)]
 
     def rank(self, origin: int) -> int:
         """How many of the loaded items come before this origin."""
