@@ -6,6 +6,7 @@ A row has its table's columns as attributes, each a Python value or in PostgreSQ
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
+from operator import attrgetter
 from struct import Struct
 from typing import Any
 
@@ -30,61 +31,65 @@ _BYTEAS: _Type = 1001, _array
 _TIME: _Type = 1184, lambda time: _BIGINT[1]((time - _EPOCH) // timedelta(microseconds=1))
 _UUID: _Type = 2950, lambda uuid: uuid.bytes
 
-_EVENT_CONTENT = {"salt": _UUID, "name": _TEXT, "metadata": _TEXT, "body": _TEXT}
-_EVENT = {
-    **{"stream": _TEXT, "version": _BIGINT, "recorded_at": _TIME, "commit_id": _UUID},
-    **{"turn_id": _UUID, "turn_seal": _BYTEA, "actor": _TEXT},
-    **{"kind": _TEXT, "section": _TEXT, "origin": _BIGINT},
-}
-_TURN_CONTENT = {"salt": _UUID, "texts": _BYTEAS, "body": _TEXT}
-_TURN = {
-    **{"id": _UUID, "part": _INTEGER, "stream": _TEXT, "opened_at": _TIME, "recorded_at": _TIME},
-    **dict.fromkeys(("outcome", "mode", "actor", "key", "facts"), _TEXT),
-}
-_CALL_CONTENT = {"salt": _UUID, "fingerprint": _BYTEA, "body": _TEXT}
-_CALL = {
-    **{"turn_id": _UUID, "number": _INTEGER, "stream": _TEXT, "recorded_at": _TIME},
-    **dict.fromkeys(("key", "name", "stage"), _TEXT),
-}
+
+class _Seal:
+    """The hash of some columns and a digest. The digest is that of the `content` columns."""
+
+    def __init__(self, content: dict[str, _Type], **columns: _Type) -> None:
+        self._content, self._content_types = attrgetter(*content), tuple(content.values())
+        self._columns, self._types = attrgetter(*columns), (*columns.values(), _BYTEA)
+
+    def of(self, row: Row, *first: bytes | None) -> bytes | None:
+        """None if a row has content beside a stored digest, which would not protect it."""
+        content, digest = self._content(row), row.digest
+        if digest is None:
+            digest = _hash(self._content_types, content)
+        elif content.count(None) < len(content):
+            return None
+        return _hash((_BYTEA,) * len(first) + self._types, (*first, *self._columns(row), digest))
+
+
+def _hash(types: tuple[_Type, ...], values: tuple[Any, ...]) -> bytes:
+    parts = [_int4(len(types))]
+    for (oid, encode), value in zip(types, values, strict=True):
+        if value is None:
+            parts.append(_header(oid, -1))
+        else:
+            data = value if type(value) is bytes else encode(value)
+            parts += _header(oid, len(data)), data
+    return sha256(b"".join(parts)).digest()
+
+
+# fmt: off
+_EVENT = _Seal(
+    {"salt": _UUID, "name": _TEXT, "metadata": _TEXT, "body": _TEXT},
+    stream=_TEXT, version=_BIGINT, recorded_at=_TIME, commit_id=_UUID, turn_id=_UUID,
+    turn_seal=_BYTEA, actor=_TEXT, kind=_TEXT, section=_TEXT, origin=_BIGINT,
+)
+_TURN = _Seal(
+    {"salt": _UUID, "texts": _BYTEAS, "body": _TEXT},
+    id=_UUID, part=_INTEGER, stream=_TEXT, opened_at=_TIME, recorded_at=_TIME, outcome=_TEXT,
+    mode=_TEXT, actor=_TEXT, key=_TEXT, facts=_TEXT,
+)
+_CALL = _Seal(
+    {"salt": _UUID, "fingerprint": _BYTEA, "body": _TEXT},
+    turn_id=_UUID, number=_INTEGER, stream=_TEXT, recorded_at=_TIME, key=_TEXT, name=_TEXT,
+    stage=_TEXT,
+)
+# fmt: on
 
 
 def event_matches(event: Row, previous: bytes | None) -> bool:
     """Whether an event has the hash that it should, after the one with the hash `previous`."""
-    return _matches(event, event.hash, _EVENT_CONTENT, _EVENT, _field(_BYTEA, previous))
+    return bool(_EVENT.of(event, previous) == event.hash)
 
 
 def turn_matches(turn: Row) -> bool:
     """Whether a part of a turn's record has the seal that it should."""
     is_flat = all(type(digest) is bytes for digest in turn.texts or ())
-    return is_flat and _matches(turn, turn.seal, _TURN_CONTENT, _TURN)
+    return is_flat and _TURN.of(turn) == turn.seal
 
 
 def call_matches(call: Row) -> bool:
     """Whether a recorded call has the seal that it should."""
-    return _matches(call, call.seal, _CALL_CONTENT, _CALL)
-
-
-def _matches(
-    row: Row, expected: bytes, content: dict[str, _Type], rest: dict[str, _Type], *first: bytes
-) -> bool:
-    if (digest := row.digest) is None:
-        digest = _hash(_fields(row, content))
-    elif any(getattr(row, name) is not None for name in content):
-        return False  # A stored digest would not protect content beside it.
-    return _hash([*first, *_fields(row, rest), _field(_BYTEA, digest)]) == expected
-
-
-def _fields(row: Row, types: dict[str, _Type]) -> list[bytes]:
-    return [_field(type_, getattr(row, name)) for name, type_ in types.items()]
-
-
-def _field(type_: _Type, value: Any) -> bytes:
-    oid, encode = type_
-    if value is None:
-        return _header(oid, -1)
-    data = value if type(value) is bytes else encode(value)
-    return _header(oid, len(data)) + data
-
-
-def _hash(fields: list[bytes]) -> bytes:
-    return sha256(b"".join([_int4(len(fields)), *fields])).digest()
+    return bool(_CALL.of(call) == call.seal)

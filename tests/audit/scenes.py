@@ -8,8 +8,6 @@ from sqlalchemy import NullPool, create_engine, make_url
 
 from eventstore import Add, Adjust, Assembler, Conflict, Put, Source
 from eventstore._postgres import tables
-from eventstore._runtime.effects import run
-from eventstore._transfer.archive import export_to, import_from
 from tests.support.waiting import is_waited_for
 
 ODD = 'NUL \0, lone \ud800, "quotes", \\u0000 and \u2028 \U0001f600'
@@ -76,12 +74,12 @@ def busy(store):
 
 def exported(store, *streams):
     out = io.BytesIO()
-    run(export_to(store._scope, out, streams))
+    store.export(out, *streams)
     return out.getvalue().decode().split("\n")
 
 
 def imported(store, lines):
-    return run(import_from(store._scope, lines))
+    return store.import_(lines)
 
 
 def dump(sql, tenant):

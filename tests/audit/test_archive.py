@@ -7,8 +7,7 @@ import pytest
 
 from eventstore import Add, AlreadyCommitted, Erased, InvalidInput, NotFound, Put
 from eventstore._postgres import stored
-from eventstore._runtime.effects import run
-from eventstore._transfer.archive import export_to, import_from, is_archive
+from eventstore._transfer.archive import is_archive
 from tests.audit.scenes import ask_model, busy, dump, exported, imported, killed, talk, user
 
 
@@ -87,7 +86,7 @@ def test_a_feed_in_use_gets_new_positions(store, other):
 def test_an_export_is_one_snapshot(store, other):
     busy(store)
     before, out = store.verify(), io.BytesIO()
-    run(export_to(store._scope, out, progress=lambda *_: talk(store, "chat/1", "meanwhile")))
+    store.export(out, progress=lambda *_: talk(store, "chat/1", "meanwhile"))
     imported(other, out.getvalue().decode().split("\n"))
     assert other.verify() == before != store.verify()
 
@@ -103,11 +102,11 @@ def test_batches_are_bounded_in_bytes(store, other, monkeypatch):
     monkeypatch.setattr(stored, "BATCH_BYTES", 2500)
     store.append("big", *(Add(user("x" * size)) for size in (1000, 1000, 5000, 1000)))
     out, done = io.BytesIO(), []
-    run(export_to(store._scope, out, progress=lambda events, _: done.append(events)))
+    store.export(out, progress=lambda events, _: done.append(events))
     assert done == [2, 3, 4]
     done.clear()
     lines = out.getvalue().decode().split("\n")
-    run(import_from(other._scope, lines, lambda events, _: done.append(events)))
+    (other.import_(lines, progress=lambda events, _: done.append(events)))
     assert done == [1, 2, 3, 4]
 
 
