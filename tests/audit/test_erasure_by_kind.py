@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
 import pytest
-from eventstore.adapters.google_adk import EventStoreSessionService
 from google.adk.events import Event, EventActions
 from google.genai.types import Content, Part
 from langchain_core.language_models import FakeListChatModel
@@ -17,6 +16,7 @@ from pydantic_ai.messages import ModelRequest, UserPromptPart
 
 from eventstore import Add, Adjust, Assembler, Conflict, Put, Source, Store
 from eventstore._log import erasure
+from eventstore.adapters.google_adk import EventStoreSessionService
 from eventstore.adapters.langgraph import EventStoreMemory, EventStoreSaver
 from eventstore.adapters.openai_agents import EventStoreSession
 from eventstore.adapters.pydantic_ai import EventStoreConversations
@@ -82,6 +82,13 @@ async def through_the_async_adapters(store):
     return sorted({stream.name for stream in store.streams()} - before)
 
 
+def indexed(store, sql):
+    """The streams in the search index, whose words and vectors no search of a dump would find."""
+    select = "SELECT stream FROM eventstore.search_{} WHERE tenant = %s"
+    tables = ("entries", "vectors")
+    return {stream for table in tables for (stream,) in sql(select.format(table), store.tenant)}
+
+
 @contextmanager
 def meanwhile(*jobs):
     """Each job runs once before the block, over and over during it, and once more after it."""
@@ -115,8 +122,9 @@ def test_erasing_its_streams_leaves_the_secret_nowhere(store, sql, monkeypatch, 
     assert len({hit.stream for hit in store.search(SECRET, limit=50)}) >= 5
     holding = f"SELECT 1 FROM eventstore.{{}} AS t WHERE tenant = %s AND t::text ~ '{SECRET}'"
     assert {table for table in TABLES if sql(holding.format(table), store.tenant)} == {
-        *("events", "counters", "turns", "texts", "calls", "search_entries")
+        *("events", "counters", "turns", "texts", "calls")
     }
+    assert indexed(store, sql) >= {"person", streams[1]}
 
     # A copy that never learns of the erasure, and whose new turns keep arriving.
     copy, moved = store.for_tenant(f"{store.tenant}-copy"), iter(range(10**6))
@@ -137,8 +145,7 @@ def test_erasing_its_streams_leaves_the_secret_nowhere(store, sql, monkeypatch, 
 
     assert SECRET not in dump(sql, store.tenant)
     assert not {hit.stream for hit in store.search(SECRET, limit=50)} & set(streams)
-    vectors = "SELECT stream FROM eventstore.search_vectors WHERE tenant = %s"
-    assert not {stream for (stream,) in sql(vectors, store.tenant)} & set(streams)
+    assert not indexed(store, sql) & set(streams)
     assert store.verify().ok
 
 
