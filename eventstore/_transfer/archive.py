@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, TypeAlias
 
 from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput
-from eventstore._runtime.effects import Call, Op, run
+from eventstore._runtime.effects import Call, Op
 from eventstore._transfer import archive_export, archive_restore
 from eventstore._transfer.archive_format import Counts, Progress, is_archive
 from eventstore._transfer.decoding import decoded, whole_lines
@@ -66,11 +66,3 @@ def _using(file: AbstractContextManager[Any], work: Callable[[Any], Op[Counts]])
         raise
     yield Call(file.__exit__, None, None, None)
     return counts
-
-
-def export(scope: Scope, *arguments: Any) -> Counts:
-    return run(export_to(scope, *arguments))
-
-
-def restore(scope: Scope, *arguments: Any) -> Counts:
-    return run(import_from(scope, *arguments))

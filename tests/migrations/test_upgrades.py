@@ -156,7 +156,9 @@ def test_a_hosts_lock_timeout_is_its_own_again_afterwards(url, new_schema):
         assert connection.exec_driver_sql("SHOW lock_timeout").scalar() == "7s"
 
 
-def test_a_database_of_the_first_release_works_under_its_roles(empty_database):
+def test_a_database_of_the_first_release_works_under_its_roles(empty_database, sql):
+    if sql("SELECT current_setting('server_version_num')::integer < 150000") == [(True,)]:
+        pytest.skip("the dump is of PostgreSQL 15")
     expected = DUMP.with_name("expected.json").read_bytes()
     with released_database(empty_database, audited_tenant="default") as logins:
         migrate(empty_database)
