@@ -42,8 +42,8 @@ def get_items(bench: Bench, session: Any, history: list[Message]) -> list[float]
 
 
 def last_turns(contender: Any, chat: Any, history: list[Message]) -> list[float]:
-    """Three turns whose prompts hold only the end of the history."""
-    new = messages(6)
+    """Ten turns whose prompts hold only the end of the history."""
+    new = messages(20)
     seconds, prompt = contender.time_turns(chat, list(zip(new[::2], new[1::2], strict=True)))
     history += new
     check(20 < len(prompt) < 100 and prompt == history[-len(prompt) - 1 : -1], "a wrong window")
@@ -72,7 +72,7 @@ def cold_ends(bench: Bench) -> None:
         bench.sql("ANALYZE")
         read = interleave(reads, bench.scaled(30))
         first, *_ = turns["ours", lengths[1]]()  # It finds no stored outline.
-        turn = interleave(turns, bench.scaled(40))
+        turn = interleave(turns, bench.scaled(20))
 
     for n in lengths:
         work = f"Cold `get_items({LAST})`, {n:,} items"

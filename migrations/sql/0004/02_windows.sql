@@ -45,7 +45,7 @@ RETURNS eventstore.outlines LANGUAGE plpgsql STABLE AS $$
 DECLARE
     v_outline eventstore.outlines;
     v_from    bigint;
-    v_cut     boolean;
+    v_since   record;
 BEGIN
     SELECT * INTO v_outline FROM eventstore.outlines AS o
     WHERE tenant = p_tenant AND stream = p_stream AND version <= p_upto
@@ -55,15 +55,24 @@ BEGIN
       );
     v_from := coalesce(v_outline.version, 0);
 
-    SELECT coalesce(v_outline.others, '{}') + coalesce(range_agg(int8range(version, version + 1))
-               FILTER (WHERE section IS DISTINCT FROM 'history'), '{}'),
+    SELECT range_agg(int8range(version, version + 1))
+               FILTER (WHERE section IS DISTINCT FROM 'history') AS others,
+           count(body) FILTER (WHERE section = 'history' AND kind = 'add') AS added,
+           bool_or(section = 'history' AND kind = 'remove') AS removed,
            bool_or(kind IN ('erase', 'redact')
-               OR kind IN ('compact', 'clear') AND section = 'history')
-    INTO v_outline.others, v_cut
+               OR section = 'history' AND kind IN ('compact', 'clear')) AS cut
+    INTO v_since
     FROM eventstore.events
     WHERE tenant = p_tenant AND stream = p_stream AND version > v_from AND version <= p_upto;
+    v_outline.others := coalesce(v_outline.others, '{}') + coalesce(v_since.others, '{}');
+    v_outline.version := v_from;
+    v_outline.history_start := coalesce(v_outline.history_start, 0);
+    v_outline.history_length := coalesce(v_outline.history_length, 0);
 
-    IF v_cut OR v_from = 0 THEN
+    IF (v_since.removed OR v_since.cut) IS NOT TRUE THEN
+        v_outline.history_length := v_outline.history_length + v_since.added;
+        RETURN v_outline;
+    ELSIF v_since.cut THEN
         v_from := (eventstore.section_cuts(p_tenant, p_stream, 'history', p_upto, false)).o_floor;
         v_outline.version := 0;
         v_outline.history_start := 0;

@@ -109,7 +109,9 @@ BEGIN
 
         -- A row costs more than the message in it, so plain messages travel in bundles, unless
         -- two stretches in a row hold anything else.
-        v_misses := CASE WHEN v_windowed OR upper(v_unsent) - lower(v_unsent) <= 30 THEN 2 ELSE 0 END;
+        v_misses := CASE
+            WHEN v_windowed OR upper(v_unsent) - lower(v_unsent) <= 30 THEN 2 ELSE 0
+        END;
         WHILE NOT isempty(v_unsent) AND (v_room > 0 OR v_windowed) LOOP
             v_chunk := v_unsent;
             IF v_misses < 2 THEN

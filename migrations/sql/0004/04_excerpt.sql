@@ -77,7 +77,9 @@ BEGIN
     -- Several sections are walked back together, in growing stretches, so that a sparse one does
     -- not lead through the whole stream.
     p_before := least(p_before, p_upto + 1);
-    v_width := CASE WHEN cardinality(p_sections) > 1 THEN least(p_count, p_upto) ELSE p_upto + 2 END;
+    v_width := CASE
+        WHEN cardinality(p_sections) > 1 THEN 4 * least(p_count, p_upto) ELSE p_upto + 2
+    END;
     WHILE p_count > 0 AND p_before - 1 > p_after LOOP
         RETURN QUERY
         SELECT 'run', version, section, name, origin, body, NULL::bigint, NULL::bytea, NULL::bigint
