@@ -14,8 +14,10 @@ from agents.extensions.memory.sqlalchemy_session import SQLAlchemySession
 from agents.testing import ModelStep, ScriptedModel, assistant_message
 from google.adk.agents import LlmAgent, RunConfig
 from google.adk.errors import StaleSessionError
-from google.adk.events import Event
-from google.adk.models import BaseLlm, LlmRequest, LlmResponse
+from google.adk.events import Event, EventActions
+from google.adk.models.base_llm import BaseLlm
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
 from google.adk.runners import Runner
 from google.adk.sessions import BaseSessionService, DatabaseSessionService
 from google.adk.sessions.base_session_service import GetSessionConfig
@@ -42,7 +44,8 @@ def _asyncpg(bench: Bench) -> str:
 
 def _event(text: str, author: str = "user") -> Event:
     content = types.UserContent(text) if author == "user" else types.ModelContent(text)
-    return Event(author=author, invocation_id="i", content=content, state={"last": author})
+    actions = EventActions(state_delta={"last": author})
+    return Event(author=author, invocation_id="i", content=content, actions=actions)
 
 
 async def _turns(
@@ -87,8 +90,10 @@ def adk(bench: Bench) -> None:
         ("1,000 events", long, None),
         ("the last 40 of 1,000 events", long, GetSessionConfig(num_recent_events=40)),
     ]:
-        blocks = {name: partial(block, name, ids.get(name), config) for name in services}
-        timings = interleave(blocks, bench.scaled(8))
+        timings = interleave(
+            {name: partial(block, name, ids.get(name), config) for name in services},
+            bench.scaled(8),
+        )
         for cache in "warm", "cold":
             bench.compare(f"ADK turn on {work}, {cache}", timings[cache], ADK, timings[ADK], 1)
     for each in warm, cold, official:
@@ -123,7 +128,10 @@ class _Echo(BaseLlm):
     ) -> AsyncGenerator[LlmResponse, None]:
         await asyncio.sleep(MODEL_SECONDS)
         question: Any = llm_request.contents[-1].parts
-        yield LlmResponse(content=types.ModelContent(f"re {question[0].text}"))
+        usage = types.GenerateContentResponseUsageMetadata(prompt_token_count=1)  # Or ADK warns.
+        yield LlmResponse(
+            content=types.ModelContent(f"re {question[0].text}"), usage_metadata=usage
+        )
 
 
 async def _count(callback_context: Any) -> None:
@@ -142,8 +150,8 @@ async def _adk_race(service: BaseSessionService, turns: int, sessions: int) -> t
 
     async def run(writer: int, text: str) -> None:
         place: Any = {"user_id": user, "session_id": ids[writer % sessions]}
-        queues = isinstance(service, EventStoreSessionService)
-        async with service.turn(runner, **place) if queues else nullcontext():
+        ours = service if isinstance(service, EventStoreSessionService) else None
+        async with ours.turn(runner, **place) if ours else nullcontext():
             message = types.UserContent(text)
             async for _ in runner.run_async(**place, new_message=message, run_config=config):
                 pass

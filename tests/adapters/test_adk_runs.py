@@ -15,7 +15,7 @@ from google.adk.tools import AgentTool
 from google.genai import types
 from pydantic import BaseModel
 
-from eventstore import AlreadyCommitted, AsyncStore, Erased, InvalidInput, WaitTimeout
+from eventstore import AlreadyCommitted, AsyncStore, Erased, Interrupted, InvalidInput, WaitTimeout
 from eventstore.adapters.google_adk import EventStoreSessionService
 from tests.adapters.test_adk_sessions import create, load, texts
 
@@ -44,6 +44,7 @@ class Scripted(BaseLlm):
             part = types.Part.from_function_call(name=self.calls[0], args=self.calls[1])
         elif stream:
             yield LlmResponse(content=types.ModelContent("re"), partial=True, usage_metadata=USAGE)
+            yield LlmResponse(content=types.ModelContent("Well,"), usage_metadata=USAGE)
         yield LlmResponse(content=types.ModelContent(part), usage_metadata=USAGE)
 
 
@@ -243,3 +244,26 @@ async def test_requests_hold_no_credential_and_are_erased_with_their_source(
     await astore.erase(f"google-adk/shop/{stream}")
     with pytest.raises(Erased):
         await astore.replay(turn.id)
+
+
+@pytest.mark.parametrize(("error", "steps"), [(Interrupted, 1), (asyncio.CancelledError, 2)])
+async def test_a_run_that_is_stopped_keeps_its_usage(service, astore, error, steps):
+    async def stall(_):
+        if len(requests) == 2:
+            asked_again.set()
+            await asyncio.Event().wait()
+
+    async def look():
+        """Looks."""
+
+    asked_again, requests, stream = asyncio.Event(), [], "google-adk/shop/sessions/u/s"
+    agent = counting("n", calls=("look", {}), requests=requests, wait=stall)
+    agent.tools = [look]
+    task = asyncio.create_task(queued(runner_of(service, agent), "hi"))
+    await asked_again.wait()
+    assert await astore.interrupt(stream) if error is Interrupted else task.cancel()
+    with pytest.raises(error):
+        await task
+    (record,) = await astore.turns(stream)
+    assert (record.error, record.steps, record.usage.input_tokens) == (error.__name__, steps, 10)
+    assert (await load(service)).state == {}

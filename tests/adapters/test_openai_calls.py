@@ -19,12 +19,12 @@ from agents import (
     function_tool,
 )
 from agents.run import ModelInputData
-from agents.testing import ModelStep, ScriptedModel, function_call
+from agents.testing import ScriptedModel, function_call
 from pydantic import BaseModel
 
-from eventstore import AsyncStore, Erased, NotLoaded
+from eventstore import AsyncStore, Erased, Interrupted, InvalidInput, NotLoaded
 from eventstore.adapters.openai_agents import EventStoreSession
-from tests.adapters.test_openai_runs import agent_of, answer, echo, plain, streamed, texts
+from tests.adapters.test_openai_runs import Gate, agent_of, answer, echo, plain, streamed, texts
 from tests.adapters.test_openai_session import said
 
 DOWN = RuntimeError("down")
@@ -269,7 +269,7 @@ async def test_an_agent_as_a_tool_repeats_neither_itself_nor_its_tools(session, 
 
 async def test_an_agent_that_paused_for_approval_has_not_finished(session, charge):
     async def once():
-        async with session.turn(key="k") as held:
+        async with session.turn(key="k", tools_once=True) as held:
             assert (await Runner.run(agent, "pay", session=held)).interruptions
             raise DOWN
 
@@ -300,10 +300,25 @@ async def test_a_resumed_run_tells_a_new_call_from_a_repeat(
     assert (await outputs(session))[-1] == "charge 2"
 
 
-async def test_a_run_without_a_key_records_no_call(session, astore, charge):
-    await session.run(agent_of(pay(5), ModelStep(answer("paid")), tools=[charge]), "pay")
+async def test_tools_are_recorded_only_when_asked_for(session, astore, charge):
+    agent = agent_of(*[pay(5), answer("paid")] * 3, tools=[charge])
+    await session.run(agent, "pay")
+    for key, tools_once in ("a", False), ("b", True):
+        async with session.turn(key=key, tools_once=tools_once) as held:
+            await Runner.run(agent, "pay", session=held)
+    assert [len(record.calls) for record in await astore.turns(session.stream)] == [0, 0, 1]
+    with pytest.raises(InvalidInput, match="needs a key"):
+        session.turn(tools_once=True)
+
+
+async def test_an_interrupted_run_stores_its_request_and_no_item(session, astore, run):
+    task = asyncio.create_task(run(session, agent_of(gate := Gate()), "hi"))
+    await gate.reached.wait()
+    assert await astore.interrupt(session.stream)
+    with pytest.raises(Interrupted):
+        await task
     record, _ = await last_turn(astore)
-    assert not record.calls
+    assert (record.error, record.steps, await texts(session)) == ("Interrupted", 1, [])
 
 
 @pytest.mark.parametrize("record_requests", [False, True])

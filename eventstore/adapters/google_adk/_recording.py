@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from google.adk.agents.callback_context import CallbackContext
 from google.adk.events import Event, EventActions
-from google.adk.models import LlmRequest, LlmResponse
+from google.adk.models.llm_request import LlmRequest
+from google.adk.models.llm_response import LlmResponse
 from google.adk.plugins import BasePlugin
 from google.adk.runners import Runner
 from google.genai.types import GenerateContentResponseUsageMetadata
@@ -26,8 +27,8 @@ class _Call:
     actions: EventActions
     request: LlmRequest
     context: Context | None = None
-    contents: list[Any] = field(default_factory=list)  # A streamed reply may come in several.
-    last_response: LlmResponse | None = None
+    input_tokens: int = 0  # As recorded so far.
+    output_tokens: int = 0
 
 
 class _Recorder:
@@ -48,22 +49,28 @@ class _Recorder:
                 json_form(request.contents), model=request.model, **json_form(config)
             )
 
+    def record_reply(self, call: _Call, response: LlmResponse) -> None:
+        """A streamed reply may come in several responses, each with the usage up to then."""
+        usage = response.usage_metadata or GenerateContentResponseUsageMetadata()
+        read = usage.prompt_token_count or 0
+        written = (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0)
+        read, written = max(read, call.input_tokens), max(written, call.output_tokens)
+        self._turn.record_reply(
+            json_form([response.content] if response.content else []),
+            to=call.context,
+            model=response.model_version or call.request.model,
+            input_tokens=read - call.input_tokens,
+            output_tokens=written - call.output_tokens,
+            finish_reason=json_form(response.finish_reason),
+        )
+        call.input_tokens, call.output_tokens = read, written
+
     def close(self) -> None:
-        """Record the replies, and the requests that a cancellation left without one."""
+        """Record the requests that a cancellation cut off. An interrupted turn takes no more."""
         self.is_open = False
-        for call in self.calls.values():
-            self.record_request(call)
-            if (response := call.last_response) is not None:
-                usage = response.usage_metadata or GenerateContentResponseUsageMetadata()
-                self._turn.record_reply(
-                    call.contents,
-                    to=call.context,
-                    model=response.model_version or call.request.model,
-                    input_tokens=usage.prompt_token_count or 0,
-                    output_tokens=(usage.candidates_token_count or 0)
-                    + (usage.thoughts_token_count or 0),
-                    finish_reason=json_form(response.finish_reason),
-                )
+        if not self._turn.interrupted:
+            for call in self.calls.values():
+                self.record_request(call)
 
 
 # The plugin is shared by all runs of a runner. Tasks inherit this, so it reaches nested agents.
@@ -90,13 +97,6 @@ def _open_recorder() -> _Recorder | None:
     return recorder if recorder is not None and recorder.is_open else None
 
 
-def _model_was_called(actions: EventActions) -> _Call | None:
-    if (recorder := _open_recorder()) and (call := recorder.calls.get(id(actions))):
-        recorder.record_request(call)
-        return call
-    return None
-
-
 class _RecordingPlugin(BasePlugin):
     async def before_model_callback(
         self, *, callback_context: CallbackContext, llm_request: LlmRequest
@@ -108,13 +108,16 @@ class _RecordingPlugin(BasePlugin):
     async def after_model_callback(
         self, *, callback_context: CallbackContext, llm_response: LlmResponse
     ) -> None:
-        if (call := _model_was_called(callback_context.actions)) and not llm_response.partial:
-            call.last_response = llm_response
-            if llm_response.content is not None:
-                call.contents.append(json_form(llm_response.content))
+        recorder = _open_recorder()
+        if recorder and (call := recorder.calls.get(id(callback_context.actions))):
+            recorder.record_request(call)
+            if not llm_response.partial:
+                recorder.record_reply(call, llm_response)
 
     async def on_model_error_callback(self, *, callback_context: CallbackContext, **_: Any) -> None:
-        _model_was_called(callback_context.actions)
+        recorder = _open_recorder()
+        if recorder and (call := recorder.calls.get(id(callback_context.actions))):
+            recorder.record_request(call)
 
     async def on_event_callback(self, *, event: Event, **_: Any) -> None:
         recorder, key = _open_recorder(), id(event.actions)

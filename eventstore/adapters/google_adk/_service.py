@@ -100,11 +100,13 @@ class EventStoreSessionService(BaseSessionService):
         if session_id is None or (isinstance(session_id, str) and not session_id.strip()):
             session_id = new_uuid()
         streams = layout.streams_of(app_name, user_id, session_id)
-        header = {"user_id": user_id, "id": session_id.strip(), "created_at": get_time()}
+        session_id, now = session_id.strip(), get_time()
         kept = {k: v for k, v in (state or {}).items() if not k.startswith(AdkState.TEMP_PREFIX)}
         delta = EventActions(state_delta=kept).model_dump(mode="json")["state_delta"]
         writes = layout.state_writes(streams, delta)
-        writes[streams.session].append(Put(HEADER, header))
+        writes[streams.session].append(
+            Put(HEADER, {"user_id": user_id, "id": session_id, "created_at": now})
+        )
         while True:
             snapshot = await self._store.snapshot(*streams, window=0)
             if snapshot[streams.session].value(HEADER) is not None:
@@ -115,11 +117,11 @@ class EventStoreSessionService(BaseSessionService):
                 marker.versions |= (await self._store.commit(writes, expect=expect)).versions
                 break
         session = Session(
-            id=header["id"],
+            id=session_id,
             app_name=app_name,
             user_id=user_id,
             state=layout.state_of(snapshot.values()) | delta,
-            last_update_time=header["created_at"],
+            last_update_time=now,
         )
         marker.attach(session)
         return session
@@ -171,8 +173,8 @@ class EventStoreSessionService(BaseSessionService):
         stream = layout.streams_of(app_name, user_id, session_id).session
         while names := (own := (await self._store.snapshot(stream, window=0))[stream]).values:
             with suppress(Conflict):
-                changes = Clear(), *map(Unset, names)
-                await self._store.append(stream, *changes, expected_version=own.version)
+                unset = map(Unset, names)
+                await self._store.append(stream, Clear(), *unset, expected_version=own.version)
                 return
 
     async def get_user_state(self, *, app_name: str, user_id: str) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import asyncio
 import copy
 import math
-import sys
 import warnings
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
@@ -146,31 +145,20 @@ class EventStoreSession(SessionABC):
                 raise
 
     def turn(
-        self, *, atomic: bool = True, **options: Unpack[TurnArguments]
+        self, *, atomic: bool = True, tools_once: bool = False, **options: Unpack[TurnArguments]
     ) -> AbstractAsyncContextManager[Self]:
         """A turn on the stream, for `async with`. It yields a session that works inside it.
 
-        Without `atomic`, each write is saved at once. Runs in the block are treated as by `run`.
+        Without `atomic`, each write is saved at once. With `tools_once`, which needs a `key`, the
+        runs in the block repeat no finished tool, as with `run`.
         """
-        return self._turn(options, atomic=atomic, recorded=math.inf)
-
-    @asynccontextmanager
-    async def _turn(
-        self, options: Any, *, atomic: bool, recorded: float, resumed: RunState[Any] | None = None
-    ) -> AsyncIterator[Self]:
-        if self.current_turn is not None:
-            raise InvalidInput("this session already works inside a turn; pass it to the Runner")
-        async with self._store.turn(self.stream, **options) as turn:
-            recorded = 0 if self._record_requests else recorded
-            session: Self = copy.copy(self)
-            session.current_turn = turn
-            session._history = TurnHistory(turn, atomic=atomic, recorded=recorded)
-            interception = Interception(
-                turn if self._record_requests else None,
-                None if turn.key is None else ToolCalls(turn, resumed),
-            )
-            with intercepting(interception):
-                yield session
+        if tools_once and options.get("key") is None:
+            raise InvalidInput("tools_once needs a key, by which a retry finds the tools' outputs")
+        turn = self._store.turn(self.stream, **options)
+        history = TurnHistory(
+            turn, atomic=atomic, recorded=0 if self._record_requests else math.inf
+        )
+        return self._inside(turn, history, ToolCalls(turn, None) if tools_once else None)
 
     @asynccontextmanager
     async def _turn_for_run(self, input: Input, options: dict[str, Any]) -> AsyncIterator[Self]:
@@ -178,15 +166,29 @@ class EventStoreSession(SessionABC):
         turn_options = {name: options.pop(name) for name in _TURN_OPTIONS if name in options}
         if (limit := self._limit_of_run(options.get("run_config"))) is not None:
             turn_options["window"] = limit
+        turn = self._store.turn(self.stream, **turn_options)
         # A RunState remembers which of its items were written, and never sends those again.
         resumed = input if isinstance(input, RunState) else None
         # After its first read, the runner only compares tails.
-        async with self._turn(
-            turn_options, atomic=not resumed, recorded=1, resumed=resumed
-        ) as session:
-            if resumed:
-                await session.get_items(sys.maxsize)  # Records the history that the run continues.
+        history = TurnHistory(turn, atomic=not resumed, recorded=0 if self._record_requests else 1)
+        tool_calls = None if turn.key is None else ToolCalls(turn, resumed)
+        async with self._inside(turn, history, tool_calls) as session:
+            if resumed and not self._record_requests:
+                await history.items(None)  # Records the history that the run continues.
             yield session
+
+    @asynccontextmanager
+    async def _inside(
+        self, turn: AsyncTurn, history: History, tool_calls: ToolCalls | None
+    ) -> AsyncIterator[Self]:
+        """Open the turn, and yield a copy of the session that works in it."""
+        if self.current_turn is not None:
+            raise InvalidInput("this session already works inside a turn; pass it to the Runner")
+        session = copy.copy(self)
+        vars(session).update(current_turn=turn, _history=history)
+        async with turn:
+            with intercepting(Interception(turn if self._record_requests else None, tool_calls)):
+                yield session
 
     def _limit_of_run(self, config: RunConfig | None) -> int | None:
         """How many items the runner is likely to ask for. The turn loads more if it has to."""

@@ -1,13 +1,12 @@
 """`EventStoreConversations`: Pydantic AI's storage primitives, each write one checked commit."""
 
-import copy
 import dataclasses
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from itertools import islice, takewhile
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from pydantic_ai import AgentRunResult
 from pydantic_ai.agent import AbstractAgent
@@ -57,7 +56,6 @@ class EventStoreConversations(ConversationStore):
         # Pydantic AI asks for a history by an entry's id alone, just after reading the record
         # that names it. Remembering where ids were seen spares a search; it is only a hint.
         self._seen_in: OrderedDict[str, str] = OrderedDict()
-        self._turn: AsyncTurn | None = None  # Set on the copy that saves into a turn.
 
     def stream(self, conversation_id: str) -> str:
         """The name of the stream that holds all of a conversation's content."""
@@ -107,9 +105,8 @@ class EventStoreConversations(ConversationStore):
         `scope` and `limit` are those of `load`, and the other options those of `Store.turn`.
         """
         stream = self.stream(conversation_id)
-        saving: Self = copy.copy(self)
         # By use, so that a new title does not cost the run.
-        saving._turn = self._store.turn(
+        turn = self._store.turn(
             stream,
             check="used",
             window=limit is not None,
@@ -119,11 +116,12 @@ class EventStoreConversations(ConversationStore):
             max_duration=max_duration,
         )
         try:
-            async with saving._turn as turn:
+            async with turn:
                 chat = await self.load(conversation_id, limit=limit, scope=scope)
                 if chat is None:
                     await self._at_revision(conversation_id, None)  # It may be another scope's.
                     chat = Conversation(conversation_id=conversation_id)
+                saving = _SavesInTurn(self._store, turn, self._seen_in)
                 yield ConversationTurn(turn, chat, partial(saving.save, scope=scope))
         except Conflict as conflict:
             if conflict.stream != stream:
@@ -189,17 +187,9 @@ class EventStoreConversations(ConversationStore):
             changes = [*layout.entry_adds([*inherited, *entries]), put_record]
             if stored is None:
                 changes.append(put_details)
-            writes = _scope_writes(stream, stored, record)
+            writes = {stream: changes} | _scope_writes(stream, stored, record)
             with suppress(Conflict):
-                if self._turn is None:
-                    expect = versions | {stream: version}
-                    await self._store.commit({stream: changes} | writes, expect=expect)
-                else:
-                    # A scope's list may name too much, so it can go ahead of the turn's commit.
-                    # That spares the turn from reading it.
-                    if writes:
-                        await self._store.commit(writes)
-                    self._turn.write(stream, *changes)
+                await self._commit(writes, versions | {stream: version})
                 return self._remember(stream, (entry.id for entry in entries))
 
     async def write_details(
@@ -234,6 +224,9 @@ class EventStoreConversations(ConversationStore):
                 await self._store.commit(writes, expect={stream: version})
                 return
 
+    async def _commit(self, writes: dict[str, list[Change]], expect: dict[str, int]) -> None:
+        await self._store.commit(writes, expect=expect)
+
     async def _state(self, stream: str) -> State:
         return (await self._store.snapshot(stream))[stream]
 
@@ -263,7 +256,7 @@ class EventStoreConversations(ConversationStore):
         entries: Sequence[StoredEntry],
     ) -> tuple[list[StoredEntry], dict[str, int]]:
         """The entries that a write points at in other streams, and those streams' versions."""
-        known = {None, stored.head_id, *stored.branches} if stored else {None}
+        known: set[str | None] = {None, stored.head_id, *stored.branches} if stored else {None}
         wanted = []
         for entry in entries:
             if entry.parent_id not in known:
@@ -311,6 +304,20 @@ class EventStoreConversations(ConversationStore):
             seen_in[entry_id] = stream
             if len(seen_in) > _REMEMBERED_ENTRIES:
                 seen_in.popitem(last=False)
+
+
+class _SavesInTurn(EventStoreConversations):
+    """Leaves a save to a turn's commit, which checks that the record has not changed."""
+
+    def __init__(self, store: AsyncStore, turn: AsyncTurn, seen_in: OrderedDict[str, str]) -> None:
+        super().__init__(store)
+        self._turn, self._seen_in = turn, seen_in
+
+    async def _commit(self, writes: dict[str, list[Change]], expect: dict[str, int]) -> None:
+        own = writes.pop(self._turn.stream)
+        if writes:  # A scope's list may name too much, so it goes ahead, unread by the turn.
+            await self._store.commit(writes)
+        self._turn.write(self._turn.stream, *own)
 
 
 def _scope_writes(
