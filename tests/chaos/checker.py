@@ -5,7 +5,7 @@ read follows which transaction must precede which; a cycle means that no serial 
 """
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter
 from itertools import accumulate, groupby, pairwise
 
 from tests.chaos.graph import Graph
@@ -19,18 +19,20 @@ from tests.chaos.history import (
     Read,
     Recorded,
     Replayed,
-    View,
 )
 from tests.chaos.ledger import Ledger
+from tests.chaos.promises import check_erasure, check_interrupts, check_once, check_subscriptions
+from tests.chaos.states import check_states
 
-VERDICTS = {"ok", "Conflict", "BoundExceeded", "AlreadyCommitted", "Abort"}
+VERDICTS = {"ok", "Conflict", "BoundExceeded", "AlreadyCommitted", "Interrupted", "Abort"}
 MISHAPS = {"Unavailable", "OutcomeUnknown", "WaitTimeout", "CancelledError"}
 LONGEST_CALL = 60
 
 
 def check(history):
     ledger = Ledger(history)
-    checks = (_log, _commits, _keys, _states, _order, _feed, _turns, _calls)
+    checks = (_log, _commits, _keys, check_states, _order, _feed, _turns, _calls)
+    checks += (check_once, check_interrupts, check_subscriptions, check_erasure)
     found = (Anomaly(*each) for check in checks for each in check(history, ledger))
     return [*history[Anomaly], *found]
 
@@ -54,7 +56,10 @@ def _commits(history, ledger):
         for stream, changes in commit.sent.writes.items():
             events = commit.events.get(stream, [])
             stored = [event.change for event in events]
-            if len(set(stored)) < len(stored):
+            changes = [
+                c for c in changes if c.kind != "remove" or c in stored
+            ]  # Or it did nothing.
+            if stored != changes and Counter(stored) - Counter(changes):
                 yield "duplicated write", f"{name} is in {stream} more than once"
             elif len(stored) < len(changes):
                 yield "partial commit", f"{stream} lacks some of {name}"
@@ -79,76 +84,6 @@ def _keys(history, ledger):
                 yield "duplicated write", f"{first.sent.name} and {commit.sent.name} share {key}"
 
 
-class _State:
-    """The fold, as the manual describes it."""
-
-    def __init__(self):
-        self.fragments = []  # Of [first version, id, text].
-        self.values, self.counters = {}, {}
-        self.version = 0
-        self._rewrites = []  # Of (version, first version of what it rewrote).
-
-    def apply(self, change):
-        self.version += 1
-        if change.kind == "put":
-            self.values[change.name] = change.value
-        elif change.kind == "adjust":
-            self.counters[change.name] = self.counters.get(change.name, 0) + change.value
-        elif change.kind == "compact":
-            later = [fragment for fragment in self.fragments if fragment[0] > change.through]
-            self.fragments = [[change.through, None, change.value], *later]
-            self._rewrites.append((self.version, 0))
-        elif live := change.name and [f for f in self.fragments if f[1] == change.name]:
-            live[0][2] = change.value
-            self._rewrites.append((self.version, live[0][0]))
-        else:
-            self.fragments.append([self.version, change.name, change.value])
-
-    def rewritten(self, through, since):
-        later = self._rewrites[bisect_left(self._rewrites, (since + 1,)) :]
-        return any(first <= through for _, first in later)
-
-    def view(self):
-        messages = tuple(text for _, _, text in self.fragments)
-        values, counters = (tuple(sorted(each.items())) for each in (self.values, self.counters))
-        return View(self.version, messages, values, counters)
-
-
-def _states(history, ledger):
-    views = defaultdict(lambda: defaultdict(set))
-    for read in history[Read]:
-        for stream, view in read.views.items():
-            views[stream][view.version].add(view)
-    for stream in {*views, *ledger.log}:
-        events, seen, state = ledger.log.get(stream, []), views[stream], _State()
-        wrong = seen.pop(0, set()) - {state.view()}
-        for event in events:
-            yield from _apply(state, event, ledger.author.get((stream, event.version)))
-            if state.version in seen:
-                wrong |= seen.pop(state.version) - {state.view()}
-        written = {event.change.value for event in events}
-        for view in wrong.union(*seen.values()):
-            if ghosts := {*view.messages, *dict(view.values).values()} - written:
-                yield "aborted read", f"{stream} showed {sorted(ghosts)}, which the log lacks"
-            else:
-                yield "wrong state", f"{stream} was never {view}"
-
-
-def _apply(state, event, commit):
-    change, where = event.change, f"{event.stream} at {event.version}"
-    if change.kind == "compact" and commit and state.rewritten(change.through, commit.sent.seen):
-        yield "lost update", f"the summary in {where} covers a change that its author had not seen"
-    state.apply(change)
-    if change.kind == "adjust":
-        count = state.counters[change.name]
-        too_low = change.minimum is not None and count < change.minimum
-        if too_low or (change.maximum is not None and count > change.maximum):
-            yield "broken bound", f"{change} left {where} with {count}"
-        for answer in commit.answers if commit else ():
-            if answer.count not in (None, count):
-                yield "wrong receipt", f"{where} counted {count}, not {answer.count}"
-
-
 def _order(history, ledger):
     graph, spans = Graph(), {}
 
@@ -166,6 +101,7 @@ def _order(history, ledger):
         sent = commit.sent
         place_reader(sent.name, ledger.with_absent(sent.relies_on, sent.prefixes))
         spans[sent.name] = sent.time, commit.acknowledged_at
+    yield from _place_users_of_values(graph, ledger)
     for number, read in enumerate(history[Read]):
         if read.instant:
             versions = {stream: view.version for stream, view in read.views.items()}
@@ -183,6 +119,27 @@ def _order(history, ledger):
     for cycle in cycles:
         steps = [(node, why) for node, why in cycle if why]
         yield kind, " ".join(f"{node} {why}" for node, why in steps) + f" {steps[0][0]}"
+
+
+def _place_users_of_values(graph, ledger):
+    """A turn that used one value comes after the `Put` that it saw, and before the next."""
+    puts, following, last = {}, {}, {}
+    for stream, events in ledger.log.items():
+        for event in events:
+            if event.change.kind == "put" and (by := ledger.author.get((stream, event.version))):
+                place = stream, event.change.name
+                puts[*place, event.change.value] = following[*place, last.get(place)] = by.sent.name
+                last[place] = event.change.value
+    for commit in ledger.landed:
+        for stream, kind, name, seen in commit.sent.used:
+            if kind != "value":
+                continue
+            if writer := puts.get((stream, name, seen)):
+                graph.add(writer, commit.sent.name, f"put {name} of {stream}, used by")
+            elif seen is not None:
+                yield "aborted read", f"{stream} showed {seen} as {name}, which the log lacks"
+            if overwriter := following.get((stream, name, seen)):
+                graph.add(commit.sent.name, overwriter, f"used {name} of {stream}, overwritten by")
 
 
 def _torn_commit(ledger, versions):
@@ -248,10 +205,13 @@ def _followers(history, ledger, feed, places):
 
 
 def _turns(history, ledger):
-    contexts = {(each.turn_id, each.step): each.digest for each in history[Assembled]}
+    contexts = {(each.turn_id, each.step): each for each in history[Assembled]}
     on_record = {exited.turn_id for exited in history[Exited]}
     for turn_id, step, digest in history[Replayed]:
-        if digest != contexts[turn_id, step] and (digest or turn_id in on_record):
+        assembled = contexts[turn_id, step]
+        if digest == "erased" and assembled.erasable:
+            continue
+        if digest != assembled.digest and (digest or turn_id in on_record):
             yield "replay mismatch", f"step {step} of turn {turn_id}"
 
     outcomes = dict(history[Recorded])

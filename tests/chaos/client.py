@@ -20,6 +20,7 @@ from tests.chaos.history import Anomaly, Journal
 from tests.chaos.witness import Witness
 from tests.chaos.workload import STORE_OPTIONS, Workload
 from tests.support.either import blocking, entered
+from tests.support.stores import engine_for
 from tests.support.waiting import once_available
 
 WORKERS = 4  # More than it has connections.
@@ -32,11 +33,18 @@ class Client:
         self.name = name
         self.note = Journal(folder / f"{name}.journal").note
         self.store = (AsyncStore if is_async else Store)(**options, **STORE_OPTIONS)
+        url = options["url_or_engine"]
+        self.engine = (
+            None if is_async else engine_for(url, False, connect_args={"connect_timeout": 2})
+        )
         self.stopping = False
         self._progress = (folder / "progress").open("ab", buffering=0)
         self.workloads = [
             Workload(
-                Witness(self.store, self.note, f"{name}.{n}"), f"{seed}/{name}/{n}", Path(bookmark)
+                Witness(self.store, self.note, f"{name}.{n}"),
+                f"{seed}/{name}/{n}",
+                Path(bookmark),
+                self.engine,
             )
             for n in range(WORKERS)
         ]
@@ -61,6 +69,7 @@ class Client:
         blocking(once_available(self.use_every_connection))
         self.tell_and_wait("quiet")
         self.store.close()
+        self.engine.dispose()
 
     async def run_tasks(self):
         in_flight = set()

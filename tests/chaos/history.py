@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 
 class Change(NamedTuple):
-    kind: str  # add, put, adjust or compact
-    value: str | int  # A text that no other change has; for adjust, the amount.
+    kind: str  # add, put, adjust, compact, remove, clear or erase; in the log also destroyed.
+    value: str | int | None = None  # A text that no other change has; for adjust, the amount.
     name: str | None = None
     through: int | None = None
     minimum: int | None = None
@@ -29,6 +29,15 @@ class View(NamedTuple):
     counters: tuple = ()
 
 
+class Use(NamedTuple):
+    """What a turn learned from a stream without its version, under `check="used"`."""
+
+    stream: str
+    kind: str  # value, values, counter, fragment or tail
+    name: str | int | None  # For tail, the length.
+    seen: object
+
+
 class Sent(NamedTuple):
     """A commit, noted before it is sent. Repeats of one commit share its name."""
 
@@ -41,6 +50,8 @@ class Sent(NamedTuple):
     key: str | None = None
     seen: int | None = None  # A compaction's.
     ends_turn: bool = False
+    used: tuple = ()
+    copies: tuple | None = None  # A fork's source, version and target; it has no `writes`.
 
 
 class Answered(NamedTuple):
@@ -77,6 +88,103 @@ class Assembled(NamedTuple):
     turn_id: str
     step: int
     digest: str
+    erasable: bool = False  # The turn touched a stream that may be erased.
+
+
+class Windowed(NamedTuple):
+    """The history in a context under the budget, with or without `window=True`."""
+
+    stream: str
+    version: int
+    texts: tuple
+
+
+class Ran(NamedTuple):
+    """The function of a `once` was called. `call` is the work's key, the name and the input."""
+
+    call: tuple
+    result: str
+    outside_key: str
+    opened_after: float  # Its turn did not open before this time.
+    at_most_once: bool = False
+
+
+class Got(NamedTuple):
+    """A `once` returned."""
+
+    call: tuple
+    result: str
+    time: float
+
+
+class Interrupting(NamedTuple):
+    """An `interrupt`, noted before it is sent."""
+
+    stream: str
+    time: float
+
+
+class Doomed(NamedTuple):
+    """`interrupt` said that it had stopped a turn, which can only have been this one."""
+
+    turn_id: str
+
+
+class Stopped(NamedTuple):
+    """A turn ended in `Interrupted`."""
+
+    stream: str
+    time: float
+
+
+class Handled(NamedTuple):
+    """A subscription's batch, as (position, stream, version), noted before it counts as done."""
+
+    name: str
+    entries: list
+
+
+class Acked(NamedTuple):
+    """The transaction of a batch's `ack` has committed."""
+
+    name: str
+    entries: list
+
+
+class Subscribed(NamedTuple):
+    """Where a subscription stood in the end."""
+
+    name: str
+    prefix: str
+    position: int
+
+
+class Planted(NamedTuple):
+    """A private text was committed in a side tenant, whose log is not checked otherwise."""
+
+    tenant: str
+    text: str
+    time: float
+
+
+class Wiped(NamedTuple):
+    """An `erase_tenant` of a side tenant has returned."""
+
+    tenant: str
+    start: float
+
+
+class Remains(NamedTuple):
+    """The private texts that one table held in the end, in the run's tenants."""
+
+    table: str
+    texts: frozenset
+
+
+class Opened(NamedTuple):
+    """The stream of a turn that noted no `Read`."""
+
+    stream: str
 
 
 class Replayed(NamedTuple):
@@ -139,10 +247,16 @@ class History:
         return self._records[kind]
 
     def load(self, path):
+        views = {}
         # A kill may cut the last record short.
         with open(path, "rb") as file, suppress(EOFError, pickle.UnpicklingError):
             while True:
-                self.note(pickle.load(file))
+                record = pickle.load(file)
+                if isinstance(record, Read):  # Most views are given many times.
+                    record.views.update(
+                        {s: views.setdefault(v, v) for s, v in record.views.items()}
+                    )
+                self.note(record)
 
 
 class Journal:

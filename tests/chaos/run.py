@@ -12,10 +12,10 @@ import psycopg
 
 from eventstore import Store, migrate
 from tests.chaos.checker import VERDICTS, check
+from tests.chaos.final import note_the_end
 from tests.chaos.guards import remove_guard
 from tests.chaos.history import Called, History, Replayed, Stored
 from tests.chaos.rig import CLIENT_FAULTS, PATIENCE, SERVER_FAULTS, Rig
-from tests.chaos.witness import note_the_end
 from tests.support.servers import Cluster
 
 # Processes are killed, but the machine stays up, so flushing to disk would prove nothing.

@@ -4,27 +4,44 @@ import pytest
 
 from tests.chaos.checker import check
 from tests.chaos.history import (
+    Acked,
     Answered,
     Assembled,
     Called,
     Change,
+    Doomed,
     Exited,
     Feed,
     Followed,
+    Got,
+    Handled,
     History,
+    Interrupting,
     Journal,
+    Planted,
+    Ran,
     Read,
     Recorded,
+    Remains,
     Replayed,
     Sent,
+    Stopped,
     Stored,
+    Subscribed,
+    Use,
     View,
+    Windowed,
+    Wiped,
 )
 
 A, B, C = (Change("add", text) for text in "abc")
 TAKE = Change("adjust", -1, "stock", minimum=0)
 GIVE = Change("adjust", 1, "stock", maximum=1)
 SUMMARY = Change("compact", "summary", through=1)
+
+NAMED, REMOVE, CLEAR = Change("add", "named", "id"), Change("remove", name="id"), Change("clear")
+PUT, PUT_AGAIN = Change("put", "one", "v"), Change("put", "two", "v")
+ERASE, DESTROYED = Change("erase"), Change("destroyed")
 
 
 def commit(name, writes, status="landed", *, during=(0, 10), answer=(), **sent):
@@ -48,6 +65,9 @@ TWO = commit("1", {"x": [A]}) + commit("2", {"x": [B]}) + log("x", ("1", A), ("2
 APART = commit("1", {"x": [A]}) + commit("2", {"y": [B]}) + log("x", ("1", A)) + log("y", ("2", B))
 BOTH = commit("1", {"x": [A], "y": [B]}) + log("x", ("1", A)) + log("y", ("1", B))
 FEED = [(1, "x", 1), (2, "x", 2)]
+ERASED = commit("1", {"x": [A]}) + commit("2", {"x": [ERASE]})
+FORKED = TWO + commit("3", {}, copies=("x", 2, "y"))
+RAN = Ran("call", "first", "key", 0)
 
 FLAWED = {
     "lost write": [commit("1", {"x": [A]})],
@@ -141,7 +161,89 @@ FLAWED = {
     "unbounded call": [[Called("append", 61, "Unavailable")]],
 }
 
+FLAWED["lost write"] += [commit("1", {"x": [A]}) + log("x", ("1", DESTROYED))]
+FLAWED["partial commit"] += [FORKED + log("y", ("3", A))]
+FLAWED["lost update"] += [
+    commit("1", {"x": [A]})
+    + commit("2", {"x": [B]}, used=(Use("x", "tail", 1, ()),))
+    + log("x", ("1", A), ("2", B)),
+    commit("1", {"x": [A, CLEAR]})
+    + commit("2", {"x": [SUMMARY]}, seen=1)
+    + log("x", ("1", A), ("1", CLEAR), ("2", SUMMARY)),
+]
+FLAWED["aborted read"] += [
+    commit("1", {"x": [A]}, used=(Use("y", "value", "v", "one"),)) + log("x", ("1", A))
+]
+FLAWED["wrong state"] += [
+    ERASED + log("x", ("1", DESTROYED), ("2", ERASE)) + [Read({"x": View(2, ("a",))}, 0, 10)]
+]
+FLAWED["dependency cycle"] += [
+    commit("1", {"x": [PUT]}, used=(Use("y", "value", "v", None),))
+    + commit("2", {"y": [PUT]}, used=(Use("x", "value", "v", None),))
+    + log("x", ("1", PUT))
+    + log("y", ("2", PUT))
+]
+FLAWED["feed disorder"] += [
+    [*TWO, Feed(FEED), Handled("s", FEED[::-1]), Subscribed("s", "", 2)],
+]
+FLAWED["replay mismatch"] += [[Assembled("t", 0, "this"), Replayed("t", 0, "erased")]]
+FLAWED |= {
+    "wrong removal": [
+        commit("1", {"x": [REMOVE, A]}) + log("x", ("1", REMOVE), ("1", A)),
+        commit("1", {"x": [NAMED]})
+        + commit("2", {"x": [REMOVE, A]})
+        + log("x", ("1", NAMED), ("2", A)),
+    ],
+    "wrong window": [
+        [*TWO, Windowed("x", 2, ("a",))],
+        [*TWO, Windowed("x", 2, ())],
+        [*TWO, Windowed("x", 2, ("b",)), Windowed("x", 2, ("a", "b"))],
+        [*TWO, Windowed("x", 3, ("b",))],
+    ],
+    "wrong call result": [
+        [RAN, RAN._replace(result="second"), Got("call", "first", 1), Got("call", "second", 1)],
+        [RAN, Got("another call", "first", 1)],
+    ],
+    "repeated call": [
+        [RAN, Got("call", "first", 1), Ran("call", "second", "key", 2)],
+        [RAN._replace(at_most_once=True)] * 2,
+    ],
+    "wrong call key": [[RAN, RAN._replace(outside_key="other")], [RAN, RAN._replace(call="other")]],
+    "ignored interrupt": [[*ONE, Doomed("1")]],
+    "stray interrupt": [[Interrupting("y", 0), Stopped("x", 1), Interrupting("x", 2)]],
+    "skipped event": [[*TWO, Feed(FEED), Handled("s", FEED[1:]), Subscribed("s", "", 2)]],
+    "repeated event": [[Acked("s", FEED), Acked("s", FEED[1:])]],
+    "survived erasure": [
+        [Planted("t", "a", 1), Wiped("t", 2), Remains("events", frozenset("a"))],
+        ERASED + log("x", ("1", A), ("2", ERASE)),
+        [*ERASED, *log("x", ("1", DESTROYED), ("2", ERASE)), Remains("texts", frozenset("a"))],
+    ],
+}
+
 SOUND = [
+    [Wiped("t", 0), Planted("t", "a", 1), Remains("events", frozenset("a"))],
+    commit("1", {"x": [REMOVE, A]}) + log("x", ("1", A)),
+    commit("1", {"x": [NAMED]})
+    + commit("2", {"x": [REMOVE, A]})
+    + log("x", ("1", NAMED), ("2", REMOVE), ("2", A))
+    + [Read({"x": View(3, ("a",))}, 0, 10)],
+    # Each used a name that the other did not write.
+    commit("1", {"x": [PUT]}, used=(Use("x", "value", "v", None),))
+    + commit("2", {"x": [A]}, used=(Use("x", "tail", 1, ()),))
+    + commit("3", {"x": [PUT_AGAIN]}, used=(Use("x", "value", "v", "one"),))
+    + log("x", ("1", PUT), ("2", A), ("3", PUT_AGAIN)),
+    FORKED + log("y", ("3", A), ("3", B)),
+    [
+        *ERASED,
+        *log("x", ("1", DESTROYED), ("2", ERASE)),
+        *read({"x": "a"}),
+        Remains("texts", frozenset("b")),
+    ],
+    [Assembled("t", 0, "this", erasable=True), Replayed("t", 0, "erased")],
+    [*TWO, Windowed("x", 2, ("b",)), Windowed("y", 0, ())],
+    [RAN, RAN._replace(result="second"), Got("call", "second", 1), Got("call", "second", 2)],
+    [*commit("1", {"x": [A]}, "refused"), Interrupting("x", 0), Doomed("1"), Stopped("x", 1)],
+    [*TWO, Feed(FEED), *[Handled("s", FEED[:1])] * 2, Acked("s", FEED[:1]), Subscribed("s", "", 1)],
     TWO + read({"x": ""}) + read({"x": "a"}) + read({"x": "ab"}, during=(11, 12)),
     commit("1", {"x": [A]}, "unknown"),
     commit("1", {"x": [A]}, "unknown") + log("x", ("1", A)) + read({"x": ""}, during=(11, 12)),

@@ -3,43 +3,62 @@
 import asyncio
 import random
 import traceback
+from functools import partial
 from time import monotonic
 
-from eventstore import OutcomeUnknown, Prefix, Unavailable
+from eventstore import NotFound, OutcomeUnknown, Prefix, Unavailable
 from tests.chaos.checker import MISHAPS, VERDICTS
 from tests.chaos.history import Called, Change
-from tests.chaos.witness import FRAGMENT_IDS, Abort
+from tests.chaos.witness import BUDGETED, FRAGMENT_IDS, PRIVATE, Abort
+from tests.support.either import done
 
 # Short, so that faults outlast them.
 STORE_OPTIONS = {"pool_size": 3, "timeout": 1, "lease_ttl": 0.6}
 TURN_OPTIONS = {"wait_timeout": 2, "max_duration": 1}
 
+VALUE_NAMES = ("x", "y", "z")
+
 WEIGHTS = {
-    "append": 10,
-    "checked_commit": 10,
-    "multi_commit": 8,
-    "repeated_commit": 4,
-    "adjust": 10,
-    "compact": 6,
+    "append": 12,
+    "checked_commit": 7,
+    "multi_commit": 6,
+    "repeated_commit": 3,
+    "adjust": 9,
+    "compact": 4,
     "snapshot": 10,
-    "prefix_read": 5,
-    "past_read": 2,
-    "queue_turn": 9,
-    "optimistic_turn": 9,
-    "lock_turn": 6,
-    "prefix_turn": 7,
-    "replay": 2,
-    "follow": 2,
+    "prefix_read": 4,
+    "past_read": 1,
+    "queue_turn": 5,
+    "optimistic_turn": 5,
+    "lock_turn": 3,
+    "prefix_turn": 4,
+    "used_turn": 8,
+    "once_turn": 3,
+    "window_turn": 2,
+    "interrupted_turn": 1,
+    "interrupt": 2,
+    "private_turn": 2,
+    "private_append": 2,
+    "erase": 1,
+    "side_tenant": 2,
+    "fork": 1,
+    "replay": 1,
+    "follow": 1,
+    "subscribe": 1,
 }
 
 
 class Workload:
-    """One thread's or task's operations. `bookmark` is a file with a follower's position."""
+    """One thread's or task's operations.
 
-    def __init__(self, witness, seed, bookmark):
+    `bookmark` is a file with a follower's position. Only a sync client has an `engine`.
+    """
+
+    def __init__(self, witness, seed, bookmark, engine):
         self._witness = witness
         self._random = random.Random(seed)
         self._bookmark = bookmark
+        self._engine = engine
         self._contexts = []
 
     async def step(self):
@@ -70,13 +89,24 @@ class Workload:
         amount = self._random.choice([-3, -2, -1, 1, 2, 3])
         return Change("adjust", amount, "stock", minimum=0, maximum=6)
 
-    def _changes(self):
-        witness = self._witness
-        changes = [witness.add() for _ in range(self._random.randint(1, 2))]
+    def _private_streams(self):
+        era = int(monotonic())
+        return self._random.sample([f"{PRIVATE}{era}/{n}" for n in range(3)], 2)
+
+    def _put(self):
+        return Change("put", self._witness.token(), self._random.choice(VALUE_NAMES))
+
+    def _changes(self, removing=True):
+        witness, changes = self._witness, []
+        if removing and self._chance(0.1):
+            changes.append(Change("remove", name=self._random.choice(FRAGMENT_IDS)))
+        if self._chance(0.02):
+            changes.append(Change("clear"))
+        changes += [witness.add() for _ in range(self._random.randint(1, 2))]
         if self._chance(0.2):
             changes.append(witness.add(id=self._random.choice(FRAGMENT_IDS)))
         if self._chance(0.2):
-            changes.append(Change("put", witness.token(), "value"))
+            changes.append(self._put())
         return changes
 
     async def _insisting(self, call):
@@ -157,7 +187,7 @@ class Workload:
         saves = free and self._chance(0.15)
 
         async def body(attempt):
-            attempt.write(own, *self._changes())
+            attempt.write(own, *self._changes(removing=not saves))  # Versions must be foreseeable.
             if free and self._chance(0.15):
                 await attempt.read(late)
             if self._chance(0.15):
@@ -197,6 +227,109 @@ class Workload:
         await self._witness.turn(
             own, body, mode=mode, reads=[prefix], retrying=retrying, **TURN_OPTIONS
         )
+
+    async def _turn(self, stream, body, modes=("queue", "optimistic"), **options):
+        mode = self._random.choice(modes)
+        await self._witness.turn(stream, body, mode=mode, **TURN_OPTIONS, **options)
+
+    async def used_turn(self):
+        """Relies on single names: of a stream that it writes, and of one that it does not."""
+        own, other = self._streams(2)
+        pick = self._random.choice
+
+        async def body(attempt):
+            attempt.use(other, "value", pick(VALUE_NAMES))
+            uses = [("value", pick(VALUE_NAMES)), ("fragment", pick(FRAGMENT_IDS))]
+            attempt.use(own, *pick([*uses, ("counter", "stock"), ("values",), ("tail", 2)]))
+            attempt.write(own, *(self._changes() if self._chance(0.3) else ()), self._put())
+            if self._chance(0.1):
+                await attempt.save()
+                attempt.write(own, self._witness.add())
+
+        await self._turn(own, body, reads=[other], check="used", retrying=self._chance(0.3))
+
+    async def once_turn(self):
+        """All clients attempt the same work at about the same time, and most attempts fail."""
+        moment = int(monotonic() * 2)
+        own = f"chat/{moment // 4}/0"
+
+        async def body(attempt):
+            await attempt.once("ask", attempt.turn.state.value("x") or "nothing")
+            try:
+                await attempt.once("charge", moment % 3, at_most_once=True)
+            except OutcomeUnknown:
+                raise Abort from None
+            attempt.write(own, self._witness.add())
+            if self._chance(0.7):
+                raise Abort
+
+        await self._turn(own, body, key=f"work.{moment}", retrying=self._chance(0.3))
+
+    async def window_turn(self):
+        """On a stream that nothing else reads, so that no cache holds all of it."""
+        own = f"long/{int(monotonic() / 10)}"
+
+        async def body(attempt):
+            await attempt.assemble_window()
+            attempt.write(own, *self._changes(), *(self._witness.add() for _ in range(6)))
+
+        await self._turn(own, body, window=True, assembler=BUDGETED)
+
+    async def interrupted_turn(self):
+        own = f"stopped/{self._witness.token()}"
+
+        async def body(attempt):
+            attempt.write(own, self._witness.add())
+            await attempt.interrupt_itself()
+
+        await self._turn(own, body, modes=["queue"])
+
+    async def interrupt(self):
+        await self._witness.interrupt(*self._streams(1))
+
+    async def private_turn(self):
+        """Copies texts that may be erased at any moment into a call's result and a context."""
+        own, other = self._private_streams()
+
+        async def body(attempt):
+            attempt.write(own, self._witness.add_private())
+            texts = attempt.turn.snapshot[other].messages()
+            await done(attempt.turn.once("copy", list, texts))
+            await attempt.assemble()
+
+        await self._turn(own, body, reads=[other], stale_ok=[other] if self._chance(0.5) else [])
+
+    async def private_append(self):
+        await self._commit({self._private_streams()[0]: [self._witness.add_private()]})
+
+    async def erase(self):
+        stream, _ = self._private_streams()
+        try:
+            await self._witness.erase(stream)
+        except NotFound:
+            raise Abort from None
+        await self._witness.snapshot(stream)
+
+    async def side_tenant(self):
+        """Erases a tenant that all clients share for a moment, while turns copy its texts."""
+        witness = self._witness
+        side = witness.store.for_tenant(f"{witness.store.tenant}-side-{int(monotonic() * 2)}")
+        await witness.plant(side)
+        wipe = partial(witness.wipe, side) if self._chance(0.3) else None
+        mode = self._random.choice(["queue", "optimistic"])
+        await witness.quote(side, wipe, mode=mode, **TURN_OPTIONS)
+
+    async def fork(self):
+        (source,), target = self._streams(1), f"fork/{self._witness.token()}"
+        if version := (await self._witness.snapshot(source))[source].version:
+            await self._witness.fork(source, self._random.randint(1, min(version, 20)), target)
+            await self._commit({target: [*self._changes(), self._adjustment()]})
+            await self._witness.snapshot(target)
+
+    async def subscribe(self):
+        engine = self._engine if self._chance(0.7) else None
+        name = "exactly once" if engine else "at least once"
+        await self._witness.consume(name, "order/", lambda: self._chance(0.9), engine)
 
     async def replay(self):
         if not self._contexts:
