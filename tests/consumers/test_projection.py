@@ -10,23 +10,28 @@ import pytest
 from sqlalchemy import Column, Integer, MetaData, NullPool, Table, Text, delete, insert, select
 from sqlalchemy.exc import DBAPIError
 
-from eventstore import Conflict, Put, Store, Unavailable
+from eventstore import Conflict, Put, Store, Unavailable, migrate
 from tests.support import pgbouncer
 from tests.support.processes import Child
+from tests.support.servers import Cluster
 from tests.support.stores import engine_for
 from tests.support.waiting import eventually
 
 TTL = 0.3
+UNPREPARED = {"connect_args": {"prepare_threshold": None}, "pool_pre_ping": True}
 
 
-def table_in(schema):
+def table_of(tenant):
     """It has no key, so an event that was applied twice shows."""
     columns = Column("stream", Text), Column("n", Integer), Column("replica", Integer)
-    return Table("projection", MetaData(schema=schema), *columns)
+    return Table(tenant, MetaData(), *columns)
 
 
-def replica(options, schema):
-    table, engine = table_in(schema), engine_for(options["url_or_engine"], False, **UNPREPARED)
+def replica(options):
+    table, engine = (
+        table_of(options["tenant"]),
+        engine_for(options["url_or_engine"], False, **UNPREPARED),
+    )
     with Store(**options, lease_ttl=TTL, timeout=1) as store:
         while True:
             with suppress(Conflict, Unavailable, DBAPIError):
@@ -39,16 +44,25 @@ def replica(options, schema):
                         time.sleep(0.01)
 
 
-UNPREPARED = {"connect_args": {"prepare_threshold": None}, "pool_pre_ping": True}
+@pytest.fixture(scope="module")
+def server():
+    """One of its own: the pooler runs as a user that cannot reach an embedded server's socket."""
+    with Cluster({"fsync": "off"}) as cluster:
+        migrate(cluster.url)
+        yield cluster.url
+
+
+@pytest.fixture
+def options(server, request):
+    return {"url_or_engine": server, "tenant": request.node.name}
 
 
 @pytest.mark.parametrize("pooled", [False, True], ids=["direct", "pgbouncer"])
-def test_it_is_exact_and_can_be_rebuilt(store, options, url, new_schema, sql, pooled):
-    if pooled and not pgbouncer.PROGRAM:
+def test_it_is_exact_and_can_be_rebuilt(store, options, server, pooled):
+    if pooled and not pgbouncer.PROGRAM and not os.environ.get("CI"):
         pytest.skip("PgBouncer is not installed")
-    schema, engine = new_schema(), engine_for(url, False, poolclass=NullPool)
-    table, chance, written = table_in(schema), random.Random(pooled), []
-    sql(f"CREATE SCHEMA {schema}")
+    engine = engine_for(server, False, poolclass=NullPool)
+    table, chance, written = table_of(store.tenant), random.Random(pooled), []
     table.create(engine)
     subscription = store.subscription("projection")
 
@@ -62,12 +76,12 @@ def test_it_is_exact_and_can_be_rebuilt(store, options, url, new_schema, sql, po
             return connection.execute(select(table).order_by(table.c.n)).all()
 
     with ExitStack() as stack:
-        address = stack.enter_context(pgbouncer.pgbouncer(url, 6) if pooled else nullcontext(url))
+        address = stack.enter_context(
+            pgbouncer.pgbouncer(server, 6) if pooled else nullcontext(server)
+        )
 
         def start():
-            child = stack.enter_context(
-                Child(replica, options | {"url_or_engine": address}, schema)
-            )
+            child = stack.enter_context(Child(replica, options | {"url_or_engine": address}))
             return child.process.pid
 
         replicas = [start() for _ in range(3)]

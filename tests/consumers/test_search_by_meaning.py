@@ -61,13 +61,12 @@ def test_pgvector_gives_the_same_results():
                     connection.execute('CREATE SCHEMA "Ext"; CREATE EXTENSION vector SCHEMA "Ext"')
                 check_meaning(store)
             with psycopg.connect(cluster.url) as connection:
-                connection.execute(
-                    "SELECT eventstore.rank_by_meaning_v1('default', '', NULL, NULL, '{1,0,0}', '[]', 1)"
+                rank = "rank_by_meaning_v1('default', '', NULL, NULL, '{1,0,0}', '[]', 1)"
+                connection.execute(f"SELECT eventstore.{rank}")
+                calls = connection.execute(
+                    "SELECT funcname, calls FROM pg_stat_xact_user_functions"
                 )
-                calls = (
-                    "SELECT calls FROM pg_stat_xact_user_functions WHERE funcname = 'inner_product'"
-                )
-                assert connection.execute(calls).fetchall() == [(4,)]
+                assert dict(calls.fetchall())["inner_product"] == 4
 
 
 def test_each_fragment_is_embedded_once_and_only_when_it_is_searched(options):

@@ -3,6 +3,8 @@
 import json
 from contextlib import suppress
 
+from playwright.sync_api import expect
+
 from eventstore import Add, Adjust, Assembler, BoundExceeded, Prefix, Source
 from tests.report.test_navigation import lose
 from tests.report.test_state import assert_shows, user
@@ -65,13 +67,13 @@ def test_calls_show_their_results_and_their_reuse(store, report):
 
 
 def test_what_a_budget_dropped_unfolds(store, report):
-    store.append("chat", *(Add(user(f"message {n} " + "x" * 200)) for n in range(6)))
-    with store.turn("chat", assembler=Assembler(budget=200)) as turn:
+    store.append("chat", *(Add(user(f"message {n} " + "x" * 200)) for n in range(24)))
+    with store.turn("chat", assembler=Assembler(budget=1_500)) as turn:
         dropped = turn.assemble().dropped
     reader = report("chat")
     reader.press("End")
     reader.page.click(f"#context >> text=dropped {len(dropped)} messages")
-    reader.page.wait_for_selector("#context .dropped .prose")
+    expect(reader.page.locator("#context .dropped .prose").first).to_be_in_viewport()
     assert reader.texts("#context .dropped .prose") == [each.content["content"] for each in dropped]
 
 

@@ -23,6 +23,7 @@ function versionLink(event) {
 function unfolding(description, summary, draw) {
   const element = el(`details.${description}`, el("summary", summary));
   element.addEventListener("toggle", () => element.append(el("div.list", draw())), { once: true });
+  element.addEventListener("toggle", () => element.open && element.closest(".panel")?.scroll(0, 0));
   return element;
 }
 

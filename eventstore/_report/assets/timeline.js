@@ -65,8 +65,11 @@ function mark(kind, attributes = {}) {
   return svg("g", { ...attributes, class: `mark ${kind} ${attributes.class ?? ""}` }, ...shapes);
 }
 
+const titleWidth = (scene) => 7 * scene.title.length;
+
 function layOutTimeline() {
-  pitch = clamp((scroller.clientWidth - GUTTER - 8) / steps.length, 34, 88);
+  const forTitles = scenes.map((scene) => (titleWidth(scene) + 16) / scene.steps.length);
+  pitch = clamp(Math.max((scroller.clientWidth - GUTTER - 8) / steps.length, ...forTitles), 34, 88);
   byId("extent").style.width = `${GUTTER + steps.length * pitch}px`;
   byId("extent").style.height = `${TOP + lanes.length * LANE + 6}px`;
   drawTicks();
@@ -93,12 +96,11 @@ function drawTimeline() {
     const [x, end] = [xOf(scene.steps[0]) - pitch / 2 + 2, xOf(scene.steps.at(-1)) + pitch / 2 - 2];
     const over = scene.amount > scene.limit ? " over" : "";
     const left = Math.max(x, GUTTER) + 10; // The title stays in view for as long as it fits.
-    const room = Math.floor((Math.min(end, width) - left) / 6.5);
     shapes.push(
       svg("rect", { class: `band${over}`, x, y: 4, width: end - x, height: height - 6, rx: 8 }),
     );
-    if (room >= Math.min(scene.title.length, 12)) {
-      const title = shorten(scene.title, room);
+    if (left + titleWidth(scene) <= Math.min(end, width)) {
+      const title = printable(scene.title);
       shapes.push(svg("text", { class: `band-title${over}`, x: left, y: 21 }, title));
     }
   }
