@@ -241,7 +241,7 @@ def test_hits_are_the_live_fragments_after_any_changes(store, monkeypatch, page_
 
 @pytest.mark.parametrize("mode", ["queue", "lock"])
 def test_what_a_source_recalled_replays(store, mode):
-    remember(store, "user/7/facts", size="My shoe size is 42.")
+    remember(store, "user/7/facts", size="My shoe size is 42. \ud83d\0")
     remember(store, "user/7/chat", question="Which shoes fit?")
     recall = Source("memory", lambda _: store.search("shoe size", prefix="user/7/"))
     with store.turn("user/7/chat", assembler=Assembler(sources=[recall]), mode=mode) as turn:

@@ -12,7 +12,7 @@ from eventstore._log import feed
 from eventstore._log.search import index
 from eventstore._postgres import queries
 from eventstore._runtime.effects import run
-from tests.audit.scenes import held, wait_until_blocked
+from tests.audit.scenes import exported, held, imported, wait_until_blocked
 from tests.consumers.test_search import found, remember
 
 ERASURES = {
@@ -191,3 +191,13 @@ def test_a_search_reads_only_its_matches_with_or_without_statistics(store, url, 
                 0,
             )
         sql("ANALYZE eventstore.search_entries")
+
+
+def test_an_import_is_searched_like_any_other_commit(store):
+    remember(store, kept="parcel", gone="parcel")
+    store.redact("memory", "gone")
+    copy = store.for_tenant(f"{store.tenant}-copy")
+    assert found(copy, "parcel") == []
+    imported(copy, exported(store))
+    assert found(copy, "parcel") == ["kept"]
+    assert copy.verify().ok

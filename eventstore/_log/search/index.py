@@ -107,7 +107,8 @@ def _read_backlog(scope: Scope, within: Within) -> Op[list[Any] | None]:
     # Some have no position yet. Any order will do, as versions say which change is the later.
     ends = list(accumulate(sum(commit.sizes) for commit in commits))
     commits = [commit._replace(position=end) for commit, end in zip(commits, ends, strict=True)]
-    position, end, events = 0, max(ends, default=0), []
+    position, end = 0, max(ends, default=0)
+    events: list[Any] = []
     if end > _LONGEST_BACKLOG:
         return None
     while position < end:

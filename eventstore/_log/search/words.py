@@ -48,7 +48,7 @@ _SEPARATORS = _Separators()
 
 def words_of(text: str) -> list[str]:
     """The words under which a text is indexed."""
-    words = []
+    words: list[str] = []
     for run, unspaced in _runs(text):
         words += [*run, *_windows(run, 2)] if unspaced else _split(run)
     return words
@@ -56,7 +56,8 @@ def words_of(text: str) -> list[str]:
 
 def terms_of(query: str) -> list[str]:
     """What a query looks for. A term is one word or more, such as the two of "ORD-1042"."""
-    terms, stop_words = [], []
+    terms: list[str] = []
+    stop_words = []
     for chunk in _BETWEEN_TERMS.split(query):
         for run, unspaced in _runs(chunk):
             if unspaced:  # Two letters of an alphabet say too little.

@@ -72,8 +72,8 @@ def _events_of_spans(*conditions: ColumnElement[bool]) -> Select[Any]:
         .lateral()
     )
     position = span.c.shift + found.c.version
-    size = func.coalesce(func.octet_length(found.c.body), 0)
-    size += func.coalesce(func.octet_length(found.c.metadata), 0)
+    body, metadata = (func.coalesce(func.octet_length(c), 0) for c in found.c["body", "metadata"])
+    size = body + metadata
     before = func.sum(size).over(order_by=position, rows=(None, 0)) - size
     page = (
         select(found, position.label("position"), before.label("before"))

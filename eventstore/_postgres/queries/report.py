@@ -21,7 +21,7 @@ from eventstore._postgres.queries.listing import utf8
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import calls, events, streams, texts, turn_streams, turns
 
-_tenant, _start, _end = bindparam("tenant"), bindparam("start"), bindparam("end")
+_tenant, _start, _end = (bindparam(name, type_=Text) for name in ("tenant", "start", "end"))
 _chosen = any_(cast(bindparam("streams"), ARRAY(Text)))
 _e, _t, _v = events.c, turns.c, turn_streams.c
 
@@ -54,8 +54,8 @@ def _since(column: ColumnElement[Any]) -> ColumnElement[Any]:
 EVENTS = Query(
     select(
         *(_e.stream, _e.version, _e.kind, _e.section, _e.name, _e.origin, _since(utf8(_e.body))),
-        *map(_since, (_e.actor, _e.recorded_at, cast(_e.commit_id, Text).label("commit_id"))),
-        *map(_since, (cast(_e.turn_id, Text).label("turn_id"), utf8(_e.metadata))),
+        *(_since(_e.actor), _since(_e.recorded_at), _since(utf8(_e.metadata))),
+        *(_since(cast(_e[name], Text).label(name)) for name in ("commit_id", "turn_id")),
         _e.salt.is_(None).label("erased"),
         _e.body.is_not(None).label("has_body"),
     )

@@ -56,7 +56,7 @@ function textsOf({ contexts = [], unstored = [], results = [] }) {
     ...reply,
   ]);
   numbers.push(...unstored.map((row) => row[4]), ...results.map(([, text]) => text));
-  return new Set(numbers.filter((text) => texts[text] !== undefined));
+  return numbers.map((number) => texts[number]);
 }
 
 /** Each match is a function that draws it, since only a page of them is shown. */
@@ -89,7 +89,7 @@ function matchesOf(query) {
   }
   for (const turn of turns) {
     const names = [turn.id, turn.key ?? "", ...(turn.calls ?? []).map((call) => call.name)];
-    const body = found.size ? [...textsOf(turn)].map((n) => texts[n]).find((t) => found.has(t)) : null;
+    const body = found.size && textsOf(turn).find((text) => found.has(text));
     const text = body ? readable(body) : names.find(has);
     if (text === undefined) continue;
     matches.push(() => stepEntry(turn.steps.at(-1), code(`turn on ${turn.stream}`), excerpt(text)));

@@ -164,7 +164,8 @@ function onKey(event) {
     return byId("search").blur();
   }
   const action = keys[event.key] ?? keys[event.key.toLowerCase()];
-  const taken = event.target.matches(event.key === " " ? "#search, select, button, summary" : "#search");
+  const takers = event.key === " " ? "#search, select, button, summary" : "#search";
+  const taken = event.target.matches(takers);
   if (!action || taken || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();
@@ -185,7 +186,9 @@ scroller.onscroll = drawTimeline;
 addEventListener("keydown", onKey);
 // After a click with the mouse, Space should play, and not press that button again.
 addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
-addEventListener("pointerdown", (event) => event.target.closest("#finder, #tools") || showList(null));
+addEventListener("pointerdown", (event) => {
+  if (!event.target.closest("#finder, #tools")) showList(null);
+});
 addEventListener("hashchange", followAddress);
 addEventListener("resize", () => {
   layOutTimeline();

@@ -89,7 +89,8 @@ function callsAndUsage({ calls = [], results = [], usage = [] }) {
     );
   return [
     paged(cards, draw, 0),
-    usage.length > 0 && el("p.note.usage", `${plural(usage.length, "model call")}: ${tokensUsed(usage)}`),
+    usage.length > 0 &&
+      el("p.note.usage", `${plural(usage.length, "model call")}: ${tokensUsed(usage)}`),
   ];
 }
 
@@ -129,7 +130,8 @@ function describeBound([name, count, by, minimum, maximum]) {
     minimum !== null && result < BigInt(minimum)
       ? `below its minimum of ${minimum}`
       : `above its maximum of ${maximum}`;
-  return [code(name), ` stood at ${count}; ${signed(by)} would have left it at ${result}, ${limit}.`];
+  const move = `${signed(by)} would have left it at ${result}`;
+  return [code(name), ` stood at ${count}; ${move}, ${limit}.`];
 }
 
 function collisionCard(step, collision) {
@@ -181,7 +183,8 @@ function collisionCard(step, collision) {
       ", or its history was replaced.",
     ];
   } else if (kind === "refused" && rival && !(found > read)) {
-    story = [`${actorName(rival.actor)} was the last to move ${bound ? "it, in" : "a counter of"} `, code(stream), "."];
+    const moved = bound ? "it, in" : "a counter of";
+    story = [`${actorName(rival.actor)} was the last to move ${moved} `, code(stream), "."];
   } else if (kind === "refused" && stream !== undefined && !(found > read)) {
     story = ["The counter is in ", code(stream), "."];
   } else if (stream !== undefined) {
