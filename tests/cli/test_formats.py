@@ -288,6 +288,12 @@ def test_one_observation_answers_all_the_calls_before_it(request_of, observation
     assert request_of(record)[-2:] == [("result", "a", results[0]), ("result", "b", results[1])]
 
 
+def test_one_typed_value_answers_all_the_calls_before_it(request_of):
+    calls = {"role": "assistant", "content": [part("tool_call", value=STOCK_CALL)] * 2}
+    answer = {"role": "tool", "content": [part("text", value="[4, 0]")]}
+    assert [result for *_, result in request_of([HI, calls, answer])[-2:]] == ["4", "0"]
+
+
 def test_failed_tools_are_errors(context_of):
     failed = part("tool-stock", toolCallId="c", state="output-error", errorText="Down.")
     (result,) = context_of([HI, gemini("assistant", failed)]).anthropic()["messages"][2]["content"]

@@ -41,13 +41,14 @@ def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
     keys = ("from", "value") if is_original(message) else ("role", "content")
     speaker, said = (message[key] for key in keys)
     chat = ChatBuilder(role := builder.role_of(speaker, _ROLES))
-    if _has_typed_values(said):
-        for part in said:
-            _add_value(chat, role, builder.word(part["type"]), part["value"])
-    elif role == "tool":
+    if role == "tool":
         call_id, name = message.get("tool_call_id"), message.get("name")
-        for result in _results(said, message.get("answers")):
+        values = [part["value"] for part in said] if _has_typed_values(said) else [said]
+        for result in _results(values, message.get("answers")):
             chat.answer(call_id, name, [builder.data(result)])
+    elif _has_typed_values(said):
+        for part in said:
+            _add_value(chat, builder.word(part["type"]), part["value"])
     elif builder.word(speaker) in CALLERS:
         _calls(chat, said)
     else:
@@ -61,10 +62,8 @@ def _has_typed_values(content: Any) -> bool:
     return bool(parts) and all(type(p) is dict and p.keys() == {"type", "value"} for p in parts)
 
 
-def _add_value(chat: ChatBuilder, role: str, kind: str, value: Any) -> None:
-    if role == "tool":
-        chat.answer("", None, [builder.data(value)])
-    elif kind == "text":
+def _add_value(chat: ChatBuilder, kind: str, value: Any) -> None:
+    if kind == "text":
         chat.say(builder.text(value))
     elif kind == "reasoning":
         chat.think(value)
@@ -97,9 +96,9 @@ def _calls(chat: ChatBuilder, said: Any) -> None:
             chat.call(call.get("id"), function.get("name"), arguments)
 
 
-def _results(said: Any, answers: Any) -> list[Any]:
+def _results(pieces: list[Any], answers: Any) -> list[Any]:
     """One result for each of the calls that the message `answers`, which import has counted."""
-    pieces = [said]
+    said = pieces[0] if len(pieces) == 1 else None
     if isinstance(said, str) and "</tool_response>" in said:
         pieces = [piece.strip() for piece in re.split("</?tool_response>", said) if piece.strip()]
     if type(answers) is not int or not len(pieces) < answers <= 1_000:

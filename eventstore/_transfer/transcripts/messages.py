@@ -44,12 +44,9 @@ def tidied(messages: list[Any]) -> list[Any]:
     """Messages with their keys in lower case, and ShareGPT's tool use spelt out."""
     originals = [respelled(each, _KEYS) if type(each) is dict else each for each in messages]
     messages = renamed(originals)
+    ours = [type(each) is dict and sharegpt.matches(each) for each in originals]
     for at in range(1, len(messages)):
-        if (
-            _is_sharegpt(originals[at - 1])
-            and _is_sharegpt(originals[at])
-            and _is_tool(messages, at)
-        ):
+        if ours[at - 1] and ours[at] and _is_tool(messages, at):
             _link(messages[at - 1], messages[at], is_only=not _is_tool(messages, at + 1))
     return messages
 
@@ -98,7 +95,8 @@ def _is_tool(messages: list[Any], at: int) -> bool:
 
 def _link(caller: dict[str, Any], answer: dict[str, Any], *, is_only: bool) -> None:
     """Note what only the two together tell: that tags are calls, and how many are answered."""
-    if word(caller["role"]) == "assistant" and "<tool_call>" in str(caller["content"]):
+    said = caller.get("content")
+    if word(caller["role"]) == "assistant" and isinstance(said, str) and "<tool_call>" in said:
         caller["role"] = "function_call"
     if word(answer["role"]) == "tool":
         answer["role"] = "observation"
