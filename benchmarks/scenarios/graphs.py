@@ -106,6 +106,7 @@ def long_threads(bench: Bench) -> None:
             ]
             if turns > BLOCK:
                 threads = [partial(str, thread()) for thread in threads]
+            bench.sql("ANALYZE")
             blocks = {
                 "ours": partial(_runs, ours, threads[0], cold=cold),
                 "theirs": partial(_runs, lambda: official, threads[1], cold=cold),
@@ -152,6 +153,7 @@ def memory_items(bench: Bench) -> None:
         for memory in memories.values():
             for user in range(10):
                 memory.batch([PutOp(("users", str(user)), str(n), v) for n, v in enumerate(values)])
+        bench.sql("ANALYZE")
         for work, call in calls.items():
             blocks = {name: partial(_timed, call, memory) for name, memory in memories.items()}
             timings = interleave(blocks, bench.scaled(20))

@@ -38,7 +38,7 @@ def copy_thread(threads: Threads, source_id: object, target_id: object) -> Op[No
             fields = _renumbered(record.fields(), moved)
             fields.pop("since", None)  # The copy's first run reads all records, and sets its own.
             batch.added.append(Add(fields, record.section))
-        yield from target.commit(batch.added)
+        target.stage(batch.added)
 
     target_id = check_thread_id(target_id)
     records, pieces = yield from threads.use(check_thread_id(source_id), read)

@@ -9,12 +9,14 @@ or a removal stores a number of references that is logarithmic in the list's len
 
 import marshal
 import math
+from contextlib import suppress
 from typing import Any
 from zlib import crc32
 
 from langchain_core import messages
 from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.types import Overwrite, Send
+from pydantic_core import from_json, to_json
 
 from eventstore import Add
 from eventstore.adapters.langgraph._layout import MESSAGES, VALUES, Node, Piece, freeze, tag_of
@@ -41,6 +43,7 @@ _INLINE_ELEMENT_BYTES = 128  # The same in a list, whose last elements each chec
 _PART_BYTES = 1_024  # On average, with a reference counted as the largest inline element.
 _PART_LENGTH = 256  # At most: a run of equal elements may never meet a cut.
 _SHORT_LIST = 8
+_SHORT_LIST_BYTES = 512  # About 40 references. Parts would cost more than they save.
 _DEPTH = 30  # What lies deeper, or is cyclic, is the serializer's business.
 
 
@@ -54,7 +57,7 @@ class Batch:
 
     @property
     def next_version(self) -> int:
-        return self.thread.version + len(self.added) + 1
+        return self.thread.next_version + len(self.added)
 
     def piece(self, section: str, content: Node) -> Node:
         piece = Piece(section, freeze(content))
@@ -72,11 +75,24 @@ class Batch:
         node = self._structure(value, depth + 1) if depth < _DEPTH else serde.dump(value)
         return node if len(freeze(node)) <= inline_bytes else self.piece(VALUES, node)
 
+    def small(self, value: object) -> Node:
+        """`node`, quicker for a checkpoint's header and metadata: most are small, plain JSON."""
+        with suppress(ValueError):
+            frozen = marshal.dumps(value, 2)
+            if self.thread.serde.is_standard and len(frozen) <= _INLINE_BYTES:
+                text = to_json(value)
+                node = from_json(text, allow_inf_nan=False)
+                if b'"@' not in text and freeze(node) == frozen:
+                    return node
+        return self.node(value)
+
     def element(self, value: object, depth: int = 1) -> Node:
+        if type(value) is messages.RemoveMessage:  # It is never repeated, so not worth a piece.
+            return self.node(value, depth)
         return self.node(value, depth, _INLINE_ELEMENT_BYTES)
 
-    def in_parts(self, nodes: list[Node]) -> list[Node]:
-        if len(nodes) <= _SHORT_LIST:
+    def in_parts(self, nodes: list[Node], short_bytes: int = _SHORT_LIST_BYTES) -> list[Node]:
+        if len(nodes) <= _SHORT_LIST or len(freeze(nodes)) <= short_bytes:
             return nodes
         parts: list[Node] = []
         start = 0
@@ -87,7 +103,7 @@ class Batch:
             if (crc32(frozen) % _PART_BYTES < weight and length > 1) or length == _PART_LENGTH:
                 parts.append(self.piece(VALUES, {"@part": nodes[start:end]}))
                 start = end
-        return self.in_parts(parts) + nodes[start:]
+        return self.in_parts(parts, 0) + nodes[start:]
 
     def _structure(self, value: Any, depth: int) -> Node:
         kind, serde = type(value), self.thread.serde

@@ -12,9 +12,10 @@ The value `read:<key>` is the time of the last read that prolonged the item's li
 
 import operator
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from langgraph.store.base import Item, PutOp, SearchItem, get_text_at_path
@@ -24,7 +25,14 @@ from eventstore import Add, Change, InvalidInput, Put, Remove, Unset
 SECTION = "memories"
 
 _REFRESH_AFTER = 0.01  # Of the time to live. Each refresh is an event, so reads must not all be.
-_ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+_OPERATORS = {
+    "$eq": operator.eq,
+    "$ne": operator.ne,
+    "$gt": operator.gt,
+    "$gte": operator.ge,
+    "$lt": operator.lt,
+    "$lte": operator.le,
+}
 
 
 def item_id(key: str) -> str:
@@ -33,6 +41,10 @@ def item_id(key: str) -> str:
 
 def read_name(key: str) -> str:
     return f"read:{key}"
+
+
+def value_of(content: dict[str, Any]) -> dict[str, Any]:
+    return content.get("value", content["@search"])  # type: ignore[no-any-return]
 
 
 class Stored(NamedTuple):
@@ -45,7 +57,7 @@ class Stored(NamedTuple):
 
     @property
     def value(self) -> dict[str, Any]:
-        return self.content.get("value", self.content["@search"])  # type: ignore[no-any-return]
+        return value_of(self.content)
 
     def age(self) -> float:
         """The part of its time to live that has passed since it was last written or refreshed."""
@@ -111,34 +123,33 @@ def changes(put: PutOp, old: Stored | None, fields: Sequence[str] | None) -> lis
     return [*removal, *further, Add(content, SECTION, item_id(put.key))]
 
 
-def check_filter(wanted: object) -> None:
-    """Refuse an unknown operator, whatever items there are."""
-    if not isinstance(wanted, dict):
-        raise InvalidInput(f"a filter is a dict, not a {type(wanted).__name__}")
-    for name, member in wanted.items():
-        if not str(name).startswith("$"):
-            check_filter(member if isinstance(member, dict) else {})
-        elif name not in ("$eq", "$ne", *_ORDERINGS):
-            raise InvalidInput(f"Unsupported operator: {name}")
-
-
-def matches(value: Any, wanted: Any) -> bool:
-    """Whether a value passes a filter: a dict of conditions on its members, or what it equals."""
+def condition(wanted: Any) -> Callable[[Any], bool]:
+    """A test of values from a filter: a dict of conditions on members, or what a value equals."""
     if isinstance(wanted, dict):
-        return all(_holds(value, name, operand) for name, operand in wanted.items())
+        tests = [_term(name, operand) for name, operand in wanted.items()]
+        return tests[0] if len(tests) == 1 else lambda value: all(test(value) for test in tests)
     if isinstance(wanted, list | tuple):
-        is_alike = isinstance(value, list) and len(value) == len(wanted)
-        return is_alike and all(map(matches, value, wanted))
-    return bool(value == wanted)
+        tests = list(map(condition, wanted))
+        return lambda value: (
+            isinstance(value, list)
+            and len(value) == len(tests)
+            and all(map(operator.call, tests, value))
+        )
+    return partial(operator.eq, wanted)
 
 
-def _holds(value: Any, name: str, operand: Any) -> bool:
-    if name in ("$eq", "$ne"):
-        return bool(value == operand) == (name == "$eq")
-    if (compare := _ORDERINGS.get(name)) is None:
-        return isinstance(value, dict) and matches(value.get(name), operand)
-    with suppress(TypeError):
-        return bool(compare(value, operand))
-    with suppress(TypeError, ValueError):  # A number, and one that was written as text.
-        return bool(compare(float(value), float(operand)))
-    return False
+def _term(name: str, operand: Any) -> Callable[[Any], bool]:
+    if not str(name).startswith("$"):
+        test = condition(operand)
+        return lambda value: isinstance(value, dict) and test(value.get(name))
+    if (compare := _OPERATORS.get(name)) is None:
+        raise InvalidInput(f"Unsupported operator: {name}")
+
+    def holds(value: Any) -> bool:
+        with suppress(TypeError):
+            return bool(compare(value, operand))
+        with suppress(TypeError, ValueError):  # A number, and one that was written as text.
+            return bool(compare(float(value), float(operand)))
+        return False
+
+    return holds

@@ -138,6 +138,7 @@ class Serde:
     """
 
     def __init__(self, serde: SerializerProtocol) -> None:
+        self.given = serde
         self.cipher: CipherProtocol | None = None
         if type(serde) is EncryptedSerializer:
             self.cipher, serde = serde.cipher, serde.serde

@@ -23,7 +23,7 @@ from langgraph.store.base import (
 
 from eventstore import Change, Conflict, Excerpt, InvalidInput, Prefix, Snapshot, State
 from eventstore.adapters.langgraph import _items
-from eventstore.adapters.langgraph._items import SECTION, Stored, item_id, read_name
+from eventstore.adapters.langgraph._items import SECTION, Stored, item_id, read_name, value_of
 from eventstore.adapters.langgraph._operations import Op, either, stream_names
 
 Namespace: TypeAlias = tuple[str, ...]
@@ -142,26 +142,27 @@ class Namespaces:
 
     def _search(self, op: SearchOp) -> Op[list[SearchItem]]:
         """The items that the query finds, best first; then the others, newest first."""
-        _items.check_filter(op.filter or {})
+        if not isinstance(op.filter or {}, dict):
+            raise InvalidInput(f"a filter is a dict, not a {type(op.filter).__name__}")
+        passes = _items.condition(op.filter or {})
         path, count = self.path(op.namespace_prefix), _end_of_page(op)
-
-        def passes(stored: Stored) -> bool:
-            return (not op.filter or _items.matches(stored.value, op.filter)) and stored.is_live()
-
         found: dict[tuple[Namespace, str], Scored] = {}
         limit = count
         while op.query and len(found) < count:
             hits = yield from self._hits(op.query, path, limit)
             found = {}
             for stored, score in (yield from self._items_of(hits)):
-                if passes(stored):
+                if stored.is_live() and passes(stored.value):
                     found.setdefault((stored.namespace, stored.key), (stored, score))
             if len(hits) < limit:
                 break
             limit *= 4
         if len(found) < count:
             snapshot: Snapshot = yield lambda store: store.snapshot(Prefix(path))
-            each = (filter(passes, self._newest_first(state)) for state in snapshot.values())
+            each = (
+                filter(Stored.is_live, self._newest_first(state, passes))
+                for state in snapshot.values()
+            )
             for stored in heapq.merge(*each, key=lambda stored: -stored.content["updated"]):
                 found.setdefault((stored.namespace, stored.key), (stored, None))
                 if len(found) == count:
@@ -204,18 +205,19 @@ class Namespaces:
                 found.append((stored, hit.score))
         return found
 
-    def _newest_first(self, state: State) -> Iterator[Stored]:
+    def _newest_first(
+        self, state: State, passes: Callable[[Any], bool] = lambda _: True
+    ) -> Iterator[Stored]:
         namespace, done, size = self.namespace(state.stream), 0, 16
         while fragments := state.tail(done + size, SECTION)[: -done or None]:
             for fragment in reversed(fragments):
-                kind, _, key = fragment.id.partition(":")
-                if kind == "key":
-                    expires = fragment.content["ttl"] is not None
-                    read_at = state.value(read_name(key)) if expires else None
-                    yield Stored(namespace, key, fragment.content, read_at)
+                if "ttl" in (content := fragment.content) and passes(value_of(content)):
+                    key = fragment.id.partition(":")[2]
+                    read_at = None if content["ttl"] is None else state.value(read_name(key))
+                    yield Stored(namespace, key, content, read_at)
             if len(fragments) < size:
                 return
-            done, size = done + size, size * 16
+            done, size = done + size, size * 8
 
     def _list(self, op: ListNamespacesOp) -> Op[list[Namespace]]:
         conditions, count = op.match_conditions or (), _end_of_page(op)
@@ -229,7 +231,7 @@ class Namespaces:
             streams = list(map(self.stream, some))
             snapshot: Snapshot = yield lambda store, names=streams: store.snapshot(*names)  # type: ignore[misc]
             for namespace, stream in zip(some, streams, strict=True):
-                if any(each.is_live() for each in self._newest_first(snapshot[stream])):
+                if any(map(Stored.is_live, self._newest_first(snapshot[stream]))):
                     found[namespace[: op.max_depth]] = None
         return list(found)[op.offset : count]
 

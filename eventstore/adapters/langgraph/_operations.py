@@ -36,7 +36,7 @@ def run(store: Store, op: Op[T]) -> T:
             resume, result = op.send, call(store)
             if isinstance(result, Iterator):
                 result = list(result)
-        except Exception as error:
+        except BaseException as error:
             resume, result = op.throw, error
 
 
@@ -53,7 +53,7 @@ async def arun(store: AsyncStore, op: Op[T]) -> T:
                 result = await result
             elif isinstance(result, AsyncIterator):
                 result = [each async for each in result]
-        except Exception as error:
+        except BaseException as error:
             resume, result = op.throw, error
 
 

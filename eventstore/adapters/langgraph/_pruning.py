@@ -76,6 +76,6 @@ def _remove(threads: Threads, thread_id: str, stays: Callable[[Thread, Record], 
         pieces = state.fragments(MESSAGES) + state.fragments(VALUES)
         pieces.sort(key=lambda piece: -piece.version)
         fragments = state.fragments(WRITES) + state.fragments(CHECKPOINTS) + pieces
-        yield from thread.commit([Remove(f.id) for f in fragments if f.version not in used])
+        thread.stage([Remove(f.id) for f in fragments if f.version not in used])
 
     return threads.use(thread_id, work)

@@ -42,6 +42,7 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         self._runner = Runner(store)
         self._prefix = store.limits.check_name(Prefix(prefix).path, "a prefix")
         self._cache = Cache(min(store.cache_bytes, _MOST_CACHE_BYTES))
+        self._made = Threads(self._prefix, Serde(self.serde), self._cache)
 
     def stream(self, thread: RunnableConfig | str) -> str:
         """The name of the stream that holds a thread, given its id or a config."""
@@ -190,5 +191,6 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
 
     @property
     def _threads(self) -> Threads:
-        # Made anew each time: LangGraph copies a saver to give it another serializer.
-        return Threads(self._prefix, Serde(self.serde), self._cache)
+        if self._made.serde.given is not self.serde:  # LangGraph copies a saver to replace it.
+            self._made = Threads(self._prefix, Serde(self.serde), self._cache)
+        return self._made

@@ -1,12 +1,12 @@
 """The part of a thread that has been read: its newest records, and some of their pieces."""
 
-import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
-from eventstore import Add, Conflict, Excerpt, NotFound, Remove, SchemaMismatch
+from eventstore import Add, Conflict, Excerpt, Limits, NotFound, Remove, SchemaMismatch
 from eventstore.adapters.langgraph._layout import (
     CHECKPOINTS,
     FORMAT,
@@ -51,14 +51,19 @@ class Thread:
         self.serde = serde
         self._reset(0, None)
 
+    @property
+    def next_version(self) -> int:
+        return self.version + len(self.staged) + 1
+
     def refresh(self) -> Op[None]:
         """Move to the present. Nothing is kept if another process has written meanwhile."""
+        if self.head and self.head == (yield lambda store: store.excerpt(self.stream)).head:
+            return
         found: Excerpt = yield lambda s: s.excerpt(self.stream, tail=_NEWEST, section=_RECORDS)
-        if found.head != self.head:
-            self._reset(found.version, found.head)
-            self._index(self._parse(found))
-            self.start = found.tail[0].version if len(found.tail) == _NEWEST else 1
-            self._is_indexed = not found.tail or "since" in self.records[-1].fields()
+        self._reset(found.version, found.head)
+        self._index(self._parse(found))
+        self.start = found.tail[0].version if len(found.tail) == _NEWEST else 1
+        self._is_indexed = not found.tail or "since" in self.records[-1].fields()
 
     def trim(self) -> None:
         """Forget what earlier runs have left, so that memory follows the size of the state."""
@@ -152,34 +157,38 @@ class Thread:
             yield from self.load(*map(Record.fields, records))
             self._loaded = since
 
-    def commit(self, changes: Sequence[Add | Remove]) -> Op[None]:
-        """Store changes on top of this version, or raise `Moved`.
+    def stage(self, changes: Iterable[Add | Remove]) -> None:
+        """Apply changes ahead of `commit`, which may take several commits of the store.
 
-        What one commit cannot hold takes several, so the thread must be sound after each change.
+        So the thread must be sound after each change.
         """
-        began, done = self.version, 0
-        limits = yield lambda store: store.limits
-        while done < len(changes):
-            part, room = list[Add | Remove](), limits.commit_bytes
-            for change in changes[done : done + limits.commit_changes]:
-                if isinstance(change, Add):
-                    change = Add(self.serde.seal(change.content), change.section, change.id)
-                    room -= len(json.dumps(change.content))  # No less than the store counts.
-                if room < 0 and part:
-                    break
-                part.append(change)
+        for change in changes:
+            if isinstance(change, Add):
+                if change.section in _RECORDS:
+                    self._add_record(
+                        Record.parse(change.section, self.next_version, change.content)
+                    )
+                    self._is_indexed = "since" in change.content
+                elif change.section in (MESSAGES, VALUES):
+                    self._add_piece(
+                        self.next_version, Piece(change.section, freeze(change.content))
+                    )
+                change = Add(self.serde.seal(change.content), change.section, change.id)
+            self.staged.append(change)
+
+    def commit(self) -> Op[None]:
+        """Store the staged changes on top of this version, or raise `Moved`."""
+        began, staged = self.version, self.staged
+        self.staged, limits = [], (yield lambda store: store.limits)
+        for part in _in_commits(staged, limits):
             try:
                 receipt = yield lambda store, part=part: store.append(  # type: ignore[misc]
                     self.stream, *part, expected_version=self.version, expected_head=self.head
                 )
             except Conflict:
-                raise Moved(version for version in self.pieces if version > began) from None
-            for version, change in enumerate(changes[done : done + len(part)], self.version + 1):
-                if isinstance(change, Add):
-                    self._absorb(version, change)
+                raise Moved(v for v in self.pieces if began < v <= self.version) from None
             self.version, self.head = receipt.version, receipt.head
-            done += len(part)
-        if any(isinstance(change, Remove) for change in changes):
+        if staged and isinstance(staged[0], Remove):
             self._reset(0, None)  # The next use reads it anew.
 
     def value(self, version: int) -> Node:
@@ -221,6 +230,7 @@ class Thread:
         self.start = self._loaded = version + 1
         self.pieces: dict[int, Piece | None] = {0: None}  # None for one that was redacted.
         self.versions: dict[Piece, int] = {}
+        self.staged: list[Add | Remove] = []
         self.namespaces: dict[str, int | None] = {}
         self._is_indexed = True
         self._piece_bytes = 0
@@ -267,13 +277,6 @@ class Thread:
             self.versions[piece] = version
             self._piece_bytes += _PIECE_BYTES + len(piece.frozen)
 
-    def _absorb(self, version: int, added: Add) -> None:
-        if added.section in _RECORDS:
-            self._add_record(Record.parse(added.section, version, added.content))
-            self._is_indexed = "since" in added.content
-        elif added.section in (MESSAGES, VALUES):
-            self._add_piece(version, Piece(added.section, freeze(added.content)))
-
     def _parse(self, excerpt: Excerpt) -> list[Record]:
         records = []
         for fragment in excerpt.tail:
@@ -295,7 +298,8 @@ class Thread:
 
     def _excerpt(self, fragments: Sequence[str | int] = (), **options: Any) -> Op[Excerpt]:
         """Read more at this version. An erasure shows by the newest record being gone."""
-        newest = [record.version for record in self.records[-1:]]
+        stored = (each.version for each in reversed(self.records) if each.version <= self.version)
+        newest = list(islice(stored, 1))
         try:
             found: Excerpt = yield lambda store: store.excerpt(
                 self.stream, fragments=[*fragments, *newest], at=self.version, **options
@@ -305,3 +309,15 @@ class Thread:
         if found.head != self.head or not found.fragments.keys() >= set(newest):
             raise Moved
         return found
+
+
+def _in_commits(changes: list[Add | Remove], limits: Limits) -> Iterator[list[Add | Remove]]:
+    start, room = 0, limits.commit_bytes
+    for end, change in enumerate(changes):
+        size = 6 * len(freeze(getattr(change, "content", "")))  # JSON is never longer.
+        if end > start and (size > room or end - start == limits.commit_changes):
+            yield changes[start:end]
+            start, room = end, limits.commit_bytes
+        room -= size
+    if changes:
+        yield changes[start:]

@@ -3,16 +3,16 @@
 import asyncio
 import os
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 from weakref import WeakSet, WeakValueDictionary
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import TranscriptConflictError
 
-from eventstore import AsyncStore, Conflict, InvalidInput, Store
+from eventstore import AsyncStore, InvalidInput, OutcomeUnknown, Store, Unavailable
 from eventstore.adapters.langgraph._layout import Serde
 from eventstore.adapters.langgraph._operations import Op, arun, either, run, stream_names
 from eventstore.adapters.langgraph._thread import Moved, Thread
@@ -42,6 +42,7 @@ class Slot:
     """Where a `Thread` lies while no call uses it. Its locks only spare callers from retrying."""
 
     idle: Thread | None = None
+    waiting: dict[Any, "Threads"] = field(default_factory=dict)  # Writes, and whose they are.
     lock: threading.Lock = field(default_factory=threading.Lock)
     task_locks: WeakValueDictionary[object, asyncio.Lock] = field(
         default_factory=WeakValueDictionary
@@ -109,46 +110,71 @@ class Threads:
         yield from thread.refresh()
         return thread
 
-    def use(
-        self, thread_id: str, work: Callable[[Thread], Op[T]], *, writes: bool = False
-    ) -> Op[T]:
-        """Run `work` on the thread, and again whenever the thread has moved under it."""
+    def use(self, thread_id: str, work: Callable[[Thread], Op[T]]) -> Op[T]:
+        """Run `work` on the thread as it is now, and commit what it stages."""
         slot = self.cache.slot(thread_id)
-        op = self._use(slot, thread_id, work, writes)
+        return _in_line(slot, self._attempts(slot, thread_id, [work], is_fresh=True))
 
-        def in_line(store: Store) -> T:
-            with slot.lock:
-                return run(store, op)
+    def write(
+        self, thread_id: str, work: Callable[[Thread], Op[None]], *, pause: bool = False
+    ) -> Op[None]:
+        """`use` in one round trip: the commit checks the cached thread, so nothing is read first.
 
-        async def ain_line(store: AsyncStore) -> T:
-            async with slot.task_locks.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
-                return await arun(store, op)
+        Writers that wait together share a commit. `pause` first lets other threads or tasks run.
+        """
+        slot = self.cache.slot(thread_id)
 
-        return (yield either(in_line, ain_line))  # type: ignore[no-any-return]
+        def with_others() -> Op[None]:
+            if pause and work in slot.waiting:
+                yield either(lambda _: time.sleep(0), lambda _: asyncio.sleep(0))
+            if work in slot.waiting:
+                others = [each for each, whose in slot.waiting.copy().items() if whose is self]
+                others.remove(work)
+                yield from self._attempts(slot, thread_id, [work, *others], is_fresh=False)
 
-    def _use(
-        self, slot: Slot, thread_id: str, work: Callable[[Thread], Op[T]], writes: bool
+        slot.waiting[work] = self
+        try:
+            yield from _in_line(slot, with_others())
+        finally:
+            slot.waiting.pop(work, None)
+
+    def _attempts(
+        self, slot: Slot, thread_id: str, works: list[Callable[[Thread], Op[T]]], is_fresh: bool
     ) -> Op[T]:
-        thread = self.cache.take(slot)
-        if thread is None or thread.serde.cipher is not self.serde.cipher:
-            thread, writes = Thread(thread_id, self.prefix + thread_id, self.serde), False
-        thread.serde = self.serde
-        # A commit checks the cached thread, so a write is one round trip. Only one that ends
-        # without a commit has to be made again on a fresh read.
-        is_fresh, committed = not writes, set[int]()
+        """Try all works together; failing that, the first alone, until the thread holds still."""
+        thread, committed = self.cache.take(slot), set[int]()
         while True:
+            if thread is None or thread.serde.cipher is not self.serde.cipher:
+                thread, is_fresh = Thread(thread_id, self.prefix + thread_id, self.serde), True
+            thread.serde = self.serde
             if is_fresh:
                 yield from thread.refresh()
-            head = thread.head
             try:
                 yield from thread.load(*({"@": version} for version in committed))
-                result = yield from work(thread)
-                if is_fresh or thread.head != head:
+                for work in works:
+                    result = yield from work(thread)
+                if is_fresh or thread.staged:
+                    yield from thread.commit()
                     self.cache.keep(slot, thread)
+                    for work in works:
+                        slot.waiting.pop(work, None)
                     return result
             except Moved as moved:
                 committed |= moved.pieces
-            except (Conflict, InvalidInput, TranscriptConflictError):  # Refusals of what is stored.
-                if is_fresh:
+            except Exception as error:
+                # The cause may be a stale cache, or one of the other works.
+                if isinstance(error, Unavailable | OutcomeUnknown) or (is_fresh and not works[1:]):
                     raise
-            thread, is_fresh = Thread(thread_id, thread.stream, self.serde), True
+            thread, works = None, works[:1]
+
+
+def _in_line(slot: Slot, op: Op[T]) -> Op[T]:
+    def blocking(store: Store) -> T:
+        with slot.lock:
+            return run(store, op)
+
+    async def awaited(store: AsyncStore) -> T:
+        async with slot.task_locks.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+            return await arun(store, op)
+
+    return (yield either(blocking, awaited))  # type: ignore[no-any-return]

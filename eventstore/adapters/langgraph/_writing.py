@@ -68,13 +68,13 @@ def put(
                     needed.append(longest[1].version)
         fields = {
             "parent": parent_id,
-            "metadata": batch.node(metadata),
-            "header": batch.node(header),
+            "metadata": batch.small(metadata),
+            "header": batch.small(header),
             "values": [list(pair) for pair in values.items()],  # A channel may have any name.
         }
-        yield from _commit(batch, CHECKPOINTS, key, mark, fields, needed)
+        yield from _stage(batch, CHECKPOINTS, key, mark, fields, needed)
 
-    yield from threads.use(thread_id, work, writes=True)
+    yield from threads.write(thread_id, work)
     return config_of(thread_id, *key)
 
 
@@ -91,10 +91,10 @@ def _values(
     if parent is not None:
         fields = parent.fields()
         earlier = dict(fields["values"])
-        then = decode(batch.thread, fields["header"])["channel_versions"]
-        for channel, version in checkpoint["channel_versions"].items():
-            if channel in earlier and channel not in new_versions and then.get(channel) == version:
-                nodes[channel] = earlier[channel]
+        versions = checkpoint["channel_versions"]
+        if kept := [name for name in versions if name in earlier and name not in new_versions]:
+            then = decode(batch.thread, fields["header"])["channel_versions"]
+            nodes = {name: earlier[name] for name in kept if then.get(name) == versions[name]}
     again = dict(stored.fields()["values"]) if stored else {}
     for channel, value in checkpoint["channel_values"].items():
         if channel in nodes:
@@ -137,9 +137,9 @@ def put_writes(
         batch = Batch(thread)
         if new := [[at, name, batch.node(v)] for at, name, v in numbered if at not in taken]:
             fields = {"task": task_id, "path": task_path, "writes": new}
-            yield from _commit(batch, WRITES, key, mark, fields)
+            yield from _stage(batch, WRITES, key, mark, fields)
 
-    return threads.use(thread_id, work, writes=True)
+    return threads.write(thread_id, work, pause=True)  # The step's checkpoint is on its way.
 
 
 def _read_for_writing(
@@ -157,7 +157,7 @@ def _read_for_writing(
     yield from thread.load_since(min([since, *(each.since for each in (base, outer) if each)]))
 
 
-def _commit(
+def _stage(
     batch: Batch,
     section: str,
     key: Key,
@@ -165,13 +165,13 @@ def _commit(
     fields: dict[str, Node],
     needed: Sequence[int] = (),
 ) -> Op[None]:
-    """Store a record after its pieces. `needed` are versions that its readers must go back to."""
+    """Add a record after its pieces. `needed` are versions that its readers must go back to."""
     thread, (ns, checkpoint_id) = batch.thread, key
     unlisted = yield from thread.unlisted(ns)
     batch.added += (Add({"since": v}, NAMESPACES, namespace_id(n)) for n, v in unlisted.items())
     since = min([thread.first_mention.get(key, batch.next_version), *needed])
     record = {"format": FORMAT, "ns": ns, "checkpoint": checkpoint_id, "run": mark and mark.run}
-    yield from thread.commit([*batch.added, Add({**record, "since": since, **fields}, section)])
+    thread.stage([*batch.added, Add({**record, "since": since, **fields}, section)])
     thread.namespaces.update(unlisted)
 
 

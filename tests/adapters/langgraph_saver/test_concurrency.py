@@ -9,6 +9,7 @@ import string
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from types import NoneType
 
 import pytest
 from langgraph.checkpoint.base import empty_checkpoint
@@ -282,3 +283,17 @@ def test_a_lease_is_freed_by_an_error_and_bounds_its_wait(saver, other):
             pass
         with pytest.raises(InvalidInput, match="already holds"), other.lease(THREAD):
             pass
+
+
+async def test_writers_that_wait_together_share_a_commit_and_fail_alone(astore):
+    saver = EventStoreSaver(astore)
+    config = await saver.aput(THREAD, empty_checkpoint(), {}, {})
+
+    async def write_all(values):
+        calls = (saver.aput_writes(config, [("x", value)], f"{value}") for value in values)
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    assert await write_all("abc") == [None] * 3
+    assert len({event.commit_id async for event in astore.read("langgraph/t", after=1)}) == 1
+    assert list(map(type, await write_all(["d", object(), "e"]))) == [NoneType, TypeError, NoneType]
+    assert [value for *_, value in (await saver.aget_tuple(THREAD)).pending_writes] == list("abcde")
