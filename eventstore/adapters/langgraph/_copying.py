@@ -28,7 +28,7 @@ def copy_thread(threads: Threads, source_id: object, target_id: object) -> Op[No
         done = len(target.records)
         if [each.key for each in target.records] != [each.key for each in records[:done]]:
             raise _occupied(target.id)
-        batch, moved = Batch(target), {}
+        batch, moved = Batch(target), dict[int, Node]()
         for version, piece in sorted(pieces.items()):
             if piece is not None:
                 content = thaw(piece.frozen)
@@ -116,21 +116,14 @@ def _key(found: CheckpointTuple) -> Key:
 
 def _fetch(source: BaseCheckpointSaver[Any], config: RunnableConfig) -> Op[CheckpointTuple | None]:
     """A tuple, with transcripts in place of the pointers to them."""
-    found: CheckpointTuple | None
-    found = yield either(lambda _: source.get_tuple(config), lambda _: source.aget_tuple(config))
+    call = either(lambda _: source.get_tuple(config), lambda _: source.aget_tuple(config))
+    found: CheckpointTuple | None = yield call
     values = found.checkpoint["channel_values"] if found else {}
     for channel, value in values.items():
         if isinstance(value, _TranscriptRef):
-            values[channel] = yield from _fetch_transcript(source, config, value)
+            where: dict[str, Any] = {"config": config, "ref": value}
+            values[channel] = yield either(
+                lambda _, where=where: source.get_transcript(**where),  # type: ignore[misc]
+                lambda _, where=where: source.aget_transcript(**where),  # type: ignore[misc]
+            )
     return found
-
-
-def _fetch_transcript(
-    source: BaseCheckpointSaver[Any], config: RunnableConfig, ref: _TranscriptRef
-) -> Op[object]:
-    return (
-        yield either(
-            lambda _: source.get_transcript(config=config, ref=ref),
-            lambda _: source.aget_transcript(config=config, ref=ref),
-        )
-    )

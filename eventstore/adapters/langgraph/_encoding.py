@@ -75,7 +75,7 @@ class Batch:
         node = self._structure(value, depth + 1) if depth < _DEPTH else serde.dump(value)
         return node if len(freeze(node)) <= inline_bytes else self.piece(VALUES, node)
 
-    def small(self, value: object) -> Node:
+    def small(self, value: Any) -> Node:
         """`node`, quicker for a checkpoint's header and metadata: most are small, plain JSON."""
         with suppress(ValueError):
             frozen = marshal.dumps(value, 2)

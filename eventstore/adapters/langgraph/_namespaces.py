@@ -21,10 +21,10 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
-from eventstore import Change, Conflict, Excerpt, InvalidInput, Prefix, Snapshot, State
+from eventstore import Change, Conflict, Excerpt, Hit, InvalidInput, Prefix, Snapshot, State
 from eventstore.adapters.langgraph import _items
 from eventstore.adapters.langgraph._items import SECTION, Stored, item_id, read_name, value_of
-from eventstore.adapters.langgraph._operations import Op, either, stream_names
+from eventstore.adapters.langgraph._operations import Op, either
 
 Namespace: TypeAlias = tuple[str, ...]
 Scored: TypeAlias = tuple[Stored, float | None]
@@ -89,7 +89,8 @@ class Namespaces:
             read, found = yield from self._read(first.namespace, [first.key])
             old = found.get(first.key)
             live = old if old and old.is_live() else None
-            if seen != (seen := repr(live and live.content)):  # Other keys' changes do not count.
+            if (current := repr(live and live.content)) != seen:  # Else another key has changed.
+                seen = current
                 kept = {name: live.content[name] for name in ("index", "ttl")} if live else {}
                 value = yield lambda _, live=live: fn(live and live.value)  # type: ignore[misc]
                 put = first._replace(value=value, **kept)
@@ -99,7 +100,7 @@ class Namespaces:
 
     def sweep(self) -> Op[int]:
         count = 0
-        for stream in (yield from stream_names(self.prefix)):
+        for stream in (yield from _stream_names(self.prefix)):
             while True:
                 state = (yield lambda store, name=stream: store.snapshot(name))[stream]  # type: ignore[misc]
                 expired = (each for each in self._newest_first(state) if not each.is_live())
@@ -121,7 +122,7 @@ class Namespaces:
         }
 
     def _put(self, puts: list[PutOp]) -> Op[None]:
-        by_namespace, writes = defaultdict(list), defaultdict(list)
+        by_namespace, writes = defaultdict(list), defaultdict[str, list[Change]](list)
         for put in puts:
             by_namespace[tuple(put.namespace)].append(put)
         for namespace, its in by_namespace.items():
@@ -133,7 +134,7 @@ class Namespaces:
             yield lambda store: store.commit(writes)
 
     def _refresh(self, read: Iterable[Stored]) -> Op[None]:
-        writes = defaultdict(list)
+        writes = defaultdict[str, list[Change]](list)
         for stored in read:
             if changes := stored.refresh():
                 writes[self.stream(stored.namespace)] += changes
@@ -171,7 +172,7 @@ class Namespaces:
         yield from self._refresh(stored for stored, _ in page if op.refresh_ttl)
         return [stored.search_item(score) for stored, score in page]
 
-    def _hits(self, query: str, path: str, limit: int) -> Op[list[Any]]:
+    def _hits(self, query: str, path: str, limit: int) -> Op[list[Hit]]:
         options: dict[str, Any] = {"prefix": path, "section": SECTION, "limit": limit}
         if (model := self.embeddings) is None:
             options["by"] = yield lambda store: "meaning" if store.embed else "words"
@@ -192,18 +193,24 @@ class Namespaces:
             )
         )
 
-    def _items_of(self, hits: list[Any]) -> Op[list[Scored]]:
-        """The hits' items. One is read only for a further text, or if it seems to have expired."""
-        found: list[Scored] = []
-        for hit in hits:
-            namespace, key = self.namespace(hit.stream), hit.id.partition(":")[2]
-            stored: Stored | None = Stored(namespace, key, hit.content, None)
-            if stored and (hit.id != item_id(key) or hit.content["ttl"] is not None):
-                stored = (yield from self._read(namespace, [key]))[1].get(key)
+    def _items_of(self, hits: list[Hit]) -> Op[list[Scored]]:
+        """The hits' items. Only one that expires, or was found by a further text, must be read."""
+        places = [(self.namespace(hit.stream), hit.id.partition(":")[2]) for hit in hits]
+        items, unread = {}, defaultdict(list)
+        for (namespace, key), hit in zip(places, hits, strict=True):
+            if hit.id == item_id(key) and hit.content["ttl"] is None:
+                items[namespace, key] = Stored(namespace, key, hit.content, None)
+            else:
+                unread[namespace].append(key)
+        for namespace, keys in unread.items():
+            _, read = yield from self._read(namespace, keys)
+            items |= {(namespace, key): stored for key, stored in read.items()}
+        return [
+            (items[place], hit.score)
+            for place, hit in zip(places, hits, strict=True)
             # Two puts that overlap can leave the loser's further texts behind.
-            if stored and stored.content["updated"] == hit.content["updated"]:
-                found.append((stored, hit.score))
-        return found
+            if place in items and items[place].content["updated"] == hit.content["updated"]
+        ]
 
     def _newest_first(
         self, state: State, passes: Callable[[Any], bool] = lambda _: True
@@ -223,7 +230,7 @@ class Namespaces:
         conditions, count = op.match_conditions or (), _end_of_page(op)
         start = next((list(c.path) for c in conditions if c.match_type == "prefix"), [])
         path = self.path(tuple(start[: start.index("*")] if "*" in start else start))
-        named = map(self.namespace, (yield from stream_names(path)))
+        named = map(self.namespace, (yield from _stream_names(path)))
         candidates = sorted(each for each in named if all(_fits(each, c) for c in conditions))
         found: dict[Namespace, None] = {}
         pending = (each for each in candidates if each[: op.max_depth] not in found)
@@ -234,6 +241,11 @@ class Namespaces:
                 if any(map(Stored.is_live, self._newest_first(snapshot[stream]))):
                     found[namespace[: op.max_depth]] = None
         return list(found)[op.offset : count]
+
+
+def _stream_names(prefix: str) -> Op[list[str]]:
+    streams = yield lambda store: store.streams(prefix)
+    return [stream.name for stream in streams]
 
 
 def _append(stream: str, changes: list[Change], version: int) -> Op[None]:

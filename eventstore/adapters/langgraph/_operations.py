@@ -15,6 +15,7 @@ from eventstore import AsyncStore, AsyncTurn, InvalidInput, Store, Turn, TurnArg
 T = TypeVar("T")
 Call: TypeAlias = Callable[[Store | AsyncStore], Any]
 Op: TypeAlias = Generator[Call, Any, T]
+Items: TypeAlias = Generator[Call | T, Any, None]  # An operation that also yields its results.
 
 # The leases around the running code. LangGraph hands its context on to the threads of nodes.
 _held: ContextVar[frozenset[tuple[str, ...]]] = ContextVar("held", default=frozenset())
@@ -57,9 +58,18 @@ async def arun(store: AsyncStore, op: Op[T]) -> T:
             resume, result = op.throw, error
 
 
-def stream_names(prefix: str) -> Op[list[str]]:
-    streams = yield lambda store: store.streams(prefix)
-    return [stream.name for stream in streams]
+def _next(items: Items[T]) -> Op[T | None]:
+    step = next(items, None)
+    while callable(step):
+        try:
+            resume, result = items.send, (yield step)
+        except BaseException as error:
+            resume, result = items.throw, error
+        try:
+            step = resume(result)
+        except StopIteration:
+            return None
+    return step
 
 
 class Runner:
@@ -93,6 +103,14 @@ class Runner:
 
     async def arun(self, op: Op[T]) -> T:
         return await arun(self.awaitable, op)
+
+    def each(self, items: Items[T]) -> Iterator[T]:
+        while (item := self.run(_next(items))) is not None:
+            yield item
+
+    async def aeach(self, items: Items[T]) -> AsyncIterator[T]:
+        while (item := await self.arun(_next(items))) is not None:
+            yield item
 
 
 class Lease:

@@ -35,8 +35,10 @@ def delete_for_runs(threads: Threads, run_ids: Sequence[str]) -> Op[None]:
         run_id = metadata_of(thread, record).get("run_id")
         return run_id is None or str(run_id) not in doomed
 
-    for thread_id in (yield from threads.ids()) if doomed else ():
-        yield from _remove(threads, thread_id, stays)
+    thread_id = None
+    while doomed and (page := (yield from threads.ids(after=thread_id))):
+        for thread_id in page:
+            yield from _remove(threads, thread_id, stays)
 
 
 def _listed(ids: Sequence[str], what: str) -> Sequence[str]:

@@ -1,8 +1,8 @@
 """Checkpoint tuples, histories and listings."""
 
-from collections.abc import Container, Iterator, Sequence
+import math
+from collections.abc import Container, Sequence
 from contextlib import suppress
-from itertools import takewhile
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -18,7 +18,7 @@ from eventstore.adapters.langgraph import _transcripts
 from eventstore.adapters.langgraph._decoding import REDACTED, decode, decode_members
 from eventstore.adapters.langgraph._fence import marked_id
 from eventstore.adapters.langgraph._layout import Key, Node, Record
-from eventstore.adapters.langgraph._operations import Op
+from eventstore.adapters.langgraph._operations import Items, Op
 from eventstore.adapters.langgraph._thread import Moved, Thread
 from eventstore.adapters.langgraph._threads import Threads, locate
 
@@ -130,83 +130,67 @@ def _delta_history(thread: Thread, record: Record, channel: str) -> Op[DeltaChan
     return history
 
 
-class Listing:
+def listing(
+    threads: Threads,
+    config: RunnableConfig | None,
+    wanted: dict[str, Any] | None,
+    before: RunnableConfig | None,
+    limit: int | None,
+) -> Items[CheckpointTuple]:
     """The tuples that `list` asks for: a thread at a time, each newest first, read on demand."""
+    configurable = (config or {}).get("configurable", {})
+    ns, checkpoint_id = configurable.get("checkpoint_ns"), configurable.get("checkpoint_id")
+    before_id = (before or {}).get("configurable", {}).get("checkpoint_id")
+    left = math.inf if limit is None else limit
 
-    def __init__(
-        self,
-        threads: Threads,
-        config: RunnableConfig | None,
-        wanted: dict[str, Any] | None,
-        before: RunnableConfig | None,
-        limit: int | None,
-    ) -> None:
-        configurable = (config or {}).get("configurable", {})
-        self._threads = threads
-        self._ns = configurable.get("checkpoint_ns")
-        self._checkpoint_id = configurable.get("checkpoint_id")
-        self._wanted = wanted or {}
-        self._before = (before or {}).get("configurable", {}).get("checkpoint_id")
-        self._left = float("inf") if limit is None else limit
-        self._ids = iter([locate(config)[0]]) if config and "thread_id" in configurable else None
-        self._thread: Thread | None = None
+    def tuples(thread: Thread) -> Items[CheckpointTuple]:
+        nonlocal left
+        bound = (
+            (yield from thread.search("", lambda: _named(thread, before_id))) if before_id else None
+        )
+        seen, has_more = set[Key](), True
+        while has_more:
+            has_more = yield from thread.read_more(ns or "")
+            for record in [r for r in reversed(thread.checkpoints.values()) if r.key not in seen]:
+                if has_more and record.since < thread.start:
+                    break  # Its place and its writes are not yet known.
+                seen.add(record.key)
+                if ns not in (None, record.ns) or checkpoint_id not in (
+                    None,
+                    "",
+                    record.checkpoint_id,
+                ):
+                    continue
+                yield from thread.load(record.fields()["metadata"])
+                metadata = metadata_of(thread, record)
+                if before_id and not (yield from _is_before(thread, record, bound, before_id)):
+                    continue
+                if all(metadata.get(name) == value for name, value in (wanted or {}).items()):
+                    yield (yield from _tuple(thread, record, by_id=True))
+                    left -= 1
+                    if left <= 0 or (checkpoint_id and ns is not None):
+                        return
 
-    def next(self) -> Op[CheckpointTuple | None]:
-        if self._ids is None:
-            self._ids = iter((yield from self._threads.ids()))
-        while self._left > 0:
+    is_one = config is not None and "thread_id" in configurable
+    page = [locate(config)[0]] if config and is_one else (yield from threads.ids(after=None))
+    while page:
+        for thread_id in page:
+            if left <= 0:
+                return
             with suppress(Moved):  # The thread was erased meanwhile.
-                if self._thread is None:
-                    if (thread_id := next(self._ids, None)) is None:
-                        break
-                    yield from self._start((yield from self._threads.open(thread_id)))
-                if self._thread and (found := (yield from self._next_of(self._thread))):
-                    self._left -= 1
-                    return found
-            self._thread = None
-        return None
+                yield from tuples((yield from threads.open(thread_id)))
+        page = [] if is_one else (yield from threads.ids(after=page[-1]))
 
-    def _start(self, thread: Thread) -> Op[None]:
-        def bound() -> Record | None:
-            named = (r for r in thread.checkpoints.values() if r.checkpoint_id == self._before)
-            return next(named, None)
 
-        self._thread = thread
-        self._bound = (yield from thread.search("", bound)) if self._before else None
-        self._seen: set[Key] = set()
-        self._page: Iterator[Record] = iter(())
-        self._has_more = True
+def _named(thread: Thread, checkpoint_id: str) -> Record | None:
+    return next((r for r in thread.checkpoints.values() if r.checkpoint_id == checkpoint_id), None)
 
-    def _next_of(self, thread: Thread) -> Op[CheckpointTuple | None]:
-        while True:
-            for record in self._page:
-                self._seen.add(record.key)
-                if (yield from self._matches(thread, record)):
-                    if self._checkpoint_id and self._ns is not None:
-                        self._page, self._has_more = iter(()), False
-                    return (yield from _tuple(thread, record, by_id=True))
-            if not self._has_more:
-                return None
-            self._has_more = yield from thread.read_more(self._ns or "")
-            unseen = [r for r in reversed(thread.checkpoints.values()) if r.key not in self._seen]
-            # A record's place and writes are known once all that bears on it has been read.
-            start = thread.start if self._has_more else 0
-            self._page = takewhile(lambda r, start=start: r.since >= start, unseen)  # type: ignore[misc]
 
-    def _matches(self, thread: Thread, record: Record) -> Op[bool]:
-        if self._ns not in (None, record.ns):
-            return False
-        if self._checkpoint_id and self._checkpoint_id != record.checkpoint_id:
-            return False
-        yield from thread.load(record.fields()["metadata"])
-        metadata = metadata_of(thread, record)
-        if (bound := self._bound) is not None:
-            # A subgraph can save before the parent's checkpoint that it runs under has landed,
-            # so its place is that checkpoint's.
-            if outer_id := (metadata.get("parents") or {}).get(bound.ns):
-                record = (yield from thread.find(bound.ns, outer_id)) or record
-            if thread.places[record.key] >= thread.places[bound.key]:
-                return False
-        elif self._before and record.checkpoint_id >= self._before:  # Not stored: only ids tell.
-            return False
-        return all(metadata.get(name) == value for name, value in self._wanted.items())
+def _is_before(thread: Thread, record: Record, bound: Record | None, bound_id: str) -> Op[bool]:
+    if bound is None:  # It is not in the log, so only the ids tell.
+        return record.checkpoint_id < bound_id
+    # A subgraph can save before the parent's checkpoint that it runs under has landed, so its
+    # place is that checkpoint's.
+    if outer_id := (metadata_of(thread, record).get("parents") or {}).get(bound.ns):
+        record = (yield from thread.find(bound.ns, outer_id)) or record
+    return thread.places[record.key] < thread.places[bound.key]

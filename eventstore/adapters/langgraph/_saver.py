@@ -16,7 +16,7 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
-from eventstore import AsyncStore, Prefix, Store
+from eventstore import AsyncStore, InvalidInput, Prefix, Store
 from eventstore.adapters.langgraph import _copying, _pruning, _reading, _recorder, _writing
 from eventstore.adapters.langgraph._layout import Serde
 from eventstore.adapters.langgraph._operations import Lease, Runner
@@ -57,6 +57,10 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
 
     def recorder(self) -> BaseCallbackHandler:
         """A callback that records each model call as a turn of its thread, for `replay`."""
+        if self._threads.serde.cipher is not None:
+            raise InvalidInput(
+                "the saver encrypts its threads, and calls would be recorded in clear"
+            )
         return _recorder.recorder(self._runner, self.stream)
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
@@ -73,11 +77,9 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
-        listing = _reading.Listing(self._threads, config, filter, before, limit)
-        while found := self._runner.run(listing.next()):
-            yield found
+        return self._runner.each(_reading.listing(self._threads, config, filter, before, limit))
 
-    async def alist(
+    def alist(
         self,
         config: RunnableConfig | None,
         *,
@@ -85,9 +87,7 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> AsyncIterator[CheckpointTuple]:
-        listing = _reading.Listing(self._threads, config, filter, before, limit)
-        while found := await self._runner.arun(listing.next()):
-            yield found
+        return self._runner.aeach(_reading.listing(self._threads, config, filter, before, limit))
 
     def put(
         self,

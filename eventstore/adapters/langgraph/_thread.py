@@ -45,6 +45,11 @@ class Thread:
     """A thread at one version. It holds all records from version `start` on, and reads back on
     demand. The indexes speak of those records only; `find` speaks of the whole thread."""
 
+    version: int
+    head: str | None
+    staged: list[Add | Remove]
+    _loaded: int  # The records from this version on have their pieces loaded.
+
     def __init__(self, thread_id: str, stream: str, serde: Serde) -> None:
         self.id = thread_id
         self.stream = stream
@@ -230,7 +235,7 @@ class Thread:
         self.start = self._loaded = version + 1
         self.pieces: dict[int, Piece | None] = {0: None}  # None for one that was redacted.
         self.versions: dict[Piece, int] = {}
-        self.staged: list[Add | Remove] = []
+        self.staged = []
         self.namespaces: dict[str, int | None] = {}
         self._is_indexed = True
         self._piece_bytes = 0
@@ -294,7 +299,7 @@ class Thread:
             found = (yield from self._excerpt(fragments=list(ids))).fragments
             for fragment_id, ns in ids.items():
                 listed = found.get(fragment_id)
-                self.namespaces[ns] = listed and self.serde.unseal(listed.content)["since"]
+                self.namespaces[ns] = self.serde.unseal(listed.content)["since"] if listed else None
 
     def _excerpt(self, fragments: Sequence[str | int] = (), **options: Any) -> Op[Excerpt]:
         """Read more at this version. An erasure shows by the newest record being gone."""

@@ -14,7 +14,7 @@ from langchain_core.runnables import RunnableConfig
 
 from eventstore import AsyncStore, InvalidInput, OutcomeUnknown, Store, Unavailable
 from eventstore.adapters.langgraph._layout import Serde
-from eventstore.adapters.langgraph._operations import Op, arun, either, run, stream_names
+from eventstore.adapters.langgraph._operations import Op, arun, either, run
 from eventstore.adapters.langgraph._thread import Moved, Thread
 
 T = TypeVar("T")
@@ -101,8 +101,11 @@ class Threads:
     serde: Serde
     cache: Cache
 
-    def ids(self) -> Op[list[str]]:
-        return [name.removeprefix(self.prefix) for name in (yield from stream_names(self.prefix))]
+    def ids(self, after: str | None) -> Op[list[str]]:
+        """The next page of the threads' ids."""
+        last = None if after is None else self.prefix + after
+        page = yield lambda store: store.streams(self.prefix, after=last, limit=1_000)
+        return [stream.name.removeprefix(self.prefix) for stream in page]
 
     def open(self, thread_id: str) -> Op[Thread]:
         """The thread as it is now, for the caller alone."""

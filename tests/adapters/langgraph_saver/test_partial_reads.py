@@ -24,6 +24,8 @@ from tests.adapters.langgraph_saver.graphs import (
     texts,
 )
 from tests.adapters.langgraph_saver.test_storage import STREAM, logged, put, values_at
+from tests.promises import sample
+from tests.promises import test_promises as promises
 
 
 class Counting(Store):
@@ -175,6 +177,15 @@ def test_a_thread_of_the_first_release_goes_on_and_is_then_read_in_part(options,
     for ns in {each.config["configurable"]["checkpoint_ns"] for each in saver.list(THREAD)}:
         place = {"configurable": {"thread_id": "t", "checkpoint_ns": ns}}
         assert EventStoreSaver(store).get_tuple(place) is not None
+
+
+def test_the_thread_in_the_first_releases_dump_goes_on(empty_database):
+    promises.load_dump(promises.HERE / "format-1", empty_database)
+    with Store(empty_database) as store:
+        store.migrate()
+        sample.graph(store).invoke(say("More."), sample.THREAD)
+        assert texts(sample.graph(store), sample.THREAD) == ["Hello.", "Hi.", "More.", "Hi."]
+        assert len(list(EventStoreSaver(store).list(sample.THREAD))) == 6
 
 
 def test_a_replaced_history_of_the_same_length_is_noticed(saver, other, store):
