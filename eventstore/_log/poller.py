@@ -10,7 +10,7 @@ import threading
 import time
 from abc import abstractmethod
 from bisect import insort
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from operator import attrgetter
@@ -104,7 +104,7 @@ class Poller:
             self._join(kind, watcher, _watch_interval(watcher.since))
             return (yield from watcher.wakeup.wait(timeout))
         finally:
-            if job := self.scheduler.find(self._key(kind)):
+            if job := self.scheduler.find((kind, self.tenant)):
                 job.members.pop(watcher, None)
 
     def queue(self, lease: Lease, ticket: int, seconds: float) -> None:
@@ -118,26 +118,20 @@ class Poller:
             self._join(_Queues, lease, _HEARTBEAT).granted(lease)
             return
         self._join(_Holders, lease, min(self.lease_ttl / 3, _INTERRUPT_CHECK))
-        if lease.ticket and (queues := self.scheduler.find(self._key(_Queues))):
+        if lease.ticket and (queues := self.scheduler.find((_Queues, self.tenant))):
             queues.granted(lease)
 
-    def drop(self, lease: Lease) -> None:
-        """Stop keeping a lease or a place alive."""
-        if holders := self.scheduler.find(self._key(_Holders)):
+    def drop(self, lease: Lease, *, released: bool = False) -> None:
+        """Stop keeping a lease or a place alive. Once it is `released`, wake the next waiter."""
+        if holders := self.scheduler.find((_Holders, self.tenant)):
             holders.members.pop(lease, None)
-        if queues := self.scheduler.find(self._key(_Queues)):
+        if queues := self.scheduler.find((_Queues, self.tenant)):
             queues.remove(lease)
-
-    def released(self, name: str) -> None:
-        """Hand a lease to this store's next waiter, without waiting for a poll."""
-        if queues := self.scheduler.find(self._key(_Queues)):
-            queues.wake_first(name)
-
-    def _key(self, kind: "type[Poll]") -> Hashable:
-        return kind, self.tenant
+            if released:
+                queues.wake_first(lease.name)
 
     def _join(self, kind: type[P], member: object, delay: float) -> P:
-        return self.scheduler.join(self._key(kind), lambda: kind(self), member, delay)
+        return self.scheduler.join((kind, self.tenant), lambda: kind(self), member, delay)
 
 
 def _watch_interval(since: float) -> float:

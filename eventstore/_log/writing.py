@@ -121,11 +121,10 @@ def _send(
     transaction: Transaction | None,
 ) -> Op[CommitRow]:
     unanswered: list[ReplyLost] = []
-    row: CommitRow
     if transaction is not None:
         try:
-            (row,) = yield from transaction.commit(statement)
-            return row
+            rows: list[CommitRow] = yield from transaction.commit(statement)
+            return rows[0]
         except (ReplyLost, RetryableRace) as error:
             # The locks are gone, but the versions that were read still guard the commit.
             statement = commits.resent(statement)

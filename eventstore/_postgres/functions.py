@@ -1,77 +1,102 @@
-"""Calls of the schema's SQL functions, with their arguments dumped by psycopg's adapters.
+"""Calls of the schema's SQL functions, with their arguments in binary.
 
-Arguments travel in binary, which needs no escaping: a message is copied once on its way in.
+Binary needs no escaping, so a message is copied once on its way in. psycopg's adapters dump every
+value. Only the frames around arrays and composites are written here: psycopg's general ones, which
+are in Python, take over a tenth of a turn.
 """
 
 from collections.abc import Callable, Sequence
-from itertools import count
+from struct import Struct
 from typing import Any, Generic, TypeVar
 
-import psycopg
-from psycopg.adapt import AdaptersMap, Dumper, PyFormat, Transformer
+from psycopg import postgres
+from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import Format
-from psycopg.types import TypeInfo
-from psycopg.types.composite import CompositeInfo, register_composite
 
 from eventstore._postgres.link import R, Statement
 
 T = TypeVar("T")
+Frame = Callable[[Any], bytes]
 
-_adapters = AdaptersMap(psycopg.postgres.adapters)
 # The ids of a schema's own types differ between databases. Since version 14 the server compares
-# only built-in ones, so any id outside that range will do.
-_ids = count(2**31 - 1, -1)
+# only built-in ones, so any id outside that range will do for any field or element.
+_ANY_TYPE = 2**31 - 1
+_int4, _field, _array_header = Struct("!i").pack, Struct("!ii").pack, Struct("!5i").pack
+_NULL_FIELD, _NULL_ELEMENT = _field(_ANY_TYPE, -1), _int4(-1)
+
+# `utf8` is for bytes that go into a `text` as they are.
+_SENT_AS = {"utf8": "bytea"}
+_composites: dict[str, Frame] = {}
 
 
-class _Utf8Dumper(Dumper):
-    """Dumps the type `utf8`: bytes that go into a `text` as they are."""
+def _frame(type_name: str) -> Frame | None:
+    """What turns a list or a named tuple into bytes; None for a type that psycopg dumps."""
+    if not type_name.endswith("[]"):
+        return _composites.get(type_name)
+    element = type_name[:-2]
+    dump: Callable[[Any], Any] = _composites.get(element) or _value_dumper(element)
 
-    format = Format.BINARY
-    oid = next(_ids)
+    def array(values: Sequence[Any]) -> bytes:
+        parts = [_array_header(1, 1, _ANY_TYPE, len(values), 1)]
+        for value in values:
+            parts += (_NULL_ELEMENT,) if value is None else (_int4(len(data := dump(value))), data)
+        return b"".join(parts)
 
-    def dump(self, obj: bytes) -> bytes:
-        return obj
-
-
-_adapters.register_dumper(None, _Utf8Dumper)
-TypeInfo("utf8", _Utf8Dumper.oid, next(_ids)).register(_adapters)
+    return array
 
 
-def _type_ids(types: str) -> list[int]:
-    return [_adapters.types.get_oid(name) for name in types.split()]
+def _value_dumper(type_name: str) -> Callable[[Any], Any]:
+    oid = postgres.types.get_oid(_SENT_AS.get(type_name, type_name))
+    return postgres.adapters.get_dumper_by_oid(oid, Format.BINARY)(object).dump
+
+
+def _row_dumper(types: str) -> Callable[[Sequence[Any]], Sequence[Any]]:
+    """What dumps one value of each of these types."""
+    names = types.split()
+    frames = {at: frame for at, name in enumerate(names) if (frame := _frame(name))}
+    sent = ("bytea" if at in frames else _SENT_AS.get(n, n) for at, n in enumerate(names))
+    transformer = Transformer()  # With its dumpers fixed, threads can share it.
+    transformer.set_dumper_types([postgres.types.get_oid(name) for name in sent], Format.BINARY)
+    formats = [PyFormat.BINARY] * len(names)
+
+    def row(values: Sequence[Any]) -> Sequence[Any]:
+        values = list(values)
+        for at, frame in frames.items():
+            if values[at] is not None:
+                values[at] = frame(values[at])
+        return transformer.dump_sequence(values, formats)
+
+    return row
 
 
 def composite(name: str, types: str) -> Callable[[type[T]], type[T]]:
     """A decorator that makes a named tuple the SQL type `name`, whose fields have these types."""
+    dump, count = _row_dumper(types), _int4(len(types.split()))
 
-    def register(cls: Any) -> Any:
-        fields = dict(zip(cls._fields, _type_ids(types), strict=True))
-        ids = next(_ids), next(_ids)
-        info = CompositeInfo(name, *ids, field_names=[*fields], field_types=[*fields.values()])
-        register_composite(info, _adapters, factory=cls)
-        return cls
+    def record(fields: Sequence[Any]) -> bytes:
+        parts = [count]
+        for data in dump(fields):
+            parts += (_NULL_FIELD,) if data is None else (_field(_ANY_TYPE, len(data)), data)
+        return b"".join(parts)
 
-    return register
+    _composites[name] = record
+    return lambda cls: cls
 
 
 class Function(Generic[R]):
     """A SQL function: its name, its parameters' types, and what makes each of its rows.
 
-    Call it with the arguments, arrays as lists, to get a statement.
+    Call it with the arguments to get a statement.
     """
 
     def __init__(self, name: str, types: str, row: Callable[[Sequence[Any]], R]) -> None:
-        ids = _type_ids(types)
-        placeholders = ", ".join(f"${number}" for number in range(1, len(ids) + 1))
+        placeholders = ", ".join(f"${number + 1}" for number in range(len(types.split())))
         self.sql = f"SELECT * FROM eventstore.{name}({placeholders})"
         self._row = row
-        self._formats = [PyFormat.BINARY] * len(ids)
-        self._transformer = Transformer(_adapters)  # With its dumpers fixed, threads can share it.
-        self._transformer.set_dumper_types(ids, Format.BINARY)
+        self._dump = _row_dumper(types)
 
     def __call__(self, *arguments: Any) -> Statement[R]:
-        values = self._transformer.dump_sequence(arguments, self._formats)
-        return Statement(self.sql, values, True, self._row)
+        return Statement(self.sql, self._dump(arguments), True, self._row)
 
 
 def milliseconds(seconds: float) -> int:

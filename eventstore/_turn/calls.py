@@ -212,7 +212,7 @@ class Calls:
             number,
             turn.stream,
             turn.mode,
-            turn.generation,
+            turn.admission.generation,
             self._work,
             name,
             stage,

@@ -1,5 +1,6 @@
-"""Turns seen from outside: interrupting one, and finding work that was left unfinished."""
+"""Interrupting a turn, and finding work that was left unfinished."""
 
+import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -18,6 +19,27 @@ class UnfinishedWork:
     stream: str
     key: str
     active_at: datetime
+
+
+class Body:
+    """The task that runs an async turn's body. An interrupt cancels it, as a timeout would."""
+
+    __slots__ = ("_cancellations", "_cancelled", "_task")
+
+    def __init__(self) -> None:
+        self._task = task = asyncio.current_task()
+        self._cancellations = task.cancelling() if task else 0
+        self._cancelled = False
+
+    def cancel(self) -> None:
+        self._cancelled = self._task is not None and self._task.cancel()
+
+    def ended_by_us(self, error: BaseException | None) -> bool:
+        """Take back `cancel`, and say whether `error` is that cancellation and no other."""
+        if self._task is None or not self._cancelled:
+            return False
+        only_ours = self._task.uncancel() <= self._cancellations
+        return only_ours and isinstance(error, asyncio.CancelledError)
 
 
 def interrupt(scope: Scope, stream: str) -> Op[bool]:

@@ -157,7 +157,6 @@ class Leases:
 
     def hand_on(self) -> Op[None]:
         """Once they are released: wake this store's next waiters."""
-        self.stop_renewing()
-        for name in self.names:
-            self._poller.released(name)
+        for lease in self._leases:
+            self._poller.drop(lease, released=True)
         yield from self._poller.scheduler.settle()

@@ -1,18 +1,18 @@
 """A turn's lifecycle, which owns all of its state."""
 
-import asyncio
 import os
 import threading
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
-from eventstore._assembly import Assembly, Context, first_window, prepare
+from eventstore._assembly import Assembly, Context, prepare
+from eventstore._assembly.record import Progress
 from eventstore._log import writing
-from eventstore._log.reading import Read, Window, read_folds, remember, split_streams
+from eventstore._log.reading import read_folds, remember, split_streams
 from eventstore._log.scope import Scope
 from eventstore._log.window import widen
 from eventstore._model.changes import HISTORY
@@ -25,7 +25,6 @@ from eventstore._model.errors import (
     InvalidInput,
     KeyReused,
     OutcomeUnknown,
-    WaitTimeout,
 )
 from eventstore._model.fold import Fold
 from eventstore._model.names import check_optional_name, check_version, new_uuid
@@ -36,20 +35,19 @@ from eventstore._postgres.commits import Claim, CommitRow
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.earlier_turns import EarlierTurns
 from eventstore._postgres.link import R, Statement
-from eventstore._postgres.refusals import LockTimeout
 from eventstore._runtime import telemetry
 from eventstore._runtime.effects import Op, Shielded
 from eventstore._runtime.line import Line
 from eventstore._runtime.self_wait import Hold, refuse_held
 from eventstore._turn.calls import CallOptions, Calls
-from eventstore._turn.leases import Leases, Opened, Opening, Want, open_statement
+from eventstore._turn.control import Body
+from eventstore._turn.leases import Leases, Opened, Opening
+from eventstore._turn.opening import first_read, lock_and_open, wanted_leases
 from eventstore._turn.options import Streams, TurnOptions
 from eventstore._turn.pending import Batch, PendingChanges
 from eventstore._turn.read_set import ReadSet
 from eventstore._turn.record import Ending, Identity, Recorder
 from eventstore._turn.reservations import Attempt, defers_to
-
-T = TypeVar("T")
 
 _ONLY_ATTEMPT = Attempt()
 
@@ -76,8 +74,7 @@ class Lifecycle:
     _transaction: Transaction | None = None
     _hold: Hold | None = None
     _span: telemetry.Span | None = None
-    _task: asyncio.Task[Any] | None = None  # To cancel at an interrupt.
-    _cancelled_body = False
+    _body: Body | None = None
     _committed = False
     has_calls = False
     _in_doubt: BaseException | None = None  # What cut off a save that may have landed.
@@ -99,8 +96,9 @@ class Lifecycle:
         self.work = self.key or attempt.work or f"turn:{self.id}"
         self.actor = scope.acting(options.actor)
         by_use = (options.check or scope.check) == "used"
-        self.read_set = ReadSet(*split_streams(scope, options.stale_ok), by_use)
-        self.read_set.declare((stream,) if options.load else (), ())
+        self.read_set = ReadSet([stream] if options.load else [], by_use)
+        if options.stale_ok:
+            self.read_set.declare_stale(*split_streams(scope, options.stale_ok))
         if options.reads:
             self.read_set.declare(*split_streams(scope, options.reads))
         if options.mode == "queue" or options.queue_on:
@@ -147,107 +145,70 @@ class Lifecycle:
     def open(self) -> Op[None]:
         if self.phase is not Phase.NEW:
             raise InvalidInput(f"the turn on {self.stream!r} was already used; open a new one")
-        scope, read_set, mode = self.scope, self.read_set, self.options.mode
-        wanted = self._wanted_leases()
+        scope, read_set, options = self.scope, self.read_set, self.options
+        locks = options.mode == "lock"
+        wanted = wanted_leases(scope, self.stream, options, self._attempt.reserves, self._interrupt)
         self._enclosing = scope.enclosing()
         if self._enclosing:
-            names = read_set.names if mode == "lock" else [self.stream, *wanted]
             # A turn that neither queues nor checks cannot wait for a lease, or lose to its holder.
-            refuse_held(self._enclosing, names, locks_only=not (wanted or self.options.load))
+            names = read_set.names if locks else [self.stream, *wanted]
+            refuse_held(self._enclosing, names, locks_only=not (wanted or options.load))
         try:
             self.phase = Phase.OPENING
-            self._span = telemetry.turn_started(self.stream, self.id, mode)
-            self._leases = leases = Leases(scope, self._uuid, self.options.max_duration)
+            self._span = telemetry.turn_started(self.stream, self.id, options.mode)
+            self._leases = Leases(scope, self._uuid, options.max_duration)
             # Locks, and the caller's transaction, keep the tenant from being erased meanwhile.
-            stream = None if mode == "lock" or scope.db.in_callers_transaction else self.stream
-            opening = Opening(self._new_read, stream, self.key, self.key or self._attempt.work)
-            if mode == "lock":
-                admission, read, rows = yield from self._lock_streams(opening)
-            else:
-                timeout = self.options.wait_timeout
-                admission, read, rows = yield from leases.open(wanted, opening, timeout)
+            stream = None if locks or scope.db.in_callers_transaction else self.stream
+            new_read = partial(first_read, scope, read_set, options)
+            opening = Opening(new_read, stream, self.key, self.key or self._attempt.work)
+            admission, read, rows = yield from (
+                self._lock_streams(opening)
+                if locks
+                else self._leases.open(wanted, opening, options.wait_timeout)
+            )
             if admission.status == "committed":
                 raise _key_error(self.key, admission.earlier_turn)
+            self.resumed = admission.status == "resumed"
             read_set.add((yield from read.folds(rows, self._transaction)))
             if self.stream not in read_set.folds:
-                claim = Claim(self.stream, admission.own_version or 0, admission.own_head)
-                read_set.unloaded[self.stream] = claim
-                read_set.first_read[self.stream] = claim.version or 0
-
-            self.resumed = admission.status == "resumed"
+                read_set.add_unloaded(self.stream, admission.own_version or 0, admission.own_head)
+            self._pending = PendingChanges(read_set.base(self.stream), read_set, scope.limits)
             self._identity = Identity(
-                self._uuid,
-                self.stream,
-                mode,
-                admission.opened_at,
-                admission.generation,
-                leases.poller_id,
+                self._uuid, self.stream, options.mode, admission, self._leases.poller_id
             )
             if admission.has_calls and not scope.db.in_callers_transaction:
                 yield from self.calls.load()
-            self._pending = PendingChanges(read_set.base(self.stream), read_set, scope.limits)
-            held = {*read_set.names, *read_set.prefixes} if mode == "lock" else wanted
-            if held:
-                self._hold = scope.holds.new_hold(scope.tenant, held, locked=mode == "lock")
+            if held := {*read_set.names, *read_set.prefixes} if locks else wanted:
+                self._hold = scope.holds.new_hold(scope.tenant, held, locked=locks)
                 self._hold.take()
             self._recorder = Recorder(self._identity, self.assembly)
             self.phase = Phase.OPEN
             self.require_open()  # It may have been interrupted while it read.
-            if scope.is_async and mode == "queue" and (task := asyncio.current_task()):
-                self._task, self._cancellations = task, task.cancelling()
+            if scope.is_async and options.mode == "queue":
+                self._body = Body()
         except GeneratorExit:
             raise
         except BaseException as error:
             yield from self.abandon(error)
             raise
 
-    def _wanted_leases(self) -> dict[str, Want]:
-        reserves = self._attempt.reserves
-        wanted = {name: Want(shared, reserved=True) for name, shared in reserves.items()}
-        for name in map(self.scope.stream_name, self.options.queue_on):
-            wanted[name] = Want(reserved=name in reserves)
-        if self.options.mode == "queue":
-            wanted[self.stream] = Want(False, self.stream in reserves, self._interrupt)
-        return wanted
-
-    def _new_read(self) -> Read:
-        window, assembler = None, self.options.assembler
-        if self.options.window is True:
-            size = first_window(assembler)
-            window = None if size is None else Window(bytes=size)
-        elif self.options.window is not False:
-            window = Window(fragments=self.options.window)
-        names, prefixes = self.read_set.names, self.read_set.prefixes
-        return Read(self.scope, names, prefixes, window=window if self.options.load else None)
-
     def _lock_streams(self, opening: Opening) -> Op[Opened]:
-        scope, options, read = self.scope, self.options, self._new_read()
-        prefixes, wait = commits.or_null(read.prefixes), commits.milliseconds(options.wait_timeout)
-        statements = [
-            commits.LOCK(scope.tenant, self.read_set.names, prefixes, wait),
-            open_statement(scope, self._uuid, opening, read),
-        ]
-        if not scope.db.in_callers_transaction:
-            statements.insert(0, commits.limit_idleness(options.max_duration))
+        scope, names = self.scope, self.read_set.names
         self._connection = Line(scope.is_async)
         self._transaction = transaction = scope.db.transaction()
-        try:
-            timeout = options.wait_timeout + scope.db.timeout
-            rows = yield from transaction.begin(*statements, timeout=timeout)
-        except LockTimeout:
-            raise WaitTimeout(
-                f"the streams of the turn on {self.stream!r} stayed locked for more than "
-                f"{options.wait_timeout:g} s"
-            ) from None
+        opened = yield from lock_and_open(
+            scope, transaction, self._uuid, opening, names, self.options
+        )
         if scope.db.in_callers_transaction:
             yield from transaction.commit()  # Only a savepoint: the caller keeps the locks.
             self._transaction = None
-        return Opened.of(read, rows)
+        return opened
 
     def _interrupt(self) -> None:
         if not self.interrupted and self.phase in (Phase.OPENING, Phase.OPEN):
             self.interrupted = True
-            self._cancelled_body = self._task is not None and self._task.cancel()
+            if self._body is not None:
+                self._body.cancel()
 
     # The body
 
@@ -399,7 +360,8 @@ class Lifecycle:
             ) from self._in_doubt
         assert self._recorder is not None
         read_set, defers = self.read_set, self._attempt.defers
-        yield from self._settle()
+        if self.assembly.steps:
+            yield from self._settle()
         with self._lock:
             # Counted first: a context built later may hold changes that the batch does not.
             steps, batch = len(self.assembly.steps), self._pending.take()
@@ -434,18 +396,19 @@ class Lifecycle:
 
     def _settle(self) -> Op[None]:
         """Let the assembly see what has followed its last context, and what the turn touched."""
-        if not self.assembly.steps:
-            return
         while True:
             try:
-                touched = (claim.stream for claim in self._erasure_claims())
-                return (yield from self.assembly.settle(self.own(), touched))
+                return (yield from self.assembly.settle(self.own(), self._touched()))
             except NotLoaded as missing:
                 yield from self._widen(missing)
 
+    def _touched(self) -> Iterator[str]:
+        for claim in self._erasure_claims():
+            yield claim.stream
+
     def _next_part(
         self, ending: Ending, steps: int, rivals: Sequence[str] = ()
-    ) -> tuple[commits.TurnPart, Any]:
+    ) -> tuple[commits.TurnPart, Progress]:
         assert self._recorder is not None
         assert self._leases is not None
         facts: dict[str, Any] = {"reads": self.read_set.first_read}
@@ -462,36 +425,19 @@ class Lifecycle:
 
     def _advance(self, batch: Batch, claims: Sequence[Claim], row: CommitRow) -> Op[None]:
         """Fold what was committed into the checked streams, without reading it back."""
-        read_set, committed = self.read_set, []
-        written = (claim for claim in claims if claim.changes is not None)
+        written = [claim for claim in claims if claim.changes is not None]
+        committed = []
         for claim, version, head in zip(written, row.versions, row.heads or (), strict=True):
-            if not read_set.is_read(claim.stream):
-                read_set.unloaded.setdefault(claim.stream, Claim(claim.stream))
-            if not claim.checked or version == claim.version:
-                continue
-            before = read_set.folds.get(claim.stream) or Fold(claim.stream)
-            fold = None
-            while fold is None:
+            while True:
                 try:
                     with self._lock:
-                        if claim.stream == self.stream:
-                            fold = self._pending.own_after(batch)
-                        else:
-                            fold, _ = before.predict(batch.writes[claim.stream])
+                        committed.append(self._pending.advance(batch, claim, version, head))
+                    break
                 except NotLoaded as missing:
                     if self._committed:
-                        return  # Only the cache would gain.
+                        break  # Only the cache would gain.
                     yield from self._widen(missing)
-            with self._lock:
-                # Otherwise others have written in between, and the log has no such state.
-                if before.version == claim.version and fold.version == version:
-                    fold.head = head
-                    committed.append(fold)
-                    if claim.stream == self.stream:
-                        self._pending.rebase(fold, batch.own_count)
-                if fold.version != before.version:
-                    read_set.advance(fold)
-        for fold in committed:
+        for fold in filter(None, committed):
             yield from remember(self.scope, fold)
 
     # Ending
@@ -504,10 +450,8 @@ class Lifecycle:
         try:
             with self._lock:
                 self.phase = Phase.CLOSING
-            if self._cancelled_body and self._task is not None:
-                only_ours = self._task.uncancel() <= self._cancellations
-                if only_ours and isinstance(error, asyncio.CancelledError):
-                    raise Interrupted(self.stream) from error
+            if self.interrupted and self._body is not None and self._body.ended_by_us(error):
+                raise Interrupted(self.stream) from error
             if error is None:
                 yield from self._line.serialized(self._commit(Ending(True, result)))
                 yield from self._finish()
@@ -567,7 +511,7 @@ class Lifecycle:
             self._evict_oversized_fold()
         if self._leases is not None:
             yield from self._leases.hand_on()
-        self.phase, self._task = Phase.FINISHED, None
+        self.phase, self._body = Phase.FINISHED, None
 
     def _evict_oversized_fold(self) -> None:
         """Predicted items share a list with the cached fold, whose weight does not count them."""

@@ -41,7 +41,7 @@ class TurnOptions(Options):
 
 
 def turn_options(given: Mapping[str, Any]) -> TurnOptions:
-    return TurnOptions(**given) if given else _defaults()
+    return _defaults() if given in ({}, {"assembler": None}) else TurnOptions(**given)
 
 
 @cache

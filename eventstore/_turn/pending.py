@@ -9,6 +9,7 @@ from eventstore._model.fold import Entry, Fold
 from eventstore._model.limits import Limits
 from eventstore._model.names import FreshId, new_id
 from eventstore._model.uses import EVERYTHING, used_by
+from eventstore._postgres.commits import Claim
 from eventstore._turn.read_set import ReadSet
 
 
@@ -94,11 +95,28 @@ class PendingChanges:
     def weight(self) -> int:
         return self._own.weight
 
-    def own_after(self, batch: Batch) -> Fold:
-        """The turn's stream without what was written after the batch was taken."""
-        if batch.own_count == len(self._own_drafts):
-            return self.own()
-        return self._base.predict(self._own_drafts[: batch.own_count])[0]
+    def advance(self, batch: Batch, claim: Claim, version: int, head: bytes | None) -> Fold | None:
+        """Show a stream as a committed batch has left it. Returns the fold, if the log has it."""
+        read_set, stream = self._read_set, claim.stream
+        if not claim.checked:
+            read_set.unloaded.setdefault(stream, Claim(stream))
+        if not claim.checked or version == claim.version:
+            return None
+        before, is_own = read_set.folds.get(stream) or Fold(stream), stream == self._base.stream
+        if not is_own:
+            fold, _ = before.predict(batch.writes[stream])
+        elif batch.own_count == len(self._own_drafts):
+            fold = self.own()
+        else:
+            fold, _ = self._base.predict(self._own_drafts[: batch.own_count])
+        # Otherwise others have written in between, and the log has no such state.
+        if as_predicted := before.version == claim.version and fold.version == version:
+            fold.head = head
+            if is_own:
+                self.rebase(fold, batch.own_count)
+        if fold.version != before.version:
+            read_set.advance(fold)
+        return fold if as_predicted else None
 
     def rebase(self, base: Fold, committed: int = 0) -> None:
         """Go on from a new base, which holds the first `committed` of the own stream's drafts."""

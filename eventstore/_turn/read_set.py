@@ -23,48 +23,51 @@ class ReadSet:
 
     __slots__ = (
         "_bases",
-        "_named",
-        "_stale",
-        "_stale_prefixes",
+        "_checked",
         "checked_prefixes",
         "first_read",
         "folds",
+        "names",
+        "prefixes",
         "unloaded",
         "used",
     )
 
-    def __init__(self, stale: Iterable[str], stale_prefixes: Iterable[str], by_use: bool) -> None:
-        self._stale = frozenset(stale)
-        self._stale_prefixes = tuple(stale_prefixes)
-        self._named: dict[str, None] = {}
-        self._bases: dict[str, Fold] = {}
+    def __init__(self, names: list[str], by_use: bool) -> None:
+        self.names = names  # Those read by name: the turn's own first.
+        self.prefixes: tuple[str, ...] = ()
         self.checked_prefixes: tuple[str, ...] = ()
+        self._checked = dict.fromkeys(names, True)
+        self._bases: dict[str, Fold] = {}
         self.folds: dict[str, Fold] = {}  # Replaced, never changed: snapshots share it.
         self.first_read: dict[str, int] = {}
         # Claimed without a fold, so that their erasure finds every part of the turn's record.
         self.unloaded: dict[str, Claim] = {}
         self.used: defaultdict[str, set[Target]] | None = defaultdict(set) if by_use else None
 
+    def declare_stale(self, names: Iterable[str], prefixes: Iterable[str]) -> None:
+        self._checked.update(dict.fromkeys(names, False))
+        self.names, self.prefixes = list(self._checked), tuple(prefixes)
+
     def declare(self, names: Iterable[str], prefixes: Iterable[str]) -> None:
-        self._named.update(dict.fromkeys(names))
-        for prefix in prefixes:
-            if prefix not in self.prefixes:
-                self.checked_prefixes += (prefix,)
-
-    @property
-    def names(self) -> list[str]:
-        return [*self._named, *sorted(self._stale.difference(self._named))]
-
-    @property
-    def prefixes(self) -> tuple[str, ...]:
-        return self.checked_prefixes + self._stale_prefixes
+        """Note streams and prefixes as checked, unless they were declared stale."""
+        for name in names:
+            self._checked.setdefault(name, True)
+        new = tuple(prefix for prefix in prefixes if prefix not in self.prefixes)
+        self.names = list(self._checked)
+        self.prefixes, self.checked_prefixes = self.prefixes + new, self.checked_prefixes + new
 
     def add(self, folds: Mapping[str, Fold]) -> None:
         """Take in streams that were not read before."""
-        new = {name: fold for name, fold in folds.items() if name not in self.folds}
-        self.folds = self.folds | new
-        for name, fold in new.items():
-            self.first_read[name] = fold.version
+        known = self.folds.copy()
+        for name, fold in folds.items():
+            if known.setdefault(name, fold) is fold:
+                self.first_read.setdefault(name, fold.version)
+        self.folds = known
+
+    def add_unloaded(self, stream: str, version: int, head: bytes | None) -> None:
+        self.unloaded[stream] = Claim(stream, version, head)
+        self.first_read[stream] = version
 
     def advance(self, fold: Fold) -> None:
         """Show a stream as a save has left it. A fold with no head is not one that the log has."""
@@ -87,10 +90,8 @@ class ReadSet:
 
     def is_checked(self, stream: str) -> bool:
         """A name outranks a prefix, and a longer prefix a shorter. At equal rank, stale wins."""
-        if stream in self._stale:
-            return False
-        if stream in self._named:
-            return True
+        if (checked := self._checked.get(stream)) is not None:
+            return checked
         above = [prefix for prefix in self.prefixes if stream.startswith(prefix)]
         return bool(above) and max(above, key=len) in self.checked_prefixes
 

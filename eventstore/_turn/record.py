@@ -1,7 +1,6 @@
 """A turn's record: one part for each save, and one for its end."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -13,6 +12,7 @@ from eventstore._model.errors import BoundExceeded, Conflict
 from eventstore._model.fold import Entry
 from eventstore._model.records import Mode
 from eventstore._postgres.commits import TurnPart, or_null
+from eventstore._postgres.leases import Admission
 
 _NOTHING_STORED = Progress()
 _COLLISION = ("stream", "expected", "actual", "actor", "turn_id")
@@ -25,8 +25,7 @@ class Identity(NamedTuple):
     id: UUID
     stream: str
     mode: Mode
-    opened_at: datetime
-    generation: UUID | None
+    admission: Admission
     poller: UUID
 
 
@@ -84,8 +83,8 @@ class Recorder:
             outcome_of(error) if error is not None else "committed" if ending.last else "saved",
             turn.mode,
             key,
-            turn.opened_at,
-            turn.generation,
+            turn.admission.opened_at,
+            turn.admission.generation,
             codec.dump_simple(facts),
             body,
             digests,

@@ -1,0 +1,71 @@
+"""The statement that opens a turn: what it reads, and the leases or locks that it waits for."""
+
+from collections.abc import Callable, Mapping
+from uuid import UUID
+
+from eventstore._assembly import first_window
+from eventstore._log.reading import Read, Window
+from eventstore._log.scope import Scope
+from eventstore._model.errors import WaitTimeout
+from eventstore._postgres import commits
+from eventstore._postgres.database import Transaction
+from eventstore._postgres.functions import milliseconds
+from eventstore._postgres.refusals import LockTimeout
+from eventstore._runtime.effects import Op
+from eventstore._turn.leases import Opened, Opening, Want, open_statement
+from eventstore._turn.options import TurnOptions
+from eventstore._turn.read_set import ReadSet
+
+
+def first_read(scope: Scope, read_set: ReadSet, options: TurnOptions) -> Read:
+    window = None
+    if options.window is True:
+        size = first_window(options.assembler)
+        window = None if size is None else Window(bytes=size)
+    elif options.window is not False:
+        window = Window(fragments=options.window)
+    return Read(scope, read_set.names, read_set.prefixes, window=window if options.load else None)
+
+
+def wanted_leases(
+    scope: Scope,
+    stream: str,
+    options: TurnOptions,
+    reserves: Mapping[str, bool],
+    on_interrupt: Callable[[], None],
+) -> dict[str, Want]:
+    wanted = {}
+    for name, shared in reserves.items():
+        wanted[name] = Want(shared, reserved=True)
+    for name in options.queue_on:
+        wanted[scope.stream_name(name)] = Want(reserved=name in reserves)
+    if options.mode == "queue":
+        wanted[stream] = Want(False, stream in reserves, on_interrupt)
+    return wanted
+
+
+def lock_and_open(
+    scope: Scope,
+    transaction: Transaction,
+    turn_id: UUID,
+    opening: Opening,
+    names: list[str],
+    options: TurnOptions,
+) -> Op[Opened]:
+    """Begin the transaction of a turn in lock mode."""
+    read = opening.new_read()
+    prefixes, wait = commits.or_null(read.prefixes), milliseconds(options.wait_timeout)
+    statements = [
+        commits.LOCK(scope.tenant, names, prefixes, wait),
+        open_statement(scope, turn_id, opening, read),
+    ]
+    if not scope.db.in_callers_transaction:
+        statements.insert(0, commits.limit_idleness(options.max_duration))
+    try:
+        timeout = options.wait_timeout + scope.db.timeout
+        return Opened.of(read, (yield from transaction.begin(*statements, timeout=timeout)))
+    except LockTimeout:
+        raise WaitTimeout(
+            f"the streams of the turn on {names[0]!r} stayed locked for more than "
+            f"{options.wait_timeout:g} s"
+        ) from None
