@@ -30,7 +30,7 @@ from eventstore._turn.lifecycle import Lifecycle, Phase
 
 T = TypeVar("T")
 
-_TOOL_CALLS = (Target("section", HISTORY), Target("section", PENDING))
+_HISTORY, _PENDING = Target("section", HISTORY), Target("section", PENDING)
 
 
 class TurnView:
@@ -126,9 +126,14 @@ class _BaseTurn:
         """Add changes to the turn's commit, for any stream."""
         self._lifecycle.write(stream, changes)
 
-    def record(self, messages: Iterable[Any], /, **request: Any) -> Context:
-        """Record a request that something else built, as one more step to replay."""
+    def record(self, messages: Iterable[Any] | slice, /, **request: Any) -> Context:
+        """Record a request that something else built, as one more step to replay.
+
+        A slice stands for that part of the turn's history, which spares comparing it.
+        """
         self._lifecycle.require_open()
+        if isinstance(messages, slice):
+            self._lifecycle.read_set.use(self.stream, [_HISTORY])
         return self._lifecycle.assembly.record(self._lifecycle.own(), messages, request)
 
     def record_reply(
@@ -161,7 +166,7 @@ class _BaseTurn:
         return self._lifecycle.calls.unused() if self._lifecycle.has_calls else []
 
     def _tool_calls(self) -> Fold:
-        self._lifecycle.read_set.use(self.stream, _TOOL_CALLS)
+        self._lifecycle.read_set.use(self.stream, [_HISTORY, _PENDING])
         return self._lifecycle.loaded()
 
     def _view(self) -> TurnView:
