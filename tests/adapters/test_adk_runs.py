@@ -190,6 +190,8 @@ async def test_every_model_call_replays_as_the_model_got_it(service, astore, mod
         record, contexts = await replayed(astore, turn)
         assert contexts == [*map(as_recorded, requests)]
         assert (record.usage.input_tokens, record.usage.output_tokens) == (10 * steps, 3 * steps)
+    reply = [content["parts"][0]["text"] for content in (await astore.replay(turn.id)).reply]
+    assert reply == ["Well,"] * (mode is StreamingMode.SSE) + ["re None"]
     await run(runner, "outside a turn")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from google.adk.agents.callback_context import CallbackContext
@@ -27,7 +27,9 @@ class _Call:
     actions: EventActions
     request: LlmRequest
     context: Context | None = None
-    input_tokens: int = 0  # As recorded so far.
+    # As recorded so far:
+    reply: list[Any] = field(default_factory=list)
+    input_tokens: int = 0
     output_tokens: int = 0
 
 
@@ -55,8 +57,9 @@ class _Recorder:
         read = usage.prompt_token_count or 0
         written = (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0)
         read, written = max(read, call.input_tokens), max(written, call.output_tokens)
+        call.reply += json_form([response.content] if response.content else [])
         self._turn.record_reply(
-            json_form([response.content] if response.content else []),
+            call.reply,
             to=call.context,
             model=response.model_version or call.request.model,
             input_tokens=read - call.input_tokens,

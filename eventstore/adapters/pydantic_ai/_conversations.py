@@ -1,6 +1,7 @@
 """`EventStoreConversations`: Pydantic AI's storage primitives, each write one checked commit."""
 
 import dataclasses
+import sys
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -242,12 +243,14 @@ class EventStoreConversations(ConversationStore):
 
     async def _newest(self, stream: str, head_id: str, limit: int) -> list[StoredEntry]:
         """`limit` entries from `head_id` back, if the end of the stream has them; else none."""
-        end = await self._store.excerpt(stream, section=layout.CHAINS, tail=limit)
-        parents = dict(islice(layout.links(end.tail, head_id), limit))
-        live = (await self._store.excerpt(stream, fragments=parents, at=end.version)).fragments
-        if len(live) < len(parents) or (len(parents) < limit and None not in parents.values()):
+        count = min(2 * limit, sys.maxsize)  # Each chain follows at least one message.
+        end = await self._store.excerpt(stream, section=("history", layout.CHAINS), tail=count)
+        chains = [each for each in end.tail if end.sections[each.id] == layout.CHAINS]
+        live = {each.id: each.content for each in end.tail}
+        parents = dict(islice(layout.links(chains, head_id), limit))
+        if parents.keys() - live or (len(parents) < limit and None not in parents.values()):
             return []
-        return [StoredEntry(id, parent, live[id].content) for id, parent in parents.items()]
+        return [StoredEntry(id, parent, live[id]) for id, parent in parents.items()]
 
     async def _inherit(
         self,

@@ -119,9 +119,9 @@ def links(chains: Sequence[Fragment], entry_id: str) -> Iterator[tuple[str, str 
 
 def lineage(state: State, entry_id: str) -> Iterator[StoredEntry]:
     """The entry and its ancestors, newest first; nothing if the stream does not have it."""
+    messages = {fragment.id: fragment.content for fragment in state.fragments()}
     for child, parent in links(state.fragments(CHAINS), entry_id):
-        live = state.fragment(child)
-        yield StoredEntry(child, parent, live and live.content)
+        yield StoredEntry(child, parent, messages.get(child))
 
 
 def _json_form(adapter: TypeAdapter[Any], values: list[Any], what: str) -> Any:
