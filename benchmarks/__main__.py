@@ -23,6 +23,7 @@ from benchmarks.scenarios import (
     resources,
     scale,
     search,
+    sessions,
     turns,
     upgrade,
 )
@@ -46,6 +47,8 @@ SCENARIOS = {
     "langgraph-threads": graphs.long_threads,
     "langgraph-memory": graphs.memory_items,
     "langgraph-races": graphs.races,
+    "adk": sessions.adk,
+    "races": sessions.races,
     "transcripts": applications.transcripts,
     "prompt-cache": requests.prompt_cache,
     "recorded-disk": requests.recorded_disk,

@@ -7,6 +7,7 @@ pieces: the first statement pins every stream's version, and the others read at 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from operator import attrgetter
 from typing import NamedTuple
 
 from eventstore._log.folding import ROWS_PER_SLICE, damaged_outline, fold_rows
@@ -31,6 +32,8 @@ At = int | Mapping[str, int] | datetime | None
 
 _STREAMS_PER_PIECE = 1_000  # As in `read_v2`.
 _EVENTS_WORTH_SKIPPING = 200  # By a new snapshot or outline.
+
+_stream, _version, _head = map(attrgetter, ("stream", "version", "head"))
 
 
 class Window(NamedTuple):
@@ -149,7 +152,7 @@ class Read:
 
     def _start(self, stream: str) -> Fold:
         """The fold that the stream's events are to go onto."""
-        window = self._window_of(stream)
+        window = self._window and self._window_of(stream)
         if (fold := self._known.get(stream)) is None and self._at is None:
             fold = self._scope.cache.fold(self._scope.tenant, stream)
             if fold and not _suffices(fold, window):
@@ -221,8 +224,8 @@ class Read:
 
 def _suffices(fold: Fold, window: Window | None) -> bool:
     """Whether the fold has enough of its history. A turn that lacks bytes loads more itself."""
-    history = fold.section(HISTORY)
-    if not history.gap:
+    history = fold.sections.get(HISTORY)
+    if history is None or not history.gap:
         return True
     return window is not None and len(history) - history.gap.stop >= window.fragments
 
@@ -231,10 +234,10 @@ def _arguments(
     folds: Collection[Fold], prefixes: Sequence[str], window: Window | None
 ) -> ReadArguments:
     return ReadArguments(
-        [fold.stream for fold in folds],
-        [fold.version for fold in folds],
-        [fold.head for fold in folds],
-        list(prefixes),
+        list(map(_stream, folds)),
+        list(map(_version, folds)),
+        list(map(_head, folds)),
+        list(prefixes) or None,
         window.bytes if window else None,
         window.fragments if window else None,
     )

@@ -11,7 +11,7 @@ import marshal
 import math
 import re
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from io import BytesIO
@@ -80,13 +80,13 @@ def decode(text: bytes) -> Any:
     return json.loads(_SURROGATE_ESCAPE.sub(_unescape, text.decode()))
 
 
-def decode_lines(bundle: bytes) -> tuple[list[bytes], Iterable[Any]]:
+def decode_lines(bundle: bytes) -> tuple[list[bytes], list[Any]]:
     """The texts on the lines of `bundle`, and their data: in one parse, if that can be."""
     texts = list(map(bytes.rstrip, BytesIO(bundle), repeat(b"\n")))  # Thrice as fast as `split`.
     if _SPACE not in map(itemgetter(-1), texts):
         with suppress(ValueError):
             return texts, from_json(b"[%b]" % bundle.replace(b"\n", b","))
-    return texts, map(decode, texts)
+    return texts, list(map(decode, texts))
 
 
 def _unescape(match: re.Match[str]) -> str:
@@ -98,6 +98,13 @@ def is_flat(data: object) -> bool:
     # The collector tracks every dict that holds a container, so that is the quicker test.
     return type(data) is dict and (
         not gc.is_tracked(data) or _CONTAINERS.isdisjoint(map(type, data.values()))
+    )
+
+
+def are_flat(data: list[Any]) -> bool:
+    """Whether each `is_flat`."""
+    return set(map(type, data)) == {dict} and (
+        not any(map(gc.is_tracked, data)) or all(map(is_flat, data))
     )
 
 

@@ -10,7 +10,7 @@ from eventstore._model.changes import HISTORY, Kind
 from eventstore._model.drafts import Draft
 from eventstore._model.errors import SchemaMismatch
 from eventstore._model.names import FreshId, assigned_version
-from eventstore._model.section import Item, NotLoaded, Section, Unloaded
+from eventstore._model.section import Bundle, Item, NotLoaded, Section, Unloaded
 
 # Estimates of memory, in bytes.
 _EMPTY_WEIGHT = 900
@@ -146,14 +146,18 @@ class Fold:
                     fold._apply(entry, self)
         return fold
 
-    def after_bundle(self, first: int, bundle: bytes) -> "Fold":
+    def after_bundle(self, first: int, lines: bytes) -> "Fold":
         """The fold with plain additions to the history, one on each line, from version `first`."""
         fold = Fold(self.stream, self)
-        bodies, parsed = codec.decode_lines(bundle)
-        versions = list(range(first, first + len(bodies)))
-        fold._append(
-            HISTORY, list(map(Item, versions, versions, repeat(None), bodies, parsed)), self
-        )
+        bodies, parsed = codec.decode_lines(lines)
+        versions = range(first, first + len(bodies))
+        if codec.are_flat(parsed):
+            bundle = Bundle(first, bodies, parsed)
+            fold._editable(HISTORY, self).add_bundle(bundle)
+            fold.weight += sum(bundle.weights)
+        else:
+            items = map(Item, versions, versions, repeat(None), bodies, parsed)
+            fold._append(HISTORY, list(items), self)
         fold.version = versions[-1]
         return fold
 

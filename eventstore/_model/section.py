@@ -1,10 +1,9 @@
 """A section: fragments in order, shared between the folds of one stream."""
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from gc import is_tracked
-from itertools import islice
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from sys import getsizeof
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from eventstore._model.errors import NotFound
 from eventstore._model.names import assigned_id
 
 _origin = attrgetter("origin")
+_start = itemgetter(0)
 _NO_GAP = range(0)
 _NOT_LOADED = (
     "only a window of this history was loaded; ask for less with `tail`, or read it without "
@@ -46,16 +46,14 @@ class Item:
         self.origin = origin  # Its place: where it was first added, or a summary's `through`.
         self.written = written  # The version of the event that holds this content.
         self.name = name
-        self.size = size = len(body)
+        self.size = len(body)
         self.memo: Any = None  # For what assembly derives from the content, such as tokens.
-        if (type(parsed) is dict and not is_tracked(parsed)) or is_flat(parsed):  # Saves a call.
+        if is_flat(parsed):
             self._flat, self._text = parsed, b""
-            if not body.isascii():  # One wide character widens a whole string.
-                size = sum(map(getsizeof, parsed.values()))
-            self.weight: int = 400 + size + 90 * len(parsed)  # An estimate of its memory.
+            self.weight = _weigh(body, parsed)  # An estimate of its memory.
         else:
             self._flat, self._text = None, body
-            self.weight = 300 + size
+            self.weight = 300 + len(body)
 
     @property
     def data(self) -> Any:
@@ -67,6 +65,34 @@ class Item:
 
     def id(self, stream: str) -> str:
         return self.name or assigned_id(stream, self.written)
+
+
+def _weigh(body: bytes, flat: dict[str, Any]) -> int:
+    # One wide character widens a whole string, so only ASCII is as large as its text.
+    size = len(body) if body.isascii() else sum(map(getsizeof, flat.values()))
+    return 330 + size + 60 * len(flat)
+
+
+class Bundle:
+    """Flat messages that were added one after another, from version `first` on.
+
+    A turn copies most of a history and asks nothing else of it, so their items are built only on
+    first use.
+    """
+
+    __slots__ = ("first", "flats", "sizes", "weights")
+
+    def __init__(self, first: int, bodies: Sequence[bytes], flats: list[dict[str, Any]]) -> None:
+        self.first = first
+        self.flats = flats
+        self.sizes = array("I", map(len, bodies))
+        self.weights = array("I", map(_weigh, bodies, flats))
+
+    def items(self) -> list[Item]:
+        items = [Item(v, v, None, b"", flat) for v, flat in enumerate(self.flats, self.first)]
+        for item, size, weight in zip(items, self.sizes, self.weights, strict=True):
+            item.size, item.weight = size, weight
+        return items
 
 
 class Unloaded(NamedTuple):
@@ -92,10 +118,12 @@ class Section:
     notes on and any other edit drops them, so each note must be immutable and know its length.
     """
 
-    __slots__ = ("_items", "_length", "_shared", "gap", "notes", "unloaded")
+    __slots__ = ("_bundles", "_items", "_length", "_shared", "gap", "notes", "unloaded")
 
     def __init__(self, parent: "Section | None" = None) -> None:
-        self._items: list[Item] = [] if parent is None else parent._items
+        # Each bundle, after the index where it starts. It stands in for its unbuilt items.
+        self._bundles: tuple[tuple[int, Bundle], ...] = () if parent is None else parent._bundles
+        self._items: list[Any] = [] if parent is None else parent._items
         self._length: int = 0 if parent is None else parent._length
         self._shared = parent is not None
         self.gap: range = _NO_GAP if parent is None else parent.gap
@@ -106,62 +134,105 @@ class Section:
         return self._length + len(self.gap)
 
     def __iter__(self) -> Iterator[Item]:
-        if self.gap:
-            raise NotLoaded
-        return islice(self._items, self._length)
+        return iter(self.items())
 
     def __getitem__(self, index: int) -> Item:
         if self.gap:
             index = self._loaded(index, index + 1).start
         if not 0 <= index < self._length:
             raise IndexError(index)
-        return self._items[index]
+        if type(self._items[index]) is Bundle:
+            self._build(index, index + 1)
+        return self._items[index]  # type: ignore[no-any-return]
 
     def items(self, start: int = 0, stop: int | None = None) -> list[Item]:
-        stop = len(self) if stop is None else min(stop, len(self))
-        return self._items[self._loaded(start, stop)] if start < stop else []
-
-    def copies(self, start: int = 0, stop: int | None = None) -> list[Any]:
-        """Independent copies of the contents of `items(start, stop)`."""
-        return [  # `Item.copy`, without a call for each.
-            decode(item._text) if item._text else item._flat.copy()
-            for item in self.items(start, stop)
-        ]
+        span = self._loaded(start, stop)
+        if self._bundles:
+            self._build(span.start, span.stop)
+        return self._items[span]
 
     def contents(self, start: int = 0, stop: int | None = None) -> list[Any]:
         """The `data` of each of `items(start, stop)`."""
-        return [decode(i._text) if i._text else i._flat for i in self.items(start, stop)]
+        contents: list[Any] = []
+        for items, flats in self._stretches(self._loaded(start, stop)):
+            contents += [decode(item._text) if item._text else item._flat for item in items]
+            contents += flats
+        return contents
+
+    def copies(self, start: int = 0, stop: int | None = None) -> list[Any]:
+        """Independent copies of the contents of `items(start, stop)`."""
+        copies: list[Any] = []
+        for items, flats in self._stretches(self._loaded(start, stop)):
+            copies += [decode(item._text) if item._text else item._flat.copy() for item in items]
+            copies += map(dict.copy, flats)
+        return copies
 
     def rank(self, origin: int) -> int:
         """How many of the loaded items come before this origin."""
+        if self._bundles:
+            return bisect_left(range(self._length), origin, key=self._origin_at)
         return bisect_left(self._items, origin, hi=self._length, key=_origin)
 
     def find(self, origin: int) -> Item | None:
         """The loaded item with this origin."""
         index = self.rank(origin)
-        found = index < self._length and self._items[index].origin == origin
+        found = index < self._length and self._origin_at(index) == origin
         return self._items[index] if found else None
 
-    def _loaded(self, start: int, stop: int) -> slice:
+    def _origin_at(self, position: int) -> int:
+        if type(self._items[position]) is Bundle:
+            self._build(position, position + 1)
+        return self._items[position].origin  # type: ignore[no-any-return]
+
+    def _loaded(self, start: int, stop: int | None) -> slice:
         """Where a range of the section lies in the list of loaded items."""
         gap = self.gap
+        length = self._length + len(gap)
+        stop = length if stop is None else min(stop, length)
+        if start >= stop:
+            return slice(self._length, self._length)
         if start >= gap.stop:
             return slice(start - len(gap), stop - len(gap))
         if stop > gap.start:
             raise NotLoaded(head=stop <= gap.start + 1 < gap.stop)
         return slice(start, stop)
 
+    def _overlapping(self, start: int, stop: int) -> Sequence[tuple[int, Bundle]]:
+        """The bundles that may hold a part of this range of the list."""
+        bundles = self._bundles
+        first = max(0, bisect_right(bundles, start, key=_start) - 1)
+        return bundles[first : bisect_left(bundles, stop, key=_start)]
+
+    def _build(self, start: int, stop: int) -> None:
+        """Two threads may both build an item. Either will do, and neither changes a length."""
+        for at, bundle in self._overlapping(start, stop):
+            if self._items[at] is bundle:
+                self._items[at : at + len(bundle.flats)] = bundle.items()
+
+    def _stretches(self, span: slice) -> Iterator[tuple[list[Item], list[dict[str, Any]]]]:
+        """A range of the list, as pairs of items outside bundles and the messages of a bundle."""
+        start, stop = span.start, span.stop
+        for at, bundle in self._overlapping(start, stop) if self._bundles else ():
+            yield self._items[start:at], bundle.flats[max(0, start - at) : stop - at]
+            start = max(start, at + len(bundle.flats))
+        yield self._items[start:stop], []
+
     # The rest is for the fold that is being built.
 
-    def extend(self, new: list[Item]) -> None:
+    def extend(self, new: Sequence[Item | Bundle]) -> None:
         items, length = self._items, self._length
         if len(items) == length:
             items += new
         # Checking afterwards needs no lock: of two folds that branch here, one owns the slot.
         if items[length] is not new[0]:
-            self._items = items[:length] + new
+            self._items = [*items[:length], *new]
             self._shared = False
         self._length = length + len(new)
+
+    def add_bundle(self, bundle: Bundle) -> None:
+        at = self._length
+        self.extend([bundle] * len(bundle.flats))
+        self._bundles += ((at, bundle),)
 
     def splice(self, first: int, last: int, new: Sequence[Item]) -> list[Item]:
         """Put `new` in place of the items with an origin from `first` to `last`; return those."""
@@ -169,6 +240,8 @@ class Section:
             if first or last < unloaded.before - 1:  # It is no cut that covers them all.
                 raise NotLoaded
             unloaded = None
+        self._build(0, self._length)
+        self._bundles = ()
         if self._shared:
             self._items = self._items[: self._length]
             self._shared = False

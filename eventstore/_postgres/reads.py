@@ -39,7 +39,7 @@ class ReadArguments(NamedTuple):
     streams: list[str]
     versions: list[int]
     heads: list[bytes | None]
-    prefixes: list[str]
+    prefixes: list[str] | None
     window_bytes: int | None
     window_fragments: int | None
 
