@@ -30,12 +30,12 @@ class Result(NamedTuple):
     degraded: str | None
 
 
-class _Late(TimeoutError):
-    pass
+class _SourceTimeout(TimeoutError):
+    """A source has passed its deadline; unlike a `TimeoutError` that it raised itself."""
 
 
-class _WrongStore(InvalidInput):
-    pass
+class _NeedsAsyncStore(InvalidInput):
+    """An async source met a sync store. No fallback hides that."""
 
 
 class _Fetch(Effect):
@@ -67,11 +67,11 @@ class _Fetch(Effect):
         source, outcome = self.source, self.outcome.result()
         if isinstance(outcome, Text):
             return Result(source.name, outcome, None)
-        if isinstance(outcome, _WrongStore):
+        if isinstance(outcome, _NeedsAsyncStore):
             raise InvalidInput(*outcome.args)
         if source._fallback is not None:
             return Result(source.name, Text.of(source._fallback), _reason(outcome))
-        if isinstance(outcome, _Late):
+        if isinstance(outcome, _SourceTimeout):
             problem = f"took more than {source.timeout:g} s"
         else:
             problem = f"failed: {type(outcome).__name__}: {outcome}"
@@ -114,12 +114,12 @@ class _Fetch(Effect):
     def _returned(self, value: Any) -> None:
         if inspect.iscoroutine(value):
             value.close()
-            self._settle(_WrongStore(f"source {self.source.name!r} is async; use AsyncStore"))
+            self._settle(_NeedsAsyncStore(f"source {self.source.name!r} is async; use AsyncStore"))
         elif not self.outcome.done():
             self._finish(Text.of(codec.encode(value, self._limits, "its result")))
 
     def _finish(self, outcome: Text | BaseException) -> None:
-        self._settle(outcome if time.monotonic() <= self.deadline else _Late())
+        self._settle(outcome if time.monotonic() <= self.deadline else _SourceTimeout())
 
     def _settle(self, outcome: Text | BaseException) -> bool:
         if not self._decided.acquire(blocking=False):
@@ -134,13 +134,13 @@ class _Fetch(Effect):
         if error is not None and not isinstance(error, asyncio.CancelledError):
             telemetry.source_failed(self.source.name, _reason(error))
         if self._span is not None:
-            late = isinstance(error, _Late)
+            late = isinstance(error, _SourceTimeout)
             state = "ok" if error is None else "timeout" if late else "failed"
             self._span.ended(state, TimeoutError() if late else error)
 
 
 def _reason(error: BaseException) -> str:
-    return "timeout" if isinstance(error, _Late) else type(error).__name__
+    return "timeout" if isinstance(error, _SourceTimeout) else type(error).__name__
 
 
 class _FirstOf(Effect):
@@ -203,7 +203,7 @@ class Barrier:
             waiting = []
             for run in runs:
                 if time.monotonic() >= run.deadline:
-                    run.give_up(_Late())
+                    run.give_up(_SourceTimeout())
                 if not run.outcome.done():
                     waiting.append(run)
                     continue

@@ -35,7 +35,7 @@ _ACTIONS: dict[str, Literal["closed", "moved", "omitted"]] = {
 
 
 class Context:
-    """What a model is to see, and where each part came from. All it returns is a fresh copy."""
+    """One request to a model: its messages, and where each came from. It returns only copies."""
 
     __slots__ = ("_digest", "_fold", "_history", "_plan", "_reply", "_texts")
 

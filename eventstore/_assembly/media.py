@@ -2,7 +2,10 @@
 
 import base64
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from eventstore._assembly import wording
@@ -14,8 +17,9 @@ _FIELDS = ("data", "file_data", "base64", "result", "url", "image", "image_url")
 _LABELS = ("type", "media_type", "mime_type", "mimeType", "mediaType", "format", "file_data")
 _START = re.compile(r"(data:[^,]*;base64,)?(?=[\w+/\r\n-]{200})", re.ASCII)
 _PAGE = re.compile(rb"/Type\s*/Page\b")
+_OBJECT_STREAM = re.compile(rb"/ObjStm\b.{0,200}?stream\r?\n", re.DOTALL)
 _PAGE_TOKENS = 3_000  # A page is read both as text and as an image.
-_BYTES_A_PAGE = 100_000  # For a PDF whose table of pages is compressed.
+_BYTES_A_PAGE = 500_000  # For a PDF whose pages cannot be counted.
 _BYTES_A_TOKEN = 500  # For audio, video and the rest: 32 tokens a second at 128 kbit/s.
 
 
@@ -28,19 +32,21 @@ def estimate(message: Any, size: int | None = None) -> int:
     return wording.estimate(message, size)
 
 
-def payloads(value: Any) -> Iterator[str]:
+def payloads(message: Any) -> Iterator[str]:
     """The base64 of each file in a message, but for the images that `wording` counts."""
-    if type(value) is list:
-        for member in value:
-            yield from payloads(member)
-    elif type(value) is dict and value.get("type") not in (*wording.IMAGES, "redacted_thinking"):
-        for key, member in value.items():
-            if type(member) is not str:
-                yield from payloads(member)
-            elif key in _FIELDS and len(member) > SMALLEST:
-                start = _START.match(member)
+    counted = set(map(id, wording.images(message))) if type(message) is dict else set()
+    values = [message]
+    while values:
+        value = values.pop()
+        if type(value) is list:
+            values += value
+        elif type(value) is dict and id(value) not in counted:
+            values += value.values()
+            for key in value.keys() & _FIELDS if value.get("type") != "redacted_thinking" else ():
+                text = value[key]
+                start = type(text) is str and len(text) > SMALLEST and _START.match(text)
                 if start and (start[1] or not value.keys().isdisjoint(_LABELS)):
-                    yield member[start.end() :]
+                    yield text[start.end() :]
 
 
 def image_type(payload: str) -> str | None:
@@ -60,7 +66,17 @@ def _tokens(payload: str) -> int:
     except ValueError:
         return len(payload) // 3
     if data.startswith(b"%PDF"):
-        return _PAGE_TOKENS * (len(_PAGE.findall(data)) or 1 + len(data) // _BYTES_A_PAGE)
+        return _PAGE_TOKENS * _pages(data)
     if data[:1_000].isascii() and b"\n" in data[:1_000] and b"\0" not in data[:1_000]:
         return len(data) // 3  # A text file.
     return max(wording.IMAGE_TOKENS, len(data) // _BYTES_A_TOKEN)
+
+
+def _pages(pdf: bytes) -> int:
+    """Since PDF 1.5, the pages' objects may lie in compressed streams."""
+    pages = len(_PAGE.findall(pdf))
+    for stream in islice(_OBJECT_STREAM.finditer(pdf), 200):
+        with suppress(zlib.error):
+            packed = pdf[stream.end() : stream.end() + 2**16]
+            pages += len(_PAGE.findall(zlib.decompressobj().decompress(packed, 2**20)))
+    return pages or 1 + len(pdf) // _BYTES_A_PAGE

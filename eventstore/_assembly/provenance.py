@@ -42,7 +42,7 @@ class Repair:
 
 
 def leaves(pieces: Iterable[Piece]) -> Iterator[tuple[str, int, dict[str, Any]]]:
-    """What was done to which message of the history, for the pieces that are not plain ranges."""
+    """Each repair in `pieces`: its verb, the index of its message in the history, and its piece."""
     for piece in pieces:
         if isinstance(piece, list):
             continue

@@ -159,8 +159,7 @@ class Survey:
 
     def _read(self, history: Section) -> None:
         busy = bool(self._open or self._reasoning)
-        for index, item in enumerate(history.items(self.length), self.length):
-            message = item.data
+        for index, message in enumerate(history.contents(self.length), self.length):
             # Most messages are a role and a text, and a cold turn reads them all.
             if (
                 not busy
@@ -174,7 +173,7 @@ class Survey:
                 continue
             self._take(index, traits_of(message))
             busy = bool(self._open or self._reasoning)
-            if item.size > media.SMALLEST and not self.has_media:
+            if not self.has_media and history[index].size > media.SMALLEST:
                 self.has_media = any(media.payloads(message))
         self.length = len(history)
 

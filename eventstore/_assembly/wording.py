@@ -23,7 +23,7 @@ _BLANK_IMAGE = (
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgAB"
     "SK+kcQAAAABJRU5ErkJggg=="
 )
-IMAGES = ("image", "image_url", "input_image", "computer_screenshot")
+_IMAGES = ("image", "image_url", "input_image", "computer_screenshot")
 IMAGE_TOKENS = 1_600
 
 
@@ -123,13 +123,14 @@ def estimate(message: Any, size: int | None = None) -> int:
     if size is None:
         size = len(codec.dump(message))
     if type(message) is dict and type(message.get("content")) is not str:
-        for image in _images(message):
+        for image in images(message):
             size += 3 * IMAGE_TOKENS - len(codec.dump(image))
     return 4 + (size + 2) // 3
 
 
-def _images(holder: dict[str, Any]) -> Iterator[Any]:
+def images(holder: dict[str, Any]) -> Iterator[Any]:
+    """The image parts of a message in a native shape, also those inside its results."""
     inside = holder.get("content") or holder.get("output")
     for block in inside if type(inside) is list else (inside,):
         if type(block) is dict:
-            yield from (block,) if block.get("type") in IMAGES else _images(block)
+            yield from (block,) if block.get("type") in _IMAGES else images(block)

@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import random
+import zlib
 
 import anthropic
 import openai
@@ -189,13 +190,22 @@ PNG = encoded(b"\x89PNG\r\n\x1a\n" + random.Random(0).randbytes(1_500_000))
         user([{"type": "input_audio", "input_audio": {"data": PNG[12:], "format": "wav"}}]),
         {"type": "image_generation_call", "id": "ig_1", "result": PNG, "status": "completed"},
         {"role": "user", "parts": [{"inlineData": {"mimeType": "image/png", "data": PNG}}]},
+        {"type": "human", "data": {"content": [{"type": "image", "base64": PNG}]}},
     ],
-    ids=["document", "file", "input_file", "audio", "generated", "gemini"],
+    ids=["document", "file", "input_file", "audio", "generated", "gemini", "langchain"],
 )
 def test_media_counts_as_media(message):
     context = assemble([user("old"), message, user("q")], budget=8_000)
     assert context.dropped == []
     assert 1_600 < context.tokens < 3_200
+
+
+def test_a_pdf_counts_by_its_pages():
+    objects = zlib.compress(b"<</Type/Page>>" * 5)
+    pdf = b"%PDF-1.7 <</Type/ObjStm/N 5>>\nstream\n" + objects + bytes(9_000)
+    assert (
+        assemble([user([{"type": "input_file", "file_data": encoded(pdf)}])]).tokens // 3_000 == 5
+    )
 
 
 def test_base64_in_text_counts_as_text():

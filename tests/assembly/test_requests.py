@@ -178,3 +178,16 @@ def test_marks_and_kept_background_survive_a_write_that_lands_first(store, optio
     with store.turn("chat", assembler=assembler) as turn:
         turn.add(user("Is it done?"))
         assert turn.assemble().messages()[:4] == first.messages()
+
+
+def test_what_turns_share_survives_export_and_import(store, options, tmp_path):
+    assembler = Assembler(sources=[Source("s", lambda turn: turn.id)], background="kept")
+    for n in range(1, 5):
+        with store.turn("chat", assembler=assembler) as turn:
+            turn.add(user("q"))
+            contexts = [turn.assemble(**REQUEST), turn.record([user(m) for m in range(20 * n)])]
+    store.export(tmp_path / "export", "chat")
+    with Store(**options | {"tenant": f"{store.tenant}-copy"}) as copy:
+        copy.import_(tmp_path / "export")
+        assert [copy.replay(turn.id, step) for step in (0, 1)] == contexts
+        assert copy.verify().ok

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from eventstore import Add, Assembler, Source, Store
 from eventstore._model.fold import Fold
 from eventstore._model.section import NotLoaded, Unloaded
 from tests.assembly.folds import assemble, fold_of
@@ -39,3 +40,22 @@ def test_a_window_suffices_or_asks_for_more(shape):
     assert outcomes == {"head", "tail", "enough"}
     with pytest.raises(NotLoaded):
         assemble(partly(fold, 3, len(talk) - 3))
+
+
+@pytest.mark.parametrize("background", ["kept", "latest"])
+def test_a_cold_turn_with_a_window(store, options, background):
+    rng = random.Random(0)
+    talk = [m for _ in range(40) for m in generate(rng, "chat") if m["role"] != "system"]
+    store.append("chat", *map(Add, [system("a"), system("b"), system("c"), *talk]))
+    assembler = Assembler("i", [Source("s", lambda turn: "x")], budget=900, background=background)
+    contexts = []
+    for window in True, True, False:
+        with (
+            Store(**options) as cold,
+            cold.turn("chat", assembler=assembler, window=window) as turn,
+        ):
+            contexts.append(turn.assemble())
+        assert store.replay(turn.id) == contexts[-1] == contexts[0]
+    with pytest.raises(NotLoaded):
+        _ = contexts[0].dropped
+    assert "dropped" in repr(contexts[0])

@@ -10,6 +10,7 @@ from eventstore._assembly.shapes.base import Shape, Unreadable, listed, type_of
 SHAPES: tuple[Shape, ...] = (pydantic_ai, vercel, gemini, langchain, sharegpt, loose_chat)
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_CHAT_FIELDS = frozenset({"role", "content", "name", "tool_calls", "tool_call_id"})
 _SPEAKERS = ("role", "from", "speaker", "sender", "author")
 _WORDS = ("content", "text", "value", "message", "parts", "body", "utterance", "output", "result")
 _INSTEAD_OF_CONTENT = (
@@ -27,11 +28,15 @@ _CALL_BLOCKS = ("tool-call", "tool-result", "tool_call", "toolCall", "function_c
 
 def shape_of(message: Any) -> Shape | None:
     """The module that reads a message; None if it is native, or of no known shape."""
-    if type(message) is dict:
-        for shape in SHAPES:
-            if shape.matches(message):
-                return shape
-    return None
+    if type(message) is not dict or _is_simple_chat(message):
+        return None
+    return next((shape for shape in SHAPES if shape.matches(message)), None)
+
+
+def _is_simple_chat(message: dict[str, Any]) -> bool:
+    """A cold turn asks about every message, and this spares most of them the shapes' tests."""
+    simple = message.keys() <= _CHAT_FIELDS and type(message.get("content")) is not list
+    return simple and message.get("role") in _ROLES
 
 
 def translated(message: Any) -> list[Any]:
