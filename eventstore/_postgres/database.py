@@ -30,6 +30,7 @@ _BEGIN = Statement("BEGIN ISOLATION LEVEL READ COMMITTED")
 _BEGIN_SNAPSHOT = Statement("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 _COMMIT = Statement("COMMIT")
 _ROLLBACK = Statement("ROLLBACK")
+_FAILED = pq.ExecStatus.FATAL_ERROR
 _IN_TRANSACTION = (pq.TransactionStatus.INTRANS, pq.TransactionStatus.INERROR)
 
 # The server gives up on a lock after `timeout`; its refusal needs a moment to arrive.
@@ -127,7 +128,7 @@ class Database(Executor):
         """One round trip. Raises the first error among the results."""
         results = yield from link.exchange(statements, self._encode, self.deadline(timeout))
         for result in results:
-            if result.status == pq.ExecStatus.FATAL_ERROR:
+            if result.status == _FAILED:
                 refused = refusal(result, self.schema)
                 if isinstance(refused, Outdated) and link.prepared:
                     link.close()
@@ -170,9 +171,16 @@ class PooledDatabase(Database):
             try:
                 try:
                     link = yield from self.acquire(loan, timeout)
-                    return (yield from self._autocommit(link, statement, timeout))
-                finally:
+                    batch = (statement,) if link.read_committed else (_BEGIN, statement, _COMMIT)
+                    results = yield from self.exchange(link, batch, timeout)
+                    rows = link.rows(results[0 if link.read_committed else 1], statement)
+                except BaseException as error:
+                    if link and _spoils_connection(error):
+                        link.close()
                     yield from self.release(loan)
+                    raise
+                yield from self.links.release(loan)
+                return rows
             except BaseException as error:
                 yield from self.links.release(loan)  # Ctrl-C may have cut the first one short.
                 reconnecting = backoff and not link and isinstance(error, Unavailable)
@@ -208,18 +216,6 @@ class PooledDatabase(Database):
         finally:
             yield from self.links.release(loan)
 
-    def _autocommit(
-        self, link: Link, statement: Statement[R], timeout: float | None
-    ) -> Op[list[R]]:
-        statements = (statement,) if link.read_committed else (_BEGIN, statement, _COMMIT)
-        try:
-            results = yield from self.exchange(link, statements, timeout)
-        except (Unavailable, SchemaMismatch) as error:
-            if not isinstance(error, LockTimeout | RetryableRace):
-                link.close()  # It may lead to a demoted primary, or hold outdated plans.
-            raise
-        return link.rows(results[0 if link.read_committed else 1], statement)
-
     def _pause(self, backoff: _Backoff | None, error: BaseException) -> Op[_Backoff]:
         """Wait before another try, or raise if it has been too long since the first failure."""
         now = time.monotonic()
@@ -234,6 +230,12 @@ class PooledDatabase(Database):
             self.links.drop_idle()  # Whatever broke one connection has likely broken them all.
         yield Sleep(delay)
         return _Backoff(give_up, min(0.5, 2 * delay or 0.01))
+
+
+def _spoils_connection(error: BaseException) -> bool:
+    """Whether the connection may lead to a demoted primary, or hold outdated plans."""
+    passing = isinstance(error, LockTimeout | RetryableRace)
+    return isinstance(error, Unavailable | SchemaMismatch) and not passing
 
 
 class _PooledTransaction(Transaction):

@@ -8,7 +8,6 @@ import asyncio
 import select
 import time
 from collections.abc import Callable, Generator, Sequence
-from functools import partial
 from typing import Any, Generic, NamedTuple, TypeAlias
 
 from psycopg import AsyncConnection, Connection, OperationalError, pq
@@ -24,6 +23,7 @@ Row: TypeAlias = Any
 R = TypeVar("R", default=Any)
 
 _BINARY = 1
+_IDLE, _PIPELINE_SYNC = pq.TransactionStatus.IDLE, pq.ExecStatus.PIPELINE_SYNC
 _READ, _WRITE = 1, 4  # POLLIN and POLLOUT, which Windows lacks.
 # After a cancellation or Ctrl-C a reply is awaited this much longer. Usually it comes, so the
 # connection survives, and a clean-up cannot overtake the statement that it is to undo.
@@ -59,8 +59,7 @@ class Link:
     @property
     def idle(self) -> bool:
         """Whether it is outside any statement and transaction, and so fit for the next user."""
-        pgconn = self.pgconn
-        return pgconn.transaction_status == pq.TransactionStatus.IDLE and not pgconn.pipeline_status
+        return self.pgconn.transaction_status == _IDLE and not self.pgconn.pipeline_status
 
     def check_encoding(self) -> None:
         if self.pgconn.parameter_status(b"client_encoding") != b"UTF8":
@@ -90,30 +89,18 @@ class Link:
         return rows
 
     def exchange(
-        self, statements: Sequence[Statement], encode: Callable[[str], bytes], deadline: float
+        self,
+        statements: Sequence[Statement],
+        encode: Callable[[str], bytes],
+        deadline: float,
+        send: Callable[[Statement, bytes], None] | None = None,
     ) -> Op[list[PGresult]]:
-        """Run statements in one round trip. `encode` gives the SQL to send."""
-        sends = [partial(self._send, each, encode(each.sql)) for each in statements]
-        return self._round_trip(sends, deadline)
-
-    def prepare(
-        self, texts: Sequence[str], encode: Callable[[str], bytes], deadline: float
-    ) -> Op[None]:
-        """Prepare statements. If the server refuses one, none is used."""
-        names = {sql: b"eventstore%d" % number for number, sql in enumerate(texts)}
-        sends = [partial(self.pgconn.send_prepare, names[sql], encode(sql)) for sql in names]
-        results = yield from self._round_trip(sends, deadline)
-        if all(result.status == pq.ExecStatus.COMMAND_OK for result in results):
-            self.prepared = names
-
-    def _round_trip(
-        self, sends: Sequence[Callable[[], None]], deadline: float
-    ) -> Op[list[PGresult]]:
+        """Run statements in one round trip, or `send` them otherwise. `encode` gives their SQL."""
         try:
-            if pipelined := len(sends) > 1:
+            if pipelined := len(statements) > 1:
                 self.pgconn.enter_pipeline_mode()
-            for send in sends:
-                send()
+            for statement in statements:
+                (send or self._send)(statement, encode(statement.sql))
             if pipelined:
                 self.pgconn.pipeline_sync()
             results: list[PGresult] = yield _Reply(self, deadline)
@@ -124,6 +111,21 @@ class Link:
         except (asyncio.CancelledError, KeyboardInterrupt, SystemExit):
             yield Shielded(self._drain(min(deadline, time.monotonic() + _GRACE_SECONDS)))
             raise
+
+    def prepare(
+        self, texts: Sequence[str], encode: Callable[[str], bytes], deadline: float
+    ) -> Op[None]:
+        """Prepare statements. If the server refuses one, none is used."""
+        names = {sql: b"eventstore%d" % number for number, sql in enumerate(texts)}
+
+        def send(statement: Statement, sql: bytes) -> None:
+            self.pgconn.send_prepare(names[statement.sql], sql)
+
+        results = yield from self.exchange(
+            [Statement(sql) for sql in names], encode, deadline, send
+        )
+        if all(result.status == pq.ExecStatus.COMMAND_OK for result in results):
+            self.prepared = names
 
     def _send(self, statement: Statement, sql: bytes) -> None:
         values = list(statement.values)  # psycopg 3.2 takes no other sequence.
@@ -151,6 +153,8 @@ def _format(value: object) -> PyFormat:
 
 class _Reply(Effect):
     """Wait for the results of what was sent. Raises `OperationalError` if they do not come."""
+
+    __slots__ = ("_deadline", "_link", "_results")
 
     def __init__(self, link: Link, deadline: float) -> None:
         self._link = link
@@ -184,7 +188,7 @@ class _Reply(Effect):
                     return
                 if pgconn.transaction_status != pq.TransactionStatus.ACTIVE:
                     raise OperationalError("the connection was lost")
-            elif result.status == pq.ExecStatus.PIPELINE_SYNC:
+            elif result.status == _PIPELINE_SYNC:
                 pgconn.exit_pipeline_mode()
                 return
             else:

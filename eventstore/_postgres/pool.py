@@ -115,7 +115,6 @@ class Pool:
                 loan.link = None
         if self._closed:
             self.drop_idle()
-        loan.wake = None
         if loan in self._loans:
             self._loans.remove(loan)
         for admitted in self._loans[: self._size]:
@@ -134,7 +133,7 @@ class Pool:
     def _admits(self, loan: Loan) -> bool:
         """Whether it is this loan's turn. While the pool makes do, that takes an idle link."""
         first = self._loans[: self._size]
-        if self._making_do():
+        if self._make_do_until and self._making_do():
             first = [other for other in first if other.link is None][: len(self._idle)]
         return loan in first
 

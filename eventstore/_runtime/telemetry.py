@@ -93,26 +93,25 @@ def _instruments() -> _Instruments:
     return _instruments_of(metrics.get_meter_provider())
 
 
-def _start(
-    name: str, attributes: Mapping[str, Any], kind: trace.SpanKind = trace.SpanKind.INTERNAL
-) -> Span | None:
-    """Start a span, unless the application has set no provider."""
-    provider = trace.get_tracer_provider()
-    if type(provider) is trace.ProxyTracerProvider:
-        return None
-    return Span(_tracer_of(provider).start_span(name, kind=kind, attributes=attributes))
+def _tracer() -> trace.Tracer | None:
+    """None until the application sets a provider."""
+    return _tracer_of(trace.get_tracer_provider())
 
 
 @lru_cache(maxsize=1)
-def _tracer_of(provider: trace.TracerProvider) -> trace.Tracer:
-    return provider.get_tracer(_SCOPE)
+def _tracer_of(provider: trace.TracerProvider) -> trace.Tracer | None:
+    return None if isinstance(provider, trace.ProxyTracerProvider) else provider.get_tracer(_SCOPE)
 
 
 def turn_started(stream: str, turn_id: str, mode: str) -> Span | None:
-    return _start(
-        "eventstore.turn",
-        {"eventstore.stream": stream, "eventstore.turn.id": turn_id, "eventstore.turn.mode": mode},
-    )
+    if (tracer := _tracer()) is None:
+        return None
+    about = {
+        "eventstore.stream": stream,
+        "eventstore.turn.id": turn_id,
+        "eventstore.turn.mode": mode,
+    }
+    return Span(tracer.start_span("eventstore.turn", attributes=about))
 
 
 def database_attributes(server: Mapping[str, Any], schema: str) -> dict[str, str | int]:
@@ -130,17 +129,23 @@ def commit_started(
     streams: int, changes: int, database: Mapping[str, str | int] = {}
 ) -> Span | None:
     """`database` is the result of `database_attributes`."""
+    if (tracer := _tracer()) is None:
+        return None
     attributes = {
         "eventstore.commit.streams": streams,
         "eventstore.commit.changes": changes,
         "db.operation.name": "commit",
         **database,
     }
-    return _start("eventstore.commit", attributes, trace.SpanKind.CLIENT)
+    return Span(
+        tracer.start_span("eventstore.commit", kind=trace.SpanKind.CLIENT, attributes=attributes)
+    )
 
 
 def source_started(name: str) -> Span | None:
-    return _start("eventstore.source", {"eventstore.source": name})
+    if (tracer := _tracer()) is None:
+        return None
+    return Span(tracer.start_span("eventstore.source", attributes={"eventstore.source": name}))
 
 
 def source_failed(name: str, reason: str) -> None:
