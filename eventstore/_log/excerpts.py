@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 from eventstore._log.reading import check_reached
 from eventstore._log.scope import Scope
@@ -14,19 +14,11 @@ from eventstore._model.names import assigned_id, check_name, check_version
 from eventstore._model.records import Excerpt
 from eventstore._model.state import Fragment
 from eventstore._postgres import reads
-from eventstore._postgres.reads import Run
+from eventstore._postgres.reads import ExcerptRow, Run
 from eventstore._runtime.effects import Op
 
-
-class _Found(NamedTuple):
-    """An `ExcerptRow` with its body parsed."""
-
-    part: str
-    version: int
-    section: str
-    name: str | None
-    origin: int
-    content: Any
+# What was asked for, the version that wrote it, its section, name and origin, and its content.
+_Found: TypeAlias = tuple[str, int, str, str | None, int, Any]
 
 
 def check_names(scope: Scope, names: object, what: str) -> list[str]:
@@ -80,11 +72,9 @@ def excerpt(
     first, *rows = yield from scope.db.execute(statement)
     if at is not None:
         check_reached(stream, at, first.stream_version)
-    found: Iterable[_Found]
+    found = _parsed(rows)
     if fold and cached and first.head == cached:
         found = _find_in(fold, names, ids, run)
-    else:
-        found = (_Found(*row[:5], codec.decode(row.body)) for row in rows)
 
     head = None if first.head is None else first.head.hex()
     result = Excerpt(first.stream_version, head, {}, {}, [], {})
@@ -105,6 +95,15 @@ def excerpt(
     return result
 
 
+def _parsed(rows: Iterable[ExcerptRow]) -> Iterator[_Found]:
+    for row in rows:
+        if row.bundle is None:
+            yield row.part, row.version, row.section, row.name, row.origin, codec.decode(row.body)
+        else:
+            for version, content in enumerate(codec.decode_lines(row.bundle)[1], row.version):
+                yield row.part, version, HISTORY, None, version, content
+
+
 def _find_in(fold: Fold, names: list[str], ids: list[str], run: Run) -> Iterator[_Found]:
     """What `excerpt_v1` would send."""
     located = [("value", "", fold.values[name]) for name in names if name in fold.values]
@@ -115,7 +114,7 @@ def _find_in(fold: Fold, names: list[str], ids: list[str], run: Run) -> Iterator
         start = max(stop - run.length, section.rank(run.after + 1))
         located += [("run", name, item) for item in section.items(start, stop)]
     for part, name, item in located:
-        yield _Found(part, item.written, name, item.name, item.origin, item.copy())
+        yield part, item.written, name, item.name, item.origin, item.copy()
 
 
 def tail(

@@ -1,7 +1,7 @@
 """From the rows of a read to a fold."""
 
-from collections.abc import Sequence
-from itertools import groupby, islice
+from collections.abc import Iterable, Sequence
+from itertools import count, groupby, islice, repeat
 from operator import attrgetter
 
 from eventstore._model import codec
@@ -24,8 +24,8 @@ def fold_rows(fold: Fold, rows: Sequence[ReadRow], last: ReadRow) -> Op[Fold]:
         return fold
     fragments: list[ReadRow] = []
     if last.history_length is not None:
-        fragments = [row for row in rows if row.section == HISTORY]
-        rows = [row for row in rows if row.section != HISTORY]
+        fragments = [row for row in rows if row.section == HISTORY or row.bundle]
+        rows = [row for row in rows if row.section != HISTORY and not row.bundle]
 
     start, folded, pause = fold.version, 0, ROWS_PER_SLICE
     fold = Fold(fold.stream, fold)
@@ -43,7 +43,7 @@ def fold_rows(fold: Fold, rows: Sequence[ReadRow], last: ReadRow) -> Op[Fold]:
     fold.skipped += last.reached - start - folded
 
     if last.history_length is not None:
-        items = sorted(map(item_of, fragments), key=attrgetter("origin"))
+        items = items_of(fragments)
         after = items[:_HEAD][-1].origin if items else 0
         before = items[_HEAD].origin if items[_HEAD:] else last.reached + 1
         fold = fold.with_history(items, Unloaded(last.history_length - len(items), after, before))
@@ -60,8 +60,13 @@ def damaged_outline(stream: str) -> EventStoreError:
     )
 
 
-def item_of(row: ReadRow | ExcerptRow) -> Item:
-    """The fragment in a row that has its `origin` filled in."""
-    assert row.origin is not None
-    assert row.body is not None
-    return Item(row.origin, row.version, row.name, row.body, codec.decode(row.body))
+def items_of(rows: Iterable[ReadRow | ExcerptRow]) -> list[Item]:
+    """The fragments in the rows of `live_fragments`, in their section's order."""
+    items: list[Item] = []
+    for row in rows:
+        if row.bundle:
+            versions = count(row.version), count(row.version)
+            items += map(Item, *versions, repeat(None), *codec.decode_lines(row.bundle))
+        elif row.body and row.origin is not None:
+            items.append(Item(row.origin, row.version, row.name, row.body, codec.decode(row.body)))
+    return sorted(items, key=attrgetter("origin"))

@@ -1,6 +1,6 @@
 """Loading more of a window's history, at the version that it has."""
 
-from eventstore._log.folding import damaged_outline, item_of
+from eventstore._log.folding import damaged_outline, items_of
 from eventstore._log.scope import Scope
 from eventstore._model.changes import HISTORY
 from eventstore._model.errors import Conflict
@@ -40,11 +40,10 @@ def widen(scope: Scope, fold: Fold, missing: NotLoaded, db: Executor | None = No
             return fold.with_history((), unloaded)
         run = run._replace(after=min(origins) - 1, length=unloaded.length)
 
-    items = list(map(item_of, (yield from _fetch(scope, fold, db, run=run))))
+    items = items_of((yield from _fetch(scope, fold, db, run=run)))
     if not items:
         raise damaged_outline(fold.stream)
     if run.backwards:
-        items.reverse()
         unloaded = unloaded._replace(before=items[0].origin)
     else:
         unloaded = unloaded._replace(after=items[-1].origin)

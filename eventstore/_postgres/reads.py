@@ -53,6 +53,7 @@ class ExcerptRow(NamedTuple):
     name: str | None
     origin: int
     body: bytes
+    bundle: bytes | None
     stream_version: int
     head: bytes | None
     erased: int | None

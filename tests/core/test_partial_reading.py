@@ -287,3 +287,15 @@ def test_an_unknown_kind_of_change_is_an_error(store, sql):
     for read in (store.snapshot, lambda stream: list(store.read(stream))):
         with pytest.raises(SchemaMismatch, match="unknown kind 'merge'"):
             read("s")
+
+
+@pytest.mark.parametrize("odd_one", [None, 3, 240, 449])
+def test_a_long_tail_is_the_same_whatever_interrupts_its_plain_messages(options, odd_one):
+    texts = [f"two\nlines \ud800 {n}" if n % 97 == 0 else say(n) for n in range(450)]
+    with Store(**options, cache_bytes=0) as store:
+        store.append(
+            "s", *(Add(c, id="odd" if n == odd_one else None) for n, c in enumerate(texts))
+        )
+        whole = state(store, "s").fragments()
+        for n in (1, 200, 201, 449, 450, 451):
+            assert store.tail("s", n) == state(store, "s", window=n).tail(n) == whole[-n:]

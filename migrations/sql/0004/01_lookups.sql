@@ -163,9 +163,29 @@ BEGIN
 END
 $$;
 
+-- The events from p_first to p_last as a bundle, if all are small, plain additions to the history;
+-- else NULL. A row costs more than the message in it.
+CREATE FUNCTION eventstore.bundle(p_tenant text, p_stream text, p_first bigint, p_last bigint)
+RETURNS bytea LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT textsend(string_agg(body, E'\n'))
+        FROM (
+            SELECT body FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND version BETWEEN p_first AND p_last
+              AND kind = 'add' AND section = 'history' AND name IS NULL
+              AND octet_length(body) < 20000
+            ORDER BY version
+        ) AS plain
+        HAVING count(*) = p_last - p_first + 1
+    );
+END
+$$;
+
 -- A section's live fragments with an origin between p_after and p_before, from the first or from
 -- the last, until there are p_count of them and they have p_bytes. With p_originals, they
--- are what the section would hold had it never been compacted.
+-- are what the section would hold had it never been compacted. The last may come in bundles, and
+-- then have more than p_bytes.
 CREATE FUNCTION eventstore.live_fragments(
     p_tenant text, p_stream text, p_section text, p_upto bigint, p_originals boolean,
     p_after bigint, p_before bigint, p_backwards boolean, p_count bigint, p_bytes bigint
@@ -175,13 +195,30 @@ DECLARE
     v_cuts   record := eventstore.section_cuts(p_tenant, p_stream, p_section, p_upto, p_originals);
     v_low    bigint := greatest(p_after, v_cuts.o_floor);
     v_high   bigint := least(p_before, p_upto + 1);
+    v_at_end boolean;
     v_size   bigint;
     v_batch  bigint[];  -- The versions of the events that first added the next fragments.
     v_row    eventstore.read_row_v2;
     v_body   text;
+    v_bundle eventstore.read_row_v2;
 BEGIN
     -- An edit follows what it edits, so the additions after the newest edit need no lookup.
-    IF p_backwards AND v_high > p_upto AND (p_count > 0 OR p_bytes > 0) THEN
+    v_at_end := p_backwards AND v_high > p_upto;
+    v_size := greatest(p_count, least(p_bytes, 10));
+    WHILE v_at_end AND p_section = 'history' AND v_size > 0 LOOP
+        v_size := least(v_size, 200, v_high - greatest(v_low, 0) - 1);
+        v_bundle.version := v_high - v_size;
+        v_bundle.bundle := eventstore.bundle(p_tenant, p_stream, v_bundle.version, v_high - 1);
+        EXIT WHEN v_bundle.bundle IS NULL;
+        RETURN NEXT v_bundle;
+        v_high := v_bundle.version;
+        p_count := p_count - v_size;
+        p_bytes := p_bytes - octet_length(v_bundle.bundle);
+        v_size := greatest(p_count, ceil(1.0 * p_bytes * v_size / octet_length(v_bundle.bundle)));
+    END LOOP;
+    v_size := NULL;
+
+    IF v_at_end AND (p_count > 0 OR p_bytes > 0) THEN
         FOR v_row.version, v_row.kind, v_row.section, v_row.name, v_row.origin, v_body IN
             SELECT version, kind, section, name, version, body FROM eventstore.events
             WHERE tenant = p_tenant AND stream = p_stream AND version > v_low AND version < v_high

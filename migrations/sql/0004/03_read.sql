@@ -107,8 +107,7 @@ BEGIN
             END IF;
         END IF;
 
-        -- A row costs more than the message in it, so plain messages travel in bundles, unless
-        -- two stretches in a row hold anything else.
+        -- Plain messages travel in bundles, until two stretches in a row hold anything else.
         v_misses := CASE
             WHEN v_windowed OR upper(v_unsent) - lower(v_unsent) <= 30 THEN 2 ELSE 0
         END;
@@ -118,17 +117,10 @@ BEGIN
                 v_bundle.version := lower(v_unsent);
                 v_chunk := v_unsent
                     * int8multirange(int8range(v_bundle.version, v_bundle.version + 200));
-                SELECT textsend(string_agg(body, E'\n')) INTO v_bundle.bundle
-                FROM (
-                    SELECT body FROM eventstore.events
-                    WHERE tenant = p_tenant AND stream = v_stream
-                      AND version >= lower(v_chunk) AND version < upper(v_chunk)
-                      AND kind = 'add' AND section = 'history' AND name IS NULL
-                      AND octet_length(body) < 20000 AND range_merge(v_chunk) <@ v_chunk
-                    ORDER BY version
-                ) AS plain
-                HAVING count(*) = upper(v_chunk) - lower(v_chunk);
-                IF FOUND THEN
+                v_bundle.bundle := CASE WHEN range_merge(v_chunk) <@ v_chunk THEN
+                    eventstore.bundle(p_tenant, v_stream, lower(v_chunk), upper(v_chunk) - 1)
+                END;
+                IF v_bundle.bundle IS NOT NULL THEN
                     RETURN NEXT v_bundle;
                     v_room := v_room - octet_length(v_bundle.bundle) - 200 * c_row_bytes / 4;
                     v_unsent := v_unsent - v_chunk;

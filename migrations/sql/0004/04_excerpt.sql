@@ -6,7 +6,8 @@ CREATE TYPE eventstore.excerpt_row_v1 AS (
     name           text,
     origin         bigint,
     body           bytea,
-    stream_version bigint,  -- These three are as in read_row_v2.
+    bundle         bytea,   -- These four are as in read_row_v2.
+    stream_version bigint,
     head           bytea,
     erased         bigint
 );
@@ -50,14 +51,14 @@ BEGIN
     IF p_values <> '{}' THEN
         RETURN QUERY
         SELECT 'value', version, NULL, wanted, version, textsend(body),
-               NULL::bigint, NULL::bytea, NULL::bigint
+               NULL::bytea, NULL::bigint, NULL::bytea, NULL::bigint
         FROM unnest(p_values) AS wanted, eventstore.value_at(p_tenant, p_stream, wanted, p_upto)
         WHERE body IS NOT NULL;
     END IF;
     IF p_ids <> '{}' THEN
         RETURN QUERY
         SELECT 'id', version, section, name, origin, textsend(body),
-               NULL::bigint, NULL::bytea, NULL::bigint
+               NULL::bytea, NULL::bigint, NULL::bytea, NULL::bigint
         FROM unnest(p_ids) AS wanted, eventstore.fragment_at(p_tenant, p_stream, wanted, p_upto)
         WHERE body IS NOT NULL;
     END IF;
@@ -70,7 +71,7 @@ BEGIN
                 eventstore.section_cuts(p_tenant, p_stream, section, p_upto, false)
         )
         SELECT 'version', version, section, name, origin, body,
-               NULL::bigint, NULL::bytea, NULL::bigint
+               NULL::bytea, NULL::bigint, NULL::bytea, NULL::bigint
         FROM found JOIN floors USING (section) WHERE origin > o_floor;
     END IF;
 
@@ -82,7 +83,8 @@ BEGIN
     END;
     WHILE p_count > 0 AND p_before - 1 > p_after LOOP
         RETURN QUERY
-        SELECT 'run', version, section, name, origin, body, NULL::bigint, NULL::bytea, NULL::bigint
+        SELECT 'run', version, section, name, origin, body, bundle,
+               NULL::bigint, NULL::bytea, NULL::bigint
         FROM unnest(p_sections) AS wanted, eventstore.live_fragments(
             p_tenant, p_stream, wanted, p_upto, p_originals,
             greatest(p_after, p_before - v_width - 1), p_before, p_backwards, p_count, 0
