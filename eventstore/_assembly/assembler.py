@@ -102,6 +102,7 @@ class Assembler:
     background: Literal["latest", "kept"] = "latest"
     _instructions: Text | None = field(init=False, repr=False, default=None)
     _meter: Meter = field(init=False, repr=False)
+    _plain: bool = field(init=False, repr=False)  # It neither adds, counts nor checks anything.
 
     def __post_init__(self) -> None:
         _AssemblerOptions(
@@ -130,6 +131,9 @@ class Assembler:
             text = codec.encode(self.instructions, _LIMITS, "instructions")
             settle(self, "_instructions", Text.of(text))
         settle(self, "_meter", Meter(self.count_tokens, self.max_tool_result))
+        counts = self.budget or self.count_tokens is not None or self.max_tool_result
+        checks = self.require or self.validate is not None
+        settle(self, "_plain", not (self.sources or self.background == "kept" or counts or checks))
 
 
 def _ordered(values: object, what: str) -> Sequence[object]:

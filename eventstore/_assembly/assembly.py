@@ -17,7 +17,13 @@ from eventstore._assembly.context import Context
 from eventstore._assembly.earlier import EarlierTurns
 from eventstore._assembly.pending import PENDING
 from eventstore._assembly.plan import Plan, Text, request_of
-from eventstore._assembly.planning import EMPTY_TEXTS, Planner, add_request, count_request
+from eventstore._assembly.planning import (
+    EMPTY_TEXTS,
+    Planner,
+    add_request,
+    count_request,
+    whole_history,
+)
 from eventstore._assembly.repairs import Survey
 from eventstore._assembly.shapes.traits import traits_of
 from eventstore._model import codec
@@ -117,48 +123,41 @@ class Assembly:
         """Build a context, and add it to the steps."""
         assembler = self._assembler
         started = time.perf_counter()
+        notes: Sequence[dict[str, str]] = ()
         try:
-            if self._barrier and self.results is None:
-                self.results = yield from self._barrier.gather(view)
-            if assembler.require:
-                _check_required(assembler.require, self.results or (), fold)
-            self._note_thinking(fold)
-            planner = Planner(assembler, fold, self.results or ())
-            if request:
-                add_request(planner.plan, request, self._limits, planner.texts)
-            texts: Mapping[bytes, bytes] = planner.texts
-            earlier = None
-            if assembler.background == "kept" and fold.section(HISTORY):
-                earlier = yield from self._find_kept(planner, fold)
-                texts = ChainMap(planner.texts, self.texts, self._earlier_texts)
-            if assembler.count_tokens is None:
-                planner.finish(earlier)
-            else:  # A tokenizer takes time, and some ask a server.
-                yield Call(planner.finish, earlier)
-            context = Context(planner.plan, texts, fold)
-            if planner.window.survey.newest_signed >= planner.window.start:
-                yield from self._mark_stale_thinking(planner, context, fold)
-            if assembler.validate is not None:
-                yield from _validate(assembler.validate, context)
+            if self._last_context is not None:
+                self._note_thinking(fold)
+            if not request and (plan := whole_history(assembler, fold, self.texts)):
+                context = Context(plan, self.texts, fold)
+            else:
+                planner, context = yield from self._plan(fold, view, request)
+                self.texts.update(planner.texts)
+                plan, notes = planner.plan, planner.notes
         except NotLoaded:
             raise  # No failure: the turn loads more of its window, and asks again.
         except Exception as error:
             telemetry.assembly_failed(time.perf_counter() - started, error)
             raise
-        self.texts.update(planner.texts)
-        self.notes += planner.notes
-        self.steps.append(planner.plan)
+        self.notes += notes
+        self.steps.append(plan)
         self._last_context = context
         if telemetry.measuring():
             seconds = time.perf_counter() - started
             telemetry.assembled(seconds, context.tokens, bool(context.degraded))
         return context
 
-    def record(self, fold: Fold, messages: Iterable[Any], request: Mapping[str, Any]) -> Context:
-        """Add a request that something else built to the steps."""
+    def record(
+        self, fold: Fold, messages: Iterable[Any] | slice, request: Mapping[str, Any]
+    ) -> Context:
+        """Add a request that something else built to the steps. A slice is one of the history."""
         texts: dict[bytes, bytes] = {}
-        pieces = recorded.pieces_of(_listed(messages), fold.section(HISTORY), self._limits, texts)
-        plan = {"version": fold.version, "recorded": True, "messages": recorded.pack(pieces, texts)}
+        history = fold.section(HISTORY)
+        plan: Plan = {"version": fold.version, "recorded": True}
+        if isinstance(messages, slice):
+            plan |= recorded.part_of(history, messages)
+        else:
+            pieces = recorded.pieces_of(_listed(messages), history, self._limits, texts)
+            plan["messages"] = recorded.pack(pieces, texts)
         if request:
             add_request(plan, request, self._limits, texts)
             count_request(plan, texts, _default()._meter)
@@ -219,6 +218,33 @@ class Assembly:
             packed = recorded.last_requests(bodies)
             self.stored = yield from recorded.already_stored(packed, self.texts, self._earlier)
         self.touched = names
+
+    def _plan(
+        self, fold: Fold, view: Callable[[], object], request: Mapping[str, Any] | None
+    ) -> Op[tuple[Planner, Context]]:
+        assembler = self._assembler
+        if self._barrier and self.results is None:
+            self.results = yield from self._barrier.gather(view)
+        if assembler.require:
+            _check_required(assembler.require, self.results or (), fold)
+        planner = Planner(assembler, fold, self.results or ())
+        if request:
+            add_request(planner.plan, request, self._limits, planner.texts)
+        texts: Mapping[bytes, bytes] = planner.texts
+        earlier = None
+        if assembler.background == "kept" and fold.section(HISTORY):
+            earlier = yield from self._find_kept(planner, fold)
+            texts = ChainMap(planner.texts, self.texts, self._earlier_texts)
+        if assembler.count_tokens is None:
+            planner.finish(earlier)
+        else:  # A tokenizer takes time, and some ask a server.
+            yield Call(planner.finish, earlier)
+        context = Context(planner.plan, texts, fold)
+        if planner.window.survey.newest_signed >= planner.window.start:
+            yield from self._mark_stale_thinking(planner, context, fold)
+        if assembler.validate is not None:
+            yield from _validate(assembler.validate, context)
+        return planner, context
 
     def _find_kept(self, planner: Planner, fold: Fold) -> Op[list[kept.Kept]]:
         if self._assembler.count_tokens is None:

@@ -19,6 +19,7 @@ from eventstore._assembly.plan import (
     pack_pieces,
     request_of,
 )
+from eventstore._assembly.repairs import NO_FAULTS, Survey
 from eventstore._assembly.tokens import Meter
 from eventstore._assembly.window import Run, Window
 from eventstore._model import codec
@@ -142,6 +143,21 @@ class Planner:
 
     def _current(self) -> list[wording.Labelled]:
         return background_of(self.plan, self.texts, self._fold.sections)
+
+
+def whole_history(assembler: Assembler, fold: Fold, texts: dict[bytes, bytes]) -> Plan | None:
+    """The plan of the usual turn, in which there is nothing to decide; else None."""
+    history = fold.sections.get(HISTORY)
+    if not assembler._plain or history is None or history.gap or len(fold.sections) > 1:
+        return None
+    survey = Survey.of(history)
+    if survey.faults is not NO_FAULTS or survey.has_media or survey.newest_signed >= 0:
+        return None
+    plan: Plan = {"version": fold.version}
+    if assembler._instructions is not None:
+        plan["instructions"] = assembler._instructions.keep(texts)
+    plan["messages"] = [[0, survey.length]] if survey.length else []
+    return plan
 
 
 def _all_sections(fold: Fold) -> list[str]:

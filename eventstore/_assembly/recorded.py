@@ -14,8 +14,9 @@ from pydantic_core import to_json
 from eventstore._assembly.earlier import EarlierTurns
 from eventstore._assembly.plan import Piece, Plan, Text, references
 from eventstore._model import codec
+from eventstore._model.errors import InvalidInput
 from eventstore._model.limits import Limits
-from eventstore._model.section import Section
+from eventstore._model.section import NotLoaded, Section
 from eventstore._runtime.effects import Op
 
 _MEAN_RUN = 4
@@ -53,6 +54,20 @@ def pieces_of(
         else:
             pieces.append(span := [start + at, start + at + 1])
     return pieces
+
+
+def part_of(history: Section, part: slice) -> Plan:
+    """The members of a plan that shows a slice of the history, and has dropped what is before."""
+    try:
+        span = range(len(history))[part]
+    except (TypeError, ValueError):
+        span = None
+    if span is None or span.step != 1:
+        raise InvalidInput("a slice of the history needs whole numbers, and takes no step")
+    if span and span.start < history.gap.stop and span.stop > history.gap.start:
+        raise NotLoaded
+    shown = {"messages": [[span.start, span.stop]] if span else []}
+    return shown | {"dropped": [[0, span.start]]} if span.start else shown
 
 
 def _hash(message: Any) -> int | None:

@@ -47,7 +47,7 @@ class Faults:
     updates: dict[int, tuple[int, ...]] = field(default_factory=dict)
 
 
-_NO_FAULTS = Faults()
+NO_FAULTS = Faults()
 
 
 class Survey:
@@ -81,7 +81,7 @@ class Survey:
         # Pydantic AI puts the system prompt inside the first user message.
         self.prompts: tuple[int, ...] = earlier.prompts if earlier else ()
         self.has_media: bool = earlier.has_media if earlier else False
-        self.faults: Faults = earlier.faults if earlier else _NO_FAULTS
+        self.faults: Faults = earlier.faults if earlier else NO_FAULTS
         self.unfinished = False  # Whether the history ends inside a round of tool use.
         self._owns_faults = False
         self._open: list[Gap] = earlier._open.copy() if earlier else []

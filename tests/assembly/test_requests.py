@@ -59,6 +59,7 @@ def test_bad_requests(store):
             (lambda: turn.assemble(tools=[len]), r"tools\[0\] is of type"),
             (lambda: turn.record(user("q")), "must be a list"),
             (lambda: turn.record([user({1})]), r"messages\[0\]\['content'\]"),
+            (lambda: turn.record(slice(0, 9, 2)), "no step"),
             (lambda: turn.record_reply(to=foreign), "this turn"),
             (lambda: turn.record_reply(input_tokens=-1), "input_tokens"),
         ]:
@@ -98,6 +99,15 @@ def test_a_recorded_request_replays_exactly(store, sql):
     assert (replayed, replayed.reply) == (first, [assistant("a")])
     assert (store.replay(turn.id).messages(), store.replay(turn.id).reply) == ([], None)
     assert "in the log" not in stored(sql, store)
+
+
+def test_a_slice_of_the_history_can_be_recorded(store):
+    with store.turn("chat") as turn:
+        turn.extend(map(user, "abc"))
+        turn.record(slice(-2, None))
+    replayed = store.replay(turn.id)
+    assert replayed.messages() == [user("b"), user("c")]
+    assert [fragment.content for fragment in replayed.dropped] == [user("a")]
 
 
 @pytest.mark.parametrize("keep", [None, 60], ids=["all", "trimmed"])
