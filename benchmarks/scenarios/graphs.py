@@ -46,8 +46,8 @@ def _shifted(node: Any, by: int) -> Any:
 
 
 def _our_thread(store: Store, turns: int) -> str:
-    template = [event.change for event in store.read("langgraph/template")]
-    thread_id, changes = uuid.uuid4().hex, []
+    template: list[Any] = [event.change for event in store.read("langgraph/template")]
+    thread_id, changes = uuid.uuid4().hex, list[Add]()
     for blocks_left in reversed(range(turns // BLOCK)):
         block = [Add(_shifted(each.content, len(changes)), each.section) for each in template]
         for added in block if blocks_left else ():
@@ -107,7 +107,7 @@ def long_threads(bench: Bench) -> None:
             if turns > BLOCK:
                 threads = [partial(str, thread()) for thread in threads]
             bench.sql("ANALYZE")
-            blocks = {
+            blocks: dict[str, Any] = {
                 "ours": partial(_runs, ours, threads[0], cold=cold),
                 "theirs": partial(_runs, lambda: official, threads[1], cold=cold),
             }
@@ -140,7 +140,7 @@ def memory_items(bench: Bench) -> None:
     def found(items: list[Any]) -> None:
         check(len(items) == 10, "a search came back short")
 
-    calls: dict[str, Callable[[BaseStore, int], object]] = {
+    calls: dict[str, Callable[[Any, int], object]] = {
         "get": lambda memory, n: check(memory.get(mine, str(n)).value == values[n], "a wrong item"),
         "search": lambda memory, n: found(memory.search(mine)),
         "search with a filter": lambda memory, n: found(memory.search(mine, filter={"kind": 3})),
@@ -155,7 +155,9 @@ def memory_items(bench: Bench) -> None:
                 memory.batch([PutOp(("users", str(user)), str(n), v) for n, v in enumerate(values)])
         bench.sql("ANALYZE")
         for work, call in calls.items():
-            blocks = {name: partial(_timed, call, memory) for name, memory in memories.items()}
+            blocks: dict[str, Any] = {
+                name: partial(_timed, call, memory) for name, memory in memories.items()
+            }
             timings = interleave(blocks, bench.scaled(20))
             work = f"LangGraph memory: {work}"
             bench.compare(work, timings["ours"], OFFICIAL_STORE, timings["theirs"], at_least=1)

@@ -48,6 +48,7 @@ class Thread:
     version: int
     head: str | None
     staged: list[Add | Remove]
+    _is_indexed: bool  # Whether the section `namespaces` lists every subgraph.
     _loaded: int  # The records from this version on have their pieces loaded.
 
     def __init__(self, thread_id: str, stream: str, serde: Serde) -> None:
@@ -163,22 +164,16 @@ class Thread:
             self._loaded = since
 
     def stage(self, changes: Iterable[Add | Remove]) -> None:
-        """Apply changes ahead of `commit`, which may take several commits of the store.
-
-        So the thread must be sound after each change.
-        """
+        """Apply changes ahead of `commit`. That may split them, so each must leave it sound."""
         for change in changes:
             if isinstance(change, Add):
-                if change.section in _RECORDS:
-                    self._add_record(
-                        Record.parse(change.section, self.next_version, change.content)
-                    )
-                    self._is_indexed = "since" in change.content
-                elif change.section in (MESSAGES, VALUES):
-                    self._add_piece(
-                        self.next_version, Piece(change.section, freeze(change.content))
-                    )
-                change = Add(self.serde.seal(change.content), change.section, change.id)
+                section, content = change.section, change.content
+                if section in _RECORDS:
+                    self._add_record(Record.parse(section, self.next_version, content))
+                    self._is_indexed = "since" in content
+                elif section in (MESSAGES, VALUES):
+                    self._add_piece(self.next_version, Piece(section, freeze(content)))
+                change = Add(self.serde.seal(content), section, change.id)
             self.staged.append(change)
 
     def commit(self) -> Op[None]:
@@ -244,7 +239,7 @@ class Thread:
     def _index(self, records: list[Record]) -> None:
         self.records: list[Record] = []
         self.checkpoints: dict[Key, Record] = {}  # In the order in which they were first put.
-        self.places: dict[Key, int] = {}  # The versions at which they were.
+        self.places: dict[Key, int] = {}  # The version at which each was first put.
         self.heads: dict[str, Record] = {}
         self.children: dict[tuple[str, str | None], list[Record]] = defaultdict(list)
         self.writes: dict[Key, list[Record]] = defaultdict(list)
