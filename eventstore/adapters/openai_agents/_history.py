@@ -67,12 +67,11 @@ class TurnHistory:
 
     async def items(self, limit: int | None) -> list[Any]:
         await self._turn.load(limit)
-        state = self._turn.state
-        items = state.messages() if limit is None else [each.content for each in state.tail(limit)]
         if self._recorded > 0:
             self._recorded -= 1
-            self._turn.record(items)
-        return items
+            self._turn.record(slice(0) if limit == 0 else slice(limit and -limit, None))
+        state = self._turn.state
+        return state.messages() if limit is None else [each.content for each in state.tail(limit)]
 
     async def write(self, changes: Sequence[Change]) -> None:
         self._turn.write(self._turn.stream, *changes)
