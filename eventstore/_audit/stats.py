@@ -43,7 +43,8 @@ class UsageTotal:
 
 def stats(scope: Scope, prefix: str | Prefix | None = None) -> Op[Stats]:
     """Count the streams whose names start with `prefix`."""
-    db, (under, timeout) = scope.db, (yield from _prepare(scope, prefix))
+    db, under = scope.db, _under(scope, prefix)
+    timeout = timeouts.seconds_for(scope, (yield from timeouts.count_rows(scope, db, None)))
     (sizes,) = yield from db.execute(queries.audit.SIZES(**under), timeout=timeout)
     turns = yield from db.execute(queries.audit.OUTCOMES(**under), timeout=timeout)
     most = queries.audit.MOST_CONFLICTED(**under, limit=_MOST_CONFLICTED)
@@ -61,15 +62,14 @@ def usage(
     columns = tuple(by) if isinstance(by, list | tuple) else (by,)
     if not all(column in get_args(Grouping) for column in columns):
         raise InvalidInput(f"by must be 'stream', 'actor', 'model' or a list of them, not {by!r}")
-    under, timeout = yield from _prepare(scope, prefix)
+    under = _under(scope, prefix)
+    yield from queries.load()
+    turns = yield from timeouts.count(scope, scope.db, queries.audit.TURN_COUNT(**under))
     query = queries.audit.usage(tuple(dict.fromkeys(columns)))
-    totals = yield from scope.db.execute(query(**under), timeout=timeout)
+    totals = yield from scope.db.execute(query(**under), timeout=timeouts.seconds_for(scope, turns))
     return [UsageTotal(**total._asdict()) for total in totals]
 
 
-def _prepare(scope: Scope, prefix: str | Prefix | None) -> Op[tuple[dict[str, str | None], float]]:
-    """The parameters that choose the streams under a prefix, and how long a query may take."""
+def _under(scope: Scope, prefix: str | Prefix | None) -> dict[str, str | None]:
     prefix = check_prefix(scope, prefix)
-    rows = yield from timeouts.count_rows(scope, scope.db, None)
-    under = {"tenant": scope.tenant, "prefix": prefix, "end": prefix_end(prefix)}
-    return under, timeouts.seconds_for(scope, rows)
+    return {"tenant": scope.tenant, "prefix": prefix, "end": prefix_end(prefix)}

@@ -22,6 +22,12 @@ Progress = Callable[[int, int], object]
 _HEAD = re.compile(r"([1-9][0-9]{0,18}):([0-9a-f]{64})")
 
 
+def check_progress(progress: object) -> None:
+    """Refuse what is neither None nor a function."""
+    if progress is not None and not callable(progress):
+        raise InvalidInput(f"progress must be a function, not {type(progress).__name__}")
+
+
 def verify(
     scope: Scope,
     streams: Sequence[str],
@@ -30,8 +36,7 @@ def verify(
 ) -> Op[Verification]:
     """Check these streams, or all, against their hashes and against `heads`."""
     names = sorted({scope.stream_name(stream) for stream in streams}) or None
-    if progress is not None and not callable(progress):
-        raise InvalidInput(f"progress must be a function, not {type(progress).__name__}")
+    check_progress(progress)
     if heads is not None and not isinstance(heads, Mapping):
         raise InvalidInput(f"heads is an earlier Verification's, not a {type(heads).__name__}")
     for stream, head in (heads or {}).items():

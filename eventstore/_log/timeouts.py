@@ -19,16 +19,22 @@ _TRIES = 3
 def count_events(db: Executor, tenant: str, streams: list[str] | None) -> Op[int]:
     """How many events these streams have, or all of the tenant's."""
     yield from queries.load()
-    (count,) = yield from db.execute(queries.audit.EVENT_COUNT(tenant=tenant, streams=streams))
-    return int(count.events)
+    (counted,) = yield from db.execute(queries.audit.EVENT_COUNT(tenant=tenant, streams=streams))
+    return int(counted.events)
 
 
 def count_rows(scope: Scope, db: Executor, streams: list[str] | None) -> Op[int]:
     """How many events, turn records and calls go with these streams, or with the tenant."""
     yield from queries.load()
-    statement = queries.audit.ROW_COUNT(tenant=scope.tenant, streams=streams)
-    (count,) = yield from db.execute(statement, timeout=max(scope.db.timeout, _COUNTING_SECONDS))
-    return int(count.rows)
+    return (
+        yield from count(scope, db, queries.audit.ROW_COUNT(tenant=scope.tenant, streams=streams))
+    )
+
+
+def count(scope: Scope, db: Executor, statement: Statement) -> Op[int]:
+    """Run the count that a timeout is to be scaled by, which cannot be scaled itself."""
+    (counted,) = yield from db.execute(statement, timeout=max(scope.db.timeout, _COUNTING_SECONDS))
+    return int(counted.rows)
 
 
 def seconds_for(scope: Scope, rows: int) -> float:

@@ -5,13 +5,14 @@ import io
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias, cast
 
+from eventstore._audit.verifying import Progress, check_progress
 from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput
 from eventstore._runtime.effects import Call, Op
 from eventstore._transfer import archive_export, archive_restore
-from eventstore._transfer.archive_format import Counts, Progress, is_archive
+from eventstore._transfer.archive_format import Counts, is_archive
 from eventstore._transfer.decoding import decoded, whole_lines
 from eventstore._transfer.files import replacing
 
@@ -26,6 +27,7 @@ def export_to(
 ) -> Op[Counts]:
     """Write these streams, or the whole tenant, to a path or an open binary file."""
     names = sorted({scope.stream_name(stream) for stream in streams}) or None
+    check_progress(progress)
     is_path = isinstance(file, str | os.PathLike)
     if not is_path and (isinstance(file, io.TextIOBase) or not hasattr(file, "write")):
         raise InvalidInput(f"export needs a path or a binary file, not {type(file).__name__}")
@@ -36,6 +38,7 @@ def export_to(
 def import_from(scope: Scope, file: ExportSource, progress: Progress | None = None) -> Op[Counts]:
     """Add what the tenant lacks of an export: a path, an open file, or lines of text."""
     scope.refuse_in_callers_transaction("import")
+    check_progress(progress)
     return _using(_lines(file), lambda lines: archive_restore.restore(scope, lines, progress))
 
 
@@ -49,11 +52,12 @@ def _created(path: Any) -> Iterator[Any]:
 
 @contextmanager
 def _lines(file: Any) -> Iterator[Iterable[str]]:
+    source: Any
     with open(file, "rb") if isinstance(file, str | os.PathLike) else nullcontext(file) as source:
         if isinstance(source, bytes | bytearray) or not isinstance(source, Iterable):
             raise InvalidInput(f"import needs a path, a file or lines, not {type(file).__name__}")
         is_binary = hasattr(source, "read") and isinstance(source.read(0), bytes)
-        yield whole_lines(decoded(source)) if is_binary else source
+        yield whole_lines(decoded(cast(BinaryIO, source))) if is_binary else source
 
 
 def _using(file: AbstractContextManager[Any], work: Callable[[Any], Op[Counts]]) -> Op[Counts]:

@@ -4,13 +4,14 @@ from collections import Counter
 from hashlib import sha256
 from typing import BinaryIO
 
+from eventstore._audit.verifying import Progress
 from eventstore._log import timeouts
 from eventstore._log.scope import Scope
 from eventstore._model import codec
 from eventstore._model.errors import NotFound
 from eventstore._postgres import queries, stored
 from eventstore._runtime.effects import Call, Op
-from eventstore._transfer.archive_format import FORMAT, VERSION, Counts, Progress
+from eventstore._transfer.archive_format import FORMAT, VERSION, Counts
 
 
 def export(

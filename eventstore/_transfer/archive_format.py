@@ -1,7 +1,6 @@
 """The lines of an export, and how each is read back into a record."""
 
 import json
-from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Any, NamedTuple
 from uuid import UUID
@@ -12,8 +11,6 @@ from eventstore._postgres import queries
 
 FORMAT = "eventstore-export"
 VERSION = 2
-
-Progress = Callable[[int, int], object]
 
 _LONGEST_HEADER = 10_000
 _MEMBER_TYPES: dict[str, Any] = {

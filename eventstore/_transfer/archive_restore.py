@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from eventstore._audit.verifying import Progress
 from eventstore._log import timeouts
 from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput
@@ -14,7 +15,7 @@ from eventstore._postgres.database import Transaction
 from eventstore._postgres.link import Row, Statement
 from eventstore._postgres.refusals import ReplyLost
 from eventstore._runtime.effects import Call, Op
-from eventstore._transfer.archive_format import Broken, Counts, Progress
+from eventstore._transfer.archive_format import Broken, Counts
 from eventstore._transfer.archive_reader import Batch, Header, Reader
 
 _LONGEST_SILENCE = 600  # Seconds that a slow pipe may keep the locks without sending a batch.

@@ -52,6 +52,11 @@ def through_the_store(store, sql):
     changes = Put("name", SECRET), Put(SECRET, 1), Adjust(SECRET, 1), Add(user(SECRET), id=SECRET)
     store.append("person", *changes, metadata={"note": SECRET}, key="signup")
     consult(store, "chat/0")
+    with store.turn("chat/0", assembler=Assembler(background="kept")) as turn:
+        turn.add(user("This turn reads nothing else, but the model still sees the background."))
+        context = turn.assemble()
+        assert SECRET in str(context.messages())
+        turn.once("model", lambda _: "Yes.", context)
     fail(store, "person", SECRET)
     killed(store, sql, "job", SECRET, reads=["person"], key="job")
     return ["person"]

@@ -191,3 +191,11 @@ def test_the_views_show_requests_calls_and_usage(store, ask, sql):
 def test_the_documented_roles_can_use_what_later_revisions_added(as_role):
     (app, schema), (auditor, _) = as_role("shop_app"), as_role("acme_auditor")
     use_the_later_features(app, auditor, schema, "acme")
+
+
+def test_a_models_name_cannot_break_the_views(store, ask):
+    with store.turn("chat") as turn:
+        turn.record([user("hi")], model=ODD)
+        turn.record_reply(model=ODD, finish_reason=ODD, input_tokens=1)
+    for view in ("turns", "reads", "requests", "usage"):
+        assert ask(f"SELECT * FROM eventstore.audit_{view} WHERE tenant = 'acme'")

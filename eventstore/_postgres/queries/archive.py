@@ -156,7 +156,7 @@ def _from_json(value: ColumnElement[Any], member: Column[Any]) -> ColumnElement[
 
 def _incoming(kind: str) -> CTE:
     """The parameter `batch`, which is a JSON array of records, each with its `line`."""
-    spelt = {BYTEA: Text(), ARRAY: ARRAY(Text)}
+    spelt: dict[type, Any] = {BYTEA: Text(), ARRAY: ARRAY(Text)}
     columns = [column(each.name, spelt.get(type(each.type), each.type)) for each in members(kind)]
     records = func.json_to_recordset(cast(bindparam("batch"), JSON))
     typed = records.table_valued(*columns, column("line", BigInteger))

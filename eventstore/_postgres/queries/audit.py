@@ -73,6 +73,7 @@ MOST_CONFLICTED = Query(
 )
 
 
+TURN_COUNT = Query(_under(turns, func.count().label("rows")))
 CALLS = Query(_under(calls, _count).where(calls.c.stage == "returned"))
 
 
