@@ -1272,9 +1272,29 @@ BEGIN
 END
 $$;
 
+-- The events from p_first to p_last as a bundle, if all are small, plain additions to the history;
+-- else NULL. A row costs more than the message in it.
+CREATE FUNCTION eventstore.bundle(p_tenant text, p_stream text, p_first bigint, p_last bigint)
+RETURNS bytea LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT textsend(string_agg(body, E'\n'))
+        FROM (
+            SELECT body FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND version BETWEEN p_first AND p_last
+              AND kind = 'add' AND section = 'history' AND name IS NULL
+              AND octet_length(body) < 20000
+            ORDER BY version
+        ) AS plain
+        HAVING count(*) = p_last - p_first + 1
+    );
+END
+$$;
+
 -- A section's live fragments with an origin between p_after and p_before, from the first or from
 -- the last, until there are p_count of them and they have p_bytes. With p_originals, they
--- are what the section would hold had it never been compacted.
+-- are what the section would hold had it never been compacted. The last may come in bundles, and
+-- then have more than p_bytes.
 CREATE FUNCTION eventstore.live_fragments(
     p_tenant text, p_stream text, p_section text, p_upto bigint, p_originals boolean,
     p_after bigint, p_before bigint, p_backwards boolean, p_count bigint, p_bytes bigint
@@ -1284,11 +1304,51 @@ DECLARE
     v_cuts   record := eventstore.section_cuts(p_tenant, p_stream, p_section, p_upto, p_originals);
     v_low    bigint := greatest(p_after, v_cuts.o_floor);
     v_high   bigint := least(p_before, p_upto + 1);
-    v_size   bigint := CASE WHEN p_bytes > 0 THEN 20 ELSE least(p_count, 1000) END;
+    v_at_end boolean;
+    v_size   bigint;
     v_batch  bigint[];  -- The versions of the events that first added the next fragments.
     v_row    eventstore.read_row_v2;
+    v_body   text;
+    v_bundle eventstore.read_row_v2;
 BEGIN
+    -- An edit follows what it edits, so the additions after the newest edit need no lookup.
+    v_at_end := p_backwards AND v_high > p_upto;
+    v_size := greatest(p_count, least(p_bytes, 10));
+    WHILE v_at_end AND p_section = 'history' AND v_size > 0 LOOP
+        v_size := least(v_size, 200, v_high - greatest(v_low, 0) - 1);
+        v_bundle.version := v_high - v_size;
+        v_bundle.bundle := eventstore.bundle(p_tenant, p_stream, v_bundle.version, v_high - 1);
+        EXIT WHEN v_bundle.bundle IS NULL;
+        RETURN NEXT v_bundle;
+        v_high := v_bundle.version;
+        p_count := p_count - v_size;
+        p_bytes := p_bytes - octet_length(v_bundle.bundle);
+        v_size := greatest(p_count, ceil(1.0 * p_bytes * v_size / octet_length(v_bundle.bundle)));
+    END LOOP;
+    v_size := NULL;
+
+    IF v_at_end AND (p_count > 0 OR p_bytes > 0) THEN
+        FOR v_row.version, v_row.kind, v_row.section, v_row.name, v_row.origin, v_body IN
+            SELECT version, kind, section, name, version, body FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND version > v_low AND version < v_high
+              AND kind IN ('add', 'replace', 'remove') AND section = p_section
+            ORDER BY version DESC LIMIT CASE WHEN p_bytes > 0 THEN 1000 ELSE p_count END
+        LOOP
+            EXIT WHEN v_row.kind <> 'add' OR v_body IS NULL;
+            v_row.body := textsend(v_body);
+            RETURN NEXT v_row;
+            v_high := v_row.version;
+            p_count := p_count - 1;
+            p_bytes := p_bytes - octet_length(v_body);
+            EXIT WHEN p_count <= 0 AND p_bytes <= 0;
+        END LOOP;
+    END IF;
+
     WHILE p_count > 0 OR p_bytes > 0 LOOP
+        -- As many as are missing if they are like the last, and more after each shortfall.
+        v_size := least(1000, greatest(
+            1, p_count, p_bytes / octet_length(v_row.body) + 1, 2 * v_size
+        ));
         IF p_backwards THEN
             v_batch := ARRAY(
                 SELECT version FROM eventstore.events
@@ -1324,8 +1384,6 @@ BEGIN
             p_bytes := p_bytes - octet_length(v_row.body);
             EXIT WHEN p_count <= 0 AND p_bytes <= 0;
         END LOOP;
-        -- As many more as would do if they were all like the last.
-        v_size := least(1000, greatest(20, p_count, p_bytes / octet_length(v_row.body) + 1));
     END LOOP;
 END
 $$;
@@ -1379,7 +1437,7 @@ RETURNS eventstore.outlines LANGUAGE plpgsql STABLE AS $$
 DECLARE
     v_outline eventstore.outlines;
     v_from    bigint;
-    v_cut     boolean;
+    v_since   record;
 BEGIN
     SELECT * INTO v_outline FROM eventstore.outlines AS o
     WHERE tenant = p_tenant AND stream = p_stream AND version <= p_upto
@@ -1389,15 +1447,24 @@ BEGIN
       );
     v_from := coalesce(v_outline.version, 0);
 
-    SELECT coalesce(v_outline.others, '{}') + coalesce(range_agg(int8range(version, version + 1))
-               FILTER (WHERE section IS DISTINCT FROM 'history'), '{}'),
+    SELECT range_agg(int8range(version, version + 1))
+               FILTER (WHERE section IS DISTINCT FROM 'history') AS others,
+           count(body) FILTER (WHERE section = 'history' AND kind = 'add') AS added,
+           bool_or(section = 'history' AND kind = 'remove') AS removed,
            bool_or(kind IN ('erase', 'redact')
-               OR kind IN ('compact', 'clear') AND section = 'history')
-    INTO v_outline.others, v_cut
+               OR section = 'history' AND kind IN ('compact', 'clear')) AS cut
+    INTO v_since
     FROM eventstore.events
     WHERE tenant = p_tenant AND stream = p_stream AND version > v_from AND version <= p_upto;
+    v_outline.others := coalesce(v_outline.others, '{}') + coalesce(v_since.others, '{}');
+    v_outline.version := v_from;
+    v_outline.history_start := coalesce(v_outline.history_start, 0);
+    v_outline.history_length := coalesce(v_outline.history_length, 0);
 
-    IF v_cut OR v_from = 0 THEN
+    IF (v_since.removed OR v_since.cut) IS NOT TRUE THEN
+        v_outline.history_length := v_outline.history_length + v_since.added;
+        RETURN v_outline;
+    ELSIF v_since.cut THEN
         v_from := (eventstore.section_cuts(p_tenant, p_stream, 'history', p_upto, false)).o_floor;
         v_outline.version := 0;
         v_outline.history_start := 0;
@@ -1534,26 +1601,20 @@ BEGIN
             END IF;
         END IF;
 
-        -- A row costs more than the message in it, so plain messages travel in bundles, unless
-        -- two stretches in a row hold anything else.
-        v_misses := CASE WHEN v_windowed OR upper(v_unsent) - lower(v_unsent) <= 30 THEN 2 ELSE 0 END;
+        -- Plain messages travel in bundles, until two stretches in a row hold anything else.
+        v_misses := CASE
+            WHEN v_windowed OR upper(v_unsent) - lower(v_unsent) <= 30 THEN 2 ELSE 0
+        END;
         WHILE NOT isempty(v_unsent) AND (v_room > 0 OR v_windowed) LOOP
             v_chunk := v_unsent;
             IF v_misses < 2 THEN
                 v_bundle.version := lower(v_unsent);
                 v_chunk := v_unsent
                     * int8multirange(int8range(v_bundle.version, v_bundle.version + 200));
-                SELECT textsend(string_agg(body, E'\n')) INTO v_bundle.bundle
-                FROM (
-                    SELECT body FROM eventstore.events
-                    WHERE tenant = p_tenant AND stream = v_stream
-                      AND version >= lower(v_chunk) AND version < upper(v_chunk)
-                      AND kind = 'add' AND section = 'history' AND name IS NULL
-                      AND octet_length(body) < 20000 AND range_merge(v_chunk) <@ v_chunk
-                    ORDER BY version
-                ) AS plain
-                HAVING count(*) = upper(v_chunk) - lower(v_chunk);
-                IF FOUND THEN
+                v_bundle.bundle := CASE WHEN range_merge(v_chunk) <@ v_chunk THEN
+                    eventstore.bundle(p_tenant, v_stream, lower(v_chunk), upper(v_chunk) - 1)
+                END;
+                IF v_bundle.bundle IS NOT NULL THEN
                     RETURN NEXT v_bundle;
                     v_room := v_room - octet_length(v_bundle.bundle) - 200 * c_row_bytes / 4;
                     v_unsent := v_unsent - v_chunk;
@@ -1637,7 +1698,8 @@ CREATE TYPE eventstore.excerpt_row_v1 AS (
     name           text,
     origin         bigint,
     body           bytea,
-    stream_version bigint,  -- These three are as in read_row_v2.
+    bundle         bytea,   -- These four are as in read_row_v2.
+    stream_version bigint,
     head           bytea,
     erased         bigint
 );
@@ -1681,14 +1743,14 @@ BEGIN
     IF p_values <> '{}' THEN
         RETURN QUERY
         SELECT 'value', version, NULL, wanted, version, textsend(body),
-               NULL::bigint, NULL::bytea, NULL::bigint
+               NULL::bytea, NULL::bigint, NULL::bytea, NULL::bigint
         FROM unnest(p_values) AS wanted, eventstore.value_at(p_tenant, p_stream, wanted, p_upto)
         WHERE body IS NOT NULL;
     END IF;
     IF p_ids <> '{}' THEN
         RETURN QUERY
         SELECT 'id', version, section, name, origin, textsend(body),
-               NULL::bigint, NULL::bytea, NULL::bigint
+               NULL::bytea, NULL::bigint, NULL::bytea, NULL::bigint
         FROM unnest(p_ids) AS wanted, eventstore.fragment_at(p_tenant, p_stream, wanted, p_upto)
         WHERE body IS NOT NULL;
     END IF;
@@ -1701,17 +1763,20 @@ BEGIN
                 eventstore.section_cuts(p_tenant, p_stream, section, p_upto, false)
         )
         SELECT 'version', version, section, name, origin, body,
-               NULL::bigint, NULL::bytea, NULL::bigint
+               NULL::bytea, NULL::bigint, NULL::bytea, NULL::bigint
         FROM found JOIN floors USING (section) WHERE origin > o_floor;
     END IF;
 
     -- Several sections are walked back together, in growing stretches, so that a sparse one does
     -- not lead through the whole stream.
     p_before := least(p_before, p_upto + 1);
-    v_width := CASE WHEN cardinality(p_sections) > 1 THEN least(p_count, p_upto) ELSE p_upto + 2 END;
+    v_width := CASE
+        WHEN cardinality(p_sections) > 1 THEN 4 * least(p_count, p_upto) ELSE p_upto + 2
+    END;
     WHILE p_count > 0 AND p_before - 1 > p_after LOOP
         RETURN QUERY
-        SELECT 'run', version, section, name, origin, body, NULL::bigint, NULL::bytea, NULL::bigint
+        SELECT 'run', version, section, name, origin, body, bundle,
+               NULL::bigint, NULL::bytea, NULL::bigint
         FROM unnest(p_sections) AS wanted, eventstore.live_fragments(
             p_tenant, p_stream, wanted, p_upto, p_originals,
             greatest(p_after, p_before - v_width - 1), p_before, p_backwards, p_count, 0

@@ -1,14 +1,21 @@
-"""The stored forms that came with format 2: calls, requests, kept background and subscriptions."""
+"""The stored forms that came with format 2: calls, requests, kept background, subscriptions,
+LangGraph's memory and ADK's sessions."""
 
+import asyncio
 import contextlib
 import dataclasses
 
 import pytest
+from google.adk.events import Event, EventActions
+from google.genai.types import Content, Part
 
 from eventstore import Assembler, Erased, OutcomeUnknown, Source
+from eventstore.adapters.google_adk import EventStoreSessionService
+from eventstore.adapters.langgraph import EventStoreMemory
 from tests.promises.sample import says
 
 STREAMS = ("requests", "recorded", "unfinished", "erased-calls")
+SESSION = {"app_name": "shop", "user_id": "7", "session_id": "1"}
 TOOLS = [{"type": "function", "function": {"name": "find", "description": "Finds shoes. " * 20}}]
 
 
@@ -34,13 +41,26 @@ def write(store):
             turn.once("email", lambda _: 1 / 0, "ann@example.com", at_most_once=True)
     store.erase("erased-calls")
 
+    EventStoreMemory(store).put(("users", "7"), "size", {"eu": 42, "note": "Wide feet."})
+    asyncio.run(write_session(store))
     list(store.subscription("projection", prefix="requests", wait=False))
     assert store.search("question")
 
 
+async def write_session(store):
+    service = EventStoreSessionService(store)
+    session = await service.create_session(**SESSION, state={"cart": [], "app:open": True})
+    said = Content(role="user", parts=[Part(text="Hello.")])
+    actions = EventActions(state_delta={"user:visits": 1})
+    await service.append_event(session, Event(author="user", content=said, actions=actions))
+
+
 def observe(store):
     """As JSON data."""
+    session = asyncio.run(EventStoreSessionService(store).get_session(**SESSION))
     return {
+        "memory": [[item.key, item.value] for item in EventStoreMemory(store).search(("users",))],
+        "adk": [sorted(session.state.items()), [e.content.parts[0].text for e in session.events]],
         "turns": [observe_turn(store, turn) for name in STREAMS for turn in store.turns(name)],
         "usage": [dataclasses.astuple(total) for total in store.usage(["actor", "model"])],
         "unfinished": [[work.stream, work.key] for work in store.unfinished()],
