@@ -37,8 +37,10 @@ matrix: $(VENV)/.dev
 
 # What needs no framework or SDK, on the lowest version of each dependency in pyproject.toml.
 LOWEST ?= .tools/lowest
-LOWEST_TESTS ?= tests/core tests/audit tests/migrations tests/cli tests/assembly/test_signals.py \
-	tests/deployment/test_addresses.py tests/deployment/test_engines.py
+LOWEST_TESTS ?= tests/core tests/audit --ignore tests/audit/test_erasure_by_kind.py \
+	tests/consumers/test_search.py tests/consumers/test_subscriptions.py \
+	tests/migrations/test_migrations.py tests/assembly/test_signals.py tests/cli/test_terminal.py \
+	tests/cli/test_transfer.py tests/deployment/test_addresses.py tests/deployment/test_engines.py
 lowest: | $(FETCHED_UV)
 	$(UV) venv --quiet --clear $(LOWEST)
 	$(UV) pip compile --quiet pyproject.toml --resolution lowest-direct --no-deps \
