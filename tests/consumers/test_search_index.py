@@ -82,9 +82,12 @@ def test_what_is_erased_while_it_is_embedded_is_not_stored(store, sql, erase):
     assert indexed(sql, store) == [0, 0]
 
 
-def test_an_open_erasure_stops_indexing_but_not_searching(store, sql):
+@pytest.mark.parametrize("numbered", [False, True])
+def test_an_open_erasure_stops_indexing_but_not_searching(store, sql, numbered):
     remember(store, secret="xylophone")
     remember(store, "other", kept="xylophone")
+    if numbered:  # Otherwise the erasure holds up the feed too.
+        list(store.follow(wait=False))
     with held(store) as eraser:
         eraser.erase("memory")
         assert sorted(found(store, "xylophone", embed=embed)) == ["kept", "secret"]
