@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from eventstore._log.listing import PAGE_BYTES, PAGE_ROWS, check_prefix, event_of
 from eventstore._log.scope import Scope
+from eventstore._log.single_flight import single_flight
 from eventstore._log.timeouts import lock_wait_ms
 from eventstore._model.errors import InvalidInput, NotFound
 from eventstore._model.names import Prefix, check_version
@@ -49,6 +50,11 @@ def number(scope: Scope, wait_ms: int | None = None) -> "Op[Numbered]":
     return numbered[0]
 
 
+def number_after_waking(scope: Scope, position: int) -> "Op[Numbered]":
+    """`number`, once for all who were woken at this position. The poller reports what it misses."""
+    return single_flight(scope, ("number", position), number(scope))
+
+
 def feed_end(scope: Scope, wait_ms: int | None = None) -> Op[int]:
     """The position after which only events that commit from now on will come."""
     scope.refuse_in_callers_transaction("follow")
@@ -80,8 +86,9 @@ class Feed(Pages[FeedEvent]):
         self._more = True
 
     def next_page(self) -> Op[Iterable[FeedEvent] | None]:
+        woken = False
         while self._after >= self._end:
-            if not self._more:
+            if woken := not self._more:
                 if self._after > self._end:  # To wait for it would skip all events up to it.
                     raise NotFound(
                         f"the feed has no position {self._after}; it ends at {self._end}"
@@ -90,12 +97,14 @@ class Feed(Pages[FeedEvent]):
                     return None
                 yield from self._scope.poller.feed_moved(self._after, math.inf)
             try:
-                self._end, self._more = yield from number(self._scope)
+                self._end, self._more = yield from (
+                    number_after_waking(self._scope, self._after) if woken else number(self._scope)
+                )
             except LockTimeout:  # An import or an erasure has the feed.
                 if not self._wait:
                     raise
         rows, self._after = yield from read_page(
-            self._scope, self._after, self._end, queries.feed.EVENTS, self._prefix
+            self._scope, self._after, self._end, queries.feed.EVENTS, self._prefix, woken=woken
         )
         return map(feed_event, rows)
 
@@ -107,16 +116,23 @@ def read_page(
     query: "Query[Any]",
     prefix: str = "",
     size: int | None = None,
+    *,
+    woken: bool = False,
 ) -> Op[Page]:
-    """Up to `size` of the events after a position, and none past `end`, which is numbered."""
+    """Up to `size` of the events after a position, and none past `end`, which is numbered.
+
+    Callers that were `woken` together share their reads of events. No other caller does: a read
+    that began before its call might hold what has been erased since.
+    """
     size = size or PAGE_ROWS
     limit = PAGE_ROWS if prefix else min(size, PAGE_ROWS, end - after)
-    commits = yield from scope.db.execute(
-        queries.feed.COMMITS(tenant=scope.tenant, after=after, limit=limit)
-    )
+    read = scope.db.execute(queries.feed.COMMITS(tenant=scope.tenant, after=after, limit=limit))
+    # With `end` in the key, a shared read began after all commits up to there had their positions.
+    commits = yield from single_flight(scope, ("commits", after, end, limit), read)
     if len(commits) == limit:
         end = min(end, commits[-1].position)
-    return (yield from read_commits(scope, commits, range(after + 1, end + 1), query, prefix, size))
+    positions = range(after + 1, end + 1)
+    return (yield from read_commits(scope, commits, positions, query, prefix, size, woken))
 
 
 def read_commits(
@@ -126,6 +142,7 @@ def read_commits(
     query: "Query[Any]",
     prefix: str,
     size: int,
+    shared: bool = False,
 ) -> Op[Page]:
     """The first page of these commits' events. It parts a commit only if that is too large."""
     spans: list[Span] = []
@@ -138,7 +155,8 @@ def read_commits(
             break
         spans += wanted
         size -= count
-    rows = yield from read_spans(scope, spans, query, PAGE_BYTES)
+    read = read_spans(scope, spans, query, PAGE_BYTES)
+    rows = yield from (single_flight(scope, (query, *spans), read) if shared else read)
     taken = sum(len(row.body or b"") + len(row.metadata or b"") for row in rows)
     return Page(rows, rows[-1].position if taken >= PAGE_BYTES else positions.stop - 1)
 

@@ -19,7 +19,9 @@ from eventstore import (
     SubscriptionInfo,
 )
 from eventstore._log import feed
+from eventstore._log.single_flight import single_flight
 from eventstore._postgres.database import PooledDatabase
+from eventstore._runtime.effects import Sleep, arun
 from tests.audit.scenes import held
 from tests.support.either import done, each, entered
 from tests.support.stores import engine_for, for_each_kind
@@ -242,16 +244,21 @@ async def test_a_standby_takes_over_from_a_cancelled_consumer(astore):
     await asyncio.wait([first, second])
 
 
-async def test_idle_followers_and_subscribers_share_their_statements(options, monkeypatch):
+def count_statements(monkeypatch):
     statements = []
     execute = PooledDatabase.execute
 
     def counting(self, statement, **more):
         statements.append(statement.sql)
-        return execute(self, statement, **more)
+        return (yield from execute(self, statement, **more))
 
+    monkeypatch.setattr(PooledDatabase, "execute", counting)
+    return statements
+
+
+async def test_idle_followers_and_subscribers_share_their_statements(options, monkeypatch):
+    statements = count_statements(monkeypatch)
     async with AsyncStore(**options, lease_ttl=3) as store:
-        monkeypatch.setattr(PooledDatabase, "execute", counting)
         waiting = [anext(store.follow()) for _ in range(100)]
         waiting += [anext(aiter(store.subscription(f"s{n // 2}"))) for n in range(200)]
         tasks = list(map(asyncio.ensure_future, waiting))
@@ -264,6 +271,48 @@ async def test_idle_followers_and_subscribers_share_their_statements(options, mo
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
+
+
+async def test_followers_that_wake_together_share_their_reads(astore, monkeypatch):
+    statements = count_statements(monkeypatch)
+    prefixes = ["a/", "a/1", None, "b/"] * 25
+    tasks = [asyncio.ensure_future(anext(astore.follow(prefix=prefix))) for prefix in prefixes]
+    while sum("poll_feed" in sql for sql in statements) < 2 or len(statements) < 102:
+        await asyncio.sleep(0.01)
+    await astore.commit({"a/1": [Put("n", ["a"])], "b/1": [Put("n", ["b"])]})
+    statements.clear()
+    events = await asyncio.gather(*tasks)
+    assert [event.change.value for event in events] == [["a"], ["a"], ["a"], ["b"]] * 25
+    assert len({id(event.change.value) for event in events}) == 100
+    assert len(statements) < 30
+
+
+async def test_a_shared_read_outlives_the_caller_who_began_it(astore):
+    def read(seconds):
+        yield Sleep(seconds)
+        return seconds
+
+    leader, other = (
+        asyncio.create_task(arun(single_flight(astore._scope, "key", read(seconds))))
+        for seconds in (60, 0)
+    )
+    await asyncio.sleep(0.01)
+    assert not other.done()
+    leader.cancel()
+    assert await other == 0
+
+
+async def test_other_streams_cost_a_waiting_subscriber_no_write(astore, monkeypatch):
+    statements = count_statements(monkeypatch)
+    async with astore.subscription("s", prefix="a/") as subscription:
+        waiting = asyncio.ensure_future(anext(subscription))
+        await astore.append("b", *puts(0))
+        while not any(".commits" in sql for sql in statements):
+            await asyncio.sleep(0.01)
+        await astore.append("a/1", *puts(1))
+        assert numbers(await waiting) == [1]
+        assert (await subscription.info()).position == 0
+    assert [numbers(b) async for b in astore.subscription("s", prefix="a/", wait=False)] == [[1]]
 
 
 def test_erasing_the_tenant_takes_its_subscriptions(store):

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator
 
 _LONGEST_WORD = 64
-_MOST_TERMS = 100
+_MOST_TERMS = 50
 
 _ALPHABETS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Myanmar and Khmer.
 _CJK = (

@@ -20,6 +20,7 @@ from eventstore._runtime.effects import Op, Sleep
 
 # Before it gives up on a lease: a renewal may lock the row, or its holder be about to leave.
 _PAUSES = (0.005, 0.02, 0.075, 0.2, 0.4)
+_UNSTORED_POSITIONS = 10_000
 
 
 class Terms(NamedTuple):
@@ -48,6 +49,7 @@ class Consumer:
         self._terms = terms
         self._lease = SubscriberLease(scope.poller, terms.name)
         self._position: int | None = None  # None unless it has the lease, for all it knows.
+        self._read_to = 0  # Its prefix has no events between the position and here.
         self._failed_end: int | None = None  # Where the batch ends that a predecessor left undone.
         self._feed_end = 0
         self._feed_grew = True
@@ -64,13 +66,13 @@ class Consumer:
             if self._position is None:
                 if not (yield from self._take_lease(last)):
                     return None
-            elif self._position < (self._failed_end or self._feed_end):
+            elif self._read_to < (self._failed_end or self._feed_end):
                 if delivery := (yield from self._deliver(self._position)):
                     return delivery
             elif self._feed_grew:
-                yield from self._number_feed()
+                yield from self._number_feed(feed.number(self._scope))
             elif self._terms.wait:
-                yield from self._idle(self._position)
+                yield from self._idle()
             else:
                 break
         return None
@@ -113,7 +115,8 @@ class Consumer:
             )
             if claim.claimed:
                 self._lease.watch(held=True)
-                self._position, self._failed_end = claim.position, claim.batch_end
+                self._position = self._read_to = claim.position
+                self._failed_end = claim.batch_end
                 return True
             if claim.prefix not in (None, terms.prefix):
                 raise InvalidInput(
@@ -132,17 +135,18 @@ class Consumer:
                 break
         return False
 
-    def _idle(self, position: int) -> Op[None]:
+    def _idle(self) -> Op[None]:
         """Wait for new events, or for the loss of the lease, as by a reset."""
         lease = self._lease
-        yield from self._scope.poller.feed_moved(position, math.inf, wakeup=lease.wakeup)
+        yield from self._scope.poller.feed_moved(self._read_to, math.inf, wakeup=lease.wakeup)
         if lease.changed:
-            self._position = None
-        self._feed_grew = True
+            self._position, self._feed_grew = None, True
+        else:
+            yield from self._number_feed(feed.number_after_waking(self._scope, self._read_to))
 
-    def _number_feed(self) -> Op[None]:
+    def _number_feed(self, numbering: Op[tuple[int, bool]]) -> Op[None]:
         try:
-            self._feed_end, self._feed_grew = yield from feed.number(self._scope)
+            self._feed_end, self._feed_grew = yield from numbering
         except LockTimeout:  # An import or an erasure has the feed.
             if not self._terms.wait:
                 raise
@@ -151,10 +155,14 @@ class Consumer:
         scope, terms = self._scope, self._terms
         end = self._failed_end or self._feed_end  # A failed batch comes again as it was.
         rows, end = yield from feed.read_page(
-            scope, start, end, queries.feed.EVENTS, terms.prefix, terms.batch_size
+            scope, self._read_to, end, queries.feed.EVENTS, terms.prefix, terms.batch_size
         )
         if not rows:
-            yield from self._advance(start, end)
+            self._read_to = end
+            # Storing each such move would make every commit cost every idle subscriber a write.
+            worth_storing = not terms.wait or end - start >= _UNSTORED_POSITIONS
+            if end == self._failed_end or (self._failed_end is None and worth_storing):
+                yield from self._advance(start, end)
             return None
         counted = yield from scope.db.execute(
             queries.subscriptions.DELIVER(**self._fence(start, end))
@@ -167,7 +175,8 @@ class Consumer:
     def _advance(self, start: int, end: int) -> Op[None]:
         statement = queries.subscriptions.ADVANCE(**self._fence(start, end))
         moved = yield from self._scope.db.execute(statement)
-        self._position, self._failed_end = end if moved else None, None
+        self._position = end if moved else None
+        self._read_to, self._failed_end = end, None
 
     def _fence(self, start: int, end: int) -> dict[str, object]:
         names = {"of": self._scope.tenant, "called": self._terms.name}

@@ -44,7 +44,7 @@ BEGIN
                 -- statistics would read all of the tenant's entries.
                 WHERE tenant = p_tenant COLLATE "default" AND words @@ (v_scope && search)
                   AND starts_with(stream, p_prefix) AND (p_section IS NULL OR section = p_section)
-                LIMIT greatest(p_limit, 200, 10000 / cardinality(v_searches))
+                LIMIT greatest(p_limit, 5000 / cardinality(v_searches))
             ) AS found
             UNION ALL
             SELECT stream, section, place, version, part, recorded_at,
