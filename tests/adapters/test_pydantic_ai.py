@@ -333,3 +333,12 @@ async def test_a_limited_load_finds_a_branch_that_lies_far_back(chats):
     await chats.branch("c", from_entry=left.id, expected_revision=(await chats.load("c")).revision)
     await add(chats, "c", "3")
     assert await texts(chats, "c", limit=2) == ["2", "3"]
+
+
+async def test_a_write_does_not_trust_the_record_that_was_last_read(ours, astore):
+    await add(ours, "c", "1")
+    stale = await ours.read_record("c")
+    await add(EventStoreConversations(astore), "c", "2")
+    with pytest.raises(ConversationConflict):
+        await ours.write_record(stale, expected_revision=stale.revision)
+    assert await texts(ours, "c") == ["1", "2"]

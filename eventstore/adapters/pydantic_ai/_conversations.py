@@ -26,6 +26,7 @@ from eventstore import (
     AsyncTurn,
     Change,
     Conflict,
+    Excerpt,
     InvalidInput,
     Put,
     State,
@@ -57,6 +58,8 @@ class EventStoreConversations(ConversationStore):
         # Pydantic AI asks for a history by an entry's id alone, just after reading the record
         # that names it. Remembering where ids were seen spares a search; it is only a hint.
         self._seen_in: OrderedDict[str, str] = OrderedDict()
+        # A save reads the record just before it writes, and the commit checks that version.
+        self._last_read: dict[str, Excerpt] = {}
 
     def stream(self, conversation_id: str) -> str:
         """The name of the stream that holds all of a conversation's content."""
@@ -130,7 +133,9 @@ class EventStoreConversations(ConversationStore):
             raise ConversationConflict(conversation_id) from conflict
 
     async def read_record(self, conversation_id: str) -> ConversationRecord | None:
-        excerpt = await self._store.excerpt(self.stream(conversation_id), values=layout.VALUES)
+        stream = self.stream(conversation_id)
+        excerpt = await self._store.excerpt(stream, values=layout.VALUES)
+        self._last_read = {stream: excerpt}
         if (record := layout.record_of(excerpt.values)) is not None:
             self._remember_tips(record)
         return record
@@ -183,7 +188,11 @@ class EventStoreConversations(ConversationStore):
         put_record, put_details = layout.record_puts(record)
         entries = layout.stored_entries(new_entries)
         while True:
-            version, stored = await self._at_revision(record.conversation_id, expected_revision)
+            last = self._last_read.pop(stream, None)
+            if last and layout.revision_of(last.values) == expected_revision:
+                version, stored = last.version, layout.record_of(last.values)
+            else:
+                version, stored = await self._at_revision(record.conversation_id, expected_revision)
             inherited, versions = await self._inherit(stored, record, entries)
             changes = [*layout.entry_adds([*inherited, *entries]), put_record]
             if stored is None:
@@ -236,10 +245,9 @@ class EventStoreConversations(ConversationStore):
     ) -> tuple[int, ConversationRecord | None]:
         """The stream's version, and its record, which must have this revision."""
         excerpt = await self._store.excerpt(self.stream(conversation_id), values=layout.VALUES)
-        stored = layout.record_of(excerpt.values)
-        if (stored and stored.revision) != revision:
+        if layout.revision_of(excerpt.values) != revision:
             raise ConversationConflict(conversation_id)
-        return excerpt.version, stored
+        return excerpt.version, layout.record_of(excerpt.values)
 
     async def _newest(self, stream: str, head_id: str, limit: int) -> list[StoredEntry]:
         """`limit` entries from `head_id` back, if the end of the stream has them; else none."""

@@ -52,6 +52,10 @@ def scope_stream(scope: str) -> str:
     return SCOPES + sha256(scope.encode(errors="surrogatepass")).hexdigest()
 
 
+def revision_of(values: Mapping[str, Any]) -> str | None:
+    return values[RECORD]["revision"] if RECORD in values else None
+
+
 def record_of(values: Mapping[str, Any]) -> ConversationRecord | None:
     if RECORD not in values:
         return None
