@@ -12,7 +12,7 @@ from eventstore._model.section import Item, Unloaded
 from eventstore._postgres.reads import ExcerptRow, ReadRow
 from eventstore._runtime.effects import Op, Sleep
 
-ROWS_PER_SLICE = 1_000  # Between slices of a long fold, an event loop gets to run.
+ROWS_PER_SLICE = 2_000  # Between slices of a long fold, an event loop gets to run.
 _HEAD = 2  # How many of the history's first fragments `read_v2` sends in a window.
 
 

@@ -154,7 +154,7 @@ class Fold:
         if codec.are_flat(parsed):
             bundle = Bundle(first, bodies, parsed)
             fold._editable(HISTORY, self).add_bundle(bundle)
-            fold.weight += sum(bundle.weights)
+            fold.weight += bundle.weight
         else:
             items = map(Item, versions, versions, repeat(None), bodies, parsed)
             fold._append(HISTORY, list(items), self)

@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from sys import getsizeof
 from typing import Any, NamedTuple
 
@@ -12,7 +12,8 @@ from eventstore._model.errors import NotFound
 from eventstore._model.names import assigned_id
 
 _origin = attrgetter("origin")
-_start = itemgetter(0)
+_start = attrgetter("start")
+_FLAT_WEIGHT, _MEMBER_WEIGHT, _TEXT_WEIGHT = 330, 60, 300
 _NO_GAP = range(0)
 _NOT_LOADED = (
     "only a window of this history was loaded; ask for less with `tail`, or read it without "
@@ -50,10 +51,11 @@ class Item:
         self.memo: Any = None  # For what assembly derives from the content, such as tokens.
         if is_flat(parsed):
             self._flat, self._text = parsed, b""
-            self.weight = _weigh(body, parsed)  # An estimate of its memory.
+            # An estimate of its memory.
+            self.weight = _FLAT_WEIGHT + _MEMBER_WEIGHT * len(parsed) + _strings_size(body, parsed)
         else:
             self._flat, self._text = None, body
-            self.weight = 300 + len(body)
+            self.weight = _TEXT_WEIGHT + len(body)
 
     @property
     def data(self) -> Any:
@@ -67,31 +69,35 @@ class Item:
         return self.name or assigned_id(stream, self.written)
 
 
-def _weigh(body: bytes, flat: dict[str, Any]) -> int:
+def _strings_size(body: bytes, flat: dict[str, Any]) -> int:
     # One wide character widens a whole string, so only ASCII is as large as its text.
-    size = len(body) if body.isascii() else sum(map(getsizeof, flat.values()))
-    return 330 + size + 60 * len(flat)
+    return len(body) if body.isascii() else sum(map(getsizeof, flat.values()))
 
 
 class Bundle:
     """Flat messages that were added one after another, from version `first` on.
 
     A turn copies most of a history and asks nothing else of it, so their items are built only on
-    first use.
+    first use. Until then, the bundle stands in for each in its section's list, from `start` on.
     """
 
-    __slots__ = ("first", "flats", "sizes", "weights")
+    __slots__ = ("_sizes", "_strings_sizes", "first", "flats", "start", "weight")
 
     def __init__(self, first: int, bodies: Sequence[bytes], flats: list[dict[str, Any]]) -> None:
         self.first = first
         self.flats = flats
-        self.sizes = array("I", map(len, bodies))
-        self.weights = array("I", map(_weigh, bodies, flats))
+        self.start = 0
+        self._sizes = self._strings_sizes = array("I", map(len, bodies))
+        if not all(map(bytes.isascii, bodies)):
+            self._strings_sizes = array("I", map(_strings_size, bodies, flats))
+        fixed = _FLAT_WEIGHT * len(flats) + _MEMBER_WEIGHT * sum(map(len, flats))
+        self.weight = fixed + sum(self._strings_sizes)
 
     def items(self) -> list[Item]:
         items = [Item(v, v, None, b"", flat) for v, flat in enumerate(self.flats, self.first)]
-        for item, size, weight in zip(items, self.sizes, self.weights, strict=True):
-            item.size, item.weight = size, weight
+        for item, size, strings in zip(items, self._sizes, self._strings_sizes, strict=True):
+            item.size = size
+            item.weight += strings
         return items
 
 
@@ -121,8 +127,7 @@ class Section:
     __slots__ = ("_bundles", "_items", "_length", "_shared", "gap", "notes", "unloaded")
 
     def __init__(self, parent: "Section | None" = None) -> None:
-        # Each bundle, after the index where it starts. It stands in for its unbuilt items.
-        self._bundles: tuple[tuple[int, Bundle], ...] = () if parent is None else parent._bundles
+        self._bundles: tuple[Bundle, ...] = () if parent is None else parent._bundles
         self._items: list[Any] = [] if parent is None else parent._items
         self._length: int = 0 if parent is None else parent._length
         self._shared = parent is not None
@@ -176,13 +181,13 @@ class Section:
     def find(self, origin: int) -> Item | None:
         """The loaded item with this origin."""
         index = self.rank(origin)
-        found = index < self._length and self._origin_at(index) == origin
-        return self._items[index] if found else None
+        if index == self._length or self._origin_at(index) != origin:
+            return None
+        return self[index if index < self.gap.start else index + len(self.gap)]
 
     def _origin_at(self, position: int) -> int:
-        if type(self._items[position]) is Bundle:
-            self._build(position, position + 1)
-        return self._items[position].origin  # type: ignore[no-any-return]
+        item: Item | Bundle = self._items[position]
+        return item.first + position - item.start if isinstance(item, Bundle) else item.origin
 
     def _loaded(self, start: int, stop: int | None) -> slice:
         """Where a range of the section lies in the list of loaded items."""
@@ -197,7 +202,7 @@ class Section:
             raise NotLoaded(head=stop <= gap.start + 1 < gap.stop)
         return slice(start, stop)
 
-    def _overlapping(self, start: int, stop: int) -> Sequence[tuple[int, Bundle]]:
+    def _overlapping(self, start: int, stop: int) -> Sequence[Bundle]:
         """The bundles that may hold a part of this range of the list."""
         bundles = self._bundles
         first = max(0, bisect_right(bundles, start, key=_start) - 1)
@@ -205,14 +210,15 @@ class Section:
 
     def _build(self, start: int, stop: int) -> None:
         """Two threads may both build an item. Either will do, and neither changes a length."""
-        for at, bundle in self._overlapping(start, stop):
-            if self._items[at] is bundle:
+        for bundle in self._overlapping(start, stop):
+            if self._items[at := bundle.start] is bundle:
                 self._items[at : at + len(bundle.flats)] = bundle.items()
 
     def _stretches(self, span: slice) -> Iterator[tuple[list[Item], list[dict[str, Any]]]]:
         """A range of the list, as pairs of items outside bundles and the messages of a bundle."""
         start, stop = span.start, span.stop
-        for at, bundle in self._overlapping(start, stop) if self._bundles else ():
+        for bundle in self._overlapping(start, stop) if self._bundles else ():
+            at = bundle.start
             yield self._items[start:at], bundle.flats[max(0, start - at) : stop - at]
             start = max(start, at + len(bundle.flats))
         yield self._items[start:stop], []
@@ -230,9 +236,9 @@ class Section:
         self._length = length + len(new)
 
     def add_bundle(self, bundle: Bundle) -> None:
-        at = self._length
+        bundle.start = self._length
         self.extend([bundle] * len(bundle.flats))
-        self._bundles += ((at, bundle),)
+        self._bundles += (bundle,)
 
     def splice(self, first: int, last: int, new: Sequence[Item]) -> list[Item]:
         """Put `new` in place of the items with an origin from `first` to `last`; return those."""
