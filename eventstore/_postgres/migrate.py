@@ -125,9 +125,8 @@ def _statements(schema: Schema, citus: bool) -> str:
     output = io.StringIO()
     offline = {"fn": _steps_to_head, "as_sql": True, "output_buffer": output}
     options = context_options(schema) | offline
-    run_migrations(
-        MigrationContext.configure(dialect_name="postgresql", opts=options), schema, citus
-    )
+    context = MigrationContext.configure(dialect_name="postgresql", opts=options)
+    run_migrations(context, schema, citus)
     return output.getvalue()
 
 

@@ -113,9 +113,8 @@ class _Writer:
         # The last stream may have more events to come.
         whole, self._unsettled = (begun, []) if batch.is_last else (begun[:-1], begun[-1:])
         if whole:
-            self.added["stream"] += (
-                yield from self._ask(queries.archive.SETTLE, streams=whole)
-            ).grown
+            settled = yield from self._ask(queries.archive.SETTLE, streams=whole)
+            self.added["stream"] += settled.grown
         self._events_seen += len(batch.records)
         if self._progress is not None:
             total = max(self._header.events, self._events_seen)

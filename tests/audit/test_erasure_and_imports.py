@@ -16,6 +16,7 @@ from tests.audit.scenes import (
     user,
     wait_until_blocked,
 )
+from tests.support.waiting import eventually, is_waited_for
 
 
 @pytest.fixture
@@ -160,3 +161,20 @@ def test_an_import_waits_for_the_erasure_of_a_stream_that_it_lacks(store, other,
         wait_until_blocked(sql, eraser, importing)
     importing.result()
     assert "secret" not in dump(sql, other.tenant)
+
+
+def test_a_repeated_import_does_not_put_back_a_text_that_is_being_erased(store, sql):
+    store.append("user/7", Put("name", "secret"))
+    talk(store, "chat", "hi", retrieved="secret", reads=["user/7"])
+    *records, end, _ = exported(store, "chat")
+
+    def lines():
+        yield from records
+        eraser.erase("user/7")  # The texts are sent once the next line is read.
+        yield end
+
+    with ThreadPoolExecutor() as pool, held(store) as eraser:
+        importing = pool.submit(imported, store, lines())
+        eventually(lambda: importing.done() or is_waited_for(sql, eraser.backend))
+    assert importing.result() == (0, 0, 0)
+    assert "secret" not in dump(sql, store.tenant)
