@@ -166,6 +166,7 @@ class BaseStore:
     def _close(self) -> Op[None]:
         if self._owns_pool:
             self._scope.links.close()
+            self._scope.spare.links.close()
             self._scope.schedulers.close()
             if self._server is not None:
                 yield Shielded(_detach(self._server))

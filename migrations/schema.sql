@@ -156,7 +156,7 @@ CREATE TABLE eventstore.leases (
     last_ticket   bigint NOT NULL DEFAULT 0,
     generation    uuid NOT NULL DEFAULT '00000000-0000-0000-0000-000000000000',
     interruptible boolean NOT NULL DEFAULT false,
-    interrupted   uuid,
+    interrupted   uuid[] NOT NULL DEFAULT '{}',
     interrupt_id  uuid,
     key           text COLLATE "C",
     PRIMARY KEY (tenant, stream)
@@ -1806,9 +1806,10 @@ COMMENT ON COLUMN eventstore.leases.generation IS
 
 COMMENT ON COLUMN eventstore.leases.interruptible IS 'The holder is a queued turn on this stream.';
 
-COMMENT ON COLUMN eventstore.leases.interrupted IS 'The last turn that was interrupted.';
+COMMENT ON COLUMN eventstore.leases.interrupted IS
+    'The last turns that were interrupted: one may outlast its lease and its successor.';
 
-COMMENT ON COLUMN eventstore.leases.interrupt_id IS 'The request that did so, in case it is resent.';
+COMMENT ON COLUMN eventstore.leases.interrupt_id IS 'The last such request, which may be resent.';
 
 COMMENT ON COLUMN eventstore.leases.key IS 'The holder''s idempotency key.';
 
@@ -2214,7 +2215,7 @@ RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     v_now timestamptz := clock_timestamp();
 BEGIN
-    UPDATE eventstore.leases SET interrupted = holder, interrupt_id = p_id
+    UPDATE eventstore.leases SET interrupted = (holder || interrupted)[:16], interrupt_id = p_id
     WHERE tenant = p_tenant AND stream = p_stream AND interrupt_id IS DISTINCT FROM p_id
       AND holder IS NOT NULL AND interruptible AND expires_at > v_now;
     IF NOT FOUND THEN
@@ -2247,7 +2248,7 @@ BEGIN
         PERFORM eventstore.raise_conflict(
             p_tenant, p_stream, 0, 0, 'its tenant was erased, or its history replaced'
         );
-    ELSIF p_interruptible AND v_lease.interrupted = p_turn THEN
+    ELSIF p_interruptible AND p_turn = ANY (v_lease.interrupted) THEN
         RAISE EXCEPTION USING ERRCODE = 'ES005', MESSAGE = 'interrupted',
             DETAIL = json_build_object('stream', p_stream);
     END IF;
@@ -2325,8 +2326,8 @@ BEGIN
         WHERE tenant = p_tenant AND stream = v_held.stream AND holder = v_held.turn_id;
     END LOOP;
     RETURN QUERY
-    SELECT interrupted FROM eventstore.leases
-    WHERE tenant = p_tenant AND stream = ANY (p_streams) AND interrupted = ANY (p_turns);
+    SELECT unnest(interrupted) FROM eventstore.leases
+    WHERE tenant = p_tenant AND stream = ANY (p_streams) AND interrupted && p_turns;
 END
 $$;
 
@@ -2654,7 +2655,7 @@ CREATE FUNCTION eventstore.abandon_v2(
     p_tenant text, p_turn eventstore.turn_v2, p_actor text, p_claims eventstore.claim_v1[],
     p_timeout_ms integer
 )
-RETURNS void LANGUAGE plpgsql
+RETURNS boolean LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off
 SET jit = off
@@ -2686,11 +2687,15 @@ BEGIN
             p_tenant, p_turn.stream, p_turn.id, p_turn.generation, false
         );
     END IF;
+    PERFORM FROM eventstore.leases
+    WHERE tenant = p_tenant AND stream = p_turn.stream AND p_turn.id = ANY (interrupted);
+    RETURN FOUND;
 END
 $$;
 
 COMMENT ON FUNCTION eventstore.abandon_v2 IS
-    'Records a turn that ended without a commit, and frees its leases.';
+    'Records a turn that ended without a commit, and frees its leases. Says whether it had been '
+    'interrupted, as then it must not be tried again.';
 
 CREATE FUNCTION eventstore.record_call_v1(
     p_tenant text, p_call eventstore.call_v1, p_claims eventstore.claim_v1[], p_timeout_ms integer
@@ -2728,7 +2733,10 @@ BEGIN
         ),
         NULL, p_call.body
     );
-    IF eventstore.link_turn(p_tenant, p_call.turn_id, p_call.stream, p_claims, v_rows) THEN
+    IF eventstore.link_turn(p_tenant, p_call.turn_id, p_call.stream, p_claims, v_rows) OR EXISTS (
+        SELECT FROM eventstore.turns
+        WHERE tenant = p_tenant AND id = p_call.turn_id AND salt IS NULL
+    ) THEN
         IF p_call.stage = 'began' THEN  -- Without its fingerprint, it would keep no rival out.
             PERFORM eventstore.raise_conflict(
                 p_tenant, p_call.stream, 0, 0, 'what the turn has read was erased'
@@ -2966,6 +2974,10 @@ BEGIN
             IF v_change.kind NOT IN ('add', 'put', 'unset')
                 OR v_change.kind = 'add' AND v_change.name IS NOT NULL
             THEN
+                -- A summary's section is a use, so only the turn's own saves can lie in between.
+                IF p_uses IS NOT NULL AND v_claim.checked AND v_change.seen = v_claim.version THEN
+                    v_change.seen := v_row.version;
+                END IF;
                 v_change := eventstore.resolve_change(
                     p_tenant, v_claim.stream, v_change, v_row.version, v_version
                 );
@@ -3021,7 +3033,7 @@ BEGIN
         UPDATE eventstore.leases
         SET holder = NULL, held_since = v_at, pace = (pace + (v_at - held_since)) / 2
         WHERE tenant = p_tenant AND stream = p_turn.stream AND holder = p_turn.id
-          AND generation = p_turn.generation AND interrupted IS DISTINCT FROM p_turn.id;
+          AND generation = p_turn.generation AND p_turn.id <> ALL (interrupted);
         IF FOUND THEN
             RETURN;
         END IF;
@@ -3559,7 +3571,7 @@ BEGIN
                 -- statistics would read all of the tenant's entries.
                 WHERE tenant = p_tenant COLLATE "default" AND words @@ (v_scope && search)
                   AND starts_with(stream, p_prefix) AND (p_section IS NULL OR section = p_section)
-                LIMIT greatest(p_limit, 200, 10000 / cardinality(v_searches))
+                LIMIT greatest(p_limit, 5000 / cardinality(v_searches))
             ) AS found
             UNION ALL
             SELECT stream, section, place, version, part, recorded_at,

@@ -223,8 +223,8 @@ class _Holders(Poll):
         for lease, renewed in ttls.items():
             if renewed is not None:
                 lease.renewed_at = now
-            if lease.on_interrupt and lease.turn_id in interrupted:
-                lease.on_interrupt()
+            if lease.turn_id in interrupted and (interrupt := lease.on_interrupt):
+                interrupt()
         return interval
 
 

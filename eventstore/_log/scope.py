@@ -41,6 +41,7 @@ class Scope:
     """The state of one view of a store. `target` is an `Address`, or the caller's sync engine."""
 
     db: Database
+    spare: PooledDatabase  # For a turn in lock mode, whose rivals may hold all of `db`.
     tenant: str
     actor: str | None
     limits: Limits
@@ -103,15 +104,17 @@ def open_scope(
     limits = settings.limits or Limits()
     target = resolve_target(url_or_engine, settings.password)
     links: Links
+    spare: Links
     if isinstance(target, Address):
-        links = Pool(target, settings.pool_size)
+        links, spare = Pool(target, settings.pool_size), Pool(target, 1)
     else:
         from eventstore._postgres.borrowed import EngineLinks, sync_engine
 
         target = sync_engine(target, is_async)
-        links = EngineLinks(target)
+        links = spare = EngineLinks(target)
     return Scope(
         db=PooledDatabase(links, Schema(schema), settings.timeout),
+        spare=PooledDatabase(spare, Schema(schema), settings.timeout),
         tenant=limits.check_name(tenant, "tenant"),
         actor=check_optional_name(actor, "actor", limits),
         limits=limits,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from operator import itemgetter
 from typing import NamedTuple
 from uuid import UUID
 
@@ -76,12 +77,12 @@ COMMIT = Function(
     "text uuid bool text bytea text utf8 claim_v1[] text[] use_v1[] change_v1[] turn_v2 int4",
     CommitRow._make,
 )
-ABANDON = Function("abandon_v2", "text turn_v2 text claim_v1[] int4", tuple)
+ABANDON: Function[bool] = Function("abandon_v2", "text turn_v2 text claim_v1[] int4", itemgetter(0))
 CHECK_READS = Function("check_reads_v1", "text claim_v1[] text[] use_v1[] uuid[]", tuple)
 LOCK = Function("lock_v1", "text text[] text[] int4", tuple)
 
 
-def resent(commit: Statement) -> Statement:
+def resent(commit: Statement[CommitRow]) -> Statement[CommitRow]:
     """The same commit, told to look first whether its id has landed."""
     tenant, commit_id, _, *rest = commit.values
     return commit._replace(values=[tenant, commit_id, b"\1", *rest])

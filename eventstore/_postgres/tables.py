@@ -109,8 +109,8 @@ leases = Table(
     *_key(stream=_NAME),
     *_required(held_since=_TIME, expires_at=_TIME, pace=INTERVAL, reserved=Boolean),
     *_required(first_ticket=BigInteger, last_ticket=BigInteger),
-    *_required(generation=Uuid, interruptible=Boolean),
-    *_optional(holder=Uuid, key=_NAME, interrupted=Uuid, interrupt_id=Uuid),
+    *_required(generation=Uuid, interruptible=Boolean, interrupted=ARRAY(Uuid)),
+    *_optional(holder=Uuid, key=_NAME, interrupt_id=Uuid),
 )
 waiters = Table(
     "waiters",

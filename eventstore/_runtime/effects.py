@@ -11,7 +11,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Generator, Iterable, Iterator
 from contextlib import nullcontext
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 from anyio import CancelScope
 
@@ -140,6 +140,23 @@ class Call(Effect):
         else:
             result = self._call()
         return await result if inspect.isawaitable(result) else result
+
+
+class Detached(Effect):
+    """Run an operation that goes on to its end if its caller is cancelled, as a thread would."""
+
+    _running: ClassVar[set[asyncio.Future[Any]]] = set()  # A loop holds its tasks only weakly.
+
+    def __init__(self, op: Op[Any]) -> None:
+        self._op = op
+
+    def run(self) -> Any:
+        return run(self._op)
+
+    async def arun(self) -> Any:
+        self._running.add(task := asyncio.ensure_future(arun(self._op)))
+        task.add_done_callback(self._running.discard)
+        return await asyncio.shield(task)
 
 
 class Shielded(Effect):

@@ -1,5 +1,6 @@
 """Calls that happen once: each result is stored at once, and later attempts get it."""
 
+import inspect
 import itertools
 import json
 import threading
@@ -10,19 +11,22 @@ from functools import lru_cache, partial
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from pydantic import PydanticUserError, TypeAdapter
+from pydantic import BaseModel, PydanticUserError, TypeAdapter
 
 from eventstore._assembly import Assembly, Context
 from eventstore._log.scope import Scope
 from eventstore._model import codec
+from eventstore._model.drafts import Draft
+from eventstore._model.drafts import fingerprint as drafts_fingerprint
 from eventstore._model.errors import Conflict, InvalidInput, OutcomeUnknown, Unavailable
+from eventstore._model.names import FreshId
 from eventstore._model.options import Options
 from eventstore._model.uses import Target
 from eventstore._postgres import commits, once
 from eventstore._postgres.commits import Claim, Use
 from eventstore._postgres.once import EarlierCall, NewCall, Stage, StoredCall
 from eventstore._postgres.refusals import LockTimeout
-from eventstore._runtime.effects import Call, Op, Shielded
+from eventstore._runtime.effects import Call, Detached, Op, Shielded
 from eventstore._turn.read_set import ReadSet
 from eventstore._turn.record import Identity
 
@@ -58,24 +62,24 @@ class ReplyOrigin(NamedTuple):
     counted: bool
 
 
+class AttemptView(NamedTuple):
+    """What calls need of their turn. `drafts_seen` gives the pending changes that sources saw."""
+
+    read_set: ReadSet
+    assembly: Assembly
+    claims: Callable[[], list[Claim]]
+    drafts_seen: Callable[[], Sequence[Draft]]
+
+
 class Calls:
     """The calls of one attempt, and what earlier attempts at its `work` have recorded."""
 
-    def __init__(
-        self,
-        scope: Scope,
-        turn: Identity,
-        work: str,
-        read_set: ReadSet,
-        assembly: Assembly,
-        claims: Callable[[], list[Claim]],
-    ) -> None:
+    def __init__(self, scope: Scope, turn: Identity, work: str, view: AttemptView) -> None:
         self._scope = scope
+        self._db = scope.spare if turn.mode == "lock" else scope.db
         self._turn = turn
         self._work = work
-        self._read_set = read_set
-        self._assembly = assembly
-        self._claims = claims
+        self._read_set, self._assembly, self._claims, self._drafts_seen = view
         self._lock = threading.Lock()
         self._numbers = itertools.count()
         self._places: defaultdict[bytes, set[int]] = defaultdict(set)
@@ -87,7 +91,7 @@ class Calls:
         self.made: list[dict[str, Any]] = []  # For the turn's record.
 
     def load(self) -> Op[None]:
-        rows = yield from self._scope.db.execute(once.EARLIER_CALLS(self._scope.tenant, self._work))
+        rows = yield from self._db.execute(once.EARLIER_CALLS(self._scope.tenant, self._work))
         for row in rows:
             if row.stage == "returned" or row.fingerprint not in self._earlier:
                 self._earlier[row.fingerprint] = row
@@ -108,7 +112,7 @@ class Calls:
     def origin_of(self, result: object) -> ReplyOrigin | None:
         return next((origin for each, origin in reversed(self._origins) if each is result), None)
 
-    def reuse_sources(self) -> Op[None]:
+    def reuse_sources(self, resumed: bool) -> Op[None]:
         """Give the assembly the source results behind the recorded calls, if those reads hold."""
         if (sources := self._earlier_sources) is None:
             return
@@ -118,12 +122,14 @@ class Calls:
         try:
             if not all(read_set.is_read(claim.stream) for claim in claims):
                 return
+            if not resumed and sources["drafts"] != _drafts_digest(self._drafts_seen()):
+                return
             # The check for new streams under a prefix must know of those that are not checked.
             stale = [Claim(name) for name in read_set.folds if not read_set.is_checked(name)]
             prefixes = commits.or_null(read_set.checked_prefixes)
             own = list({row.turn_id for row in self._earlier.values()} | {self._turn.id})
             check = commits.CHECK_READS(self._scope.tenant, claims + stale, prefixes, uses, own)
-            yield from self._scope.db.execute(check)
+            yield from self._db.execute(check)
         except Conflict:
             return
         finally:
@@ -141,7 +147,9 @@ class Calls:
             )
         adapter = _adapter(options.returns)
         data = [self._json_form(each, f"input {n} of {name!r}") for n, each in enumerate(inputs)]
-        canonical = json.dumps([name, data], sort_keys=True, separators=(",", ":")).encode()
+        canonical = json.dumps(
+            [name, _canonical(inputs, data)], sort_keys=True, separators=(",", ":")
+        ).encode()
         same = sha256(canonical).digest()
         with self._lock:
             places = self._places[same]
@@ -189,16 +197,29 @@ class Calls:
             counted = all(entry.get("call") != found.number for entry in usage or ())
             return codec.decode(found.body.encode())["result"], ReplyOrigin(None, counted)
 
-        result = yield Call(fn)
-        if adapter is not None:
-            result = adapter.dump_python(result, mode="json", by_alias=True, warnings=False)
-        text = codec.encode(result, self._scope.limits, f"the result of {name!r}")
-        body["result"] = codec.decode(text)
-        # It has happened, so a cancellation must not lose it.
-        number, found = yield Shielded(self._store(name, "returned", fingerprint, body))
-        if found is not None and found.body is not None:
-            body = codec.decode(found.body.encode())
-        return body["result"], ReplyOrigin(number, True)
+        def record(result: Any) -> Op[tuple[Any, ReplyOrigin]]:
+            if adapter is not None:
+                result = adapter.dump_python(result, mode="json", by_alias=True, warnings=False)
+            text = codec.encode(result, self._scope.limits, f"the result of {name!r}")
+            stored = {**body, "result": codec.decode(text)}
+            # It has happened, so a cancellation must not lose it.
+            number, rival = yield Shielded(self._store(name, "returned", fingerprint, stored))
+            if rival is not None and rival.body is not None:
+                stored = codec.decode(rival.body.encode())
+            return stored["result"], ReplyOrigin(number, True)
+
+        def in_thread() -> Op[Any]:
+            (result,) = yield Call(lambda: [fn()])
+            return result if inspect.isawaitable(result) else (yield from record(result))
+
+        call = fn
+        if self._scope.is_async and not inspect.iscoroutinefunction(fn):
+            # No cancellation stops a thread, so none may stop the record of what it does.
+            outcome = yield Detached(in_thread())
+            if not inspect.isawaitable(outcome):
+                return outcome  # type: ignore[no-any-return]
+            call = partial(_same, outcome)
+        return (yield from record((yield Call(call, in_thread=False))))
 
     def _store(
         self, name: str, stage: Stage, fingerprint: bytes, body: dict[str, Any]
@@ -221,7 +242,7 @@ class Calls:
         )
         wait = commits.lock_wait(scope.db.timeout)
         try:
-            rows = yield from scope.db.execute(
+            rows = yield from self._db.execute(
                 once.RECORD_CALL(scope.tenant, call, self._claims(), wait)
             )
         except LockTimeout as error:
@@ -245,6 +266,7 @@ class Calls:
             "results": results,
             "claims": [[c.stream, c.version, c.head and c.head.hex()] for c in claims],
             "uses": uses,
+            "drafts": _drafts_digest(self._drafts_seen()),
         }
 
     def _json_form(self, value: object, what: str) -> Any:
@@ -254,6 +276,30 @@ class Calls:
 
     def _outside_key(self, fingerprint: bytes) -> str:
         return _digest([self._scope.tenant, self._work, fingerprint.hex()])[:32]
+
+
+def _canonical(value: Any, data: Any) -> Any:
+    """`data`, the JSON form of `value`, with sets in one order and secrets told apart."""
+    if isinstance(value, BaseModel):
+        value = value.model_dump(by_alias=True, warnings=False)
+    if hasattr(value, "get_secret_value"):
+        return _digest(repr(value.get_secret_value()))
+    if isinstance(data, dict) and isinstance(value, dict) and len(data) == len(value):
+        return {k: _canonical(v, data[k]) for k, v in zip(data, value.values(), strict=True)}
+    if isinstance(data, list) and isinstance(value, set | frozenset):
+        return sorted(data, key=_digest)
+    if isinstance(data, list) and isinstance(value, list | tuple) and len(data) == len(value):
+        return [_canonical(*pair) for pair in zip(value, data, strict=True)]
+    return data
+
+
+def _drafts_digest(drafts: Sequence[Draft]) -> str:
+    unnamed = [d._replace(name=None) if isinstance(d.name, FreshId) else d for d in drafts]
+    return drafts_fingerprint({"": unnamed}).hex()
+
+
+def _same(value: Any) -> Any:
+    return value
 
 
 def _digest(data: object) -> str:

@@ -11,7 +11,7 @@ from eventstore._log.poller import Lease
 from eventstore._log.reading import Read
 from eventstore._log.scope import Scope
 from eventstore._log.writing import retried_id
-from eventstore._model.errors import EventStoreError, Unavailable, WaitTimeout
+from eventstore._model.errors import EventStoreError, Interrupted, Unavailable, WaitTimeout
 from eventstore._postgres import leases
 from eventstore._postgres.commits import lock_wait
 from eventstore._postgres.leases import Admission, LeaseRequest
@@ -75,7 +75,7 @@ def open_statement(
 class Leases:
     """The leases that one turn holds or queues for."""
 
-    __slots__ = ("_leases", "_max_duration", "_poller", "_scope", "_turn_id", "names", "poller_id")
+    _stopped = False
 
     def __init__(self, scope: Scope, turn_id: UUID, max_duration: float) -> None:
         self._scope = scope
@@ -120,6 +120,8 @@ class Leases:
                 stream = name.partition("\x1f")[0]
                 raise WaitTimeout(f"other turns held stream {stream!r} for more than {timeout:g} s")
             yield from self._wait(lease, opened.admission, opening, started + timeout)
+            if self._stopped:
+                raise Interrupted(next(each.name for each in self._leases if each.on_interrupt))
         self._poller.hold(lease)
         return opened
 
@@ -128,7 +130,7 @@ class Leases:
         wakeup = lease.wakeup = lease.wakeup or Wakeup(self._scope.is_async)
         lease.place = admission.place
         self._poller.queue(lease, admission.ticket, admission.sleep.total_seconds())
-        while lease.place and (left := until - time.monotonic()) > 0:
+        while lease.place and not self._stopped and (left := until - time.monotonic()) > 0:
             if lease.place == 1 and behind and opening.stream is not None:
                 # Read what the queue has written so far, while nobody waits for that.
                 behind = False
@@ -143,6 +145,11 @@ class Leases:
             return Opened.of(read, (yield from self._scope.db.execute(statement)))
         except LockTimeout as error:
             raise Unavailable(str(error)) from None
+
+    def stop_waiting(self) -> None:
+        """For a turn that was interrupted while it queued for a further lease."""
+        self._stopped = True
+        self._leases[-1].wake()
 
     def stop_renewing(self) -> None:
         for lease in self._leases:
@@ -159,4 +166,5 @@ class Leases:
         """Once they are released: wake this store's next waiters."""
         for lease in self._leases:
             self._poller.drop(lease, released=True)
+            lease.on_interrupt = None  # Or the turn, and its fold, would wait for the collector.
         yield from self._poller.scheduler.settle()

@@ -32,17 +32,15 @@ from eventstore._model.section import NotLoaded
 from eventstore._model.uses import ANY_FRAGMENT, Target
 from eventstore._postgres import commits
 from eventstore._postgres.commits import Claim, CommitRow
-from eventstore._postgres.database import Transaction
 from eventstore._postgres.earlier_turns import EarlierTurns
-from eventstore._postgres.link import R, Statement
 from eventstore._runtime import telemetry
 from eventstore._runtime.effects import Op, Shielded
 from eventstore._runtime.line import Line
 from eventstore._runtime.self_wait import Hold, refuse_held
-from eventstore._turn.calls import CallOptions, Calls
+from eventstore._turn.calls import AttemptView, CallOptions, Calls
 from eventstore._turn.control import Body
-from eventstore._turn.leases import Leases, Opened, Opening
-from eventstore._turn.opening import first_read, lock_and_open, wanted_leases
+from eventstore._turn.leases import Leases, Opening
+from eventstore._turn.opening import TurnConnection, first_read, lock_and_open, wanted_leases
 from eventstore._turn.options import Streams, TurnOptions
 from eventstore._turn.pending import Batch, PendingChanges
 from eventstore._turn.read_set import ReadSet
@@ -71,13 +69,13 @@ class Lifecycle:
     _identity: Identity
     _recorder: Recorder | None = None  # Set once the turn has opened.
     _leases: Leases | None = None
-    _transaction: Transaction | None = None
     _hold: Hold | None = None
     _span: telemetry.Span | None = None
     _body: Body | None = None
     _committed = False
     has_calls = False
     _in_doubt: BaseException | None = None  # What cut off a save that may have landed.
+    _drafts_seen: list[Draft] | None = None  # The own stream's, as its sources first saw them.
     phase = Phase.NEW
     resumed = False
     interrupted = False
@@ -101,13 +99,16 @@ class Lifecycle:
             self.read_set.declare_stale(*split_streams(scope, options.stale_ok))
         if options.reads:
             self.read_set.declare(*split_streams(scope, options.reads))
+        if not options.load and stream not in self.read_set.names:
+            self._refuse_own_stream((), self.read_set.checked_prefixes)
         if options.mode == "queue" or options.queue_on:
             scope.refuse_in_callers_transaction("queue mode, the default,")
         if not options.load:
             scope.refuse_in_callers_transaction("load=False")
         if options.mode == "lock" and (options.queue_on or not options.load):
             raise InvalidInput("a turn in lock mode takes neither `queue_on` nor load=False")
-        earlier = EarlierTurns(self._execute, scope.tenant, stream)
+        self._connection = TurnConnection(scope)
+        earlier = EarlierTurns(self._connection.execute, scope.tenant, stream)
         self.assembly = Assembly(options.assembler, scope.limits, earlier)
         self._lock = threading.RLock()
         self._line = Line(scope.is_async)
@@ -137,8 +138,11 @@ class Lifecycle:
     @cached_property
     def calls(self) -> Calls:
         self.has_calls = True
-        claims = self._erasure_claims
-        return Calls(self.scope, self._identity, self.work, self.read_set, self.assembly, claims)
+        view = AttemptView(self.read_set, self.assembly, self._erasure_claims, self._seen_drafts)
+        return Calls(self.scope, self._identity, self.work, view)
+
+    def _seen_drafts(self) -> Sequence[Draft]:
+        return self._drafts_seen or ()
 
     # Opening
 
@@ -162,14 +166,14 @@ class Lifecycle:
             new_read = partial(first_read, scope, read_set, options)
             opening = Opening(new_read, stream, self.key, self.key or self._attempt.work)
             admission, read, rows = yield from (
-                self._lock_streams(opening)
+                lock_and_open(scope, self._connection, self._uuid, opening, read_set.names, options)
                 if locks
                 else self._leases.open(wanted, opening, options.wait_timeout)
             )
             if admission.status == "committed":
                 raise _key_error(self.key, admission.earlier_turn)
             self.resumed = admission.status == "resumed"
-            read_set.add((yield from read.folds(rows, self._transaction)))
+            read_set.add((yield from read.folds(rows, self._connection.transaction)))
             if self.stream not in read_set.folds:
                 read_set.add_unloaded(self.stream, admission.own_version or 0, admission.own_head)
             self._pending = PendingChanges(read_set.base(self.stream), read_set, scope.limits)
@@ -192,23 +196,13 @@ class Lifecycle:
             yield from self.abandon(error)
             raise
 
-    def _lock_streams(self, opening: Opening) -> Op[Opened]:
-        scope, names = self.scope, self.read_set.names
-        self._connection = Line(scope.is_async)
-        self._transaction = transaction = scope.db.transaction()
-        opened = yield from lock_and_open(
-            scope, transaction, self._uuid, opening, names, self.options
-        )
-        if scope.db.in_callers_transaction:
-            yield from transaction.commit()  # Only a savepoint: the caller keeps the locks.
-            self._transaction = None
-        return opened
-
     def _interrupt(self) -> None:
         if not self.interrupted and self.phase in (Phase.OPENING, Phase.OPEN):
             self.interrupted = True
             if self._body is not None:
                 self._body.cancel()
+            elif self._leases is not None:
+                self._leases.stop_waiting()
 
     # The body
 
@@ -245,8 +239,10 @@ class Lifecycle:
 
     def assemble(self, view: Callable[[], object], request: Mapping[str, Any]) -> Op[Context]:
         self.require_open()
+        if self._drafts_seen is None:
+            self._drafts_seen = self._pending.own_drafts.copy()
         if self.has_calls:
-            yield from self.calls.reuse_sources()
+            yield from self.calls.reuse_sources(self.resumed)
         if self.read_set.used is not None:
             names = self.assembly.sections
             shown = [ANY_FRAGMENT] if names is None else [Target("section", n) for n in names]
@@ -273,18 +269,11 @@ class Lifecycle:
             except NotLoaded as missing:
                 yield from self._line.serialized(self._widen(missing))
 
-    def _execute(self, statement: Statement[R]) -> Op[list[R]]:
-        """Read on the turn's own connection if it has one: the pool may have no other."""
-        if self._transaction is None:
-            return self.scope.db.execute(statement)
-        return self._connection.serialized(self._transaction.execute(statement))
-
     def _widen(self, missing: NotLoaded) -> Op[None]:
         base = self.read_set.base(self.stream)
-        base = yield from widen(self.scope, base, missing, self._transaction)
+        base = yield from widen(self.scope, base, missing, self._connection.transaction)
         with self._lock:
-            self.read_set.rebase(base)
-            self._pending.rebase(base)
+            self._pending.widen(base)
 
     def read(self, streams: Streams) -> Op[None]:
         self.require_open()
@@ -301,10 +290,8 @@ class Lifecycle:
         prefixes = [prefix for prefix in prefixes if prefix not in read_set.prefixes]
         if not names and not prefixes:
             return
-        if self.stream not in read_set.folds and (
-            self.stream in names or self.stream.startswith(tuple(prefixes))
-        ):
-            raise InvalidInput(f"the turn has load=False, so it cannot read {self.stream!r}")
+        if self.stream not in read_set.folds:
+            self._refuse_own_stream(names, prefixes)
         folds = yield from read_folds(scope, names, prefixes)
         # What has not moved by now had not moved when those were read.
         claims, checked_prefixes = read_set.claims({}), commits.or_null(read_set.checked_prefixes)
@@ -317,8 +304,14 @@ class Lifecycle:
             self.late_reads = {*names, *prefixes}
             telemetry.conflict()
             raise
-        read_set.declare(names, prefixes)
-        read_set.add(folds)
+        with self._lock:
+            read_set.declare(names, prefixes)
+            read_set.add(folds)
+            self._pending.name_additions()
+
+    def _refuse_own_stream(self, names: Sequence[str], prefixes: Sequence[str]) -> None:
+        if self.stream in names or self.stream.startswith(tuple(prefixes)):
+            raise InvalidInput(f"the turn has load=False, so it cannot read {self.stream!r}")
 
     def once(self, name: str, inputs: Sequence[Any], options: CallOptions) -> Op[Any]:
         self.require_open()
@@ -331,7 +324,9 @@ class Lifecycle:
 
     def _erasure_claims(self) -> list[Claim]:
         with self._lock:
-            return self.read_set.claims(self._pending.writes, check=False)
+            claims = self.read_set.claims(self._pending.writes, check=False)
+        # A checked claim gives a new stream a row, on which its erasure can be met.
+        return [c._replace(checked=c.stream == self.stream and not c.version) for c in claims]
 
     # Committing
 
@@ -381,7 +376,7 @@ class Lifecycle:
                 uses=read_set.uses(claims),
                 turn=part,
             )
-            row = yield from writing.submit(self.scope, commit, self._transaction)
+            row = yield from writing.submit(self.scope, commit, self._connection.transaction)
             if row.earlier_id is not None:
                 raise _key_error(part.key, row.earlier_turn)
         except BaseException as error:
@@ -477,9 +472,9 @@ class Lifecycle:
     def _back_out(self, error: BaseException) -> Op[None]:
         if self._leases is not None:
             self._leases.stop_renewing()
-        if self._transaction is not None:
-            yield from self._transaction.rollback()
-            self._transaction = None
+        if self._connection.transaction is not None:
+            yield from self._connection.transaction.rollback()
+            self._connection.transaction = None
         # After its commit it may have been cancelled, while it stored a snapshot.
         if not self._committed and self._leases is not None:
             opened = self._recorder is not None
@@ -496,9 +491,8 @@ class Lifecycle:
             self._refuse_enclosing_locks(claims)
             part, _ = self._next_part(Ending(True, None, error), len(self.assembly.steps))
             wait = commits.lock_wait(scope.db.timeout)
-            yield from scope.db.execute(
-                commits.ABANDON(scope.tenant, part, self.actor, claims, wait)
-            )
+            abandon = commits.ABANDON(scope.tenant, part, self.actor, claims, wait)
+            self.interrupted |= (yield from scope.db.execute(abandon))[0]
         except EventStoreError as failure:
             error.add_note(f"eventstore could not record the end of turn {self.id}: {failure}")
             return False

@@ -10,8 +10,10 @@ from eventstore._model.errors import WaitTimeout
 from eventstore._postgres import commits
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.functions import milliseconds
+from eventstore._postgres.link import R, Statement
 from eventstore._postgres.refusals import LockTimeout
 from eventstore._runtime.effects import Op
+from eventstore._runtime.line import Line
 from eventstore._turn.leases import Opened, Opening, Want, open_statement
 from eventstore._turn.options import TurnOptions
 from eventstore._turn.read_set import ReadSet
@@ -44,9 +46,30 @@ def wanted_leases(
     return wanted
 
 
+class TurnConnection:
+    """Where a turn reads: in its own `transaction` if it has one, as the pool may have no other."""
+
+    __slots__ = ("_line", "_scope", "transaction")
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._line: Line | None = None
+        self.transaction: Transaction | None = None
+
+    def new_transaction(self) -> Transaction:
+        self._line = Line(self._scope.is_async)
+        self.transaction = self._scope.db.transaction()
+        return self.transaction
+
+    def execute(self, statement: Statement[R]) -> Op[list[R]]:
+        if self.transaction is None or self._line is None:
+            return self._scope.db.execute(statement)
+        return self._line.serialized(self.transaction.execute(statement))
+
+
 def lock_and_open(
     scope: Scope,
-    transaction: Transaction,
+    connection: TurnConnection,
     turn_id: UUID,
     opening: Opening,
     names: list[str],
@@ -61,11 +84,16 @@ def lock_and_open(
     ]
     if not scope.db.in_callers_transaction:
         statements.insert(0, commits.limit_idleness(options.max_duration))
+    transaction = connection.new_transaction()
     try:
         timeout = options.wait_timeout + scope.db.timeout
-        return Opened.of(read, (yield from transaction.begin(*statements, timeout=timeout)))
+        rows = yield from transaction.begin(*statements, timeout=timeout)
     except LockTimeout:
         raise WaitTimeout(
             f"the streams of the turn on {names[0]!r} stayed locked for more than "
             f"{options.wait_timeout:g} s"
         ) from None
+    if scope.db.in_callers_transaction:
+        yield from transaction.commit()  # Only a savepoint: the caller keeps the locks.
+        connection.transaction = None
+    return Opened.of(read, rows)

@@ -28,9 +28,10 @@ class PendingChanges:
         "_budget",
         "_limits",
         "_own",
-        "_own_drafts",
         "_predicted",
         "_read_set",
+        "_saved",
+        "own_drafts",
         "own_entries",
         "writes",
     )
@@ -40,8 +41,9 @@ class PendingChanges:
         self._limits = limits
         self._budget = CommitBudget(limits)
         self._base = self._own = base
-        self._own_drafts: list[Draft] = []  # All since the base, saved or not.
+        self.own_drafts: list[Draft] = []  # All since the base, saved or not.
         self._predicted = 0  # How many of them are in `_own`.
+        self._saved = 0  # How many of them were saved beside others' writes.
         self.own_entries: list[Entry] = []  # The events that `own()` has predicted so far.
         self.writes: dict[str, list[Draft]] = {}
 
@@ -59,7 +61,7 @@ class PendingChanges:
             read_set.use(stream, (target for draft in drafts for target in used_by(draft)))
         self.writes.setdefault(stream, []).extend(drafts)
         if is_own:
-            self._own_drafts += drafts
+            self.own_drafts += drafts
 
     def _complete(self, stream: str, draft: Draft, needs_id: bool) -> Draft:
         read_set = self._read_set
@@ -79,15 +81,13 @@ class PendingChanges:
                 read_set.use(stream, EVERYTHING)  # It relies on versions yet to be given.
             if draft.seen is None:
                 draft = draft._replace(seen=version)
-        if needs_id and draft.name is None and draft.kind in ("add", "compact"):
-            draft = draft._replace(name=FreshId(new_id()))
-        return draft
+        return _named(draft) if needs_id else draft
 
     def own(self) -> Fold:
         """The turn's stream with all of its changes."""
-        if self._predicted < len(self._own_drafts):
-            self._own, entries = self._own.predict(self._own_drafts[self._predicted :])
-            self._predicted = len(self._own_drafts)
+        if self._predicted < len(self.own_drafts):
+            self._own, entries = self._own.predict(self.own_drafts[self._predicted :])
+            self._predicted = len(self.own_drafts)
             self.own_entries += entries
         return self._own
 
@@ -105,33 +105,53 @@ class PendingChanges:
         before, is_own = read_set.folds.get(stream) or Fold(stream), stream == self._base.stream
         if not is_own:
             fold, _ = before.predict(batch.writes[stream])
-        elif batch.own_count == len(self._own_drafts):
+        elif batch.own_count == len(self.own_drafts):
             fold = self.own()
         else:
-            fold, _ = self._base.predict(self._own_drafts[: batch.own_count])
+            fold, _ = self._base.predict(self.own_drafts[: batch.own_count])
         # Otherwise others have written in between, and the log has no such state.
         if as_predicted := before.version == claim.version and fold.version == version:
             fold.head = head
             if is_own:
-                self.rebase(fold, batch.own_count)
+                self._rebase(fold, batch.own_count)
+        elif is_own:
+            self._saved = batch.own_count
         if fold.version != before.version:
             read_set.advance(fold)
         return fold if as_predicted else None
 
-    def rebase(self, base: Fold, committed: int = 0) -> None:
+    def widen(self, base: Fold) -> None:
+        """Go on from a wider window on the same version."""
+        self._read_set.rebase(base)
+        self._rebase(base, 0)
+        if self._read_set.folds[base.stream] is not base:
+            self._read_set.advance(base.predict(self.own_drafts[: self._saved])[0])
+
+    def name_additions(self) -> None:
+        """Give ids to the plain additions to streams that were read only after they were made."""
+        for stream, drafts in self.writes.items():
+            if self._read_set.used is not None and self._read_set.is_checked(stream):
+                drafts[:] = map(_named, drafts)
+
+    def _rebase(self, base: Fold, committed: int) -> None:
         """Go on from a new base, which holds the first `committed` of the own stream's drafts."""
         if self._predicted < committed:
-            self.own_entries += self._own.predict(self._own_drafts[self._predicted : committed])[1]
+            self.own_entries += self._own.predict(self.own_drafts[self._predicted : committed])[1]
         self._base = self._own = base
-        self._own_drafts, self._predicted = self._own_drafts[committed:], 0
+        self.own_drafts, self._predicted = self.own_drafts[committed:], 0
         self.own_entries = [entry for entry in self.own_entries if entry[0] <= base.version]
 
     def take(self) -> Batch:
         writes, self.writes = self.writes, {}
         self._budget = CommitBudget(self._limits)
-        return Batch(writes, len(self._own_drafts))
+        return Batch(writes, len(self.own_drafts))
 
     def restore(self, batch: Batch) -> None:
         """Put back a batch that did not commit, ahead of what was written meanwhile."""
         for stream, drafts in batch.writes.items():
             self.writes[stream] = drafts + self.writes.get(stream, [])
+
+
+def _named(draft: Draft) -> Draft:
+    unnamed = draft.name is None and draft.kind in ("add", "compact")
+    return draft._replace(name=FreshId(new_id())) if unnamed else draft

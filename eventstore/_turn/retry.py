@@ -7,7 +7,7 @@ from typing import Any
 from eventstore._audit.replay import recorded_result
 from eventstore._log.scope import Scope
 from eventstore._model import codec
-from eventstore._model.errors import AlreadyCommitted, Conflict, InvalidInput
+from eventstore._model.errors import AlreadyCommitted, Conflict, Interrupted, InvalidInput
 from eventstore._model.options import Options, PositiveInt
 from eventstore._runtime.effects import Call, Op, Stopped
 from eventstore._turn.lifecycle import Lifecycle
@@ -46,6 +46,8 @@ def run_turn(
                 raise
             return (yield from recorded_result(scope, error.turn_id))
         except Conflict as conflict:
+            if turn.interrupted:
+                raise Interrupted(turn.stream) from conflict
             if not attempts_left or turn.has_saved:
                 raise
             reserves = _reservations(scope, turn, attempt, conflict) if may_queue else {}

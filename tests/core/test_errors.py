@@ -15,7 +15,6 @@ from tests.core.helpers import messages
 
 SECRET = "hunter2"
 ARGUMENTS = {
-    "NotLoaded": [],
     "Conflict": ("s", 1, 2, "actor", "turn"),
     "BoundExceeded": ("s", "n", 1, -2, 0),
     "AlreadyCommitted": ("key", "turn"),

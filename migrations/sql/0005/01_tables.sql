@@ -7,7 +7,7 @@ ALTER TABLE eventstore.leases
     ADD COLUMN last_ticket   bigint NOT NULL DEFAULT 0,
     ADD COLUMN generation    uuid NOT NULL DEFAULT '00000000-0000-0000-0000-000000000000',
     ADD COLUMN interruptible boolean NOT NULL DEFAULT false,
-    ADD COLUMN interrupted   uuid,
+    ADD COLUMN interrupted   uuid[] NOT NULL DEFAULT '{}',
     ADD COLUMN interrupt_id  uuid,
     ADD COLUMN key           text COLLATE "C";
 
@@ -20,8 +20,9 @@ COMMENT ON COLUMN eventstore.leases.last_ticket IS 'The last ticket handed out.'
 COMMENT ON COLUMN eventstore.leases.generation IS
     'Only erase_tenant deletes the row. A turn that finds another generation has outlived it.';
 COMMENT ON COLUMN eventstore.leases.interruptible IS 'The holder is a queued turn on this stream.';
-COMMENT ON COLUMN eventstore.leases.interrupted IS 'The last turn that was interrupted.';
-COMMENT ON COLUMN eventstore.leases.interrupt_id IS 'The request that did so, in case it is resent.';
+COMMENT ON COLUMN eventstore.leases.interrupted IS
+    'The last turns that were interrupted: one may outlast its lease and its successor.';
+COMMENT ON COLUMN eventstore.leases.interrupt_id IS 'The last such request, which may be resent.';
 COMMENT ON COLUMN eventstore.leases.key IS 'The holder''s idempotency key.';
 
 CREATE TABLE eventstore.waiters (

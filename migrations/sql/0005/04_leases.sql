@@ -185,7 +185,7 @@ RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     v_now timestamptz := clock_timestamp();
 BEGIN
-    UPDATE eventstore.leases SET interrupted = holder, interrupt_id = p_id
+    UPDATE eventstore.leases SET interrupted = (holder || interrupted)[:16], interrupt_id = p_id
     WHERE tenant = p_tenant AND stream = p_stream AND interrupt_id IS DISTINCT FROM p_id
       AND holder IS NOT NULL AND interruptible AND expires_at > v_now;
     IF NOT FOUND THEN
@@ -218,7 +218,7 @@ BEGIN
         PERFORM eventstore.raise_conflict(
             p_tenant, p_stream, 0, 0, 'its tenant was erased, or its history replaced'
         );
-    ELSIF p_interruptible AND v_lease.interrupted = p_turn THEN
+    ELSIF p_interruptible AND p_turn = ANY (v_lease.interrupted) THEN
         RAISE EXCEPTION USING ERRCODE = 'ES005', MESSAGE = 'interrupted',
             DETAIL = json_build_object('stream', p_stream);
     END IF;

@@ -22,8 +22,8 @@ BEGIN
         WHERE tenant = p_tenant AND stream = v_held.stream AND holder = v_held.turn_id;
     END LOOP;
     RETURN QUERY
-    SELECT interrupted FROM eventstore.leases
-    WHERE tenant = p_tenant AND stream = ANY (p_streams) AND interrupted = ANY (p_turns);
+    SELECT unnest(interrupted) FROM eventstore.leases
+    WHERE tenant = p_tenant AND stream = ANY (p_streams) AND interrupted && p_turns;
 END
 $$;
 

@@ -104,7 +104,7 @@ CREATE FUNCTION eventstore.abandon_v2(
     p_tenant text, p_turn eventstore.turn_v2, p_actor text, p_claims eventstore.claim_v1[],
     p_timeout_ms integer
 )
-RETURNS void LANGUAGE plpgsql
+RETURNS boolean LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off
 SET jit = off
@@ -136,11 +136,15 @@ BEGIN
             p_tenant, p_turn.stream, p_turn.id, p_turn.generation, false
         );
     END IF;
+    PERFORM FROM eventstore.leases
+    WHERE tenant = p_tenant AND stream = p_turn.stream AND p_turn.id = ANY (interrupted);
+    RETURN FOUND;
 END
 $$;
 
 COMMENT ON FUNCTION eventstore.abandon_v2 IS
-    'Records a turn that ended without a commit, and frees its leases.';
+    'Records a turn that ended without a commit, and frees its leases. Says whether it had been '
+    'interrupted, as then it must not be tried again.';
 
 CREATE FUNCTION eventstore.record_call_v1(
     p_tenant text, p_call eventstore.call_v1, p_claims eventstore.claim_v1[], p_timeout_ms integer
@@ -178,7 +182,10 @@ BEGIN
         ),
         NULL, p_call.body
     );
-    IF eventstore.link_turn(p_tenant, p_call.turn_id, p_call.stream, p_claims, v_rows) THEN
+    IF eventstore.link_turn(p_tenant, p_call.turn_id, p_call.stream, p_claims, v_rows) OR EXISTS (
+        SELECT FROM eventstore.turns
+        WHERE tenant = p_tenant AND id = p_call.turn_id AND salt IS NULL
+    ) THEN
         IF p_call.stage = 'began' THEN  -- Without its fingerprint, it would keep no rival out.
             PERFORM eventstore.raise_conflict(
                 p_tenant, p_call.stream, 0, 0, 'what the turn has read was erased'

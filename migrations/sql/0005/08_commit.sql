@@ -110,6 +110,10 @@ BEGIN
             IF v_change.kind NOT IN ('add', 'put', 'unset')
                 OR v_change.kind = 'add' AND v_change.name IS NOT NULL
             THEN
+                -- A summary's section is a use, so only the turn's own saves can lie in between.
+                IF p_uses IS NOT NULL AND v_claim.checked AND v_change.seen = v_claim.version THEN
+                    v_change.seen := v_row.version;
+                END IF;
                 v_change := eventstore.resolve_change(
                     p_tenant, v_claim.stream, v_change, v_row.version, v_version
                 );
@@ -165,7 +169,7 @@ BEGIN
         UPDATE eventstore.leases
         SET holder = NULL, held_since = v_at, pace = (pace + (v_at - held_since)) / 2
         WHERE tenant = p_tenant AND stream = p_turn.stream AND holder = p_turn.id
-          AND generation = p_turn.generation AND interrupted IS DISTINCT FROM p_turn.id;
+          AND generation = p_turn.generation AND p_turn.id <> ALL (interrupted);
         IF FOUND THEN
             RETURN;
         END IF;
