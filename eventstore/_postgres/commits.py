@@ -9,7 +9,7 @@ from uuid import UUID
 from eventstore._model.drafts import Draft
 from eventstore._model.uses import TargetKind
 from eventstore._postgres.functions import Function, composite, milliseconds
-from eventstore._postgres.link import Statement
+from eventstore._postgres.link import R, Statement
 
 composite("change_v1", "text text text utf8 int8 int8")(Draft)
 
@@ -82,7 +82,7 @@ CHECK_READS = Function("check_reads_v1", "text claim_v1[] text[] use_v1[] uuid[]
 LOCK = Function("lock_v1", "text text[] text[] int4", tuple)
 
 
-def resent(commit: Statement[CommitRow]) -> Statement[CommitRow]:
+def resent(commit: Statement[R]) -> Statement[R]:
     """The same commit, told to look first whether its id has landed."""
     tenant, commit_id, _, *rest = commit.values
     return commit._replace(values=[tenant, commit_id, b"\1", *rest])
