@@ -1,5 +1,6 @@
-"""Every Python example in the manual runs, and every link between its pages holds."""
+"""Every Python example in the manual runs, every link holds, and no public name is missing."""
 
+import importlib
 import os
 import re
 import subprocess
@@ -8,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from eventstore import migrate
+from eventstore import Assembler, Context, State, Store, Turn, migrate
+from tests.promises.interface import MODULES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -40,3 +42,12 @@ def test_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             slugs = [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
             assert anchor in slugs, f"{path}#{anchor}"
+
+
+def test_every_public_name_is_in_the_manual():
+    manual = "\n".join(page.read_text("utf-8") for page in PAGES)
+    code = " ".join(re.findall(r"```.*?```|`[^`]*`", manual, re.DOTALL))
+    names = {name for module in MODULES for name in importlib.import_module(module).__all__}
+    for cls in Store, Turn, State, Context, Assembler:
+        names |= {name for name in dir(cls) if not name.startswith("_")}
+    assert names - set(re.findall(r"\w+", code)) == set()
