@@ -93,7 +93,7 @@ class Read:
         self._values = values
         self.prefixes = prefixes
         streams = list(names)
-        if isinstance(at, Mapping):
+        if at is not None and not isinstance(at, datetime):
             streams = list(dict.fromkeys((*names, *at)))
         elif prefixes and at is None:
             members = [name for p in prefixes for name in scope.cache.members(scope.tenant, p)]

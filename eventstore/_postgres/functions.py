@@ -10,13 +10,12 @@ from struct import Struct
 from typing import Any, Generic, TypeVar
 
 from psycopg import postgres
-from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import Format
 
 from eventstore._postgres.link import R, Statement
 
 T = TypeVar("T")
-Frame = Callable[[Any], bytes]
+Dump = Callable[[Any], Any]
 
 # The ids of a schema's own types differ between databases. Since version 14 the server compares
 # only built-in ones, so any id outside that range will do for any field or element.
@@ -25,16 +24,16 @@ _int4, _field, _array_header = Struct("!i").pack, Struct("!ii").pack, Struct("!5
 _NULL_FIELD, _NULL_ELEMENT = _field(_ANY_TYPE, -1), _int4(-1)
 
 # `utf8` is for bytes that go into a `text` as they are.
-_SENT_AS = {"utf8": "bytea"}
-_composites: dict[str, Frame] = {}
+_dumps: dict[str, Dump] = {"bytea": bytes, "utf8": bytes}
 
 
-def _frame(type_name: str) -> Frame | None:
-    """What turns a list or a named tuple into bytes; None for a type that psycopg dumps."""
+def _dump_for(type_name: str) -> Dump:
+    if type_name in _dumps:
+        return _dumps[type_name]
     if not type_name.endswith("[]"):
-        return _composites.get(type_name)
-    element = type_name[:-2]
-    dump: Callable[[Any], Any] = _composites.get(element) or _value_dumper(element)
+        oid = postgres.types.get_oid(type_name)
+        return postgres.adapters.get_dumper_by_oid(oid, Format.BINARY)(object).dump
+    dump = _dump_for(type_name[:-2])
 
     def array(values: Sequence[Any]) -> bytes:
         parts = [_array_header(1, 1, _ANY_TYPE, len(values), 1)]
@@ -45,41 +44,21 @@ def _frame(type_name: str) -> Frame | None:
     return array
 
 
-def _value_dumper(type_name: str) -> Callable[[Any], Any]:
-    oid = postgres.types.get_oid(_SENT_AS.get(type_name, type_name))
-    return postgres.adapters.get_dumper_by_oid(oid, Format.BINARY)(object).dump
-
-
-def _row_dumper(types: str) -> Callable[[Sequence[Any]], Sequence[Any]]:
-    """What dumps one value of each of these types."""
-    names = types.split()
-    frames = {at: frame for at, name in enumerate(names) if (frame := _frame(name))}
-    sent = ("bytea" if at in frames else _SENT_AS.get(n, n) for at, n in enumerate(names))
-    transformer = Transformer()  # With its dumpers fixed, threads can share it.
-    transformer.set_dumper_types([postgres.types.get_oid(name) for name in sent], Format.BINARY)
-    formats = [PyFormat.BINARY] * len(names)
-
-    def row(values: Sequence[Any]) -> Sequence[Any]:
-        values = list(values)
-        for at, frame in frames.items():
-            if values[at] is not None:
-                values[at] = frame(values[at])
-        return transformer.dump_sequence(values, formats)
-
-    return row
-
-
 def composite(name: str, types: str) -> Callable[[type[T]], type[T]]:
     """A decorator that makes a named tuple the SQL type `name`, whose fields have these types."""
-    dump, count = _row_dumper(types), _int4(len(types.split()))
+    dumps = [_dump_for(each) for each in types.split()]
+    count = _int4(len(dumps))
 
-    def record(fields: Sequence[Any]) -> bytes:
+    def record(values: Sequence[Any]) -> bytes:
         parts = [count]
-        for data in dump(fields):
-            parts += (_NULL_FIELD,) if data is None else (_field(_ANY_TYPE, len(data)), data)
+        for dump, value in zip(dumps, values, strict=True):
+            if value is None:
+                parts.append(_NULL_FIELD)
+            else:
+                parts += (_field(_ANY_TYPE, len(data := dump(value))), data)
         return b"".join(parts)
 
-    _composites[name] = record
+    _dumps[name] = record
     return lambda cls: cls
 
 
@@ -93,10 +72,12 @@ class Function(Generic[R]):
         placeholders = ", ".join(f"${number + 1}" for number in range(len(types.split())))
         self.sql = f"SELECT * FROM eventstore.{name}({placeholders})"
         self._row = row
-        self._dump = _row_dumper(types)
+        self._dumps = [_dump_for(each) for each in types.split()]
 
     def __call__(self, *arguments: Any) -> Statement[R]:
-        return Statement(self.sql, self._dump(arguments), True, self._row)
+        pairs = zip(self._dumps, arguments, strict=True)
+        values = [None if value is None else dump(value) for dump, value in pairs]
+        return Statement(self.sql, values, True, self._row)
 
 
 def milliseconds(seconds: float) -> int:

@@ -53,7 +53,7 @@ class Link:
         self.idle_since = 0.0
         self.read_committed = True  # Its transactions default to READ COMMITTED.
         self.prepared: dict[str, bytes] = {}  # The names of its prepared statements, by SQL.
-        self._transformer = Transformer()  # Not the connection's: its adapters are the caller's.
+        self._loaders: dict[str, Transformer] = {}  # Set for the columns of each SQL function.
         self._poller = select.poll() if hasattr(select, "poll") else None
 
     @property
@@ -83,9 +83,13 @@ class Link:
         self.pgconn.finish()
 
     def rows(self, result: PGresult, statement: Statement[R]) -> list[R]:
-        self._transformer.set_pgresult(result)
-        rows = self._transformer.load_rows(0, result.ntuples, statement.row)
-        self._transformer.set_pgresult(None)  # Or an idle connection would keep its last reply.
+        known = self._loaders.get(statement.sql)
+        loader = known or Transformer()  # Not the connection's: its adapters are the caller's.
+        loader.set_pgresult(result, set_loaders=known is None)
+        rows = loader.load_rows(0, result.ntuples, statement.row)
+        if statement.packed:
+            loader.set_pgresult(None, set_loaders=False)  # Or it would keep the reply.
+            self._loaders[statement.sql] = loader
         return rows
 
     def exchange(

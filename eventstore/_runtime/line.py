@@ -1,7 +1,6 @@
 """A lock for operations, which threads and tasks can both wait for."""
 
 import threading
-from contextlib import suppress
 from typing import TypeVar
 
 from eventstore._runtime.effects import Op, Sleep
@@ -27,5 +26,5 @@ class Line:
                 yield Sleep(0.001)
             return (yield from op)
         finally:
-            with suppress(ValueError):
+            if place in self._places:
                 self._places.remove(place)
