@@ -368,8 +368,11 @@ class AsyncStore(BaseStore):
         """Copy a stream to a new one. Its events keep their actors, unless `actor` is given."""
         return await arun(fork.fork(self._scope, source, target, at, actor))
 
-    async def erase(self, stream: str, *, actor: str | None = None) -> Receipt:
-        """Destroy a stream's content for good, with the records of turns that touched it."""
+    async def erase(self, stream: str | Prefix, *, actor: str | None = None) -> Receipt:
+        """Destroy a stream's content for good, with the records of turns that touched it.
+
+        A `Prefix` erases each stream under it in turn, also one that only a failed turn used.
+        """
         return await arun(erasure.erase(self._scope, stream, actor))
 
     async def redact(self, stream: str, fragment_id: str, *, actor: str | None = None) -> Receipt:

@@ -1,5 +1,6 @@
 """One turn's assembly: its sources' results, its requests, and the replies to them."""
 
+import re
 import time
 from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -8,7 +9,7 @@ from functools import cache
 from hashlib import sha256
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from eventstore._assembly import kept, recorded, thinking
 from eventstore._assembly.assembler import Assembler
@@ -45,6 +46,12 @@ class _Usage(Options):
     input_tokens: Annotated[int, Field(ge=0, lt=2**53)]
     output_tokens: Annotated[int, Field(ge=0, lt=2**53)]
     finish_reason: str | None
+
+    @field_validator("model", "finish_reason")
+    @classmethod
+    def _as_sql_text(cls, text: str | None) -> str | None:
+        """The SQL views read these as `jsonb`, which has no NUL and no half of a character."""
+        return text and re.sub(r"[\0\ud800-\udfff]", "\ufffd", text)
 
 
 class Assembly:

@@ -1,6 +1,7 @@
 """Destroying content: of a fragment, a stream, idle streams or a tenant."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
@@ -11,7 +12,7 @@ from psycopg.types.range import Range
 from eventstore._log import timeouts
 from eventstore._log.listing import PAGE_ROWS, check_prefix
 from eventstore._log.scope import Scope
-from eventstore._model.errors import InvalidInput
+from eventstore._model.errors import InvalidInput, NotFound
 from eventstore._model.names import Prefix, check_name
 from eventstore._model.records import Receipt
 from eventstore._postgres import queries, stored
@@ -25,10 +26,17 @@ STEP_ROWS = 2_000  # The most turns, keys, texts or events that one statement de
 _LONG_AGO = datetime(1000, 1, 1, tzinfo=UTC)
 
 
-def erase(scope: Scope, stream: str, actor: str | None = None) -> Op[Receipt]:
+def erase(scope: Scope, stream: str | Prefix, actor: str | None = None) -> Op[Receipt]:
     """Destroy a stream's content, and the records and calls of the turns that touched it."""
-    stream = scope.stream_name(stream)
-    return Receipt({stream: (yield from _destroy(scope, stream, scope.acting(actor)))})
+    actor = scope.acting(actor)
+    if not isinstance(stream, Prefix):
+        stream = scope.stream_name(stream)
+        return Receipt({stream: (yield from _destroy(scope, stream, actor))})
+    versions = {}
+    for member in (yield from _streams_under(scope, scope.stream_name(stream.path), _LONG_AGO)):
+        with suppress(NotFound):  # Its row only marks that a turn found it absent.
+            versions[member.name] = yield from _destroy(scope, member.name, actor)
+    return Receipt(versions)
 
 
 def redact(scope: Scope, stream: str, fragment_id: str, actor: str | None = None) -> Op[Receipt]:
@@ -123,20 +131,25 @@ def erase_idle(
     yield from queries.load()
     (clock,) = yield from scope.db.execute(queries.erasure.NOW())
     since = clock.now - min(older_than, clock.now - _LONG_AGO)
-    page = partial(
-        queries.erasure.IDLE_STREAMS,
-        tenant=scope.tenant,
-        prefix=prefix,
-        since=since,
-        limit=PAGE_ROWS,
-    )
-    erased, last = [], ""
-    while streams := (yield from scope.db.execute(page(after=last))):
-        last = streams[-1].name
-        for stream in (stream for stream in streams if stream.idle):
-            try:
-                if (yield from _destroy(scope, stream.name, actor, None, since, stream.version)):
-                    erased.append(stream.name)
-            except LockTimeout:
-                continue  # It is in use.
+    erased = []
+    for stream in (yield from _streams_under(scope, prefix, since)):
+        with suppress(LockTimeout):  # It is in use.
+            if stream.idle and (
+                yield from _destroy(scope, stream.name, actor, None, since, stream.version)
+            ):
+                erased.append(stream.name)
     return erased
+
+
+def _streams_under(scope: Scope, prefix: str, idle_since: datetime) -> Op[list[Row]]:
+    """All streams that have an event, a turn or a call, each with whether it is `idle`."""
+    yield from queries.load()
+    page = partial(
+        queries.erasure.IDLE_STREAMS, tenant=scope.tenant, prefix=prefix, since=idle_since
+    )
+    streams: list[Row] = []
+    last = ""
+    while rows := (yield from scope.db.execute(page(after=last, limit=PAGE_ROWS))):
+        streams += rows
+        last = rows[-1].name
+    return streams

@@ -45,12 +45,13 @@ class Lease:
     ticket: int = 0
     place: int = 0  # In its queue; 0 means that it is time to ask again.
     wakeup: Wakeup | None = None
+    asleep: bool = False  # Otherwise it is about to ask for itself, and needs no poll.
     granted_at: float = 0
     renewed_at: float = 0
     ends: float = math.inf
 
     def wake(self, place: int = 0) -> None:
-        self.place = place
+        self.place, self.asleep = place, False
         if self.wakeup is not None:
             self.wakeup.set()
 
@@ -286,7 +287,7 @@ class _Queues(Poll):
             yield from self.ask(leases.HEARTBEAT(tenant, poller_id, turns))
             self._heartbeat_due = now + _HEARTBEAT
         with self._lock:
-            firsts = [queue[0] for queue in self._queues.values()]
+            firsts = [queue[0] for queue in self._queues.values() if queue[0].asleep]
         delay = self._heartbeat_due - now
         if not firsts:
             return delay

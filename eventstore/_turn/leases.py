@@ -126,17 +126,20 @@ class Leases:
         return opened
 
     def _wait(self, lease: Lease, admission: Admission, opening: Opening, until: float) -> Op[None]:
-        behind = lease.wakeup is None
+        behind = lease.wakeup is None and opening.stream is not None
         wakeup = lease.wakeup = lease.wakeup or Wakeup(self._scope.is_async)
         lease.place = admission.place
-        self._poller.queue(lease, admission.ticket, admission.sleep.total_seconds())
+        first_poll = admission.sleep.total_seconds()
         while lease.place and not self._stopped and (left := until - time.monotonic()) > 0:
-            if lease.place == 1 and behind and opening.stream is not None:
-                # Read what the queue has written so far, while nobody waits for that.
+            catching_up = behind and lease.place == 1
+            lease.asleep = not catching_up
+            self._poller.queue(lease, admission.ticket, first_poll)
+            if catching_up:  # Read what the queue has written so far, while nobody waits for that.
                 behind = False
                 yield from opening.new_read().fetch()
             else:
                 yield from wakeup.wait(left)
+            first_poll = 0
 
     def _ask(self, opening: Opening, request: LeaseRequest | None) -> Op[Opened]:
         read = opening.new_read()  # Made anew each time: the turns ahead advance the cache.

@@ -26,6 +26,7 @@ from eventstore import (
     Source,
     Store,
 )
+from tests.audit.scenes import dump
 from tests.core.helpers import failing_turn, messages, say
 from tests.support.stores import engine_for
 from tests.support.waiting import eventually, is_waited_for
@@ -252,3 +253,20 @@ def test_a_finished_turn_is_freed_without_the_collector(store):
         assert lifecycle() is None
     finally:
         gc.enable()
+
+
+def test_erasing_a_prefix_reaches_a_stream_that_only_a_failed_turn_used(store, sql, options):
+    def ask(turn):
+        turn.add(say("SECRET"))
+        turn.once("model", lambda context: "SECRET", turn.assemble())
+
+    store.append("user/7/chat/1", Add(say("SECRET")))
+    store.append("user/70/chat/1", Add(say("kept")))
+    failing_turn(store, "user/7/chat/2", ask)
+    store.run("other", lambda turn: turn.add("x"), reads=["user/7/absent"])
+
+    assert store.erase(Prefix("user/7/")).versions == {"user/7/chat/1": 2, "user/7/chat/2": 1}
+    assert "SECRET" not in dump(sql, options["tenant"])
+    assert messages(store, "user/70/chat/1") == [say("kept")]
+    assert store.erase(Prefix("nobody/")).versions == {}
+    assert store.verify().ok
