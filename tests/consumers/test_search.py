@@ -40,11 +40,20 @@ SHAPES = {
         "role": "assistant",
         "content": [{"type": "tool_use", "id": "c", "name": "f", "input": {"type": "zebra"}}],
     },
+    "anthropic document": {
+        "role": "user",
+        "content": [{"type": "document", "source": {"type": "text", "data": "zebra"}}],
+    },
     "gemini": {
         "role": "model",
         "parts": [{"functionResponse": {"name": "f", "response": {"status": "zebra"}}}],
     },
     "vercel": {"role": "user", "parts": [{"type": "text", "text": "zebra", "state": "done"}]},
+    "vercel data": {"role": "assistant", "parts": [{"type": "data-note", "data": "zebra"}]},
+    "vercel data object": {
+        "role": "assistant",
+        "parts": [{"type": "data-order", "data": {"status": "zebra"}}],
+    },
     "langchain": {"type": "ai", "data": {"content": "zebra", "type": "ai"}},
     "pydantic ai": {
         "kind": "request",
@@ -140,6 +149,10 @@ TEXTS = {
     "th": ("ฉันต้องการคืนเงินค่าตั๋ว", "คืนเงิน"),
     "th 2": ("ไปกินข้าว", "ข้าว"),
     "emoji": ("great🎉job", "🎉"),
+    "trade mark": ("new Acme™ boots", "acme"),
+    "wide commas": ("a teal lamp", "teal\uff0cmauve\u3001puce"),
+    "sentences": ("my umbrella broke", "Lost it!Umbrella?Gone"),
+    "elision": ("une école fermée", "l\u2019école"),
     "order": ("about ORD-1042.", "ord-1042"),
     "order 2": ("about ORD-1043.", "1043"),
     "mail": ("write to ann@example.org", "ann@example.org"),

@@ -60,12 +60,22 @@ def _members(value: dict[str, Any], in_message: bool) -> list[tuple[Any, bool]]:
         return [(value[SEARCH_KEY], False)]
     if not (in_message or _is_message(value)):
         return [(member, False) for member in value.values()]
-    is_result = value.get("part_kind") == "tool-return" or value.get("type") == "tool"
+    payloads = _payloads(value)
     return [
-        (member, key not in _PAYLOADS and not (is_result and key == "content"))
+        (member, key not in payloads)
         for key, member in value.items()
-        if not _PROTOCOL.fullmatch(key) and not (key in _MEDIA and isinstance(member, str))
+        if key in payloads
+        or not (_PROTOCOL.fullmatch(key) or (key in _MEDIA and isinstance(member, str)))
     ]
+
+
+def _payloads(part: dict[str, Any]) -> frozenset[str]:
+    kind = part.get("type")
+    if part.get("part_kind") == "tool-return" or kind == "tool":
+        return _PAYLOADS | {"content"}
+    if kind == "text" or (isinstance(kind, str) and kind.startswith("data-")):
+        return _PAYLOADS | {"data"}  # A plain-text document, or an application's own part.
+    return _PAYLOADS
 
 
 def _is_message(value: dict[str, Any]) -> bool:

@@ -21,7 +21,11 @@ _IN_ALPHABET = re.compile(f"[{_ALPHABETS}]")
 _OPTIONAL = re.compile(
     "[\xad\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u200c-\u200f\ufe00-\ufe0f]"
 )
-_BETWEEN_TERMS = re.compile(r"[\s,;|]+|\.\.+|--+|[\u2013\u2014]")
+_SIGNS = re.compile("[\u2116\u2120\u2122]")  # Spelt out, as "TM" is, they would join their word.
+_BETWEEN_TERMS = re.compile(
+    r'[\s,;|?!"()\[\]{}\u2013\u2014\u2026\u3001\u3002\uff01\uff0c\uff1b\uff1f\u060c\u061f]+'
+    r"|\.\.+|--+|\b(?i:[cdjlmnst]|qu)['\u2019]"  # The last is an elision, as in French.
+)
 _STOP_WORDS = frozenset(
     """
     a about am an and any are as at be been but by can could d did do does for from had has have he
@@ -77,7 +81,7 @@ def _runs(text: str) -> Iterator[tuple[str, bool]]:
     if text.isascii():
         yield text.lower().translate(_SEPARATORS), False
         return
-    text = _OPTIONAL.sub("", unicodedata.normalize("NFKD", text).casefold())
+    text = _OPTIONAL.sub("", unicodedata.normalize("NFKD", _SIGNS.sub(" ", text)).casefold())
     text = unicodedata.normalize("NFC", text).replace("\u0131", "i").translate(_SEPARATORS)
     for number, run in enumerate(_UNSPACED.split(text)):
         yield run, number % 2 == 1
