@@ -17,6 +17,7 @@ from eventstore._postgres.schema import REVISIONS
 from tests.audit.roles import use_the_later_features
 from tests.migrations.released import DUMP, released_database
 from tests.migrations.test_migrations import alembic_config, works
+from tests.migrations.test_present_schema import DEFINITIONS
 from tests.promises import sample
 from tests.support.waiting import eventually
 
@@ -147,6 +148,40 @@ def test_a_migration_gives_way_to_writers_while_a_reader_holds_a_table(
     migrating.result()
     with Store(url, schema=released) as store:
         assert store.verify().ok
+
+
+def test_a_migration_neither_rewrites_nor_locks_a_table_of_the_log(url, released):
+    touched = f"""
+        SELECT DISTINCT relname FROM pg_locks JOIN pg_class ON oid = relation
+        WHERE pid = pg_backend_pid() AND relnamespace = '{released}'::regnamespace
+          AND mode <> 'AccessShareLock'
+    """
+    files = f"""
+        SELECT relname, relfilenode FROM pg_class
+        WHERE relnamespace = '{released}'::regnamespace AND relkind IN ('r', 'i')
+    """
+    with runner.transaction(runner.Address(url)) as connection:
+        before = dict(connection.exec_driver_sql(files).all())
+        migrate(connection, schema=released)
+        assert before.items() <= dict(connection.exec_driver_sql(files).all()).items()
+        locked = set(connection.exec_driver_sql(touched).scalars()) & before.keys()
+    assert {name.removesuffix("_pkey").removesuffix("_pkc") for name in locked} == {
+        "leases",
+        "eventstore_version",
+    }
+
+
+def test_each_downgrade_restores_the_revision_before(url, released, sql):
+    config = alembic_config(url, released)
+    uncommented = re.sub(r"\w+_description\(.*?\)", "''", DEFINITIONS)
+    definitions = uncommented.replace("'eventstore'", f"'{released}'")
+    had = {}
+    for revision in REVISIONS[1:]:
+        command.upgrade(config, revision)
+        had[revision] = sql(definitions)
+    for revision in reversed(REVISIONS[1:-1]):
+        command.downgrade(config, revision)
+        assert sql(definitions) == had[revision]
 
 
 def test_a_hosts_lock_timeout_is_its_own_again_afterwards(url, new_schema):
