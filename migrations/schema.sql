@@ -3252,8 +3252,8 @@ BEGIN
 END
 $$;
 
--- Renews these holders' leases, or gives them up if p_ttl is NULL. A locked row is left out:
--- nobody can take it over meanwhile, and to wait for it would hold up the others.
+-- Renews these holders' leases. A locked row is left out: nobody can take it over meanwhile, and
+-- to wait for it would hold up the others.
 CREATE FUNCTION eventstore.renew_subscriptions_v1(
     p_tenant text, p_names text[], p_holders uuid[], p_ttl interval
 )
@@ -3269,6 +3269,19 @@ BEGIN
           AND expires_at IS NOT NULL
         FOR NO KEY UPDATE SKIP LOCKED
     );
+END
+$$;
+
+-- Gives up a lease. It waits for a renewal, but not for long: the row may be locked by the
+-- holder's own open transaction, and then the lease is left to expire.
+CREATE FUNCTION eventstore.release_subscription_v1(p_tenant text, p_name text, p_holder uuid)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = '500ms'
+AS $$
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
+    UPDATE eventstore.subscriptions SET expires_at = NULL
+    WHERE tenant = p_tenant AND name = p_name AND holder = p_holder;
 END
 $$;
 
@@ -3341,6 +3354,21 @@ CREATE TABLE eventstore.search_vectors (
     embedding   real[] NOT NULL,
     PRIMARY KEY (tenant, stream, section, place, version)
 );
+
+-- ANALYZE would keep samples of these, which no erasure reaches. No plan depends on them.
+ALTER TABLE eventstore.search_entries ALTER COLUMN words SET STATISTICS 0;
+
+ALTER TABLE eventstore.search_vectors ALTER COLUMN embedding SET STATISTICS 0;
+
+CREATE FUNCTION eventstore.indexed_position(p_tenant text)
+RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_position bigint;
+BEGIN
+    SELECT position INTO v_position FROM eventstore.search_positions WHERE tenant = p_tenant;
+    RETURN coalesce(v_position, 0);
+END
+$$;
 
 -- The advisory lock that keeps erasure and indexing apart. Erasures share it. Indexing only tries
 -- for it, and waits for nothing once it has it, so it fits anywhere in the order of locks.
@@ -3443,8 +3471,7 @@ BEGIN
     IF NOT eventstore.begin_indexing(p_tenant) THEN
         RETURN NULL;
     END IF;
-    SELECT coalesce(max(position), 0) INTO v_position FROM eventstore.search_positions
-    WHERE tenant = p_tenant;
+    v_position := eventstore.indexed_position(p_tenant);
     IF v_position <> p_from THEN
         RETURN v_position;
     END IF;
@@ -3526,7 +3553,8 @@ $$;
 -- -------------------------------- sql/0006/04_search_ranking.sql ---------------------------------
 
 -- Both rankings take p_backlog: the changes that the client has read and could not store, as on
--- a standby. They count as if they were in the index.
+-- a standby. They count as if they were in the index. p_indexed is how far the client saw the
+-- feed indexed. If the index has been cleared since and is not back there, the one row is all NULL.
 
 -- The fragments that have any of the terms, best first. A term is one or more words, all needed.
 --
@@ -3534,7 +3562,8 @@ $$;
 -- ts_rank adds up to a tenth, for a term that is frequent in a short text. To bound the work, a
 -- very common term nominates only some of its fragments; those with all terms nominate themselves.
 CREATE FUNCTION eventstore.rank_by_words_v1(
-    p_tenant text, p_prefix text, p_section text, p_terms text[], p_backlog text, p_limit bigint
+    p_tenant text, p_prefix text, p_section text, p_terms text[], p_indexed bigint, p_backlog text,
+    p_limit bigint
 )
 RETURNS TABLE (o_stream text, o_version bigint, o_recorded_at timestamptz, o_score float8)
 LANGUAGE plpgsql STABLE
@@ -3548,6 +3577,10 @@ DECLARE
     v_terms    tsquery[];
     v_searches tsquery[];
 BEGIN
+    IF eventstore.indexed_position(p_tenant) < p_indexed THEN
+        RETURN NEXT;
+        RETURN;
+    END IF;
     SELECT array_agg(DISTINCT stems::tsquery) INTO v_terms
     FROM unnest(p_terms) AS term, LATERAL (
         SELECT string_agg(eventstore.search_stem(word), ' & ') AS stems
@@ -3601,7 +3634,7 @@ $$;
 -- vector under the prefix, so it is exact. pgvector does the arithmetic if it is installed.
 CREATE FUNCTION eventstore.rank_by_meaning_v1(
     p_tenant text, p_prefix text, p_prefix_end text, p_section text, p_vector float8[],
-    p_backlog text, p_limit bigint
+    p_indexed bigint, p_backlog text, p_limit bigint
 )
 RETURNS TABLE (o_stream text, o_version bigint, o_recorded_at timestamptz, o_score float8)
 LANGUAGE plpgsql STABLE
@@ -3611,6 +3644,10 @@ AS $$
 DECLARE
     v_product text;
 BEGIN
+    IF eventstore.indexed_position(p_tenant) < p_indexed THEN
+        RETURN NEXT;
+        RETURN;
+    END IF;
     SELECT format(
         '%1$s.inner_product(embedding::%1$s.vector, $5::%1$s.vector)', extnamespace::regnamespace
     ) INTO v_product FROM pg_extension

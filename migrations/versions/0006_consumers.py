@@ -6,9 +6,10 @@ revision = "0006"
 down_revision = "0005"
 
 _FUNCTIONS = """
-    claim_subscription_v1 renew_subscriptions_v1 describe_subscriptions_v1
+    claim_subscription_v1 renew_subscriptions_v1 release_subscription_v1 describe_subscriptions_v1
     search_lock erase_from_search clear_search_v1 search_changes search_stem search_lexemes
-    search_scopes index_words_v1 index_vectors_v1 begin_indexing rank_by_words_v1 rank_by_meaning_v1
+    search_scopes index_words_v1 index_vectors_v1 begin_indexing indexed_position rank_by_words_v1
+    rank_by_meaning_v1
 """
 
 

@@ -61,7 +61,7 @@ def test_pgvector_gives_the_same_results():
                     connection.execute('CREATE SCHEMA "Ext"; CREATE EXTENSION vector SCHEMA "Ext"')
                 check_meaning(store)
             with psycopg.connect(cluster.url) as connection:
-                rank = "rank_by_meaning_v1('default', '', NULL, NULL, '{1,0,0}', '[]', 1)"
+                rank = "rank_by_meaning_v1('default', '', NULL, NULL, '{1,0,0}', 0, '[]', 1)"
                 connection.execute(f"SELECT eventstore.{rank}")
                 calls = connection.execute(
                     "SELECT funcname, calls FROM pg_stat_xact_user_functions"

@@ -1,5 +1,6 @@
 """The index under erasure, concurrent searches, read-only connections and a large tenant."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -135,17 +136,21 @@ def test_each_of_many_writers_finds_its_own_commit(store):
         list(pool.map(work, range(4)))
 
 
-@pytest.fixture(params=["role", "transaction"])
+@pytest.fixture(params=["role", "role without the feed", "transaction"])
 def reader(request, options, url, schema, sql):
     setting = "default_transaction_read_only=on"
     role = f"reader_{options['tenant'][2:]}"
-    if request.param == "role":
+    if request.param != "transaction":
         sql(f'CREATE ROLE {role}; GRANT USAGE ON SCHEMA "{schema}" TO {role}')
         sql(f'GRANT SELECT ON ALL TABLES IN SCHEMA "{schema}" TO {role}')
         setting = f"role={role}"
+    if (
+        request.param == "role without the feed"
+    ):  # As a migration leaves one that only wrote events.
+        sql(f"GRANT ALL ON eventstore.search_entries, eventstore.search_vectors TO {role}")
     with Store(**options | {"url_or_engine": make_conninfo(url, options=f"-c {setting}")}) as store:
         yield store
-    if request.param == "role":
+    if request.param != "transaction":
         sql(f"DROP OWNED BY {role}; DROP ROLE {role}")
 
 
@@ -175,11 +180,44 @@ def test_a_rebuild_mends_a_damaged_index(store, sql):
     assert found(store, "parcel") == ["a"]
 
 
+@pytest.mark.parametrize("by", ["words", "meaning"])
+def test_a_search_that_a_rebuild_overtakes_misses_nothing(store, monkeypatch, by):
+    rank = getattr(queries.search, f"rank_by_{by}")
+
+    def clear_first(*arguments):
+        monkeypatch.undo()
+        run(store._scope.db.execute(queries.search.clear(store.tenant)))
+        return rank(*arguments)
+
+    remember(store, a="parcel")
+    monkeypatch.setattr(queries.search, f"rank_by_{by}", clear_first)
+    assert found(store, "parcel", by=by, embed=embed) == ["a"]
+
+
+def test_a_long_text_is_searched_within_a_short_timeout(store, options):
+    characters = random.Random(0).choices(range(0x4E00, 0x5E00), k=500_000)
+    remember(store, long="".join(map(chr, characters)) + " last")
+    with Store(**options, timeout=0.5) as impatient:
+        with held(impatient) as unable_to_index:
+            assert found(unable_to_index, "last") == ["long"]
+        assert found(impatient, "last") == ["long"]
+
+
+def test_the_planners_statistics_keep_no_word_or_vector(store, schema, sql, on_citus):
+    remember(store, a="xylophone", b="xylophone")
+    assert found(store, "xylophone", embed=embed)
+    sql("ANALYZE eventstore.search_entries, eventstore.search_vectors")
+    analyzed = "SELECT attname FROM pg_stats WHERE schemaname = %s AND tablename ~ '^search_'"
+    columns = {name for (name,) in sql(analyzed, schema)}
+    assert "stream" in columns or on_citus  # There, the workers have them.
+    assert not columns & {"words", "embedding"}
+
+
 def test_a_search_reads_only_its_matches_with_or_without_statistics(store, url, schema, sql):
     store.append("many/1", *(Add(f"common w{n}") for n in range(1_000)))
     store.append("few/1", Add("common rare"))
     store.update_search_index()
-    rank = f"SELECT * FROM \"{schema}\".rank_by_words_v1(%s, %s, NULL, %s, '[]', 10)"
+    rank = f"SELECT * FROM \"{schema}\".rank_by_words_v1(%s, %s, NULL, %s, 0, '[]', 10)"
     fetched = """
         SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables
         WHERE schemaname = %s AND relname = 'search_entries'

@@ -21,8 +21,8 @@ from eventstore import (
 from eventstore._log import feed
 from eventstore._log.single_flight import single_flight
 from eventstore._postgres.database import PooledDatabase
-from eventstore._runtime.effects import Sleep, arun
-from tests.audit.scenes import held
+from eventstore._runtime.effects import Sleep, arun, run
+from tests.audit.scenes import dump, held, wait_until_blocked
 from tests.support.either import done, each, entered
 from tests.support.stores import engine_for, for_each_kind
 from tests.support.waiting import eventually
@@ -142,6 +142,39 @@ def test_the_lease_is_renewed_while_a_batch_takes_long(options, sql):
         next(subscription)
         first = expiry()
         eventually(lambda: expiry() > first)
+
+
+def test_a_loop_that_ends_during_a_renewal_gives_up_its_lease(store, sql):
+    store.append("a", *puts(1))
+    subscription = store.subscription("s")
+    next(subscription)
+    with ThreadPoolExecutor(1) as pool, held(store) as renewer:
+        lock = "SELECT name FROM eventstore.subscriptions WHERE tenant = $1 FOR NO KEY UPDATE"
+        run(renewer._scope.db.query(lock, store.tenant))
+        closed = pool.submit(subscription.close)
+        wait_until_blocked(sql, renewer, closed)
+    assert drain(store) == [[1]]
+
+
+def test_a_loop_ends_inside_the_transaction_of_its_ack(store, engine):
+    store.append("a", *puts(1, 2))
+    with engine.begin() as connection, store.subscription("s", batch_size=1) as subscription:
+        next(subscription).ack(connection)
+    assert subscription.info().position == 1
+
+
+def test_a_failed_batch_comes_again_whole_after_other_streams_events(store, monkeypatch):
+    monkeypatch.setattr(feed, "PAGE_ROWS", 2)
+    statements = count_statements(monkeypatch)
+    store.append("b", *puts(0))
+    with ThreadPoolExecutor(1) as pool, store.subscription("s", prefix="a/") as subscription:
+        with held(store) as writer:
+            first = pool.submit(next, subscription)
+            eventually(lambda: any("poll_feed" in sql for sql in statements))
+            for number in (1, 2):
+                writer.append("a/1", *puts(number))
+        assert numbers(first.result()) == [1, 2]
+    assert drain(store, prefix="a/") == [[1, 2]]
 
 
 def test_a_failing_batch_is_visible_and_can_be_skipped(store):
@@ -311,7 +344,7 @@ async def test_other_streams_cost_a_waiting_subscriber_no_write(astore, monkeypa
             await asyncio.sleep(0.01)
         await astore.append("a/1", *puts(1))
         assert numbers(await waiting) == [1]
-        assert (await subscription.info()).position == 0
+        assert sum(sql.startswith("UPDATE") for sql in statements) == 1  # That of the batch.
     assert [numbers(b) async for b in astore.subscription("s", prefix="a/", wait=False)] == [[1]]
 
 
@@ -323,6 +356,21 @@ def test_erasing_the_tenant_takes_its_subscriptions(store):
     assert store.subscriptions() == []
     store.append("a", *puts(2))
     assert drain(store) == [[2]]
+
+
+def test_a_consumer_may_write_after_its_ack_while_the_tenant_is_erased(store, sql):
+    store.append("a", *puts(1))
+    with ThreadPoolExecutor(1) as pool, store.subscription("s") as subscription:
+        batch = next(subscription)
+        with held(store) as inside:
+            batch.ack(inside._scope.db._bind)
+            erased = pool.submit(store.erase_tenant)
+            wait_until_blocked(sql, inside, erased)
+            lock = "SELECT 1 FROM eventstore.streams WHERE tenant = %s FOR UPDATE NOWAIT"
+            assert sql(lock, store.tenant)  # So the write below cannot deadlock.
+            inside.append("a", *puts(2))
+        assert erased.result() == 1
+    assert dump(sql, store.tenant) == ""
 
 
 def test_what_it_refuses(store, url):

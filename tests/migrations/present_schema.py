@@ -68,7 +68,7 @@ def _apply(blocks, file, found):
     if verb == "DROP":
         gone = {(subject[0], name) for name in re.findall(r"eventstore\.(\w+)", sql)}
         return [block for block in blocks if block.subject not in gone]
-    if verb == "ALTER" and subject[0] == "TABLE":
+    if verb == "ALTER" and subject[0] == "TABLE" and " SET STATISTICS " not in sql:
         is_table = f"CREATE TABLE eventstore.{subject[1]} "
         return [b._replace(text=_altered(b.text, sql)) if is_table in b.text else b for b in blocks]
     if sql.startswith("CREATE OR REPLACE"):

@@ -13,7 +13,7 @@ DEFINITIONS = """
     UNION ALL
     SELECT relname, concat(relkind, reloptions, pg_get_indexdef(oid), pg_get_viewdef(oid), ARRAY(
         SELECT (attname, format_type(atttypid, atttypmod), attcollation::regcollation, attnotnull,
-                pg_get_expr(adbin, adrelid), col_description(attrelid, attnum))::text
+                attstattarget, pg_get_expr(adbin, adrelid), col_description(attrelid, attnum))::text
         FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
         WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum
     )), concat(obj_description(oid, 'pg_class'), obj_description(reltype, 'pg_type'))

@@ -12,6 +12,7 @@ from eventstore._log import feed
 from eventstore._log.scope import Scope
 from eventstore._log.search.text import text_of
 from eventstore._log.search.words import words_of
+from eventstore._log.timeouts import seconds_for
 from eventstore._model import codec
 from eventstore._model.errors import Unavailable
 from eventstore._postgres import queries
@@ -20,6 +21,7 @@ from eventstore._runtime.effects import Call, Op, Sleep
 
 _WORDS_IN_A_PART = 3_000  # At 256 bytes each, they fit a tsvector.
 _LONGEST_BACKLOG = 20_000  # Events.
+_CHARACTERS_IN_A_ROW = 50  # Stemming so many is about as much work as one row elsewhere.
 _PAUSE_SECONDS = 0.1
 _FEED_WAIT_MS = 200
 
@@ -46,31 +48,29 @@ class Within(NamedTuple):
 
 
 class Backlog(NamedTuple):
-    """The events that the index lacks, and whether this store may write to it at all."""
+    """The position up to which the feed is indexed, and the events that the index lacks."""
 
+    indexed: int
     events: list[Any]
-    may_write: bool
 
 
 def catch_up(scope: Scope, within: Within) -> Op[Backlog]:
-    """Index all that is committed, or else read what the index lacks.
-
-    It cannot be written by a read-only role, on a standby, or while an erasure is under way. In
-    the caller's transaction it is left alone, since the locks would last until that ends.
-    """
+    """Index all that is committed; or, if this store cannot now, read what the index lacks."""
     give_up: dict[int, float] = {}  # By position, since only an index that stands still is stuck.
     while True:
         (progress,) = yield from scope.db.execute(queries.search.PROGRESS(tenant=scope.tenant))
-        may_write = progress.may_write and not scope.db.in_callers_transaction
-        if not progress.behind or (may_write and (yield from _index(scope, progress.position))):
-            return Backlog([], may_write)
-        if (events := (yield from _read_backlog(scope, within))) is not None:
-            return Backlog(events, may_write)
+        if not progress.behind:
+            return Backlog(progress.position, [])
+        writable = yield from may_write(scope)
+        if writable and (reached := (yield from _index(scope, progress.position))) is not None:
+            return Backlog(reached, [])
+        if (events := (yield from _read_backlog(scope, within, progress.position))) is not None:
+            return Backlog(progress.position, events)
         now = time.monotonic()
-        if not may_write or now > give_up.setdefault(progress.position, now + scope.db.timeout):
+        if not writable or now > give_up.setdefault(progress.position, now + scope.db.timeout):
             cause = (
                 "an erasure or an import holds it up"
-                if may_write
+                if writable
                 else "this store cannot write to it"
             )
             raise Unavailable(
@@ -80,28 +80,46 @@ def catch_up(scope: Scope, within: Within) -> Op[Backlog]:
         yield Sleep(_PAUSE_SECONDS)
 
 
-def _index(scope: Scope, position: int) -> Op[bool]:
-    """Returns False if an erasure or an import is in the way."""
+def may_write(scope: Scope) -> Op[bool]:
+    """Whether this store may write the index: not under a read-only role, nor on a standby.
+
+    In the caller's transaction it is left alone, since the locks would last until that ends.
+    """
+    if scope.db.in_callers_transaction:
+        return False
+    (answer,) = yield from scope.db.execute(queries.search.MAY_WRITE())
+    return bool(answer.allowed)
+
+
+def seconds_to_stem(scope: Scope, changes: str) -> float:
+    """How long to wait for a statement that is sent these changes."""
+    return seconds_for(scope, len(changes) // _CHARACTERS_IN_A_ROW)
+
+
+def _index(scope: Scope, position: int) -> Op[int | None]:
+    """Returns the position reached, or None if an erasure or an import is in the way."""
     try:
         end = yield from feed.feed_end(scope, _FEED_WAIT_MS)
     except LockTimeout:
-        return False
+        return None
     while position < end:
         page = yield from feed.read_page(scope, position, end, queries.feed.FRAGMENT_EVENTS)
         changes = yield Call(lambda rows: as_json(changes_of(rows)), page.rows)
         statement = queries.search.index_words(scope.tenant, position, page.end, changes)
-        ((reached,),) = yield from scope.db.execute(statement)
+        ((reached,),) = yield from scope.db.execute(
+            statement, timeout=seconds_to_stem(scope, changes)
+        )
         if reached is None:
-            return False
+            return None
         position = reached
-    return True
+    return position
 
 
-def _read_backlog(scope: Scope, within: Within) -> Op[list[Any] | None]:
+def _read_backlog(scope: Scope, within: Within, after: int) -> Op[list[Any] | None]:
     """None if it is too long to go through at every search."""
     commits = yield from scope.db.execute(
         queries.search.BACKLOG(
-            tenant=scope.tenant, prefix=within.prefix, limit=_LONGEST_BACKLOG + 1
+            tenant=scope.tenant, prefix=within.prefix, after=after, limit=_LONGEST_BACKLOG + 1
         )
     )
     # Some have no position yet. Any order will do, as versions say which change is the later.

@@ -1,5 +1,6 @@
 """A search from its query to its hits."""
 
+from contextlib import suppress
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
@@ -16,6 +17,7 @@ from eventstore._model import codec
 from eventstore._model.errors import InvalidInput, Unavailable
 from eventstore._model.names import Prefix, assigned_id, check_optional_name, check_version
 from eventstore._postgres import queries
+from eventstore._postgres.link import Statement
 from eventstore._runtime.effects import Call, Op
 
 SearchBy = Literal["words", "meaning", "both"]
@@ -40,6 +42,10 @@ class Hit(BaseModel):
     score: float
 
 
+class _IndexCleared(Exception):
+    """A rebuild emptied the index between a search's catching up and its ranking."""
+
+
 def search(
     scope: Scope,
     query: str,
@@ -62,17 +68,29 @@ def search(
         return []
 
     yield from queries.load()
+    while True:
+        with suppress(_IndexCleared):
+            ranked = yield from _rank(scope, query, within, limit, by, embed)
+            return (yield from _hits(scope, ranked))
+
+
+def _rank(
+    scope: Scope,
+    query: str,
+    within: Within,
+    limit: int,
+    by: SearchBy | None,
+    embed: Embedder | None,
+) -> Op[list[Any]]:
     backlog = yield from index.catch_up(scope, within)
     if embed is None or by == "words":
-        ranked = yield from _by_words(scope, query, within, backlog, limit)
-    elif by == "meaning":
-        ranked = yield from _by_meaning(scope, query, within, backlog, limit, embed)
-    else:
-        depth = max(limit, _FUSED_AT_LEAST)
-        by_words = yield from _by_words(scope, query, within, backlog, depth)
-        by_meaning = yield from _by_meaning(scope, query, within, backlog, depth, embed)
-        ranked = _fuse(by_words, by_meaning)[:limit]
-    return (yield from _hits(scope, ranked))
+        return (yield from _by_words(scope, query, within, backlog, limit))
+    if by == "meaning":
+        return (yield from _by_meaning(scope, query, within, backlog, limit, embed))
+    depth = max(limit, _FUSED_AT_LEAST)
+    by_words = yield from _by_words(scope, query, within, backlog, depth)
+    by_meaning = yield from _by_meaning(scope, query, within, backlog, depth, embed)
+    return _fuse(by_words, by_meaning)[:limit]
 
 
 def update_search_index(
@@ -81,18 +99,18 @@ def update_search_index(
     scope.refuse_in_callers_transaction("update_search_index")
     within = _within(scope, prefix, section)
     yield from queries.load()
+    if not (yield from index.may_write(scope)):
+        raise Unavailable(
+            "this connection is read-only, or its role may not write the search index"
+        )
     if rebuild:
         events = yield from count_events(scope.db, scope.tenant, None)
         clear = queries.search.clear(scope.tenant)
         yield from scope.db.execute(clear, timeout=seconds_for(scope, events))
-    backlog = yield from index.catch_up(scope, within)
-    if not backlog.may_write:
-        raise Unavailable(
-            "this connection is read-only, or its role may not write the search index"
-        )
+    yield from index.catch_up(scope, within)
     if scope.embed is not None:
         (probe,) = yield from embed_texts(scope.embed, ["dimensions"])
-        yield from embed_missing(scope, scope.embed, len(probe), within, Backlog([], True))
+        yield from embed_missing(scope, scope.embed, len(probe), within, [])
 
 
 def _within(scope: Scope, prefix: object, section: object) -> Within:
@@ -109,24 +127,30 @@ def _by_words(
     changes = "[]"
     if backlog.events:
         changes = yield Call(index.as_json, index.changes_of(backlog.events))
-    statement = queries.search.rank_by_words(scope.tenant, *within, terms, changes, limit)
-    return (yield from scope.db.execute(statement))
+    statement = queries.search.rank_by_words(
+        scope.tenant, *within, terms, backlog.indexed, changes, limit
+    )
+    return (yield from _ranked(scope, statement, index.seconds_to_stem(scope, changes)))
 
 
 def _by_meaning(
     scope: Scope, query: str, within: Within, backlog: Backlog, limit: int, embed: Embedder
 ) -> Op[list[Any]]:
     (vector,) = yield from embed_texts(embed, [query])
-    unstored = yield from embed_missing(scope, embed, len(vector), within, backlog)
+    unstored = yield from embed_missing(scope, embed, len(vector), within, backlog.events)
     changes = index.as_json([*index.cuts_of(backlog.events), *unstored])
     names = within.prefix, prefix_end(within.prefix)
-    return (
-        yield from scope.db.execute(
-            queries.search.rank_by_meaning(
-                scope.tenant, names, within.section, vector, changes, limit
-            )
-        )
+    statement = queries.search.rank_by_meaning(
+        scope.tenant, names, within.section, vector, backlog.indexed, changes, limit
     )
+    return (yield from _ranked(scope, statement))
+
+
+def _ranked(scope: Scope, statement: Statement[Any], timeout: float | None = None) -> Op[list[Any]]:
+    rows = yield from scope.db.execute(statement, timeout=timeout)
+    if rows and rows[0].stream is None:
+        raise _IndexCleared
+    return rows
 
 
 def _fuse(*rankings: list[Any]) -> list[Any]:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from eventstore._log.listing import prefix_end
 from eventstore._log.scope import Scope
-from eventstore._log.search.index import Backlog, IndexChange, Within, as_json, key_of, text_in
+from eventstore._log.search.index import IndexChange, Within, as_json, key_of, may_write, text_in
 from eventstore._log.search.text import text_of
 from eventstore._model import codec
 from eventstore._model.errors import InvalidInput
@@ -46,12 +46,12 @@ def _unit(vector: list[float], dimensions: int) -> list[float]:
 
 
 def embed_missing(
-    scope: Scope, embed: Embedder, dimensions: int, within: Within, backlog: Backlog
+    scope: Scope, embed: Embedder, dimensions: int, within: Within, backlog: list[Any]
 ) -> Op[list[IndexChange]]:
     """Give a vector to each fragment that lacks one. Returns those that could not be stored."""
     unstored = []
-    for start in range(0, len(backlog.events), _TEXTS_AT_ONCE):
-        events = backlog.events[start : start + _TEXTS_AT_ONCE]
+    for start in range(0, len(backlog), _TEXTS_AT_ONCE):
+        events = backlog[start : start + _TEXTS_AT_ONCE]
         unstored += yield from _embed(embed, dimensions, [(key_of(e), text_in(e)) for e in events])
 
     after: dict[str, Any] = {"stream": within.prefix, "section": "", "place": 0, "version": 0}
@@ -68,7 +68,7 @@ def embed_missing(
         )
         texts = [(_key(row), text_of(codec.decode(row.body))) for row in rows if row.body]
         changes = yield from _embed(embed, dimensions, texts)
-        if changes and not (backlog.may_write and (yield from _store(scope, changes))):
+        if changes and not (yield from _store(scope, changes)):
             unstored += changes
         if len(rows) < _TEXTS_AT_ONCE:
             return unstored
@@ -96,6 +96,8 @@ def _embed(
 
 
 def _store(scope: Scope, changes: list[IndexChange]) -> Op[bool]:
+    if not (yield from may_write(scope)):
+        return False
     statement = queries.search.index_vectors(scope.tenant, as_json(changes))
     ((stored,),) = yield from scope.db.execute(statement)
     return bool(stored)

@@ -164,13 +164,15 @@ class Consumer:
             if end == self._failed_end or (self._failed_end is None and worth_storing):
                 yield from self._advance(start, end)
             return None
+        # The position moves up to where this page began, so that a retry reads the same page.
         counted = yield from scope.db.execute(
-            queries.subscriptions.DELIVER(**self._fence(start, end))
+            queries.subscriptions.DELIVER(**self._fence(start, end), after=self._read_to)
         )
         if not counted:
             self._position = None
             return None
-        return Delivery(list(map(feed.feed_event, rows)), start, end, counted[0].attempts)
+        self._position = self._read_to
+        return Delivery(list(map(feed.feed_event, rows)), self._read_to, end, counted[0].attempts)
 
     def _advance(self, start: int, end: int) -> Op[None]:
         statement = queries.subscriptions.ADVANCE(**self._fence(start, end))

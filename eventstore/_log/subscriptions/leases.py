@@ -44,7 +44,7 @@ class SubscriberLease:
         if self.held:
             self.held = False
             with suppress(EventStoreError):  # Then it expires.
-                release = queries.subscriptions.renew(poller.tenant, {self.token: self.name}, None)
+                release = queries.subscriptions.release(poller.tenant, self.name, self.token)
                 yield from poller.db.execute(release, timeout=poller.lease_ttl / 3)
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import (
     ColumnElement,
     Text,
+    and_,
     bindparam,
     cast,
     exists,
@@ -27,10 +28,11 @@ from eventstore._postgres.tables import search_vectors as vectors
 class Progress(NamedTuple):
     position: int
     behind: bool
-    may_write: bool
 
 
 class Ranked(NamedTuple):
+    """A match. One whose fields are all None says that the index was cleared meanwhile."""
+
     stream: str
     version: int
     recorded_at: datetime
@@ -53,7 +55,10 @@ _indexed = func.coalesce(
     .scalar_subquery(),
     0,
 )
-_unindexed = commits.c.position > _indexed, commits.c.position.is_(None)
+
+
+def _after(position: ColumnElement[int]) -> list[ColumnElement[bool]]:
+    return [commits.c.position > position, commits.c.position.is_(None)]
 
 
 def _any_commit(condition: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -63,25 +68,31 @@ def _any_commit(condition: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 PROGRESS = Query(
-    select(
-        _indexed.label("position"),
-        or_(*map(_any_commit, _unindexed)).label("behind"),
-        (
-            func.has_table_privilege(literal_column("'eventstore.search_entries'"), "INSERT")
-            & (func.current_setting("transaction_read_only") == "off")
-        ).label("may_write"),
-    ),
+    select(_indexed.label("position"), or_(*map(_any_commit, _after(_indexed))).label("behind")),
     Progress,
+)
+
+# It reads no table, so that under Citus too it is answered by the client's own session.
+MAY_WRITE = Query(
+    select(
+        and_(
+            func.current_setting("transaction_read_only") == "off",
+            *(
+                func.has_table_privilege(literal_column(f"'{table.fullname}'"), "INSERT")
+                for table in (entries, search_positions)
+            ),
+        ).label("allowed")
+    )
 )
 
 _written = func.unnest(commits.c.streams).column_valued("name")
 
-# The commits under a prefix that the index lacks, in no order.
+# The commits under a prefix after a position or without one, in no order.
 BACKLOG = Query(
     select(*commits.c[Commit._fields])
     .where(
         commits.c.tenant == _tenant,
-        or_(*_unindexed),
+        or_(*_after(bindparam("after"))),
         exists().where(func.starts_with(_written, bindparam("prefix"))).correlate(commits),
     )
     .limit(bindparam("limit")),
@@ -132,10 +143,17 @@ def clear(tenant: str) -> Statement:
 
 
 def rank_by_words(
-    tenant: str, prefix: str, section: str | None, terms: list[str], backlog: str, limit: int
+    tenant: str,
+    prefix: str,
+    section: str | None,
+    terms: list[str],
+    indexed: int,
+    backlog: str,
+    limit: int,
 ) -> Statement[Ranked]:
-    sql = "SELECT * FROM eventstore.rank_by_words_v1($1, $2, $3, $4, $5, $6)"
-    return Statement(sql, (tenant, prefix, section, terms, backlog, limit), row=Ranked._make)
+    sql = "SELECT * FROM eventstore.rank_by_words_v1($1, $2, $3, $4, $5, $6, $7)"
+    values = tenant, prefix, section, terms, indexed, backlog, limit
+    return Statement(sql, values, row=Ranked._make)
 
 
 def rank_by_meaning(
@@ -143,9 +161,11 @@ def rank_by_meaning(
     names: tuple[str, str | None],
     section: str | None,
     vector: list[float],
+    indexed: int,
     backlog: str,
     limit: int,
 ) -> Statement[Ranked]:
     """`names` is the range of the streams: the first, and the first that is left out."""
-    sql = "SELECT * FROM eventstore.rank_by_meaning_v1($1, $2, $3, $4, $5, $6, $7)"
-    return Statement(sql, (tenant, *names, section, vector, backlog, limit), row=Ranked._make)
+    sql = "SELECT * FROM eventstore.rank_by_meaning_v1($1, $2, $3, $4, $5, $6, $7, $8)"
+    values = tenant, *names, section, vector, indexed, backlog, limit
+    return Statement(sql, values, row=Ranked._make)

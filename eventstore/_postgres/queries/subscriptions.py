@@ -33,11 +33,15 @@ def claim(tenant: str, name: str, prefix: str, holder: str, ttl: float) -> State
     return Statement(sql, (tenant, name, prefix, holder, timedelta(seconds=ttl)), row=Claim._make)
 
 
-def renew(tenant: str, names_by_holder: dict[str, str], ttl: float | None) -> Statement:
-    """Without a `ttl`, the leases are given up."""
+def renew(tenant: str, names_by_holder: dict[str, str], ttl: float) -> Statement:
     names, holders = list(names_by_holder.values()), list(map(UUID, names_by_holder))
     sql = "SELECT eventstore.renew_subscriptions_v1($1, $2, $3, $4)"
-    return Statement(sql, (tenant, names, holders, ttl and timedelta(seconds=ttl)))
+    return Statement(sql, (tenant, names, holders, timedelta(seconds=ttl)))
+
+
+def release(tenant: str, name: str, holder: str) -> Statement:
+    sql = "SELECT eventstore.release_subscription_v1($1, $2, $3)"
+    return Statement(sql, (tenant, name, holder))
 
 
 def describe(tenant: str, name: str | None) -> Statement[Description]:
@@ -58,7 +62,11 @@ def _change(*conditions: Any, **values: Any) -> Update:
     return update(subscriptions).where(_named, *conditions).values(values).returning(_c.attempts)
 
 
-DELIVER = Query(_change(_fenced, batch_end=bindparam("end"), attempts=_c.attempts + 1))
+DELIVER = Query(
+    _change(
+        _fenced, position=bindparam("after"), batch_end=bindparam("end"), attempts=_c.attempts + 1
+    )
+)
 ADVANCE = Query(_change(_fenced, position=bindparam("end"), **_NO_BATCH))
 # A batch on its first attempt has not failed, unless its consumer is gone.
 SKIP = Query(

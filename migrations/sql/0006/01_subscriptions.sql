@@ -46,8 +46,8 @@ BEGIN
 END
 $$;
 
--- Renews these holders' leases, or gives them up if p_ttl is NULL. A locked row is left out:
--- nobody can take it over meanwhile, and to wait for it would hold up the others.
+-- Renews these holders' leases. A locked row is left out: nobody can take it over meanwhile, and
+-- to wait for it would hold up the others.
 CREATE FUNCTION eventstore.renew_subscriptions_v1(
     p_tenant text, p_names text[], p_holders uuid[], p_ttl interval
 )
@@ -63,6 +63,19 @@ BEGIN
           AND expires_at IS NOT NULL
         FOR NO KEY UPDATE SKIP LOCKED
     );
+END
+$$;
+
+-- Gives up a lease. It waits for a renewal, but not for long: the row may be locked by the
+-- holder's own open transaction, and then the lease is left to expire.
+CREATE FUNCTION eventstore.release_subscription_v1(p_tenant text, p_name text, p_holder uuid)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = '500ms'
+AS $$
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
+    UPDATE eventstore.subscriptions SET expires_at = NULL
+    WHERE tenant = p_tenant AND name = p_name AND holder = p_holder;
 END
 $$;
 

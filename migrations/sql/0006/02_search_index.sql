@@ -36,6 +36,20 @@ CREATE TABLE eventstore.search_vectors (
     PRIMARY KEY (tenant, stream, section, place, version)
 );
 
+-- ANALYZE would keep samples of these, which no erasure reaches. No plan depends on them.
+ALTER TABLE eventstore.search_entries ALTER COLUMN words SET STATISTICS 0;
+ALTER TABLE eventstore.search_vectors ALTER COLUMN embedding SET STATISTICS 0;
+
+CREATE FUNCTION eventstore.indexed_position(p_tenant text)
+RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_position bigint;
+BEGIN
+    SELECT position INTO v_position FROM eventstore.search_positions WHERE tenant = p_tenant;
+    RETURN coalesce(v_position, 0);
+END
+$$;
+
 -- The advisory lock that keeps erasure and indexing apart. Erasures share it. Indexing only tries
 -- for it, and waits for nothing once it has it, so it fits anywhere in the order of locks.
 CREATE FUNCTION eventstore.search_lock(tenant text)

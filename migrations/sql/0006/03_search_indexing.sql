@@ -66,8 +66,7 @@ BEGIN
     IF NOT eventstore.begin_indexing(p_tenant) THEN
         RETURN NULL;
     END IF;
-    SELECT coalesce(max(position), 0) INTO v_position FROM eventstore.search_positions
-    WHERE tenant = p_tenant;
+    v_position := eventstore.indexed_position(p_tenant);
     IF v_position <> p_from THEN
         RETURN v_position;
     END IF;

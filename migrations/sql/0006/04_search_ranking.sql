@@ -1,5 +1,6 @@
 -- Both rankings take p_backlog: the changes that the client has read and could not store, as on
--- a standby. They count as if they were in the index.
+-- a standby. They count as if they were in the index. p_indexed is how far the client saw the
+-- feed indexed. If the index has been cleared since and is not back there, the one row is all NULL.
 
 -- The fragments that have any of the terms, best first. A term is one or more words, all needed.
 --
@@ -7,7 +8,8 @@
 -- ts_rank adds up to a tenth, for a term that is frequent in a short text. To bound the work, a
 -- very common term nominates only some of its fragments; those with all terms nominate themselves.
 CREATE FUNCTION eventstore.rank_by_words_v1(
-    p_tenant text, p_prefix text, p_section text, p_terms text[], p_backlog text, p_limit bigint
+    p_tenant text, p_prefix text, p_section text, p_terms text[], p_indexed bigint, p_backlog text,
+    p_limit bigint
 )
 RETURNS TABLE (o_stream text, o_version bigint, o_recorded_at timestamptz, o_score float8)
 LANGUAGE plpgsql STABLE
@@ -21,6 +23,10 @@ DECLARE
     v_terms    tsquery[];
     v_searches tsquery[];
 BEGIN
+    IF eventstore.indexed_position(p_tenant) < p_indexed THEN
+        RETURN NEXT;
+        RETURN;
+    END IF;
     SELECT array_agg(DISTINCT stems::tsquery) INTO v_terms
     FROM unnest(p_terms) AS term, LATERAL (
         SELECT string_agg(eventstore.search_stem(word), ' & ') AS stems
@@ -74,7 +80,7 @@ $$;
 -- vector under the prefix, so it is exact. pgvector does the arithmetic if it is installed.
 CREATE FUNCTION eventstore.rank_by_meaning_v1(
     p_tenant text, p_prefix text, p_prefix_end text, p_section text, p_vector float8[],
-    p_backlog text, p_limit bigint
+    p_indexed bigint, p_backlog text, p_limit bigint
 )
 RETURNS TABLE (o_stream text, o_version bigint, o_recorded_at timestamptz, o_score float8)
 LANGUAGE plpgsql STABLE
@@ -84,6 +90,10 @@ AS $$
 DECLARE
     v_product text;
 BEGIN
+    IF eventstore.indexed_position(p_tenant) < p_indexed THEN
+        RETURN NEXT;
+        RETURN;
+    END IF;
     SELECT format(
         '%1$s.inner_product(embedding::%1$s.vector, $5::%1$s.vector)', extnamespace::regnamespace
     ) INTO v_product FROM pg_extension
