@@ -3,14 +3,14 @@
 import asyncio
 
 import pytest
-from pydantic_ai import Agent
+from pydantic_ai import Agent, DeferredToolRequests
 from pydantic_ai.capabilities import ProcessHistory
 from pydantic_ai.conversation import Conversation
 from pydantic_ai.conversation_store import ConversationConflict
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
-from eventstore import AlreadyCommitted, AsyncStore, Erased, InvalidInput
+from eventstore import AlreadyCommitted, AsyncStore, Erased, InvalidInput, NotLoaded
 from eventstore.adapters.pydantic_ai import EventStoreConversations
 from tests.adapters.test_pydantic_ai import add, listed, texts
 
@@ -113,6 +113,56 @@ async def test_a_failed_run_stores_nothing_and_a_key_is_used_once(chats):
     with pytest.raises(AlreadyCommitted):
         await plain(chats, echo(down), "hi", key="k")
     assert await chats.load("c") == result.conversation
+
+
+async def test_a_cold_run_with_a_limit_loads_only_the_end(chats, options):
+    await add(chats, "c", *map(str, range(300)))
+    async with AsyncStore(**options) as cold:
+        async with EventStoreConversations(cold).turn("c", limit=3) as held:
+            given = {"conversation": held.conversation, "capabilities": [held.recorder]}
+            await held.save(await echo().run("hi", **given))
+        with pytest.raises(NotLoaded):
+            held.current_turn.state.tail(100)
+        assert "299" in str((await cold.replay(held.current_turn.id)).messages())
+    assert len(await texts(chats, "c")) == 302
+
+
+async def test_a_queued_run_saves_through_a_subclass(astore):
+    class Audited(EventStoreConversations):
+        async def write_record(self, record, **rest):
+            written.append(record.conversation_id)
+            await super().write_record(record, **rest)
+
+    written = []
+    await plain(Audited(astore), echo(), "hi")
+    assert written == ["c"]
+
+
+async def test_parallel_tools_and_an_approval_go_through_queued_runs(chats, astore):
+    async def model(messages, _):
+        calls = [ToolCallPart(name, "{}") for name in ("look", "look", "pay")]
+        return ModelResponse(parts=calls if len(messages) == 1 else [TextPart("Paid.")])
+
+    agent = Agent(FunctionModel(model), output_type=[str, DeferredToolRequests])
+    both, payments = asyncio.Barrier(2), []
+
+    @agent.tool_plain
+    async def look() -> int:
+        return await both.wait()
+
+    @agent.tool_plain(requires_approval=True)
+    async def pay() -> None:
+        payments.append(1)
+
+    approved = (await plain(chats, agent, "Pay.")).output.build_results(approve_all=True)
+    resumes = (plain(chats, agent, None, deferred_tool_results=approved, key="k") for _ in "ab")
+    results = await asyncio.gather(*resumes, return_exceptions=True)
+    assert sorted(isinstance(each, AlreadyCommitted) for each in results) == [False, True]
+    assert payments == [1]
+    last = await astore.replay((await astore.turns(chats.stream("c")))[-1].id)
+    stored = ModelMessagesTypeAdapter.dump_python((await chats.load("c")).messages, mode="json")
+    assert last.reply[0]["parts"] == stored[-1]["parts"]
+    assert str(last.messages()).count("tool-return") == str(stored).count("tool-return") == 3
 
 
 async def test_a_new_title_and_a_run_both_land(chats):

@@ -1,5 +1,6 @@
 """`EventStoreConversations`: Pydantic AI's storage primitives, each write one checked commit."""
 
+import copy
 import dataclasses
 import sys
 from collections import OrderedDict
@@ -52,6 +53,8 @@ class EventStoreConversations(ConversationStore):
     A write reads the revision, and commits if the stream is still at that version.
     If not, it checks again: a new title moves the version but not the revision.
     """
+
+    _turn: AsyncTurn | None = None  # Set on the copy through which a turn saves.
 
     def __init__(self, store: Store | AsyncStore) -> None:
         self._store = async_store(store)
@@ -113,7 +116,7 @@ class EventStoreConversations(ConversationStore):
         turn = self._store.turn(
             stream,
             check="used",
-            window=limit is not None,
+            window=max(limit, 0) if isinstance(limit, int) else False,
             key=key,
             actor=actor,
             wait_timeout=wait_timeout,
@@ -125,7 +128,8 @@ class EventStoreConversations(ConversationStore):
                 if chat is None:
                     await self._at_revision(conversation_id, None)  # It may be another scope's.
                     chat = Conversation(conversation_id=conversation_id)
-                saving = _SavesInTurn(self._store, turn, self._seen_in)
+                saving = copy.copy(self)
+                vars(saving).update(_turn=turn, _last_read={})
                 yield ConversationTurn(turn, chat, partial(saving.save, scope=scope))
         except Conflict as conflict:
             if conflict.stream != stream:
@@ -235,7 +239,14 @@ class EventStoreConversations(ConversationStore):
                 return
 
     async def _commit(self, writes: dict[str, list[Change]], expect: dict[str, int]) -> None:
-        await self._store.commit(writes, expect=expect)
+        """Commit, or leave that to the turn, which checks that the record has not changed."""
+        if (turn := self._turn) is None:
+            await self._store.commit(writes, expect=expect)
+            return
+        own = writes.pop(turn.stream)
+        if writes:  # A scope's list may name too much, so it goes ahead, unread by the turn.
+            await self._store.commit(writes)
+        turn.write(turn.stream, *own)
 
     async def _state(self, stream: str) -> State:
         return (await self._store.snapshot(stream))[stream]
@@ -315,20 +326,6 @@ class EventStoreConversations(ConversationStore):
             seen_in[entry_id] = stream
             if len(seen_in) > _REMEMBERED_ENTRIES:
                 seen_in.popitem(last=False)
-
-
-class _SavesInTurn(EventStoreConversations):
-    """Leaves a save to a turn's commit, which checks that the record has not changed."""
-
-    def __init__(self, store: AsyncStore, turn: AsyncTurn, seen_in: OrderedDict[str, str]) -> None:
-        super().__init__(store)
-        self._turn, self._seen_in = turn, seen_in
-
-    async def _commit(self, writes: dict[str, list[Change]], expect: dict[str, int]) -> None:
-        own = writes.pop(self._turn.stream)
-        if writes:  # A scope's list may name too much, so it goes ahead, unread by the turn.
-            await self._store.commit(writes)
-        self._turn.write(self._turn.stream, *own)
 
 
 def _scope_writes(
