@@ -222,12 +222,41 @@ async def test_a_call_that_failed_replays_and_one_that_a_callback_answered_is_no
     assert texts(await load(service)) == ["failed", "hi", "cached"]
 
 
+@pytest.mark.parametrize(("invocation_id", "times"), [("order-1", 1), (None, 2)])
+async def test_a_retry_repeats_question_and_tool_unless_it_names_its_invocation(
+    service, invocation_id, times
+):
+    async def charge():
+        """Charges."""
+        charges.append(1)
+
+    async def fail_second_call(_):
+        if len(requests) == 2:
+            raise ConnectionError
+
+    async def attempt():
+        async with service.turn(runner, user_id="u", session_id="s", key="order-1"):
+            await run(runner, "pay", invocation_id=invocation_id)
+
+    charges, requests = [], []
+    model = Scripted(calls=("charge", {}), requests=requests, wait=fail_second_call)
+    runner = runner_of(service, LlmAgent(name="a", model=model, tools=[charge]))
+    with pytest.raises(ConnectionError):
+        await attempt()
+    await attempt()
+    assert (texts(await load(service)).count("pay"), len(charges)) == (times, times)
+
+
 @pytest.mark.parametrize("stream", ["sessions/u/s", "users/u"])
 async def test_requests_hold_no_credential_and_are_erased_with_their_source(
     service, astore, stream
 ):
     class Answer(BaseModel):
-        size: int
+        headers: int
+
+    def add_search(callback_context, llm_request):
+        search = types.ToolParallelAiSearch(api_key="token")
+        llm_request.config.tools = [types.Tool(parallel_ai_search=search)]
 
     http = types.HttpOptions(headers={"Authorization": "token"})
     agent = LlmAgent(
@@ -235,6 +264,7 @@ async def test_requests_hold_no_credential_and_are_erased_with_their_source(
         model=Scripted(),
         instruction="{user:card}",
         output_schema=Answer,
+        before_model_callback=add_search,
         generate_content_config=types.GenerateContentConfig(http_options=http),
     )
     await create(service, state={"user:card": "secret"})

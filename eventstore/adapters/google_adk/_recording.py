@@ -15,7 +15,7 @@ from google.adk.runners import Runner
 from google.genai.types import GenerateContentResponseUsageMetadata
 
 from eventstore import AsyncTurn, Context
-from eventstore.adapters._json import json_form
+from eventstore.adapters._json import json_form, settings_form
 
 _PLUGIN = "eventstore"
 
@@ -46,9 +46,8 @@ class _Recorder:
         the model. So it is recorded at the first sign that the model was called."""
         if call.context is None:
             request = call.request
-            config = request.config.model_copy(update={"http_options": None})  # Credentials.
             call.context = self._turn.record(
-                json_form(request.contents), model=request.model, **json_form(config)
+                json_form(request.contents), model=request.model, **settings_form(request.config)
             )
 
     def record_reply(self, call: _Call, response: LlmResponse) -> None:

@@ -34,7 +34,6 @@ class _MarkedId(str):
     make equal snapshots unequal, and be stored and sent back long after it was true."""
 
     mark: Mark
-    held: object  # What must live as long as the run.
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -43,9 +42,8 @@ class _MarkedId(str):
         return str, (str(self),)
 
 
-def marked_id(thread: Thread, record: Record, *, by_id: bool, held: object = None) -> str:
+def marked_id(thread: Thread, record: Record, *, by_id: bool) -> str:
     marked = _MarkedId(thread.id)
-    marked.held = held
     marked.mark = Mark(
         "head" if not by_id else "tip" if thread.heads[record.ns] is record else "past",
         record.ns,

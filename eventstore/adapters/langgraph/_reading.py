@@ -16,6 +16,7 @@ from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
 from eventstore.adapters.langgraph import _transcripts
 from eventstore.adapters.langgraph._decoding import REDACTED, decode, decode_members
+from eventstore.adapters.langgraph._erasure import start_watch
 from eventstore.adapters.langgraph._fence import marked_id
 from eventstore.adapters.langgraph._layout import Key, Node, Record
 from eventstore.adapters.langgraph._operations import Items, Op
@@ -41,30 +42,28 @@ def delta_channels(metadata: Any, held: Container[str]) -> list[str]:
 
 def get_tuple(threads: Threads, config: RunnableConfig) -> Op[CheckpointTuple | None]:
     thread_id, ns, checkpoint_id = locate(config)
-    # A run holds what it has read until it ends, however small the cache is.
-    held = threads.cache.slot(thread_id) if "__pregel_runtime" in config["configurable"] else None
+    slot = threads.cache.slot(thread_id)
 
     def work(thread: Thread) -> Op[CheckpointTuple | None]:
+        start_watch(config, ns, slot, thread)
         if not ns:
             thread.trim()
         record = yield from thread.find(ns, None)
         if checkpoint_id:
             record = yield from thread.find(ns, checkpoint_id)
-        return record and (yield from _tuple(thread, record, by_id=bool(checkpoint_id), held=held))
+        return record and (yield from _tuple(thread, record, by_id=bool(checkpoint_id)))
 
     return threads.use(thread_id, work)
 
 
-def _tuple(
-    thread: Thread, record: Record, *, by_id: bool, held: object = None
-) -> Op[CheckpointTuple]:
+def _tuple(thread: Thread, record: Record, *, by_id: bool) -> Op[CheckpointTuple]:
     fields, writes = record.fields(), _writes(thread, record)
     yield from thread.load(fields, writes)
     checkpoint = decode(thread, fields["header"])
     checkpoint["id"] = record.checkpoint_id
     checkpoint["channel_values"] = decode_members(thread, fields["values"])
     return CheckpointTuple(
-        config_of(marked_id(thread, record, by_id=by_id, held=held), *record.key),
+        config_of(marked_id(thread, record, by_id=by_id), *record.key),
         checkpoint,
         metadata_of(thread, record),
         config_of(thread.id, record.ns, record.parent_id) if record.parent_id else None,
@@ -139,15 +138,15 @@ def listing(
 ) -> Items[CheckpointTuple]:
     """The tuples that `list` asks for: a thread at a time, each newest first, read on demand."""
     configurable = (config or {}).get("configurable", {})
-    ns, checkpoint_id = configurable.get("checkpoint_ns"), configurable.get("checkpoint_id")
+    ns, only_id = configurable.get("checkpoint_ns"), configurable.get("checkpoint_id") or None
     before_id = (before or {}).get("configurable", {}).get("checkpoint_id")
     left = math.inf if limit is None else limit
 
     def tuples(thread: Thread) -> Items[CheckpointTuple]:
         nonlocal left
-        bound = (
-            (yield from thread.search("", lambda: _named(thread, before_id))) if before_id else None
-        )
+        bound = None
+        if before_id:
+            bound = yield from thread.search("", lambda: _named(thread, before_id))
         seen, has_more = set[Key](), True
         while has_more:
             has_more = yield from thread.read_more(ns or "")
@@ -155,11 +154,7 @@ def listing(
                 if has_more and record.since < thread.start:
                     break  # Its place and its writes are not yet known.
                 seen.add(record.key)
-                if ns not in (None, record.ns) or checkpoint_id not in (
-                    None,
-                    "",
-                    record.checkpoint_id,
-                ):
+                if ns not in (None, record.ns) or only_id not in (None, record.checkpoint_id):
                     continue
                 yield from thread.load(record.fields()["metadata"])
                 metadata = metadata_of(thread, record)
@@ -168,7 +163,7 @@ def listing(
                 if all(metadata.get(name) == value for name, value in (wanted or {}).items()):
                     yield (yield from _tuple(thread, record, by_id=True))
                     left -= 1
-                    if left <= 0 or (checkpoint_id and ns is not None):
+                    if left <= 0 or (only_id and ns is not None):
                         return
 
     is_one = config is not None and "thread_id" in configurable

@@ -7,11 +7,13 @@ from uuid import UUID
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, message_chunk_to_message
 from langchain_core.outputs import ChatGeneration, LLMResult
-from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
+from langchain_core.runnables.config import var_child_runnable_config
 
 from eventstore import AsyncTurn, InvalidInput, Turn
+from eventstore.adapters._json import json_form, settings_form
+from eventstore.adapters.langgraph._erasure import watch_of
 from eventstore.adapters.langgraph._operations import Op, Runner, either
+from eventstore.adapters.langgraph._threads import Threads, check_thread_id
 
 
 class _Call(NamedTuple):
@@ -23,26 +25,30 @@ class _Call(NamedTuple):
 class _Calls:
     """The model calls in flight. Each has a turn, which is open so that an erasure reaches it."""
 
-    def __init__(self, stream: Callable[[str], str]) -> None:
-        self._stream = stream
+    def __init__(self, threads: Threads) -> None:
+        self._threads = threads
         self._open: dict[UUID, _Call] = {}
 
     def start(
         self, messages: Iterable[BaseMessage], run_id: UUID, event: dict[str, Any]
     ) -> Op[None]:
         metadata = event.get("metadata") or {}
-        if (thread_id := metadata.get("thread_id")) is None:
+        if metadata.get("thread_id") is None:
             return
-        request = _as_json(event.get("invocation_params") or {})
+        thread_id = check_thread_id(metadata["thread_id"])
+        request = settings_form(event.get("invocation_params") or {})
         if model := request.get("model") or metadata.get("ls_model_name"):
             request["model"] = model
-        stream = self._stream(thread_id)
+        stream = self._threads.prefix + thread_id
         turn = yield lambda store: store.turn(stream, mode="optimistic", load=False)
         yield either(lambda _: turn.__enter__(), lambda _: turn.__aenter__())
         self._open[run_id] = _Call(turn, event.get("parent_run_id"), model)
         try:
-            turn.record([_as_json(message.model_dump()) for message in messages], **request)
-        except Exception as error:
+            slot = self._threads.cache.slot(thread_id)
+            if watch := watch_of(var_child_runnable_config.get(), slot):
+                yield from watch.check()  # Only now: any later erasure finds the turn.
+            turn.record([json_form(message.model_dump()) for message in messages], **request)
+        except BaseException as error:
             yield from self.close(run_id, error)
             raise
 
@@ -81,25 +87,12 @@ def _record_reply(call: _Call, result: LLMResult) -> None:
     older = about.get("token_usage") or {}
     reason = about.get("finish_reason") or about.get("stop_reason")
     call.turn.record_reply(
-        [_as_json(reply.model_dump()) for reply in replies],
+        [json_form(reply.model_dump()) for reply in replies],
         model=about.get("model_name") or about.get("model") or call.model,
         input_tokens=usage["input_tokens"] if usage else older.get("prompt_tokens") or 0,
         output_tokens=usage["output_tokens"] if usage else older.get("completion_tokens") or 0,
         finish_reason=reason and str(reason),
     )
-
-
-def _as_json(value: object) -> Any:
-    return to_jsonable_python(
-        value, bytes_mode="base64", inf_nan_mode="strings", fallback=_describe
-    )
-
-
-def _describe(value: object) -> object:
-    """What stands for an object that JSON cannot hold, such as the class of a structured reply."""
-    if isinstance(value, type) and issubclass(value, BaseModel):
-        return value.model_json_schema()
-    return getattr(value, "__qualname__", type(value).__qualname__)
 
 
 class _Recorder(BaseCallbackHandler):
@@ -156,9 +149,9 @@ class _AsyncRecorder(_Recorder):
         await super().on_chain_end(*arguments, **event)
 
 
-def recorder(runner: Runner, stream: Callable[[str], str]) -> BaseCallbackHandler:
+def recorder(runner: Runner, threads: Threads) -> BaseCallbackHandler:
     try:
         runner.blocking  # noqa: B018
     except InvalidInput:
-        return _AsyncRecorder(runner.arun, _Calls(stream))
-    return _Recorder(runner.run, _Calls(stream))
+        return _AsyncRecorder(runner.arun, _Calls(threads))
+    return _Recorder(runner.run, _Calls(threads))

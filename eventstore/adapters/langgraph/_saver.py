@@ -61,7 +61,7 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
             raise InvalidInput(
                 "the saver encrypts its threads, and calls would be recorded in clear"
             )
-        return _recorder.recorder(self._runner, self.stream)
+        return _recorder.recorder(self._runner, self._threads)
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return self._runner.run(_reading.get_tuple(self._threads, config))

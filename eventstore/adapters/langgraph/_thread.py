@@ -47,6 +47,7 @@ class Thread:
 
     version: int
     head: str | None
+    read_at = 0  # The events after this version are those that `commit` stored.
     staged: list[Add | Remove]
     _is_indexed: bool  # Whether the section `namespaces` lists every subgraph.
     _loaded: int  # The records from this version on have their pieces loaded.
@@ -67,6 +68,7 @@ class Thread:
             return
         found: Excerpt = yield lambda s: s.excerpt(self.stream, tail=_NEWEST, section=_RECORDS)
         self._reset(found.version, found.head)
+        self.read_at = found.version
         self._index(self._parse(found))
         self.start = found.tail[0].version if len(found.tail) == _NEWEST else 1
         self._is_indexed = not found.tail or "since" in self.records[-1].fields()

@@ -130,9 +130,9 @@ class Threads:
         def with_others() -> Op[None]:
             if pause and work in slot.waiting:
                 yield either(lambda _: time.sleep(0), lambda _: asyncio.sleep(0))
-            if work in slot.waiting:
-                others = [each for each, whose in slot.waiting.copy().items() if whose is self]
-                others.remove(work)
+            waiting = slot.waiting.copy()
+            if waiting.pop(work, None):  # Else another writer has stored it.
+                others = [each for each, whose in waiting.items() if whose is self]
                 yield from self._attempts(slot, thread_id, [work, *others], is_fresh=False)
 
         slot.waiting[work] = self

@@ -16,6 +16,7 @@ from eventstore import Add, Conflict, InvalidInput
 from eventstore.adapters.langgraph import _fence, _transcripts
 from eventstore.adapters.langgraph._decoding import decode
 from eventstore.adapters.langgraph._encoding import Batch
+from eventstore.adapters.langgraph._erasure import watch_of
 from eventstore.adapters.langgraph._layout import (
     CHECKPOINTS,
     FORMAT,
@@ -42,11 +43,13 @@ def put(
 ) -> Op[RunnableConfig]:
     thread_id, ns, parent_id = locate(config)
     key = ns, checkpoint["id"]
-    mark = _fence.mark_of(config, ns)
+    mark, watch = _fence.mark_of(config, ns), watch_of(config, threads.cache.slot(thread_id))
     header = {k: v for k, v in checkpoint.items() if k not in ("id", "channel_values")}
     metadata = get_checkpoint_metadata(config, metadata)
 
     def work(thread: Thread) -> Op[None]:
+        if watch is not None:
+            yield from watch.check_before_write(thread)
         parent = (yield from thread.find(ns, parent_id)) if parent_id else None
         yield from _read_for_writing(thread, config, mark, parent)
         stored = thread.checkpoints.get(key)
@@ -60,9 +63,8 @@ def put(
             ancestors = thread.ancestors(ns, parent_id, channel)
             needed += (thread.first_mention[each.key] for each in ancestors[-1:])
         for node in values.values():
-            if (
-                tag_of(node) == "@transcript"
-            ):  # A reader must see if another branch has extended it.
+            # A reader must see if another branch has extended a transcript.
+            if tag_of(node) == "@transcript":
                 transcript_id, head, _ = node["@transcript"]
                 if (longest := thread.transcripts.get((ns, transcript_id))) and longest[0] > head:
                     needed.append(longest[1].version)
@@ -119,13 +121,15 @@ def put_writes(
     if checkpoint_id is None:
         raise InvalidInput("writes belong to a checkpoint, and the config has no checkpoint_id")
     key, task_id = (ns, checkpoint_id), str(task_id)
-    mark = _fence.mark_of(config, ns)
+    mark, watch = _fence.mark_of(config, ns), watch_of(config, threads.cache.slot(thread_id))
     numbered = [
         (WRITES_IDX_MAP.get(channel, position), channel, value)
         for position, (channel, value) in enumerate(writes)
     ]
 
     def work(thread: Thread) -> Op[None]:
+        if watch is not None:
+            yield from watch.check_before_write(thread)
         # A run's writes may come before their checkpoint, which would be sought in vain.
         checkpoint = None if mark else (yield from thread.find(*key))
         yield from _read_for_writing(thread, config, mark, checkpoint)

@@ -11,7 +11,7 @@ from agents.models.openai_responses import Converter
 from openai.types.responses import Response
 
 from eventstore import AsyncTurn, Context
-from eventstore.adapters._json import json_form, without_credentials
+from eventstore.adapters._json import json_form, settings_form
 
 _LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 _CALL = signature(Model.get_response)  # `stream_response` has the same.
@@ -47,7 +47,6 @@ class RecordingModel:
                 yield event
 
     def _record(self, /, **call: Any) -> Context:
-        settings = json_form(call["model_settings"])
         tools = Converter.convert_tools(
             call["tools"],
             call["handoffs"],
@@ -58,12 +57,12 @@ class RecordingModel:
         request = {
             "model": self._name,
             "instructions": call["system_instructions"],
-            "tools": without_credentials(json_form(tools)),
+            "tools": settings_form(tools),
             "text": json_form(Converter.get_response_format(call["output_schema"]) or None),
-            **without_credentials(settings),
-            **{
-                k: json_form(call[k]) for k in ("previous_response_id", "conversation_id", "prompt")
-            },
+            **settings_form(call["model_settings"]),
+            "previous_response_id": call["previous_response_id"],
+            "conversation_id": call["conversation_id"],
+            "prompt": json_form(call["prompt"]),
         }
         given = {name: value for name, value in request.items() if value is not None}
         return self._turn.record(json_form(call["input"]), **given)

@@ -13,7 +13,7 @@ from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
 
 from eventstore import AsyncTurn, Context
-from eventstore.adapters._json import json_form, without_credentials
+from eventstore.adapters._json import settings_form
 from eventstore.adapters.pydantic_ai._layout import messages_json
 
 
@@ -68,14 +68,12 @@ class _RecordingModel(WrapperModel):
         settings: ModelSettings | None,
         parameters: ModelRequestParameters,
     ) -> Context:
-        given = {k: v for k, v in json_form(parameters).items() if v not in (None, [], {})}
-        if "native_tools" in given:
-            given["native_tools"] = without_credentials(given["native_tools"])
+        given = {k: v for k, v in settings_form(parameters).items() if v not in (None, [], {})}
         return self._turn.record(
             messages_json(messages),
             model=self.model_name,
             tools=given.pop("function_tools", []),
-            model_settings=without_credentials(json_form(settings or {})),
+            model_settings=settings_form(settings or {}),
             **given,
         )
 

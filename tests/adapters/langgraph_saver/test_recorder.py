@@ -16,7 +16,7 @@ from sqlalchemy.ext.asyncio import create_async_engine
 
 from eventstore import AsyncStore, Conflict, Erased, InvalidInput
 from eventstore.adapters.langgraph import EventStoreSaver
-from tests.adapters.langgraph_saver.graphs import THREAD, Plain, chain, say
+from tests.adapters.langgraph_saver.graphs import THREAD, Plain, chain, echo, say
 from tests.adapters.langgraph_saver.test_storage import Scrambler
 
 STREAM = "langgraph/t"
@@ -179,6 +179,47 @@ def test_a_call_in_flight_is_erased_too(saver, other, store, sql):
     with pytest.raises(Conflict, match="deleted"):
         recorded(saver, asking(model)).invoke(say("secret"), THREAD, durability="sync")
     assert copies_of("secret", store, sql) == 0
+
+
+@pytest.mark.parametrize("erasure", ["thread", "thread, then another run", "tenant"])
+@pytest.mark.parametrize("then", ["write", "subgraph", "model"])
+@pytest.mark.parametrize("is_first_run", [True, False])
+def test_a_run_stores_nothing_after_its_thread_is_erased(
+    saver, other, store, sql, erasure, then, is_first_run
+):
+    def node(state):
+        store.erase_tenant() if erasure == "tenant" else other.delete_thread("t")
+        if erasure.endswith("run"):
+            chain(other).invoke(say("anew"), THREAD)
+        return steps[then](state)
+
+    steps = {"write": echo, "subgraph": chain(None).invoke, "model": asking(Scripted())}
+    if not is_first_run:
+        chain(saver).invoke(say("a"), THREAD)
+    with pytest.raises(Conflict, match="deleted"):
+        recorded(saver, node).invoke(say("secret"), THREAD, durability="sync")
+    assert copies_of("secret", store, sql) == 0
+
+
+async def test_an_async_run_records_no_call_after_its_thread_is_erased(astore):
+    async def node(state):
+        await astore.erase(STREAM)
+        await Scripted().ainvoke(state["messages"])
+
+    graph = recorded(EventStoreSaver(astore), node)
+    with pytest.raises(Conflict, match="deleted"):
+        await graph.ainvoke(say("secret"), THREAD, durability="sync")
+    assert [turn.steps for turn in await astore.turns(STREAM)] == [0]
+
+
+def test_a_request_holds_no_credential(saver, store):
+    schema = {"type": "object", "properties": {"headers": {"type": "string"}}}
+    tools = [{"name": "get", "input_schema": schema}, {"type": "mcp", "authorization": "token"}]
+    model = Scripted().bind(tools=tools, extra_headers={"x-api-key": "token"})
+    recorded(saver, asking(model)).invoke(say("a"), THREAD)
+    (context,) = replays(store)
+    assert context.request["tools"] == [tools[0], {"type": "mcp"}]
+    assert "token" not in repr(context.request)
 
 
 def test_a_call_costs_about_as_much_disk_at_1000_messages_as_at_100(saver, store, sql):

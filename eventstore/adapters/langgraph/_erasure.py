@@ -1,0 +1,54 @@
+"""Keeps a run from storing again what it has in memory, once its thread has been erased.
+
+The fence notices that a checkpoint is gone. But a first run, a subgraph and a recorded model call
+build on none, so the run carries a `Watch` in the config that LangGraph hands down to them.
+"""
+
+from dataclasses import dataclass
+
+from langchain_core.runnables import RunnableConfig
+
+from eventstore import Conflict, Erasure, Event
+from eventstore.adapters.langgraph._operations import Op
+from eventstore.adapters.langgraph._thread import Thread
+from eventstore.adapters.langgraph._threads import Slot
+
+_KEY = "__pregel_eventstore_watch"  # LangGraph shows and stores no key with this prefix.
+
+
+@dataclass(slots=True)
+class Watch:
+    """A run's thread was not erased between the run's start and `version`."""
+
+    slot: Slot  # So the run also holds what it has read until it ends, however small the cache.
+    stream: str
+    version: int
+
+    def check(self) -> Op[None]:
+        """Raise `Conflict` if the thread was erased. This reads the events since the last check."""
+        seen = self.version
+        events: list[Event] = yield lambda store: store.read(self.stream, after=max(seen - 1, 0))
+        version = events[-1].version if events else 0  # It falls when the tenant is erased.
+        if version < seen or any(e.change == Erasure() and e.version > seen for e in events):
+            raise Conflict(self.stream, seen, version, reason="the thread was deleted")
+        self.version = version
+
+    def check_before_write(self, thread: Thread) -> Op[None]:
+        """`check`, with no read if all the events since the last are this saver's own."""
+        if thread.read_at <= self.version <= thread.version:
+            self.version = thread.version
+        else:
+            yield from self.check()
+
+
+def start_watch(config: RunnableConfig, ns: str, slot: Slot, thread: Thread) -> None:
+    """Note the version that a run starts from. A subgraph keeps the watch of the run around it."""
+    is_run = "__pregel_runtime" in config["configurable"]  # The config is then the run's own copy.
+    if is_run and not (ns and watch_of(config, slot)):
+        config["configurable"][_KEY] = Watch(slot, thread.stream, thread.version)
+
+
+def watch_of(config: RunnableConfig | None, slot: Slot) -> Watch | None:
+    """The watch of the run that a config belongs to, if that is a run of the slot's thread."""
+    watch: Watch | None = (config or {}).get("configurable", {}).get(_KEY)
+    return watch if watch is not None and watch.slot is slot else None
