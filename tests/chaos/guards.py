@@ -14,7 +14,7 @@ GUARDS = {
     "use-check": (r"PERFORM \S+\.check_uses\([^;]*;", "NULL;"),
     "call-lookup": (r"has_calls := EXISTS", "has_calls := false AND EXISTS"),
     "call-index": None,
-    "interrupt": (r"SET interrupted = \(holder \|\| interrupted\)\[:16\],", "SET"),
+    "interrupt": (r"SET interrupted = holder \|\|", "SET interrupted ="),
     "clear-check": (
         r"kind IN \('compact', 'clear'\) OR origin <=",
         "kind = 'compact' OR origin <=",

@@ -31,8 +31,8 @@ from tests.core.helpers import failing_turn, messages, say
 from tests.support.stores import engine_for
 from tests.support.waiting import eventually, is_waited_for
 
-BLOCKED = """SELECT count(*) FROM pg_stat_activity
-             WHERE wait_event_type = 'Lock' AND strpos(query, %s) > 0"""
+LOCKING = """SELECT count(*) FROM pg_stat_activity
+             WHERE state = 'active' AND strpos(query, %s) > 0 AND strpos(query, '.lock_v1') > 0"""
 
 
 @pytest.mark.parametrize("how", ["commit", "late read"])
@@ -81,7 +81,7 @@ def test_a_call_in_lock_mode_is_recorded_while_rivals_wait_for_the_lock(options,
         with store.turn("s", mode="lock", key="k") as turn:
             for _ in range(2):
                 pool.submit(store.run, "s", lambda turn: None, mode="lock")
-            eventually(lambda: sql(BLOCKED, options["schema"])[0][0] >= 2)
+            eventually(lambda: sql(LOCKING, options["schema"])[0][0] >= 2)
             turn.once("charge", charges.append, 1)
         assert [call.name for call in store.turns("s")[0].calls] == ["charge"]
 

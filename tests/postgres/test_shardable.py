@@ -1,5 +1,7 @@
 """What lets Citus keep each tenant on one node."""
 
+import re
+
 import pytest
 
 from eventstore import Unavailable, migrate
@@ -54,3 +56,11 @@ def test_citus_distributes_every_table_or_says_that_it_is_missing(url, new_schem
         schema,
     )
     assert local == [("eventstore_version",)]
+
+
+def test_no_update_slices_an_array(sql, schema):
+    """That crashes a worker."""
+    bodies = sql("SELECT prosrc FROM pg_proc WHERE pronamespace = %s::regnamespace", schema)
+    updates = [found for (body,) in bodies for found in re.findall(r"UPDATE \S+\.[^;]*", body)]
+    assert updates
+    assert [update for update in updates if re.search(r"\[[^\]:]*:[^\]:]*\]", update)] == []

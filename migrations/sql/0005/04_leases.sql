@@ -185,7 +185,9 @@ RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     v_now timestamptz := clock_timestamp();
 BEGIN
-    UPDATE eventstore.leases SET interrupted = (holder || interrupted)[:16], interrupt_id = p_id
+    UPDATE eventstore.leases
+    SET interrupted = holder || trim_array(interrupted, greatest(cardinality(interrupted) - 15, 0)),
+        interrupt_id = p_id
     WHERE tenant = p_tenant AND stream = p_stream AND interrupt_id IS DISTINCT FROM p_id
       AND holder IS NOT NULL AND interruptible AND expires_at > v_now;
     IF NOT FOUND THEN
