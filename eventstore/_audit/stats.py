@@ -1,6 +1,6 @@
 """How much a tenant holds, and where its turns collide."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
@@ -10,6 +10,7 @@ from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput
 from eventstore._model.names import Prefix
 from eventstore._postgres import queries
+from eventstore._postgres.link import Row, Statement
 from eventstore._runtime.effects import Op
 
 Grouping: TypeAlias = Literal["stream", "actor", "model"]
@@ -62,12 +63,24 @@ def usage(
     columns = tuple(by) if isinstance(by, list | tuple) else (by,)
     if not all(column in get_args(Grouping) for column in columns):
         raise InvalidInput(f"by must be 'stream', 'actor', 'model' or a list of them, not {by!r}")
-    under = _under(scope, prefix)
     yield from queries.load()
-    turns = yield from timeouts.count(scope, scope.db, queries.audit.TURN_COUNT(**under))
-    query = queries.audit.usage(tuple(dict.fromkeys(columns)))
-    totals = yield from scope.db.execute(query(**under), timeout=timeouts.seconds_for(scope, turns))
+    totals = yield from _over_turns(scope, queries.audit.usage(tuple(dict.fromkeys(columns))), prefix)
     return [UsageTotal(**total._asdict()) for total in totals]
+
+
+def active_streams(scope: Scope, prefix: str | None) -> Op[list[str]]:
+    """The names under `prefix` that have an event or a turn. `streams` lists only the former."""
+    yield from queries.load()
+    return [row.name for row in (yield from _over_turns(scope, queries.audit.ACTIVE_STREAMS, prefix))]
+
+
+def _over_turns(
+    scope: Scope, query: Callable[..., Statement], prefix: str | Prefix | None
+) -> Op[list[Row]]:
+    """Run a query with time enough to go through the turns under `prefix`."""
+    under = _under(scope, prefix)
+    turns = yield from timeouts.count(scope, scope.db, queries.audit.TURN_COUNT(**under))
+    return (yield from scope.db.execute(query(**under), timeout=timeouts.seconds_for(scope, turns)))
 
 
 def _under(scope: Scope, prefix: str | Prefix | None) -> dict[str, str | None]:

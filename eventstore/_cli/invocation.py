@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from typing import TypeVar
 
+from eventstore._audit.stats import active_streams
 from eventstore._cli.console import Console
 from eventstore._cli.table import Cell, Table
 from eventstore._log.listing import Turns
 from eventstore._model.errors import NotFound
+from eventstore._runtime.effects import run
 from eventstore._store import Store
 
 T = TypeVar("T")
@@ -58,6 +60,16 @@ class Invocation:
             return 0
         hint = f"; did you mean {first.name!r}?" if first else ""
         raise NotFound(f"tenant {self.store.tenant!r} has no stream {stream!r}{hint}")
+
+    def chosen_streams(self) -> list[str]:
+        """The streams that are named and those under `--prefix`. With neither, all."""
+        names, prefix = list(self.arguments.streams), self.arguments.prefix
+        if prefix is not None or not names:
+            found = run(active_streams(self.store._scope, prefix))
+            if prefix is not None and not found:
+                raise NotFound(f"no stream's name starts with {prefix!r}")
+            names += found
+        return list(dict.fromkeys(names))
 
     def result(self, data: object, sentence: str) -> None:
         """Print what the command did: `data` for scripts, or else `sentence`."""

@@ -6,7 +6,7 @@ from eventstore._cli.demo import run_demo
 from eventstore._cli.files import check_writable
 from eventstore._cli.invocation import Invocation, Status
 from eventstore._cli.parser import UsageError
-from eventstore._model.errors import NotFound, SchemaMismatch
+from eventstore._model.errors import SchemaMismatch
 from eventstore._report import write_report
 
 
@@ -15,12 +15,7 @@ def report(call: Invocation) -> None:
     if not arguments.streams and arguments.prefix is None:
         raise UsageError("name the streams, or give --prefix", "eventstore report")
     check_writable(arguments.output)
-    streams = list(arguments.streams)
-    if arguments.prefix is not None:
-        if not (found := [stream.name for stream in call.store.streams(arguments.prefix)]):
-            raise NotFound(f"no stream's name starts with {arguments.prefix!r}")
-        streams += found
-    streams = list(dict.fromkeys(streams))
+    streams = call.chosen_streams()
     stretch = {"since": arguments.since, "until": arguments.until, "last": arguments.last}
     write_report(call.store, streams, Path(arguments.output), **stretch)
     call.result({"file": arguments.output, "streams": streams}, f"Wrote {arguments.output}.")

@@ -66,13 +66,11 @@ def _export_dataset(call: Invocation) -> Status:
 
 
 def _examples(call: Invocation, show: Callable[[int, int], None]) -> Iterator[datasets.Example]:
-    store, names = call.store, list(call.arguments.streams)
-    for name in names:
+    for name in call.arguments.streams:
         call.version_of(name)
-    if call.arguments.prefix is not None or not names:
-        names += (stream.name for stream in store.streams(call.arguments.prefix))
-    for done, name in enumerate(unique := dict.fromkeys(names)):
-        show(done, len(unique))
+    store, names = call.store, call.chosen_streams()
+    for done, name in enumerate(names):
+        show(done, len(names))
         if call.arguments.requests:
             yield from datasets.requests(store._scope, name)
         else:

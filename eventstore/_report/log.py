@@ -126,7 +126,7 @@ def _members(db: Executor, tenant: str, names: list[str], prefixes: list[str]) -
         raise NotFound(f"there is no stream {min(missing)!r}")
     streams = dict.fromkeys(names)
     for prefix in prefixes:
-        members = queries.report.MEMBERS(tenant=tenant, start=prefix, end=prefix_end(prefix))
+        members = queries.audit.ACTIVE_STREAMS(tenant=tenant, prefix=prefix, end=prefix_end(prefix))
         if not (rows := (yield from db.execute(members))):
             raise NotFound(f"there is no stream under {prefix!r}")
         streams |= dict.fromkeys(row.name for row in rows)
@@ -138,7 +138,7 @@ def _read_turns(db: Executor, chosen: dict[str, Any], when: dict[str, Any]) -> O
     visits = defaultdict(list)
     for visit in (yield from db.execute(report.VISITS(**chosen))):
         visits[visit.turn_id].append(visit.stream)
-    found = yield from db.execute(report.TURN_IDS(**chosen, **when, visitors=list(visits)))
+    found = yield from db.execute(report.TURN_IDS(**chosen, **when, ids=list(visits)))
     ids = [row.turn_id for row in found]
     turns: dict[str, StoredTurn] = {}
     for row in (yield from db.execute(report.TURN_PARTS(**chosen, ids=ids))):

@@ -121,6 +121,14 @@ def test_a_pydantic_ai_conversation_gives_its_current_branch(store, dataset):
     assert said(line["messages"]) == [("user", "In red?"), ("assistant", "Yes.")]
 
 
+def test_a_request_is_exported_though_its_stream_has_no_event(store, dataset):
+    with store.turn("runs/1") as turn:
+        turn.record([HI])
+        turn.record_reply([HELLO])
+    for choice in ([], ["runs/1"], ["--prefix", "run"]):
+        assert dataset("--requests", *choice) == [{"messages": [HI, HELLO]}]
+
+
 def test_streams_are_chosen_and_an_unreadable_one_is_named(cli, store, tmp_path):
     store.commit({name: [Add(HI)] for name in ("a", "b/1", "c")})
     store.append("b/2", Add({"role": "narrator", "content": "Hi"}))
@@ -131,4 +139,5 @@ def test_streams_are_chosen_and_an_unreadable_one_is_named(cli, store, tmp_path)
     assert "narrator" in ran.err
     assert gzip.decompress(path.read_bytes()).count(b"\n") == 2
     assert cli("export", "absent", "--as", "openai").status == 3
+    assert cli("export", "--prefix", "absent/", "--as", "openai").status == 3
     assert cli("export", "--requests").status == 2

@@ -138,6 +138,15 @@ def test_report(cli, store, tmp_path):
     assert "<html" in path.read_text("utf-8")
 
 
+def test_a_reports_prefix_takes_a_stream_whose_only_turn_failed(cli, store, tmp_path):
+    store.append("chat/1", Add("x"))
+    with pytest.raises(ZeroDivisionError):
+        store.run("chat/2", lambda turn: 1 / 0)
+    for prefix in ("chat/", "ch", ""):
+        ran = cli("report", "--prefix", prefix, "-o", tmp_path / "report.html", "--json")
+        assert ran.records[0]["streams"] == ["chat/1", "chat/2"]
+
+
 def test_a_report_can_take_a_stretch_of_time_or_the_last_turns(cli, monkeypatch, tmp_path):
     calls = []
     monkeypatch.setattr(reports, "write_report", lambda *_, **stretch: calls.append(stretch))

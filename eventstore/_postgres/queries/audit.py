@@ -47,7 +47,7 @@ ROW_COUNT = Query(select(sum(_records, _events.scalar_subquery()).label("rows"))
 
 def _under(table: FromClause, *columns: Any) -> Select[Any]:
     """Rows of the streams from `prefix` up to `end`, or to the last if that is NULL."""
-    end, stream = cast(bindparam("end"), Text), table.c.stream
+    end, stream = cast(bindparam("end"), Text), table.c["name" if table is streams else "stream"]
     bounds = stream >= bindparam("prefix"), or_(end.is_(None), stream < end)
     return rows_of(table, *columns).where(*bounds)
 
@@ -72,7 +72,13 @@ MOST_CONFLICTED = Query(
     .limit(bindparam("limit"))
 )
 
-
+# A stream whose turns have only lost, or only recorded requests, has no event.
+ACTIVE_STREAMS = Query(
+    _under(streams, streams.c.name)
+    .where(streams.c.version > 0)
+    .union(_under(turns, turns.c.stream))
+    .order_by("name")
+)
 TURN_COUNT = Query(_under(turns, func.count().label("rows")))
 CALLS = Query(_under(calls, _count).where(calls.c.stage == "returned"))
 
