@@ -454,6 +454,10 @@ def test_any_other_shape_gets_one_refusal(cli, store, document, reason):
                 Add({"role": "tool", "content": "4"}),
             ],
         ),
+        (
+            {"System": "Sell.", "messages": [{"role": "user", "content": "Hi"}]},
+            [Put("System", "Sell."), Add({"role": "user", "content": "Hi"})],
+        ),
         ([{"role": "user", "Content": "Hi"}], [Add({"role": "user", "Content": "Hi"})]),
         ([{"role": "narrator", "content": "Hi"}], [Add({"role": "narrator", "content": "Hi"})]),
     ],
@@ -462,6 +466,16 @@ def test_what_the_first_release_stored_is_unchanged(cli, store, record, stored):
     store.append("1", *stored)
     ran = cli("import", "-", stdin=lines(record))
     assert ran == (0, "1 conversation: 1 unchanged. Added 0 messages.\n", "")
+
+
+@pytest.mark.parametrize(("prompt", "field"), [("System ", "messages"), ("instructions", "input")])
+def test_a_system_prompt_beside_the_messages_reaches_the_model(cli, store, prompt, field):
+    question = {"role": "user", "content": "Hi"}
+    record = lines({prompt: "Sell.", field: [question]})
+    assert cli("import", "-", "--messages-field", field, stdin=record).status == 0
+    with store.turn("1") as turn:
+        messages = turn.assemble().openai("chat")["messages"]
+    assert messages == [{"role": "system", "content": "Sell."}, question]
 
 
 KEYS = "role parts content type data kwargs kind part_kind from value text tool_calls args name"
