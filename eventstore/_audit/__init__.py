@@ -1,1 +1,1 @@
-"""Verifying, following, comparing, erasing and moving the log."""
+"""Questions about the log: verify, replay, diff, blame and statistics."""

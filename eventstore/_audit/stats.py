@@ -64,14 +64,18 @@ def usage(
     if not all(column in get_args(Grouping) for column in columns):
         raise InvalidInput(f"by must be 'stream', 'actor', 'model' or a list of them, not {by!r}")
     yield from queries.load()
-    totals = yield from _over_turns(scope, queries.audit.usage(tuple(dict.fromkeys(columns))), prefix)
+    totals = yield from _over_turns(
+        scope, queries.audit.usage(tuple(dict.fromkeys(columns))), prefix
+    )
     return [UsageTotal(**total._asdict()) for total in totals]
 
 
 def active_streams(scope: Scope, prefix: str | None) -> Op[list[str]]:
     """The names under `prefix` that have an event or a turn. `streams` lists only the former."""
     yield from queries.load()
-    return [row.name for row in (yield from _over_turns(scope, queries.audit.ACTIVE_STREAMS, prefix))]
+    return [
+        row.name for row in (yield from _over_turns(scope, queries.audit.ACTIVE_STREAMS, prefix))
+    ]
 
 
 def _over_turns(

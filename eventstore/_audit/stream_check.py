@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 
 from eventstore._audit.hashes import event_matches
 from eventstore._audit.problems import Kind, Problem
@@ -182,11 +182,8 @@ class StreamCheck:
             self._problem("truncated", message, version + 1)
         if not self._sound:
             return
-        if (derived.version, derived.head, derived.updated_at) != (
-            version,
-            self.head,
-            self._recorded_at,
-        ):
+        last_event = version, self.head, self._recorded_at
+        if (derived.version, derived.head, derived.updated_at) != last_event:
             self._problem("head", "the stream's row does not match its last event", version)
         if self._wrong_outline is not None:
             self._problem("snapshot", "the outline differs from the fold", self._wrong_outline)
@@ -208,11 +205,6 @@ def _events(first: int, last: int, state: str) -> tuple[str, int]:
 
 def _runs(versions: Iterable[int]) -> Iterator[tuple[int, int]]:
     """The first and last of each run of consecutive versions."""
-    first = last = 0
-    for version in versions:
-        if first and version != last + 1:
-            yield first, last
-            first = 0
-        first, last = first or version, version
-    if first:
-        yield first, last
+    for _, run in groupby(enumerate(versions), lambda pair: pair[1] - pair[0]):
+        consecutive = [version for _, version in run]
+        yield consecutive[0], consecutive[-1]

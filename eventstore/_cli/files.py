@@ -12,8 +12,8 @@ from eventstore._transfer.files import replacing
 def check_writable(name: str) -> None:
     """Fail before long work rather than after it."""
     path = Path(os.path.realpath(name))
-    if _is_device(name):
-        return
+    if os.path.exists(name) and not (os.path.isfile(name) or os.path.isdir(name)):
+        return  # Such as /dev/null or a named pipe, which is written to and not replaced.
     if path.is_dir() or name.endswith(os.sep):
         raise OSError(errno.EISDIR, "is a folder; name a file", name)
     if not path.parent.is_dir():
@@ -26,8 +26,3 @@ def atomic_file(name: str) -> AbstractContextManager[BinaryIO]:
     """A file that takes the name once it is complete. A new one is private to its owner."""
     check_writable(name)
     return replacing(name, private=True)
-
-
-def _is_device(name: str) -> bool:
-    """Such as /dev/null or a named pipe, which must not be replaced."""
-    return os.path.exists(name) and not (os.path.isfile(name) or os.path.isdir(name))

@@ -1,23 +1,23 @@
 """`export` and `import`."""
 
-import gzip
 import io
 import json
 import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, repeat
-from typing import BinaryIO, cast, get_args
+from typing import BinaryIO, get_args
 
 from eventstore._cli.console import Styled, counted
-from eventstore._cli.files import atomic_file
+from eventstore._cli.files import check_writable
 from eventstore._cli.invocation import Invocation, Status
 from eventstore._cli.parser import UsageError
 from eventstore._model.errors import InvalidInput
 from eventstore._transfer import archive, datasets
 from eventstore._transfer.decoding import decoded, whole_lines
+from eventstore._transfer.files import export_file
 from eventstore._transfer.transcripts import Layout, Outcome, Result, import_transcripts
 
 _IMPORT = "eventstore import"
@@ -77,16 +77,11 @@ def _examples(call: Invocation, show: Callable[[int, int], None]) -> Iterator[da
             yield from datasets.conversation(store._scope, store.snapshot(name)[name])
 
 
-@contextmanager
-def _output(name: str) -> Iterator[BinaryIO]:
+def _output(name: str) -> AbstractContextManager[BinaryIO]:
     if name == "-":
-        yield sys.stdout.buffer
-    elif name.endswith(".gz"):
-        with atomic_file(name) as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as zipped:
-            yield cast(BinaryIO, zipped)
-    else:
-        with atomic_file(name) as file:
-            yield file
+        return nullcontext(sys.stdout.buffer)
+    check_writable(name)
+    return export_file(name)
 
 
 def _in_words(counts: archive.Counts) -> str:

@@ -30,6 +30,5 @@ def write_report(
 
     `since` and `until` take only a stretch of time, and `last` only so many of its last turns.
     """
-    streams = [streams] if isinstance(streams, str | Prefix) else streams
     log = run(load(store._scope, streams, Stretch(since=since, until=until, last=last)))
     write_atomically(path, render(document(log, title, scenes)))

@@ -1,6 +1,5 @@
 """Export and import of a tenant's log, exactly, as files. docs/formats.md defines them."""
 
-import gzip
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +13,7 @@ from eventstore._runtime.effects import Call, Op
 from eventstore._transfer import archive_export, archive_restore
 from eventstore._transfer.archive_format import Counts, is_archive
 from eventstore._transfer.decoding import decoded, whole_lines
-from eventstore._transfer.files import replacing
+from eventstore._transfer.files import export_file
 
 __all__ = ["Counts", "ExportSource", "ExportTarget", "export_to", "import_from", "is_archive"]
 
@@ -28,10 +27,13 @@ def export_to(
     """Write these streams, or the whole tenant, to a path or an open binary file."""
     names = sorted({scope.stream_name(stream) for stream in streams}) or None
     check_progress(progress)
-    is_path = isinstance(file, str | os.PathLike)
-    if not is_path and (isinstance(file, io.TextIOBase) or not hasattr(file, "write")):
+    opened: AbstractContextManager[Any]
+    if isinstance(file, str | os.PathLike):
+        opened = export_file(file)
+    elif hasattr(file, "write") and not isinstance(file, io.TextIOBase):
+        opened = nullcontext(file)
+    else:
         raise InvalidInput(f"export needs a path or a binary file, not {type(file).__name__}")
-    opened = _created(file) if is_path else nullcontext(file)
     return _using(opened, lambda out: archive_export.export(scope, out, names, progress))
 
 
@@ -40,14 +42,6 @@ def import_from(scope: Scope, file: ExportSource, progress: Progress | None = No
     scope.refuse_in_callers_transaction("import")
     check_progress(progress)
     return _using(_lines(file), lambda lines: archive_restore.restore(scope, lines, progress))
-
-
-@contextmanager
-def _created(path: Any) -> Iterator[Any]:
-    with replacing(path, private=True) as file:
-        is_zipped = os.fspath(path).endswith(".gz")
-        with gzip.GzipFile("", "wb", 6, file, mtime=0) if is_zipped else nullcontext(file) as out:
-            yield out
 
 
 @contextmanager

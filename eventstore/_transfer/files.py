@@ -1,12 +1,13 @@
 """Files that appear whole or not at all."""
 
+import gzip
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 
 @contextmanager
@@ -29,3 +30,12 @@ def replacing(name: str | os.PathLike[str], *, private: bool) -> Iterator[Binary
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def export_file(name: str | os.PathLike[str]) -> Iterator[Any]:
+    """The same for an export: private if it is new, and compressed if its name ends in .gz."""
+    with replacing(name, private=True) as file:
+        is_zipped = os.fspath(name).endswith(".gz")
+        with gzip.GzipFile("", "wb", 6, file, mtime=0) if is_zipped else nullcontext(file) as out:
+            yield out

@@ -222,11 +222,12 @@ def _add_commits() -> Query[Any]:
     return _add("commit", rows, union_all(whole, rest), key_owner != rows.c.id)
 
 
-def _add_sealed(kind: str, seal: str, counts: Any = True) -> Query[Any]:
-    """For rows that must equal those that the database has under their keys."""
+def _add_rows(kind: str, seal: str | None = None, counts: Any = True) -> Query[Any]:
+    """With a `seal`, a row must equal the one that the database has under its key."""
     rows, table = _incoming(kind), TABLES[kind]
     key = {each.name: rows.c[each.name] for each in table.primary_key if each.name != "tenant"}
-    return _add(kind, rows, _new(kind, rows), _stored(table.c[seal], **key) != rows.c[seal], counts)
+    differs = _stored(table.c[seal], **key) != rows.c[seal] if seal else None
+    return _add(kind, rows, _new(kind, rows), differs, counts)
 
 
 def _add_links() -> Query[Any]:
@@ -238,11 +239,6 @@ def _add_links() -> Query[Any]:
     )
     is_erased = erasures.where(events.c.kind.in_(["erase", "redact"])).exists()
     return _add("link", rows, _new("link", rows), is_other & is_erased)
-
-
-def _add_subscriptions() -> Query[Any]:
-    rows = _incoming("subscription")
-    return _add("subscription", rows, _new("subscription", rows))
 
 
 def _add_texts() -> Query[Any]:
@@ -258,10 +254,10 @@ def _add_texts() -> Query[Any]:
 # Each adds what is new of a batch.
 ADD = {
     "commit": _add_commits(),
-    "event": _add_sealed("event", "hash"),
-    "turn": _add_sealed("turn", "seal", counts=turns.c.part == 0),
-    "call": _add_sealed("call", "seal"),
+    "event": _add_rows("event", "hash"),
+    "turn": _add_rows("turn", "seal", counts=turns.c.part == 0),
+    "call": _add_rows("call", "seal"),
     "link": _add_links(),
     "text": _add_texts(),
-    "subscription": _add_subscriptions(),
+    "subscription": _add_rows("subscription"),
 }

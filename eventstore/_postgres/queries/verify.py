@@ -40,6 +40,7 @@ from eventstore._postgres.tables import (
 )
 
 _LIMIT = bindparam("limit", type_=BigInteger)
+_IS_ERASURE = events.c.kind.in_(["erase", "redact"])
 
 
 def _as_hashed(table: Table) -> list[Any]:
@@ -147,7 +148,7 @@ def _unaccounted_turns() -> Query[Any]:
 
     cuts = (
         rows_of(events, events.c.stream, func.max(events.c.version).label("version"))
-        .where(events.c.kind.in_(["erase", "redact"]))
+        .where(_IS_ERASURE)
         .group_by(events.c.stream)
         .cte("cuts")
     )
@@ -173,8 +174,7 @@ def _unaccounted_calls() -> Query[Any]:
     They go with the records of the attempts under their key, which are checked themselves. A
     killed attempt has no record, so one of its streams must have had an erasure, or be absent.
     """
-    is_cut = events.c.kind.in_(["erase", "redact"])
-    cuts = rows_of(events, events.c.stream).where(is_cut)
+    cuts = rows_of(events, events.c.stream).where(_IS_ERASURE)
     is_absent = _has(streams, streams.c.name == turn_streams.c.stream).is_(None)
     erased_turns = union(
         rows_of(turns, turns.c.id).where(turns.c.salt.is_(None)),
