@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from playwright.sync_api import expect
 
-from eventstore import Add, Adjust, Assembler, BoundExceeded, Prefix, Source
+from eventstore import Add, Adjust, Assembler, BoundExceeded, Prefix, Put, Source
 from tests.report.test_navigation import lose
 from tests.report.test_state import assert_shows, user
 
@@ -51,6 +51,19 @@ def test_recorded_requests_and_kept_background_are_the_replay(store, report):
         shown = [json.loads(row["json"]) for row in reader.panels()["context"]]
         assert shown == context.messages()
         assert reader.text(".totals").endswith(f", {context.tokens:,} tokens")
+
+
+def test_a_window_that_was_checked_by_use_is_the_replay(store, report):
+    store.append("chat", *(Add(user(f"message {n} " + "x" * 200)) for n in range(300)))
+    with store.turn("chat", assembler=Assembler(budget=900), window=True, check="used") as turn:
+        turn.add(user("first"))
+        store.append("chat", Put("title", "Shoes"))
+        turn.save()
+        turn.add(user("second"))
+        turn.assemble()
+    reader = report("chat")
+    reader.press("End", "j")
+    assert_shows(reader.panels(), store.replay(turn.id))
 
 
 def test_calls_show_their_results_and_their_reuse(store, report):
