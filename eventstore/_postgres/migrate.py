@@ -59,6 +59,9 @@ $$
 """
 _FINISH = "SELECT set_config('lock_timeout', current_setting('migration.lock_timeout'), true)"
 
+# Up to a semicolon that is not in a comment, a string or dollar quotes.
+_STATEMENT = re.compile(r"(?:--[^\n]*|'[^']*'|(\$\w*\$).*?\1|[^;])+", re.DOTALL)
+
 _LOCK_NOT_AVAILABLE = "55P03"
 _PAUSE_SECONDS = 1.0  # Between tries, for the writers to catch up.
 _TRIES = 40
@@ -73,7 +76,9 @@ class Target:
 
     def execute(self, sql: str) -> None:
         """Run SQL that is written against the schema `eventstore`."""
-        self._context.execute(_literal(self._schema.qualify(sql)))
+        # One at a time: Citus sends its workers the whole text that an ALTER TABLE came in.
+        for statement in _STATEMENT.finditer(sql.strip()):
+            self._context.execute(_literal(self._schema.qualify(statement[0].strip())))
 
     def run_files(self, revision: str) -> None:
         """Run the files of `sql/REVISION`, by name."""

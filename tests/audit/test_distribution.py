@@ -3,8 +3,14 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
+from alembic import command
+
 from eventstore import Put, Store, migrate
+from eventstore._postgres.citus import distribution
+from eventstore._postgres.schema import Schema
 from tests.audit.scenes import TABLES, busy, exported, held
+from tests.migrations.test_migrations import alembic_config
 
 
 def test_replicas_of_two_schemas_migrate_at_once(url, new_schema, on_citus):
@@ -52,3 +58,19 @@ def test_a_commit_takes_its_locks_on_one_node(store, on_citus, sql, schema):
         workers = sql("SELECT result FROM run_command_on_workers(%s)", advisory) if on_citus else []
     assert here == (0 if on_citus else 1)
     assert here + sum(int(count) for (count,) in workers) == 1
+
+
+def test_a_distributed_schema_of_the_first_release_is_upgraded(url, new_schema, on_citus, sql):
+    schema = new_schema()
+    command.upgrade(alembic_config(url, schema), "0002")
+    with psycopg.connect(url) as connection:
+        connection.execute("SET LOCAL citus.multi_shard_modify_mode = sequential")
+        connection.execute(distribution(Schema(schema), required=on_citus))
+    with Store(url, schema=schema) as store:
+        store.migrate()
+        busy(store)
+        assert store.verify().ok
+    if on_citus:
+        assert sql(
+            "SELECT 1 FROM pg_dist_partition WHERE logicalrelid = %s::regclass", f"{schema}.calls"
+        )
