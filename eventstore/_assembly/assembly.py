@@ -57,25 +57,6 @@ class _Usage(Options):
 class Assembly:
     """Builds and records a turn's contexts. `record.next_content` stores its public lists."""
 
-    __slots__ = (
-        "_assembler",
-        "_barrier",
-        "_earlier",
-        "_earlier_notes",
-        "_earlier_texts",
-        "_last_context",
-        "_limits",
-        "_noted_since",
-        "notes",
-        "replies",
-        "results",
-        "steps",
-        "stored",
-        "texts",
-        "touched",
-        "usage",
-    )
-
     def __init__(
         self, assembler: Assembler | None, limits: Limits, earlier: EarlierTurns | None = None
     ) -> None:
@@ -285,10 +266,8 @@ class Assembly:
             return
         history = fold.section(HISTORY)
         added = history.items(history.rank(context.version + 1) + len(history.gap))
-        for item in added:
-            if traits_of(item.data).signed:
-                self.notes += [n for n in thinking.notes_for(context, added) if n not in self.notes]
-                return
+        if any(traits_of(item.data).signed for item in added):
+            self.notes += [n for n in thinking.notes_for(context, added) if n not in self.notes]
 
 
 def prepare(fold: Fold) -> None:

@@ -12,7 +12,14 @@ from eventstore._assembly import wording
 from eventstore._model import codec
 
 SMALLEST = 2_000  # Characters of base64. Less than that may as well count as text.
+PDF = "application/pdf"
 
+_STARTS = {
+    "iVBORw0KGg": "image/png",
+    **dict.fromkeys(("/9j/", "_9j_"), "image/jpeg"),
+    "R0lGOD": "image/gif",
+    "JVBERi": PDF,
+}
 _FIELDS = ("data", "file_data", "base64", "result", "url", "image", "image_url")
 _LABELS = ("type", "media_type", "mime_type", "mimeType", "mediaType", "format", "file_data")
 _START = re.compile(r"(data:[^,]*;base64,)?(?=[\w+/\r\n-]{200})", re.ASCII)
@@ -49,23 +56,21 @@ def payloads(message: Any) -> Iterator[str]:
                     yield text[start.end() :]
 
 
-def image_type(payload: str) -> str | None:
-    """The media type of an image in base64, if it is one of those that providers take."""
-    starts = {"iVBORw0KGg": "png", "/9j/": "jpeg", "_9j_": "jpeg", "R0lGOD": "gif"}
-    for start, kind in starts.items():
-        if payload.startswith(start):
-            return f"image/{kind}"
-    return "image/webp" if payload.startswith("UklGR") and payload[11:16] == "XRUJQ" else None
+def type_by_content(payload: str) -> str | None:
+    """The media type of a file in base64, if it is a PDF or an image that providers take."""
+    if payload.startswith("UklGR") and payload[11:16] == "XRUJQ":
+        return "image/webp"
+    return next((kind for start, kind in _STARTS.items() if payload.startswith(start)), None)
 
 
 def _tokens(payload: str) -> int:
-    if image_type(payload):
+    if (kind := type_by_content(payload)) not in (None, PDF):
         return wording.IMAGE_TOKENS
     try:
         data = base64.urlsafe_b64decode(payload + "==")
     except ValueError:
         return len(payload) // 3
-    if data.startswith(b"%PDF"):
+    if kind == PDF:
         return _PAGE_TOKENS * _pages(data)
     if data[:1_000].isascii() and b"\n" in data[:1_000] and b"\0" not in data[:1_000]:
         return len(data) // 3  # A text file.

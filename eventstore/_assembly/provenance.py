@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any, Literal
 
 from eventstore._assembly.plan import Piece
@@ -63,10 +64,6 @@ _VERBS = ("close", "move", "omit", "keep")
 
 def shares(tokens: int, weights: list[int]) -> list[int]:
     """Divide `tokens` in proportion to `weights`, losing none to rounding."""
-    total, seen, given = sum(weights) or 1, 0, 0
-    amounts = []
-    for weight in weights:
-        seen += weight
-        amounts.append(tokens * seen // total - given)
-        given += amounts[-1]
-    return amounts
+    total = sum(weights) or 1
+    bounds = (tokens * seen // total for seen in accumulate(weights, initial=0))
+    return [upper - lower for lower, upper in pairwise(bounds)]

@@ -6,7 +6,9 @@ its id, since a tool that did run must not look as if it had not. Other gaps are
 stock result, and other strays are left out.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from eventstore._assembly import media
@@ -53,41 +55,25 @@ NO_FAULTS = Faults()
 class Survey:
     """What is known of the first `length` messages of a history. Never changed once shared."""
 
-    __slots__ = (
-        "_open",
-        "_owns_faults",
-        "_reasoning",
-        "_round_end",
-        "_running",
-        "faults",
-        "floor",
-        "has_media",
-        "leading",
-        "length",
-        "newest_signed",
-        "newest_summary",
-        "newest_user",
-        "prompts",
-        "unfinished",
-    )
+    length = 0
+    leading = 0  # System messages at the start.
+    floor = 0  # Where a partly loaded one resumes.
+    newest_user: int | None = None
+    newest_summary: int | None = None
+    newest_signed = -1
+    prompts: tuple[int, ...] = ()  # Pydantic AI puts the system prompt in the first user message.
+    has_media = False
+    faults = NO_FAULTS
+    unfinished = False  # Whether the history ends inside a round of tool use.
+    _round_end = 0
+    _reasoning: tuple[int, ...] = ()
+    _running: Mapping[str, int] = MappingProxyType({})
 
     def __init__(self, earlier: "Survey | None" = None) -> None:
-        self.length: int = earlier.length if earlier else 0
-        self.leading: int = earlier.leading if earlier else 0  # System messages at the start.
-        self.floor: int = earlier.floor if earlier else 0  # Where a partly loaded one resumes.
-        self.newest_user: int | None = earlier.newest_user if earlier else None
-        self.newest_summary: int | None = earlier.newest_summary if earlier else None
-        self.newest_signed: int = earlier.newest_signed if earlier else -1
-        # Pydantic AI puts the system prompt inside the first user message.
-        self.prompts: tuple[int, ...] = earlier.prompts if earlier else ()
-        self.has_media: bool = earlier.has_media if earlier else False
-        self.faults: Faults = earlier.faults if earlier else NO_FAULTS
-        self.unfinished = False  # Whether the history ends inside a round of tool use.
-        self._owns_faults = False
+        if earlier is not None:
+            self.__dict__ = earlier.__dict__.copy()
         self._open: list[Gap] = earlier._open.copy() if earlier else []
-        self._round_end: int = earlier._round_end if earlier else 0
-        self._reasoning: tuple[int, ...] = earlier._reasoning if earlier else ()
-        self._running: dict[str, int] = earlier._running if earlier else {}
+        self._owns_faults = False
 
     @classmethod
     def of(cls, history: Section) -> "Survey":
@@ -147,12 +133,12 @@ class Survey:
         """Count the leading system messages, and go on at the first user message after the gap."""
         gap = history.gap
         head = (traits_of(item.data).kind for item in history.items(0, gap.start))
-        if (leading := next((at for at, kind in enumerate(head) if kind != "system"), -1)) < 0:
+        leading = next((at for at, kind in enumerate(head) if kind != "system"), None)
+        if leading is None:
             raise NotLoaded(head=True)
         tail = (traits_of(item.data).kind for item in history.items(gap.stop))
-        if (
-            floor := next((at for at, kind in enumerate(tail, gap.stop) if kind == "user"), -1)
-        ) < 0:
+        floor = next((at for at, kind in enumerate(tail, gap.stop) if kind == "user"), None)
+        if floor is None:
             raise NotLoaded
         self.leading, self.floor, self.length = leading, floor, floor
         self.prompts = traits_of(history[leading].data).prompts
@@ -245,7 +231,7 @@ class Survey:
                 filled = gaps[slot]._replace(late=late)
                 self._edit().gaps[place] = (*gaps[:slot], filled, *gaps[slot + 1 :])
                 if link.running:
-                    self._running = self._running | {link.id: filled.call}
+                    self._running = {**self._running, link.id: filled.call}
                 return place
         return None
 

@@ -6,8 +6,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from eventstore._assembly.media import PDF
 from eventstore._assembly.providers import cache_marks, neutral
-from eventstore._assembly.providers.files import PDF, File, file_of
+from eventstore._assembly.providers.files import File, file_of
 from eventstore._assembly.providers.neutral import Call, CallIds, Content, Message, Native, Result
 from eventstore._assembly.shapes import listed, type_of
 from eventstore._assembly.shapes.traits import SERVER_CALLS, THINKING

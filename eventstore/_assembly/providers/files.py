@@ -4,9 +4,8 @@ import base64
 import re
 from typing import Any, NamedTuple
 
-from eventstore._assembly import media
+from eventstore._assembly.media import PDF, type_by_content
 
-PDF = "application/pdf"
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 _TEXT_TYPES = re.compile(r"text/|application/(json|xml|x?-?yaml)$")
 _DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,")
@@ -98,5 +97,4 @@ def _at(url: str, media_type: str) -> File:
 
 def _inline(data: str, declared: str) -> File:
     """The content decides the type: Anthropic refuses an image that is labelled wrongly."""
-    known = media.image_type(data) or (PDF if data.startswith("JVBERi") else None)
-    return File(known or declared.lower().replace("image/jpg", "image/jpeg"), data)
+    return File(type_by_content(data) or declared.lower().replace("image/jpg", "image/jpeg"), data)

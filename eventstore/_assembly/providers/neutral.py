@@ -1,5 +1,6 @@
 """Messages in terms that the three APIs share."""
 
+import json
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -225,18 +226,9 @@ def encodable(request: dict[str, Any]) -> dict[str, Any]:
     try:
         to_json(request)
     except ValueError:
-        request = _without_surrogates(request)
+        units = json.dumps(request, ensure_ascii=False).encode("utf-16", "surrogatepass")
+        request = json.loads(units.decode("utf-16", "replace"))
     return request
-
-
-def _without_surrogates(value: Any) -> Any:
-    if type(value) is dict:
-        return {_without_surrogates(k): _without_surrogates(v) for k, v in value.items()}
-    if type(value) is list:
-        return [_without_surrogates(member) for member in value]
-    if type(value) is str:
-        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return value
 
 
 def _marked_content(message: dict[str, Any]) -> Content:

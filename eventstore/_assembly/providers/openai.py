@@ -6,8 +6,9 @@ from functools import partial
 from hashlib import sha256
 from typing import Any
 
+from eventstore._assembly.media import PDF
 from eventstore._assembly.providers import cache_marks, neutral
-from eventstore._assembly.providers.files import PDF, file_of
+from eventstore._assembly.providers.files import file_of
 from eventstore._assembly.providers.neutral import Call, CallIds, Content, Message, Native, Result
 from eventstore._assembly.shapes import listed, type_of
 from eventstore._assembly.shapes.traits import native_traits
@@ -63,11 +64,9 @@ def chat_request(messages: Native, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _within(length: int, call_id: str) -> str:
-    return (
-        call_id
-        if len(call_id) <= length
-        else f"call_{sha256(codec.dump(call_id)).hexdigest()[:32]}"
-    )
+    if len(call_id) <= length:
+        return call_id
+    return f"call_{sha256(codec.dump(call_id)).hexdigest()[:32]}"
 
 
 def _update(result: Result) -> list[Part]:
@@ -241,9 +240,8 @@ def _items(message: Message, custom: set[str]) -> Iterator[dict[str, Any]]:
         yield {"role": "assistant", "content": text, **neutral.picked(message.stored, "phase")}
     for call in message.calls:
         (custom.add if call.custom else custom.discard)(call.id)
-        kind, field = (
-            ("custom_tool_call", "input") if call.custom else ("function_call", "arguments")
-        )
+        kind = "custom_tool_call" if call.custom else "function_call"
+        field = "input" if call.custom else "arguments"
         yield {"type": kind, "call_id": call.id, "name": _tool_name(call), field: call.arguments}
 
 

@@ -6,19 +6,12 @@ import mimetypes
 import reprlib
 from typing import Any
 
+from eventstore._assembly.media import type_by_content
 from eventstore._assembly.shapes.base import Unreadable
 
 Part = dict[str, Any]
 
 _AUDIO_FORMATS = {"audio/wav": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3", "audio/mp3": "mp3"}
-# How each type's data starts in base64, for the SDKs that let an image go without its type.
-_SIGNATURES = {
-    "iVBO": "image/png",
-    "/9j/": "image/jpeg",
-    "R0lG": "image/gif",
-    "UklG": "image/webp",
-    "JVBE": "application/pdf",
-}
 
 
 class ChatBuilder:
@@ -122,8 +115,8 @@ def media(source: Any, media_type: str | None, filename: str | None = None) -> P
     elif ":" in source[:16]:
         return _link(source, media_type or mimetypes.guess_type(source)[0] or "")
     encoded = source.replace("-", "+").replace("_", "/") + "=" * (-len(source) % 4)
-    if media_type in ("", "image/*"):
-        media_type = _SIGNATURES.get(encoded[:4], "application/octet-stream")
+    if media_type in ("", "image/*"):  # Some SDKs let an image go without its type.
+        media_type = type_by_content(encoded) or "application/octet-stream"
     url = f"data:{media_type};base64,{encoded}"
     if media_type.startswith("image/"):
         return {"type": "image_url", "image_url": {"url": url}}

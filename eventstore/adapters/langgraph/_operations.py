@@ -7,10 +7,9 @@ from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextvars import ContextVar
 from functools import cached_property
 from inspect import isawaitable
-from types import TracebackType
 from typing import Any, TypeAlias, TypeVar
 
-from eventstore import AsyncStore, AsyncTurn, InvalidInput, Store, Turn, TurnArguments
+from eventstore import AsyncStore, InvalidInput, Store
 
 T = TypeVar("T")
 Call: TypeAlias = Callable[[Store | AsyncStore], Any]
@@ -116,44 +115,36 @@ class Runner:
 class Lease:
     """A queued turn that reads and writes nothing, for `with` or `async with`."""
 
+    _turn: Any = None  # A `Turn` or an `AsyncTurn`, once the lease is used.
+
     def __init__(self, runner: Runner, stream: str, wait_timeout: float, max_duration: float):
         self._runner = runner
         self._stream = stream
-        self._options = TurnArguments(
-            load=False, wait_timeout=wait_timeout, max_duration=max_duration
-        )
+        self._timeouts: Any = {"wait_timeout": wait_timeout, "max_duration": max_duration}
         self._name = runner.store.schema, runner.store.tenant, stream
-        self._is_used = False
 
     def is_held(self) -> bool:
         """Whether the caller runs inside a lease of the same stream."""
         return self._name in _held.get()
 
-    def _use(self) -> None:
-        if self._is_used:
-            raise InvalidInput("this lease was already used; call `lease` for each run")
-        self._is_used = True
-
     def __enter__(self) -> None:
-        self._use()
-        self._turn: Turn = self._runner.blocking.turn(self._stream, **self._options)
-        self._turn.__enter__()
+        self._new_turn(self._runner.blocking).__enter__()
         _held.set(_held.get() | {self._name})
 
-    def __exit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, *ending: object) -> None:
         _held.set(_held.get() - {self._name})
-        self._turn.__exit__(kind, error, traceback)
+        self._turn.__exit__(*ending)
 
     async def __aenter__(self) -> None:
-        self._use()
-        self._async_turn: AsyncTurn = self._runner.awaitable.turn(self._stream, **self._options)
-        await self._async_turn.__aenter__()
+        await self._new_turn(self._runner.awaitable).__aenter__()
         _held.set(_held.get() | {self._name})
 
-    async def __aexit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    async def __aexit__(self, *ending: object) -> None:
         _held.set(_held.get() - {self._name})
-        await self._async_turn.__aexit__(kind, error, traceback)
+        await self._turn.__aexit__(*ending)
+
+    def _new_turn(self, store: Store | AsyncStore) -> Any:
+        if self._turn is not None:
+            raise InvalidInput("this lease was already used; call `lease` for each run")
+        self._turn = store.turn(self._stream, load=False, **self._timeouts)
+        return self._turn

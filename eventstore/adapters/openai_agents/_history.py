@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from agents.memory import await_session_mutation
 
@@ -12,16 +12,6 @@ T = TypeVar("T")
 
 # From the history's last fragments to changes and a result. It may be called again with newer ones.
 Edit = Callable[[list[Fragment]], tuple[Sequence[Change], T]]
-
-
-class History(Protocol):
-    async def tail(self, count: int) -> list[Fragment]: ...
-
-    async def items(self, limit: int | None) -> list[Any]: ...
-
-    async def write(self, changes: Sequence[Change]) -> None: ...
-
-    async def edit(self, count: int, edit: Edit[T]) -> T: ...
 
 
 class StreamHistory:
@@ -82,3 +72,6 @@ class TurnHistory:
         changes, result = edit(await self.tail(count))
         await self.write(changes)
         return result
+
+
+History = StreamHistory | TurnHistory
