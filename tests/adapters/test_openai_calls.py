@@ -297,7 +297,7 @@ async def test_a_resumed_run_tells_a_new_call_from_a_repeat(
         await run(session, agent, state := await approved(), key="k")
     await run(session, agent, state if same_state else await approved(), key="k")
     assert charges == [5, 5]
-    assert (await outputs(session))[-1] == "charge 2"
+    assert await outputs(session) == ["charge 1", "charge 2"]
 
 
 async def test_tools_are_recorded_only_when_asked_for(session, astore, charge):

@@ -1,12 +1,12 @@
 """Where a session's items are read and written: straight in its stream, or in an open turn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from agents.memory import await_session_mutation
 
-from eventstore import AsyncStore, AsyncTurn, Change, Conflict, Fragment
+from eventstore import Add, AsyncStore, AsyncTurn, Change, Conflict, Fragment
 
 T = TypeVar("T")
 
@@ -64,6 +64,9 @@ class TurnHistory:
         return state.messages() if limit is None else [each.content for each in state.tail(limit)]
 
     async def write(self, changes: Sequence[Change]) -> None:
+        if self._turn.resumed:
+            await self._turn.load()
+            changes = list(_replacing_results(self._turn.state.fragments(), changes))
         self._turn.write(self._turn.stream, *changes)
         if changes and not self._atomic:
             await await_session_mutation(self._turn.save())
@@ -75,3 +78,21 @@ class TurnHistory:
 
 
 History = StreamHistory | TurnHistory
+
+
+def _replacing_results(stored: list[Fragment], changes: Sequence[Change]) -> Iterator[Change]:
+    """Put a tool's result in place of the one that an earlier attempt saved for the same call.
+
+    A retry from the `RunState` as it was paused does not know of that one.
+    """
+    newest = {_field(fragment.content, "call_id"): fragment for fragment in stored}
+    for change in changes:
+        if isinstance(change, Add) and (call_id := _field(change.content, "call_id")):
+            kind, earlier = _field(change.content, "type"), newest.pop(call_id, None)
+            if earlier and kind.endswith("_output") and _field(earlier.content, "type") == kind:
+                change = Add(change.content, id=earlier.id)
+        yield change
+
+
+def _field(item: object, name: str) -> str:
+    return str(item.get(name) or "") if isinstance(item, dict) else ""
