@@ -78,8 +78,10 @@ class Collisions:
     def _stale_reads(self, step: Step, accounted: dict[str, int]) -> Iterator[Collision]:
         """`accounted` has the versions that the turn's earlier saves have answered for."""
         timeline = self._timeline
+        # Without this fact, a checked stream cannot have moved, so all that did were `stale_ok`.
+        unchecked = set(step.facts.get("stale_ok", step.facts["reads"]))
         for stream, read in step.facts["reads"].items():
-            if stream not in timeline.log.streams:
+            if stream not in timeline.log.streams or stream not in unchecked:
                 continue
             found = timeline.version_before(stream, step)
             written = step.writes.get(stream, [])

@@ -406,7 +406,10 @@ class Lifecycle:
     ) -> tuple[commits.TurnPart, Progress]:
         assert self._recorder is not None
         assert self._leases is not None
-        facts: dict[str, Any] = {"reads": self.read_set.first_read}
+        read_set = self.read_set
+        facts: dict[str, Any] = {"reads": read_set.first_read}
+        if read_set.used is not None or read_set.unloaded:  # Then other streams may move too.
+            facts["stale_ok"] = [name for name in read_set.folds if not read_set.is_checked(name)]
         if self.has_calls and self.calls.made:
             facts["calls"] = self.calls.made
         # A repeat after `OutcomeUnknown` finds a turn's saves and calls by their key.

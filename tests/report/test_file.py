@@ -135,6 +135,21 @@ def test_a_write_on_a_stale_read_is_marked_unless_a_bound_guards_it(
     assert collisions(data("chat", "stock")) == (expected if marked else [])
 
 
+@pytest.mark.parametrize(("declared", "marked"), [("reads", False), ("stale_ok", True)])
+def test_a_write_that_was_checked_by_use_is_not_unguarded(store, data, declared, marked):
+    with store.turn("chat", check="used", actor="late", **{declared: ["board"]}) as turn:
+        store.append("board", Put("theirs", 1), actor="early")
+        turn.write("board", Put("mine", 1))
+    assert collisions(data("board")) == [("late", "stale", "board", 0, 1, "early")] * marked
+
+
+def test_a_turn_that_loaded_nothing_has_no_stale_read(store, data):
+    with store.turn("chat", load=False) as turn:
+        store.append("chat", Put("theirs", 1))
+        turn.write("chat", Add("mine"))
+    assert collisions(data("chat")) == []
+
+
 def test_a_turn_does_not_collide_with_its_own_saves(store, data):
     with store.turn("chat", stale_ok=["chat"], actor="saver") as turn:
         for number in range(4):
