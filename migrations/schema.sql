@@ -1492,6 +1492,38 @@ $$;
 
 -- ------------------------------------- sql/0004/03_read.sql --------------------------------------
 
+-- Ranges that cover these versions. Scanning a short gap is cheaper than another statement.
+CREATE FUNCTION eventstore.ranges_to_scan(p_versions int8multirange)
+RETURNS int8range[] LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    IF range_merge(p_versions) <@ p_versions THEN
+        RETURN ARRAY[range_merge(p_versions)];
+    END IF;
+    RETURN ARRAY(
+        SELECT int8range(lower(merged), upper(merged) - 32) FROM unnest((
+            SELECT range_agg(int8range(lower(span), upper(span) + 32))
+            FROM unnest(p_versions) AS span
+        )) AS merged
+    );
+END
+$$;
+
+-- Whether an event still holds the content of its value or fragment at version p_upto.
+CREATE FUNCTION eventstore.is_live(
+    p_tenant text, p_stream text, p_event eventstore.read_row_v2, p_upto bigint
+)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN p_event.version = (CASE p_event.kind
+        WHEN 'put' THEN eventstore.value_at(p_tenant, p_stream, p_event.name, p_upto)
+        ELSE eventstore.fragment_at(
+            p_tenant, p_stream,
+            coalesce(p_event.name, eventstore.assigned_id(p_stream, p_event.version)), p_upto
+        )
+    END).version;
+END
+$$;
+
 -- Reads many streams at one instant: the function is STABLE, so all its statements share a
 -- snapshot. For each stream it returns the events that the client lacks, and then its last row.
 --
@@ -1533,6 +1565,7 @@ DECLARE
     v_windowed  boolean;
     v_unsent    int8multirange;
     v_chunk     int8multirange;
+    v_span      int8range;
     v_misses    integer;
     v_after     bigint;
     v_event     record;
@@ -1624,43 +1657,35 @@ BEGIN
                 v_misses := v_misses + 1;
             END IF;
 
-            FOR v_event IN
-                SELECT e.* FROM unnest(v_chunk) WITH ORDINALITY AS spans (span, place), LATERAL (
+            <<spans>>
+            FOREACH v_span IN ARRAY eventstore.ranges_to_scan(v_chunk) LOOP
+                FOR v_event IN
                     SELECT version, kind, section, name, origin, body FROM eventstore.events
                     WHERE tenant = p_tenant AND stream = v_stream
-                      AND version >= lower(span) AND version < upper(span)
+                      AND version >= lower(v_span) AND version < upper(v_span)
+                      AND version <@ v_chunk
                       AND (p_values OR kind NOT IN ('put', 'unset', 'adjust'))
-                    ORDER BY version OFFSET 0  -- One index range for each span.
-                ) AS e
-                ORDER BY place
-            LOOP
-                v_row.version := v_event.version;
-                v_row.kind := v_event.kind;
-                v_row.section := v_event.section;
-                v_row.name := v_event.name;
-                v_row.origin := v_event.origin;
-                -- A large body is worth a lookup, and is left out if it is dead.
-                IF octet_length(v_event.body) < 8000 OR v_event.body IS NULL THEN
-                    v_row.body := textsend(v_event.body);
-                ELSIF v_row.version = (CASE v_row.kind
-                    WHEN 'put' THEN
-                        eventstore.value_at(p_tenant, v_stream, v_row.name, v_last.stream_version)
-                    ELSE eventstore.fragment_at(
-                        p_tenant, v_stream,
-                        coalesce(v_row.name, eventstore.assigned_id(v_stream, v_row.version)),
-                        v_last.stream_version
-                    )
-                END).version THEN
-                    v_row.body := textsend(v_event.body);
-                ELSE
-                    v_row.body := NULL;
-                END IF;
-                RETURN NEXT v_row;
-                v_room := v_room - coalesce(octet_length(v_row.body), 0) - c_row_bytes;
-                IF v_room <= 0 AND NOT v_windowed THEN
-                    v_chunk := int8multirange(int8range(NULL, v_row.version + 1));
-                    EXIT;
-                END IF;
+                    ORDER BY version
+                LOOP
+                    v_row.version := v_event.version;
+                    v_row.kind := v_event.kind;
+                    v_row.section := v_event.section;
+                    v_row.name := v_event.name;
+                    v_row.origin := v_event.origin;
+                    -- A large body is worth a lookup, and is left out if it is dead.
+                    v_row.body := CASE
+                        WHEN octet_length(v_event.body) < 8000 THEN textsend(v_event.body)
+                        WHEN v_event.body IS NOT NULL AND eventstore.is_live(
+                            p_tenant, v_stream, v_row, v_last.stream_version
+                        ) THEN textsend(v_event.body)
+                    END;
+                    RETURN NEXT v_row;
+                    v_room := v_room - coalesce(octet_length(v_row.body), 0) - c_row_bytes;
+                    IF v_room <= 0 AND NOT v_windowed THEN
+                        v_chunk := int8multirange(int8range(NULL, v_row.version + 1));
+                        EXIT spans;
+                    END IF;
+                END LOOP;
             END LOOP;
             v_unsent := v_unsent - v_chunk;
         END LOOP;
@@ -4254,27 +4279,27 @@ FROM eventstore.visible_calls;
 -- One row for each step of a turn. A plan holds a short member of its request as [value], and a
 -- long one as the digest of a text.
 CREATE VIEW eventstore.audit_requests AS
-SELECT tenant, turn_id, step, stream, actor, recorded_at, request ->> 'model' AS model, request,
-       erased
+SELECT tenant, id AS turn_id, step, stream, actor, recorded_at, request ->> 'model' AS model,
+       request, erased
 FROM (
-    SELECT t.tenant, t.id AS turn_id, step, t.stream, t.actor, t.recorded_at, t.erased, (
-        SELECT (
-            SELECT coalesce(jsonb_object_agg(member.key, CASE jsonb_typeof(member.value)
-                WHEN 'array' THEN member.value -> 0
-                ELSE (SELECT eventstore.audit_json(body) FROM eventstore.visible_texts AS x
-                      WHERE x.tenant = p.tenant AND x.stream = p.stream
-                        AND x.digest = decode(member.value #>> '{}', 'hex'))
-            END), '{}')
-            FROM jsonb_each(plans.plan -> 'request') AS member
-        )
-        FROM eventstore.visible_turns AS p, eventstore.audit_json(p.body) AS parsed,
-             jsonb_array_elements(parsed -> 'steps') WITH ORDINALITY AS plans (plan, number)
-        WHERE p.tenant = t.tenant AND p.id = t.id
-          AND coalesce((parsed -> 'first')::integer, 0) + number - 1 = step
-        LIMIT 1
-    ) AS request
-    FROM eventstore.audit_turns AS t, generate_series(0, t.steps - 1) AS step
-) AS steps;
+    SELECT *, generate_series(0, steps - 1) AS step FROM eventstore.audit_turns
+) AS steps
+LEFT JOIN (
+    SELECT p.tenant, p.id, p.stream,
+           coalesce((parsed -> 'first')::integer, 0) + number::integer - 1 AS step,
+           coalesce(jsonb_object_agg(
+               member.key, coalesce(eventstore.audit_json(x.body), member.value -> 0)
+           ) FILTER (WHERE member.key IS NOT NULL), '{}') AS request
+    FROM eventstore.visible_turns AS p
+    CROSS JOIN eventstore.audit_json(p.body) AS parsed
+    CROSS JOIN jsonb_array_elements(parsed -> 'steps') WITH ORDINALITY AS plans (plan, number)
+    LEFT JOIN jsonb_each(plan -> 'request') AS member ON true
+    LEFT JOIN eventstore.visible_texts AS x ON x.tenant = p.tenant AND x.stream = p.stream
+        AND x.digest = CASE WHEN jsonb_typeof(member.value) = 'string'
+            THEN decode(member.value #>> '{}', 'hex')
+        END
+    GROUP BY 1, 2, 3, 4
+) AS requests USING (tenant, id, stream, step);
 
 -- One row for each reply of a model. A turn's last part lists them all, and outlives erasure.
 CREATE VIEW eventstore.audit_usage AS

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, Generic, NamedTuple, TypeAlias
 
-from psycopg import AsyncConnection, Connection, OperationalError, pq
+from psycopg import AsyncConnection, Connection, OperationalError, abc, pq
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq.abc import PGresult
 from typing_extensions import TypeVar
@@ -53,7 +53,7 @@ class Link:
         self.idle_since = 0.0
         self.read_committed = True  # Its transactions default to READ COMMITTED.
         self.prepared: dict[str, bytes] = {}  # The names of its prepared statements, by SQL.
-        self._loaders: dict[str, Transformer] = {}  # Set for the columns of each SQL function.
+        self._loaders: dict[str, abc.Transformer] = {}  # Set for the columns of each SQL function.
         self._poller = select.poll() if hasattr(select, "poll") else None
 
     @property

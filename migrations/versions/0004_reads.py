@@ -7,7 +7,7 @@ down_revision = "0003"
 
 _FUNCTIONS = """
     read_v2 outline_at store_outline_v1 excerpt_v1 live_fragments edited_fragments section_cuts
-    fragment_at value_at stream_row bundle
+    fragment_at value_at stream_row bundle ranges_to_scan is_live
 """
 
 

@@ -1,6 +1,7 @@
 """What the two documented roles must be able to do with the tables of later revisions, and not."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import psycopg
 import pytest
@@ -30,6 +31,7 @@ def use_the_later_features(app_url, auditor_url, schema, audited_tenant):
                 app.execute(statement)
 
     with psycopg.connect(auditor_url) as auditor:
+        on_citus = auditor.execute("SELECT FROM pg_extension WHERE extname = 'citus'").rowcount
         for relation in access.MODELS.keys() - {"waiters", "pollers", "search_vectors"}:
             tenants = auditor.execute(f"SELECT DISTINCT tenant FROM {schema}.{relation}").fetchall()
             assert tenants == [(audited_tenant,)], relation
@@ -39,7 +41,12 @@ def use_the_later_features(app_url, auditor_url, schema, audited_tenant):
         assert store.search("sandals")
         assert '"type":"call"' in "".join(exported(store))
         assert store.verify().ok
-        assert store.for_tenant("unaudited").search("sandals") == []
+        search_another = partial(store.for_tenant("unaudited").search, "sandals")
+        if on_citus:
+            with pytest.raises(Unavailable, match="distribution argument"):
+                search_another()
+        else:
+            assert search_another() == []
 
 
 def _queue_and_interrupt(store, url, schema):

@@ -79,14 +79,15 @@ def test_a_failure_at_any_step_leaves_no_half_of_an_erasure(store, sql, monkeypa
 
 
 @pytest.mark.usefixtures("readers")
-def test_no_turn_stores_the_secret_between_two_steps(store, options, sql, monkeypatch):
+def test_no_turn_stores_the_secret_between_two_steps(store, options, sql, monkeypatch, on_citus):
     late = []
 
     def start_a_turn():
         if not late:
             arguments = {"retrieved": "secret late", "stale_ok": ["user"]}
             late.append(pool.submit(talk, store, "chat/late", "hi", **arguments))
-            blocked = "SELECT 1 FROM pg_locks WHERE NOT granted"
+            waits = "citus_lock_waits" if on_citus else "pg_locks WHERE NOT granted"
+            blocked = f"SELECT 1 FROM {waits}"
             eventually(lambda: late[0].done() or sql(blocked))
 
     with ThreadPoolExecutor() as pool, Store(**options) as eraser:

@@ -141,7 +141,8 @@ def reader(request, options, url, schema, sql):
     setting = "default_transaction_read_only=on"
     role = f"reader_{options['tenant'][2:]}"
     if request.param != "transaction":
-        sql(f'CREATE ROLE {role}; GRANT USAGE ON SCHEMA "{schema}" TO {role}')
+        sql(f"CREATE ROLE {role} LOGIN")
+        sql(f'GRANT USAGE ON SCHEMA "{schema}" TO {role}')
         sql(f'GRANT SELECT ON ALL TABLES IN SCHEMA "{schema}" TO {role}')
         setting = f"role={role}"
     if (

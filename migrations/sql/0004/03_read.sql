@@ -1,3 +1,35 @@
+-- Ranges that cover these versions. Scanning a short gap is cheaper than another statement.
+CREATE FUNCTION eventstore.ranges_to_scan(p_versions int8multirange)
+RETURNS int8range[] LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    IF range_merge(p_versions) <@ p_versions THEN
+        RETURN ARRAY[range_merge(p_versions)];
+    END IF;
+    RETURN ARRAY(
+        SELECT int8range(lower(merged), upper(merged) - 32) FROM unnest((
+            SELECT range_agg(int8range(lower(span), upper(span) + 32))
+            FROM unnest(p_versions) AS span
+        )) AS merged
+    );
+END
+$$;
+
+-- Whether an event still holds the content of its value or fragment at version p_upto.
+CREATE FUNCTION eventstore.is_live(
+    p_tenant text, p_stream text, p_event eventstore.read_row_v2, p_upto bigint
+)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN p_event.version = (CASE p_event.kind
+        WHEN 'put' THEN eventstore.value_at(p_tenant, p_stream, p_event.name, p_upto)
+        ELSE eventstore.fragment_at(
+            p_tenant, p_stream,
+            coalesce(p_event.name, eventstore.assigned_id(p_stream, p_event.version)), p_upto
+        )
+    END).version;
+END
+$$;
+
 -- Reads many streams at one instant: the function is STABLE, so all its statements share a
 -- snapshot. For each stream it returns the events that the client lacks, and then its last row.
 --
@@ -39,6 +71,7 @@ DECLARE
     v_windowed  boolean;
     v_unsent    int8multirange;
     v_chunk     int8multirange;
+    v_span      int8range;
     v_misses    integer;
     v_after     bigint;
     v_event     record;
@@ -130,43 +163,35 @@ BEGIN
                 v_misses := v_misses + 1;
             END IF;
 
-            FOR v_event IN
-                SELECT e.* FROM unnest(v_chunk) WITH ORDINALITY AS spans (span, place), LATERAL (
+            <<spans>>
+            FOREACH v_span IN ARRAY eventstore.ranges_to_scan(v_chunk) LOOP
+                FOR v_event IN
                     SELECT version, kind, section, name, origin, body FROM eventstore.events
                     WHERE tenant = p_tenant AND stream = v_stream
-                      AND version >= lower(span) AND version < upper(span)
+                      AND version >= lower(v_span) AND version < upper(v_span)
+                      AND version <@ v_chunk
                       AND (p_values OR kind NOT IN ('put', 'unset', 'adjust'))
-                    ORDER BY version OFFSET 0  -- One index range for each span.
-                ) AS e
-                ORDER BY place
-            LOOP
-                v_row.version := v_event.version;
-                v_row.kind := v_event.kind;
-                v_row.section := v_event.section;
-                v_row.name := v_event.name;
-                v_row.origin := v_event.origin;
-                -- A large body is worth a lookup, and is left out if it is dead.
-                IF octet_length(v_event.body) < 8000 OR v_event.body IS NULL THEN
-                    v_row.body := textsend(v_event.body);
-                ELSIF v_row.version = (CASE v_row.kind
-                    WHEN 'put' THEN
-                        eventstore.value_at(p_tenant, v_stream, v_row.name, v_last.stream_version)
-                    ELSE eventstore.fragment_at(
-                        p_tenant, v_stream,
-                        coalesce(v_row.name, eventstore.assigned_id(v_stream, v_row.version)),
-                        v_last.stream_version
-                    )
-                END).version THEN
-                    v_row.body := textsend(v_event.body);
-                ELSE
-                    v_row.body := NULL;
-                END IF;
-                RETURN NEXT v_row;
-                v_room := v_room - coalesce(octet_length(v_row.body), 0) - c_row_bytes;
-                IF v_room <= 0 AND NOT v_windowed THEN
-                    v_chunk := int8multirange(int8range(NULL, v_row.version + 1));
-                    EXIT;
-                END IF;
+                    ORDER BY version
+                LOOP
+                    v_row.version := v_event.version;
+                    v_row.kind := v_event.kind;
+                    v_row.section := v_event.section;
+                    v_row.name := v_event.name;
+                    v_row.origin := v_event.origin;
+                    -- A large body is worth a lookup, and is left out if it is dead.
+                    v_row.body := CASE
+                        WHEN octet_length(v_event.body) < 8000 THEN textsend(v_event.body)
+                        WHEN v_event.body IS NOT NULL AND eventstore.is_live(
+                            p_tenant, v_stream, v_row, v_last.stream_version
+                        ) THEN textsend(v_event.body)
+                    END;
+                    RETURN NEXT v_row;
+                    v_room := v_room - coalesce(octet_length(v_row.body), 0) - c_row_bytes;
+                    IF v_room <= 0 AND NOT v_windowed THEN
+                        v_chunk := int8multirange(int8range(NULL, v_row.version + 1));
+                        EXIT spans;
+                    END IF;
+                END LOOP;
             END LOOP;
             v_unsent := v_unsent - v_chunk;
         END LOOP;

@@ -24,27 +24,27 @@ FROM eventstore.visible_calls;
 -- One row for each step of a turn. A plan holds a short member of its request as [value], and a
 -- long one as the digest of a text.
 CREATE VIEW eventstore.audit_requests AS
-SELECT tenant, turn_id, step, stream, actor, recorded_at, request ->> 'model' AS model, request,
-       erased
+SELECT tenant, id AS turn_id, step, stream, actor, recorded_at, request ->> 'model' AS model,
+       request, erased
 FROM (
-    SELECT t.tenant, t.id AS turn_id, step, t.stream, t.actor, t.recorded_at, t.erased, (
-        SELECT (
-            SELECT coalesce(jsonb_object_agg(member.key, CASE jsonb_typeof(member.value)
-                WHEN 'array' THEN member.value -> 0
-                ELSE (SELECT eventstore.audit_json(body) FROM eventstore.visible_texts AS x
-                      WHERE x.tenant = p.tenant AND x.stream = p.stream
-                        AND x.digest = decode(member.value #>> '{}', 'hex'))
-            END), '{}')
-            FROM jsonb_each(plans.plan -> 'request') AS member
-        )
-        FROM eventstore.visible_turns AS p, eventstore.audit_json(p.body) AS parsed,
-             jsonb_array_elements(parsed -> 'steps') WITH ORDINALITY AS plans (plan, number)
-        WHERE p.tenant = t.tenant AND p.id = t.id
-          AND coalesce((parsed -> 'first')::integer, 0) + number - 1 = step
-        LIMIT 1
-    ) AS request
-    FROM eventstore.audit_turns AS t, generate_series(0, t.steps - 1) AS step
-) AS steps;
+    SELECT *, generate_series(0, steps - 1) AS step FROM eventstore.audit_turns
+) AS steps
+LEFT JOIN (
+    SELECT p.tenant, p.id, p.stream,
+           coalesce((parsed -> 'first')::integer, 0) + number::integer - 1 AS step,
+           coalesce(jsonb_object_agg(
+               member.key, coalesce(eventstore.audit_json(x.body), member.value -> 0)
+           ) FILTER (WHERE member.key IS NOT NULL), '{}') AS request
+    FROM eventstore.visible_turns AS p
+    CROSS JOIN eventstore.audit_json(p.body) AS parsed
+    CROSS JOIN jsonb_array_elements(parsed -> 'steps') WITH ORDINALITY AS plans (plan, number)
+    LEFT JOIN jsonb_each(plan -> 'request') AS member ON true
+    LEFT JOIN eventstore.visible_texts AS x ON x.tenant = p.tenant AND x.stream = p.stream
+        AND x.digest = CASE WHEN jsonb_typeof(member.value) = 'string'
+            THEN decode(member.value #>> '{}', 'hex')
+        END
+    GROUP BY 1, 2, 3, 4
+) AS requests USING (tenant, id, stream, step);
 
 -- One row for each reply of a model. A turn's last part lists them all, and outlives erasure.
 CREATE VIEW eventstore.audit_usage AS
