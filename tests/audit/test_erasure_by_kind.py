@@ -14,7 +14,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from pydantic_ai.conversation import Conversation
 from pydantic_ai.messages import ModelRequest, UserPromptPart
 
-from eventstore import Add, Adjust, Assembler, Conflict, Put, Source, Store
+from eventstore import Add, Adjust, Assembler, Conflict, Put, Source, Store, Unavailable
 from eventstore._log import erasure
 from eventstore.adapters.google_adk import EventStoreSessionService
 from eventstore.adapters.langgraph import EventStoreMemory, EventStoreSaver
@@ -163,7 +163,19 @@ def test_erasing_the_tenant_leaves_the_secret_nowhere(store, sql):
         with suppress(Conflict):
             consult(store, "chat/1")
 
-    with meanwhile(talk, lambda: store.search(SECRET)):
+    other = store.for_tenant(f"{store.tenant}-other")
+    other.append("unrelated", Put("name", "nobody"))
+
+    def import_another():
+        with suppress(Unavailable):  # The erasure took the stream that it was about to lock.
+            imported(store, exported(other))
+
+    with meanwhile(
+        talk,
+        import_another,
+        lambda: list(store.subscription("projection", wait=False)),
+        lambda: store.search(SECRET),
+    ):
         store.erase_tenant()
     assert SECRET not in dump(sql, store.tenant)
     assert store.verify().ok

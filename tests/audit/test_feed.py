@@ -2,6 +2,7 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+import psycopg
 import pytest
 
 from eventstore import Add, InvalidInput, NotFound, Prefix, Put, Store
@@ -77,6 +78,16 @@ def test_what_it_refuses(store):
         store.follow(-1)
     with held(store) as inside, pytest.raises(InvalidInput, match="follow"):
         inside.follow()
+
+
+def test_numbering_waits_for_the_disk_where_commits_do_not(store, url, schema, on_citus):
+    if on_citus:
+        pytest.skip("the setting is the worker's")
+    store.append("a", Put("n", 1))
+    with psycopg.connect(url) as connection:
+        connection.execute("SET synchronous_commit = off")
+        connection.execute(f"SELECT {schema}.number_feed_v1(%s, 1, 1000)", (store.tenant,))
+        assert connection.execute("SHOW synchronous_commit").fetchone() == ("on",)
 
 
 def test_positions_survive_a_crash_and_a_dump_that_holds_nothing_erased():
