@@ -96,21 +96,29 @@ def test_an_open_erasure_stops_indexing_but_not_searching(store, sql, numbered):
     assert found(store, "xylophone") == ["kept"]
 
 
-def test_an_erasure_waits_for_the_indexer_and_deletes_its_work(store, sql):
-    remember(store, secret="xylophone")
+def behind_an_indexer(store, sql, call):
+    """The result of `call`, which has to wait for an indexer that has not committed."""
     scope = store._scope
     end = run(feed.feed_end(scope))
     page = run(feed.read_page(scope, 0, end, queries.feed.FRAGMENT_EVENTS))
     changes = index.as_json(index.changes_of(page.rows))
-    with ThreadPoolExecutor(1) as pool:
-        with held(store) as indexer:
-            run(
-                indexer._scope.db.execute(queries.search.index_words(store.tenant, 0, end, changes))
-            )
-            erased = pool.submit(store.erase, "memory")
-            wait_until_blocked(sql, indexer, erased)
-        erased.result()
+    with ThreadPoolExecutor(1) as pool, held(store) as indexer:
+        run(indexer._scope.db.execute(queries.search.index_words(store.tenant, 0, end, changes)))
+        waiting = pool.submit(call)
+        wait_until_blocked(sql, indexer, waiting)
+    return waiting.result()
+
+
+@each_erasure
+def test_an_erasure_waits_for_the_indexer_and_deletes_its_work(store, sql, erase):
+    remember(store, secret="xylophone")
+    behind_an_indexer(store, sql, lambda: erase(store))
     assert indexed(sql, store) == [0, 0]
+
+
+def test_a_search_waits_for_another_that_is_indexing(store, sql):
+    remember(store, a="parcel")
+    assert behind_an_indexer(store, sql, lambda: found(store, "parcel")) == ["a"]
 
 
 def test_a_slow_indexer_does_not_bring_back_what_was_removed(store, monkeypatch):
@@ -179,6 +187,21 @@ def test_a_rebuild_mends_a_damaged_index(store, sql):
     assert found(store, "parcel") == []
     store.update_search_index(rebuild=True)
     assert found(store, "parcel") == ["a"]
+
+
+def test_a_rebuild_holds_no_row_while_it_waits_for_an_erasure(store, sql):
+    for stream in "ab":
+        remember(store, stream, note="parcel")
+    store.update_search_index()
+    with ThreadPoolExecutor(1) as pool, held(store) as eraser:
+        eraser.erase("b")
+        rebuilt = pool.submit(store.update_search_index, rebuild=True)
+        wait_until_blocked(sql, eraser, rebuilt)
+        lock = "SELECT 1 FROM eventstore.search_entries WHERE tenant = %s AND stream = 'a'"
+        assert sql(f"{lock} FOR UPDATE NOWAIT", store.tenant)  # Or the next line would deadlock.
+        eraser.erase("a")
+    rebuilt.result()
+    assert found(store, "parcel") == []
 
 
 @pytest.mark.parametrize("by", ["words", "meaning"])

@@ -158,9 +158,11 @@ def test_a_loop_that_ends_during_a_renewal_gives_up_its_lease(store, sql):
 
 def test_a_loop_ends_inside_the_transaction_of_its_ack(store, engine):
     store.append("a", *puts(1, 2))
-    with engine.begin() as connection, store.subscription("s", batch_size=1) as subscription:
-        next(subscription).ack(connection)
-    assert subscription.info().position == 1
+    with engine.begin() as connection:
+        loop = iter(store.subscription("s", batch_size=1))
+        next(loop).ack(connection)
+        loop.close()
+    assert store.subscription("s").info().position == 1
 
 
 def test_a_failed_batch_comes_again_whole_after_other_streams_events(store, monkeypatch):
@@ -371,6 +373,53 @@ def test_a_consumer_may_write_after_its_ack_while_the_tenant_is_erased(store, sq
             inside.append("a", *puts(2))
         assert erased.result() == 1
     assert dump(sql, store.tenant) == ""
+
+
+def lose_the_commits_after(sql, store, position):
+    """As a failover does, to a standby that lagged. Only the feed is cut, which is all it reads."""
+    values = store.tenant, position
+    sql("DELETE FROM eventstore.commits WHERE tenant = %s AND position > %s", *values)
+    sql("UPDATE eventstore.feeds SET position = %s WHERE tenant = %s", position, store.tenant)
+
+
+def test_a_waiting_consumer_misses_no_position_that_is_used_again(store, sql, monkeypatch):
+    def asked(function):
+        eventually(lambda: any(function in sql for sql in statements))
+        statements.clear()
+
+    statements = count_statements(monkeypatch)
+    store.append("b", *puts(0, 0, 0))
+    with ThreadPoolExecutor(1) as pool, store.subscription("s", prefix="a/") as subscription:
+        first = pool.submit(next, subscription)
+        asked("poll_feed")
+        lose_the_commits_after(sql, store, 0)
+        asked("number_feed")
+        asked("poll_feed")
+        store.append("a/1", *puts(1))
+        store.append("a/1", *puts(2, 3, 4))
+        assert numbers(first.result())[0] == 1
+
+
+def test_a_consumer_whose_position_was_taken_back_forgets_the_feeds_end(store, sql):
+    for number in range(3):
+        store.append("a", *puts(number))
+    with store.subscription("s", wait=False, batch_size=1) as subscription:
+        assert [numbers(next(subscription)) for _ in range(2)] == [[0], [1]]
+        lose_the_commits_after(sql, store, 0)
+        sql(
+            "UPDATE eventstore.subscriptions SET position = 0, batch_end = NULL WHERE tenant = %s",
+            store.tenant,
+        )
+        store.append("a", *puts(3))
+        assert numbers(next(subscription)) == [3]
+
+
+def test_a_position_past_the_feeds_end_is_an_error(store, sql):
+    store.append("a", *puts(1, 2))
+    assert drain(store) == [[1, 2]]
+    lose_the_commits_after(sql, store, 0)
+    with pytest.raises(NotFound, match=r"reset\(\)"):
+        drain(store)
 
 
 def test_what_it_refuses(store, url):

@@ -12,7 +12,7 @@ from eventstore._log import feed
 from eventstore._log.scope import Scope
 from eventstore._log.subscriptions.leases import SubscriberLease
 from eventstore._log.subscriptions.upkeep import callers_transaction
-from eventstore._model.errors import Conflict, InvalidInput
+from eventstore._model.errors import Conflict, InvalidInput, NotFound
 from eventstore._model.records import FeedEvent
 from eventstore._postgres import queries
 from eventstore._postgres.refusals import LockTimeout
@@ -117,6 +117,8 @@ class Consumer:
                 self._lease.watch(held=True)
                 self._position = self._read_to = claim.position
                 self._failed_end = claim.batch_end
+                if last is None or claim.position != last.end:  # A failover may have cut the feed.
+                    self._feed_end, self._feed_grew = 0, True
                 return True
             if claim.prefix not in (None, terms.prefix):
                 raise InvalidInput(
@@ -145,11 +147,20 @@ class Consumer:
             yield from self._number_feed(feed.number_after_waking(self._scope, self._read_to))
 
     def _number_feed(self, numbering: Op[tuple[int, bool]]) -> Op[None]:
+        known_end = self._feed_end
         try:
             self._feed_end, self._feed_grew = yield from numbering
         except LockTimeout:  # An import or an erasure has the feed.
             if not self._terms.wait:
                 raise
+            return
+        if self._feed_end < known_end:  # Positions that it has passed will be used again.
+            self._position = None
+        elif self._feed_end < self._read_to:
+            raise NotFound(
+                f"subscription {self._terms.name!r} is at position {self._read_to}, but the feed "
+                f"ends at {self._feed_end}; reset() it"
+            )
 
     def _deliver(self, start: int) -> Op[Delivery | None]:
         scope, terms = self._scope, self._terms

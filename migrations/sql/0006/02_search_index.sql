@@ -71,10 +71,11 @@ END
 $$;
 
 -- Deletes a tenant's whole index. The next search builds it again from what the log then holds.
+-- It keeps erasures out too, since they delete the same rows in another order.
 CREATE FUNCTION eventstore.clear_search_v1(p_tenant text)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM pg_advisory_xact_lock_shared(eventstore.search_lock(p_tenant));
+    PERFORM pg_advisory_xact_lock(eventstore.search_lock(p_tenant));
     DELETE FROM eventstore.search_positions WHERE tenant = p_tenant;
     DELETE FROM eventstore.search_entries WHERE tenant = p_tenant;
     DELETE FROM eventstore.search_vectors WHERE tenant = p_tenant;
