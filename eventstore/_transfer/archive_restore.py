@@ -73,8 +73,10 @@ class _Writer:
         if not self._keeps_positions:
             _drop_positions(batch)
         streams = list({text.stream for text in batch.records}) if batch.kind == "text" else None
-        query = queries.archive.ADD[batch.kind]
-        result = yield from self._ask(query, batch=to_json(batch.records).decode(), streams=streams)
+        values = {"batch": to_json(batch.records).decode(), "streams": streams}
+        if batch.kind == "text":
+            yield from self._ask(queries.archive.LOCK_TEXTS, **values)
+        result = yield from self._ask(queries.archive.ADD[batch.kind], **values)
         for record in batch.records:
             if record.line == result.line:
                 raise _refusal(record.line, _clash(batch.kind, record))

@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from eventstore import Add, Conflict, Erased, InvalidInput, Put
+from eventstore import Add, Assembler, Conflict, Erased, InvalidInput, Put, Remove
+from eventstore._postgres.database import _PooledTransaction
 from tests.audit.scenes import (
     dump,
     exported,
@@ -82,6 +83,19 @@ def test_a_commit_that_left_in_pieces_is_fed_once_when_it_returns(store, other):
         imported(other, exported(store, stream))
     imported(store, exported(other))
     assert [event.stream for event in store.follow(wait=False)] == ["a", "b"]
+
+
+def test_a_commit_that_came_in_a_piece_is_fed_once_when_it_comes_whole(store, other):
+    store.commit({"a": [Add("one")], "b": [Add("two", id="x")]})
+    store.append("b", Remove("x"))
+    for stream in "ab":
+        imported(other, exported(store, stream))
+    third = store.for_tenant(f"{store.tenant}-third")
+    for lines in (exported(other, "b"), exported(store)):
+        imported(third, lines)
+        assert third.search("two") == []
+    assert [event.stream for event in third.follow(wait=False)] == ["b", "b", "a"]
+    assert third.verify().ok
 
 
 @pytest.fixture
@@ -178,3 +192,26 @@ def test_a_repeated_import_does_not_put_back_a_text_that_is_being_erased(store, 
         eventually(lambda: importing.done() or is_waited_for(sql, eraser.backend))
     assert importing.result() == (0, 0, 0)
     assert "secret" not in dump(sql, store.tenant)
+
+
+def test_a_text_that_an_imported_turn_needs_survives_an_erasure(store, other, sql, monkeypatch):
+    other.append("user/7", Put("name", "Ann"))
+    with other.turn("chat", reads=["user/7"], assembler=Assembler(instructions="Be brief.")) as own:
+        own.assemble()
+    unrelated = talk(store, "chat", "again")
+    erasing = []
+
+    def before_commit(transaction, *last):
+        monkeypatch.undo()
+        backend = transaction._loan.link.pgconn.backend_pid
+        erasing.append(pool.submit(other.erase, "user/7"))
+        eventually(lambda: erasing[0].done() or is_waited_for(sql, backend))
+        return transaction.commit(*last)
+
+    lines = exported(store, "chat")
+    with ThreadPoolExecutor() as pool:
+        monkeypatch.setattr(_PooledTransaction, "commit", before_commit)
+        imported(other, lines)
+    erasing[0].result()
+    assert other.replay(unrelated).digest == store.replay(unrelated).digest
+    assert other.verify().ok

@@ -193,7 +193,7 @@ def _add_commits() -> Query[Any]:
     """Streams are settled last, so their rows still tell what the database had before.
 
     If a commit came earlier with some of its streams, the others enter the feed under a derived
-    id. So an unknown id may bring only events that are in the feed already; it is left out.
+    id. So an unknown id may bring events that are in the feed already; those are left out.
     """
     rows = _incoming("commit")
     is_known = _stored(commits.c.id, id=rows.c.id).is_not(None)
@@ -201,9 +201,12 @@ def _add_commits() -> Query[Any]:
     part = _unnest(stream=rows.c.streams, version=rows.c.versions, size=rows.c.sizes)
     had = _stored(streams.c.version, name=part.c.stream)
 
-    has_news = select(part).where(part.c.size > 0, part.c.version > func.coalesce(had, 0)).exists()
+    is_new = part.c.version > func.coalesce(had, 0)
+    has_news = select(part).where(part.c.size > 0, is_new).exists()
+    new_sizes = aggregate_order_by(case((is_new, part.c.size), else_=0), part.c.place)
+    sizes = func.coalesce(select(func.array_agg(new_sizes)).scalar_subquery(), rows.c.sizes)
     is_empty = literal(0) == all_(rows.c.sizes)
-    whole = _new("commit", rows, position=case((is_empty, 0), else_=rows.c.position))
+    whole = _new("commit", rows, position=case((is_empty, 0), else_=rows.c.position), sizes=sizes)
     whole = whole.where(~is_known, key_owner.is_(None), or_(is_empty, has_news))
 
     digest = func.sha256(func.convert_to(func.concat(rows.c.id, func.min(part.c.stream)), "UTF8"))
@@ -250,6 +253,18 @@ def _add_texts() -> Query[Any]:
         "text", rows, _new("text", rows).where(tuple_(rows.c.stream, rows.c.digest).in_(needed))
     )
 
+
+def _lock_texts() -> Query[Any]:
+    """As a turn does. An erasure that would delete one has then ended, or sees the import."""
+    rows = _incoming("text")
+    is_listed = tuple_(texts.c.stream, texts.c.digest).in_(select(rows.c.stream, rows.c.digest))
+    found = rows_of(texts, texts.c.digest).where(texts.c.stream == any_(STREAMS), is_listed)
+    found = found.order_by(texts.c.stream, texts.c.digest)
+    locked = found.with_for_update(read=True, key_share=True, of=texts).subquery()
+    return Query(select(func.count().label("locked")).select_from(locked))
+
+
+LOCK_TEXTS = _lock_texts()
 
 # Each adds what is new of a batch.
 ADD = {
