@@ -69,6 +69,7 @@ class AttemptView(NamedTuple):
     assembly: Assembly
     claims: Callable[[], list[Claim]]
     drafts_seen: Callable[[], Sequence[Draft]]
+    holds_locks: Callable[[], Op[bool]]
 
 
 class Calls:
@@ -79,7 +80,7 @@ class Calls:
         self._db = scope.spare if turn.mode == "lock" else scope.db
         self._turn = turn
         self._work = work
-        self._read_set, self._assembly, self._claims, self._drafts_seen = view
+        self._read_set, self._assembly, self._claims, self._drafts_seen, self._holds_locks = view
         self._lock = threading.Lock()
         self._numbers = itertools.count()
         self._places: defaultdict[bytes, set[int]] = defaultdict(set)
@@ -228,11 +229,13 @@ class Calls:
         scope, turn, number = self._scope, self._turn, next(self._numbers)
         if (sources := self._sources()) is not None:
             body = {"sources": sources, **body}
+        # Once its locks are lost, only locks of the statement's own hold off an erasure.
+        lapsed = turn.mode == "lock" and not (yield from self._holds_locks())
         call = NewCall(
             turn.id,
             number,
             turn.stream,
-            turn.mode,
+            "optimistic" if lapsed else turn.mode,
             turn.admission.generation,
             self._work,
             name,

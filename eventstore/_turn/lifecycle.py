@@ -138,11 +138,14 @@ class Lifecycle:
     @cached_property
     def calls(self) -> Calls:
         self.has_calls = True
-        view = AttemptView(self.read_set, self.assembly, self._erasure_claims, self._seen_drafts)
+        view = AttemptView(
+            self.read_set,
+            self.assembly,
+            self._erasure_claims,
+            lambda: self._drafts_seen or (),
+            self._connection.holds_locks,
+        )
         return Calls(self.scope, self._identity, self.work, view)
-
-    def _seen_drafts(self) -> Sequence[Draft]:
-        return self._drafts_seen or ()
 
     # Opening
 

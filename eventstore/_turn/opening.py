@@ -6,7 +6,7 @@ from uuid import UUID
 from eventstore._assembly import first_window
 from eventstore._log.reading import Read, Window
 from eventstore._log.scope import Scope
-from eventstore._model.errors import WaitTimeout
+from eventstore._model.errors import Unavailable, WaitTimeout
 from eventstore._postgres import commits
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.functions import milliseconds
@@ -65,6 +65,16 @@ class TurnConnection:
         if self.transaction is None or self._line is None:
             return self._scope.db.execute(statement)
         return self._line.serialized(self.transaction.execute(statement))
+
+    def holds_locks(self) -> Op[bool]:
+        """Whether its transaction is still open. Asking restarts the server's limit on idleness."""
+        if self.transaction is None:
+            return False
+        try:
+            yield from self.execute(commits.PING)
+        except Unavailable:
+            return False
+        return True
 
 
 def lock_and_open(

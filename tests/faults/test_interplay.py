@@ -26,7 +26,7 @@ from eventstore import (
     Source,
     Store,
 )
-from tests.audit.scenes import dump
+from tests.audit.scenes import dump, held, wait_until_blocked
 from tests.core.helpers import failing_turn, messages, say
 from tests.support.stores import engine_for
 from tests.support.waiting import eventually, is_waited_for
@@ -270,3 +270,26 @@ def test_erasing_a_prefix_reaches_a_stream_that_only_a_failed_turn_used(store, s
     assert messages(store, "user/70/chat/1") == [say("kept")]
     assert store.erase(Prefix("nobody/")).versions == {}
     assert store.verify().ok
+
+
+def test_a_call_meets_an_erasure_after_its_turn_has_lost_its_locks(store, sql, options):
+    store.append("user", Put("name", "SECRET"))
+    called, erasing = threading.Event(), threading.Event()
+
+    def slow(name):
+        called.set()
+        assert erasing.wait(60)
+        return name
+
+    def work(turn):
+        turn.once("model", slow, turn.snapshot["user"].value("name"))
+
+    with ThreadPoolExecutor(1) as pool:
+        job = pool.submit(store.run, "job", work, reads=["user"], mode="lock", max_duration=0.2)
+        assert called.wait(60)
+        with held(store) as eraser:
+            eraser.erase("user")  # It gets the lock once the server has ended the idle turn.
+            erasing.set()
+            wait_until_blocked(sql, eraser, job)
+    job.result()
+    assert "SECRET" not in dump(sql, options["tenant"])
