@@ -70,6 +70,7 @@ class Assembly:
         self._earlier_texts: dict[bytes, bytes] = {}
         self._noted_since: int | None = None
         self._last_context: Context | None = None  # Unless a recorded request came later.
+        self.measuring = telemetry.measuring()
         self.results: Sequence[Result] | None = None
         self.steps: list[Plan] = []
         self.texts: dict[bytes, bytes] = {}
@@ -129,7 +130,7 @@ class Assembly:
         self.notes += notes
         self.steps.append(plan)
         self._last_context = context
-        if telemetry.measuring():
+        if self.measuring:
             seconds = time.perf_counter() - started
             telemetry.assembled(seconds, context.tokens, bool(context.degraded))
         return context
@@ -187,7 +188,7 @@ class Assembly:
             self.usage.append(entry)
         return entry
 
-    def settle(self, fold: Fold, touched: Iterable[str]) -> Op[None]:
+    def settle(self, fold: Fold, touched: Callable[[], Iterable[str]]) -> Op[None]:
         """Get ready to store a part of the turn, which has `touched` these streams so far.
 
         A turn leaves a text to an earlier one only if that touched no other streams. Whatever
@@ -198,7 +199,7 @@ class Assembly:
             return
         if not any(map(recorded.has_texts, self.steps)):
             return
-        names = sorted({fold.stream, *touched})
+        names = sorted({fold.stream, *touched()})
         groups = [names] if len(names) > _MOST_NAMES else names
         names = [sha256(codec.dump(group)).hexdigest()[:16] for group in groups]
         if self.touched is None:

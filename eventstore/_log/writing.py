@@ -66,7 +66,7 @@ class Commit(NamedTuple):
             self.uses,
             self.changes,
             self.turn,
-            commits.lock_wait(scope.db.timeout),
+            scope.db.lock_wait_ms,
         )
 
 
@@ -75,15 +75,18 @@ def retried_id(key: str | None) -> UUID | None:
     return None if match is None else UUID(match[1])
 
 
-def submit(scope: Scope, commit: Commit, transaction: Transaction | None = None) -> Op[CommitRow]:
+def submit(
+    scope: Scope, commit: Commit, transaction: Transaction | None = None, *, traced: bool = True
+) -> Op[CommitRow]:
     """Send a commit. The result has an `earlier_id` only if another call had made the commit."""
     key, turn = commit.key, commit.turn
     if retried := retried_id(key):
         commit = commit._replace(key=None)
     commit_id = retried or new_uuid()
-    span = telemetry.commit_started(
-        len(commit.claims), len(commit.changes), scope.db.span_attributes
-    )
+    span = None
+    if traced:
+        sizes = len(commit.claims), len(commit.changes)
+        span = telemetry.commit_started(*sizes, scope.db.span_attributes)
     try:
         while True:
             statement = commit.statement(scope, commit_id)

@@ -191,7 +191,8 @@ class Section:
 
     def _loaded(self, start: int, stop: int | None) -> slice:
         """Where a range of the section lies in the list of loaded items."""
-        gap = self.gap
+        if not (gap := self.gap):
+            return slice(start, self._length if stop is None or stop > self._length else stop)
         length = self._length + len(gap)
         stop = length if stop is None else min(stop, length)
         if start >= stop:
@@ -214,14 +215,16 @@ class Section:
             if self._items[at := bundle.start] is bundle:
                 self._items[at : at + len(bundle.flats)] = bundle.items()
 
-    def _stretches(self, span: slice) -> Iterator[tuple[list[Item], list[dict[str, Any]]]]:
+    def _stretches(self, span: slice) -> list[tuple[list[Item], list[dict[str, Any]]]]:
         """A range of the list, as pairs of items outside bundles and the messages of a bundle."""
-        start, stop = span.start, span.stop
-        for bundle in self._overlapping(start, stop) if self._bundles else ():
+        if not self._bundles:
+            return [(self._items[span], [])]
+        start, stop, stretches = span.start, span.stop, []
+        for bundle in self._overlapping(start, stop) if start < stop else ():
             at = bundle.start
-            yield self._items[start:at], bundle.flats[max(0, start - at) : stop - at]
+            stretches.append((self._items[start:at], bundle.flats[max(0, start - at) : stop - at]))
             start = max(start, at + len(bundle.flats))
-        yield self._items[start:stop], []
+        return [*stretches, (self._items[start:stop], [])]
 
     # The rest is for the fold that is being built.
 

@@ -95,14 +95,6 @@ def limit_idleness(seconds: float) -> Statement:
     return Statement(sql, (str(milliseconds(seconds)),))
 
 
-def lock_wait(timeout: float) -> int:
-    """Half of `timeout`, in milliseconds, so that the server refuses before the client gives up.
-
-    One row can take two waits: for its place in the queue, and for its holder.
-    """
-    return milliseconds(timeout / 2)
-
-
 def or_null(values: Sequence[str]) -> list[str] | None:
     """An array argument, where the functions take NULL for none."""
     return list(values) if values else None

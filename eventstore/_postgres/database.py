@@ -11,6 +11,7 @@ from psycopg.pq.abc import PGresult
 
 from eventstore._model.errors import EventStoreError, SchemaMismatch, Unavailable
 from eventstore._postgres import commits, leases, once, reads
+from eventstore._postgres.functions import milliseconds
 from eventstore._postgres.link import Link, R, Statement
 from eventstore._postgres.pool import Links, Loan
 from eventstore._postgres.refusals import LockTimeout, Outdated, ReplyLost, RetryableRace, refusal
@@ -90,6 +91,9 @@ class Database(Executor):
     def __init__(self, schema: Schema, timeout: float, server: Mapping[str, Any]) -> None:
         self.schema = schema
         self.timeout = timeout
+        # So that the server refuses before the client gives up. One row can take two waits: for
+        # its place in the queue, and for its holder.
+        self.lock_wait_ms = milliseconds(timeout / 2)
         self.span_attributes = database_attributes(server, schema.name)
         self._encode = lru_cache(maxsize=512)(lambda sql: schema.qualify(sql).encode())
 

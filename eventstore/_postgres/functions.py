@@ -51,11 +51,11 @@ def composite(name: str, types: str) -> Callable[[type[T]], type[T]]:
 
     def record(values: Sequence[Any]) -> bytes:
         parts = [count]
-        for dump, value in zip(dumps, values, strict=True):
+        for at, value in enumerate(values):
             if value is None:
                 parts.append(_NULL_FIELD)
             else:
-                parts += (_field(_ANY_TYPE, len(data := dump(value))), data)
+                parts += (_field(_ANY_TYPE, len(data := dumps[at](value))), data)
         return b"".join(parts)
 
     _dumps[name] = record
@@ -75,8 +75,8 @@ class Function(Generic[R]):
         self._dumps = [_dump_for(each) for each in types.split()]
 
     def __call__(self, *arguments: Any) -> Statement[R]:
-        pairs = zip(self._dumps, arguments, strict=True)
-        values = [None if value is None else dump(value) for dump, value in pairs]
+        dumps = self._dumps
+        values = [None if value is None else dumps[at](value) for at, value in enumerate(arguments)]
         return Statement(self.sql, values, True, self._row)
 
 

@@ -153,7 +153,7 @@ def source_failed(name: str, reason: str) -> None:
 
 
 def measuring() -> bool:
-    """Whether it is worth working out the numbers for `assembled`."""
+    """Whether metrics go anywhere. Asking reads the environment, so a turn asks once."""
     return _instruments().exported
 
 

@@ -243,10 +243,9 @@ class Calls:
             fingerprint,
             codec.dump(body),
         )
-        wait = commits.lock_wait(scope.db.timeout)
         try:
             rows = yield from self._db.execute(
-                once.RECORD_CALL(scope.tenant, call, self._claims(), wait)
+                once.RECORD_CALL(scope.tenant, call, self._claims(), scope.db.lock_wait_ms)
             )
         except LockTimeout as error:
             raise Unavailable(f"call {name!r} could not be recorded: {error}") from None

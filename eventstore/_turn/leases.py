@@ -13,7 +13,6 @@ from eventstore._log.scope import Scope
 from eventstore._log.writing import retried_id
 from eventstore._model.errors import EventStoreError, Interrupted, Unavailable, WaitTimeout
 from eventstore._postgres import leases
-from eventstore._postgres.commits import lock_wait
 from eventstore._postgres.leases import Admission, LeaseRequest
 from eventstore._postgres.link import Statement
 from eventstore._postgres.reads import ReadRow
@@ -67,7 +66,7 @@ def open_statement(
         work,
         stream,
         lease,
-        lock_wait(scope.db.timeout),
+        scope.db.lock_wait_ms,
         *read.arguments,
     )
 
@@ -77,8 +76,11 @@ class Leases:
 
     _stopped = False
 
-    def __init__(self, scope: Scope, turn_id: UUID, max_duration: float) -> None:
+    def __init__(
+        self, scope: Scope, turn_id: UUID, max_duration: float, measuring: bool = True
+    ) -> None:
         self._scope = scope
+        self._measuring = measuring
         self._poller = scope.poller
         self._turn_id = turn_id
         self._max_duration = max_duration
@@ -103,7 +105,8 @@ class Leases:
         now = time.monotonic()
         for lease in self._leases:
             lease.ends = now + self._max_duration
-        telemetry.lease_waited(now - started)
+        if self._measuring:
+            telemetry.lease_waited(now - started)
         return opened
 
     def _acquire(
@@ -112,7 +115,7 @@ class Leases:
         lease = Lease(name, self._turn_id, want.shared, want.on_interrupt)
         self._leases.append(lease)
         self.names.append(name)
-        ttl = timedelta(seconds=min(self._scope.lease_ttl, self._max_duration))
+        ttl = timedelta(0, min(self._scope.lease_ttl, self._max_duration))
         interruptible = want.on_interrupt is not None
         request = LeaseRequest(name, want.shared, want.reserved, interruptible, ttl, self.poller_id)
         while (opened := (yield from self._ask(opening, request))).admission.status == "wait":

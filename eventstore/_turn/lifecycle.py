@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from functools import cached_property, partial
@@ -163,7 +163,7 @@ class Lifecycle:
         try:
             self.phase = Phase.OPENING
             self._span = telemetry.turn_started(self.stream, self.id, options.mode)
-            self._leases = Leases(scope, self._uuid, options.max_duration)
+            self._leases = Leases(scope, self._uuid, options.max_duration, self.assembly.measuring)
             # Locks, and the caller's transaction, keep the tenant from being erased meanwhile.
             stream = None if locks or scope.db.in_callers_transaction else self.stream
             new_read = partial(first_read, scope, read_set, options)
@@ -252,7 +252,7 @@ class Lifecycle:
             self.read_set.use(self.stream, shown)
         while True:
             try:
-                if not self.read_set.is_exclusive(self.stream):
+                if not self._pending.is_exclusive:
                     prepare(self.read_set.base(self.stream))  # The cache may keep only this one.
                 context = yield from self.assembly.assemble(self.loaded(), view, request)
             except NotLoaded as missing:
@@ -379,7 +379,9 @@ class Lifecycle:
                 uses=read_set.uses(claims),
                 turn=part,
             )
-            row = yield from writing.submit(self.scope, commit, self._connection.transaction)
+            row = yield from writing.submit(
+                self.scope, commit, self._connection.transaction, traced=self._span is not None
+            )
             if row.earlier_id is not None:
                 raise _key_error(part.key, row.earlier_turn)
         except BaseException as error:
@@ -396,13 +398,12 @@ class Lifecycle:
         """Let the assembly see what has followed its last context, and what the turn touched."""
         while True:
             try:
-                return (yield from self.assembly.settle(self.own(), self._touched()))
+                return (yield from self.assembly.settle(self.own(), self._touched))
             except NotLoaded as missing:
                 yield from self._widen(missing)
 
-    def _touched(self) -> Iterator[str]:
-        for claim in self._erasure_claims():
-            yield claim.stream
+    def _touched(self) -> list[str]:
+        return [claim.stream for claim in self._erasure_claims()]
 
     def _next_part(
         self, ending: Ending, steps: int, rivals: Sequence[str] = ()
@@ -418,9 +419,8 @@ class Lifecycle:
         # A repeat after `OutcomeUnknown` finds a turn's saves and calls by their key.
         key = self.work if self.key or self.has_calls or not ending.last else None
         unstored = self._pending.own_entries
-        if self.read_set.is_exclusive(self.stream):  # Its events land as predicted, if at all.
-            stored = self.read_set.base(self.stream).version
-            unstored = [] if ending.error is None else [e for e in unstored if e[0] > stored]
+        if self._pending.is_exclusive:  # Its events land as predicted, if at all.
+            unstored = [] if ending.error is None else self._pending.uncommitted_entries()
         names = self._leases.names
         return self._recorder.next_part(ending, key, facts, steps, unstored, names, rivals)
 
@@ -496,8 +496,7 @@ class Lifecycle:
             claims = self._erasure_claims()
             self._refuse_enclosing_locks(claims)
             part, _ = self._next_part(Ending(True, None, error), len(self.assembly.steps))
-            wait = commits.lock_wait(scope.db.timeout)
-            abandon = commits.ABANDON(scope.tenant, part, self.actor, claims, wait)
+            abandon = commits.ABANDON(scope.tenant, part, self.actor, claims, scope.db.lock_wait_ms)
             self.interrupted |= (yield from scope.db.execute(abandon))[0]
         except EventStoreError as failure:
             error.add_note(f"eventstore could not record the end of turn {self.id}: {failure}")
@@ -507,17 +506,11 @@ class Lifecycle:
     def _finish(self) -> Op[None]:
         if self._hold is not None:
             self._hold.release()
-        if self._recorder is not None:
-            self._evict_oversized_fold()
+        if self._recorder is not None and self._pending.burdens_cache():
+            self.scope.cache.forget(self.scope.tenant, self.stream)
         if self._leases is not None:
             yield from self._leases.hand_on()
         self.phase, self._body = Phase.FINISHED, None
-
-    def _evict_oversized_fold(self) -> None:
-        """Predicted items share a list with the cached fold, whose weight does not count them."""
-        base = self.read_set.base(self.stream)
-        if base.version and self._pending.weight > 1.25 * base.weight:
-            self.scope.cache.forget(self.scope.tenant, self.stream)
 
     def _end_span(self, error: BaseException | None) -> None:
         span, self._span = self._span, None

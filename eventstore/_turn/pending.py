@@ -31,6 +31,7 @@ class PendingChanges:
         "_predicted",
         "_read_set",
         "_saved",
+        "is_exclusive",
         "own_drafts",
         "own_entries",
         "writes",
@@ -41,6 +42,8 @@ class PendingChanges:
         self._limits = limits
         self._budget = CommitBudget(limits)
         self._base = self._own = base
+        # Whether any other write to the own stream fails the commit, so that predictions hold.
+        self.is_exclusive = read_set.used is None and read_set.is_checked(base.stream)
         self.own_drafts: list[Draft] = []  # All since the base, saved or not.
         self._predicted = 0  # How many of them are in `_own`.
         self._saved = 0  # How many of them were saved beside others' writes.
@@ -52,8 +55,10 @@ class PendingChanges:
         drafts = self._budget.take(changes)
         is_own = stream == self._base.stream and stream in read_set.folds
         # Where others may append first, the id that a fragment's version would give is not known.
-        shown = is_own or (read_set.used is not None and read_set.is_checked(stream))
-        needs_ids = shown and not read_set.is_exclusive(stream)
+        if is_own:
+            needs_ids = not self.is_exclusive
+        else:
+            needs_ids = read_set.used is not None and read_set.is_checked(stream)
         for index, draft in enumerate(drafts):
             if draft.kind != "add" or needs_ids:
                 drafts[index] = self._complete(stream, draft, needs_ids)
@@ -91,9 +96,12 @@ class PendingChanges:
             self.own_entries += entries
         return self._own
 
-    @property
-    def weight(self) -> int:
-        return self._own.weight
+    def uncommitted_entries(self) -> list[Entry]:
+        return [entry for entry in self.own_entries if entry.version > self._base.version]
+
+    def burdens_cache(self) -> bool:
+        """Predicted items share a list with the cached fold, whose weight does not count them."""
+        return self._base.version > 0 and self._own.weight > 1.25 * self._base.weight
 
     def advance(self, batch: Batch, claim: Claim, version: int, head: bytes | None) -> Fold | None:
         """Show a stream as a committed batch has left it. Returns the fold, if the log has it."""

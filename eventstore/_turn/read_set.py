@@ -95,10 +95,6 @@ class ReadSet:
         above = [prefix for prefix in self.prefixes if stream.startswith(prefix)]
         return bool(above) and max(above, key=len) in self.checked_prefixes
 
-    def is_exclusive(self, stream: str) -> bool:
-        """Whether any other write fails the commit, so that ours get the predicted versions."""
-        return self.used is None and self.is_checked(stream)
-
     def use(self, stream: str, targets: Iterable[Target]) -> None:
         if self.used is not None:
             self.used[stream].update(targets)
