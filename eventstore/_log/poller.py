@@ -110,7 +110,13 @@ class Poller:
 
     def queue(self, lease: Lease, ticket: int, seconds: float) -> None:
         """Keep a waiter in its place, and wake it when it should ask again."""
-        self._join(_Queues, lease, min(seconds, _HEARTBEAT)).add(lease, ticket)
+        delay = min(seconds, _HEARTBEAT) if lease.asleep else _HEARTBEAT
+        self._join(_Queues, lease, delay).add(lease, ticket)
+
+    def is_alone(self, lease: Lease) -> bool:
+        """Whether a poll would serve no other queue, and no turn here will hand the lease on."""
+        queues = self.scheduler.find((_Queues, self.tenant))
+        return queues is None or queues.serves_only(lease.name)
 
     def hold(self, lease: Lease) -> None:
         """Keep a granted lease alive, and report its interruption."""
@@ -263,6 +269,10 @@ class _Queues(Poll):
             self._leave_queue(lease)
             if self._held_here.get(lease.name) is lease:
                 del self._held_here[lease.name]
+
+    def serves_only(self, name: str) -> bool:
+        with self._lock:
+            return len(self._queues) <= (name in self._queues) and name not in self._held_here
 
     def wake_first(self, name: str) -> None:
         with self._lock:

@@ -132,17 +132,23 @@ class Leases:
         behind = lease.wakeup is None and opening.stream is not None
         wakeup = lease.wakeup = lease.wakeup or Wakeup(self._scope.is_async)
         lease.place = admission.place
-        first_poll = admission.sleep.total_seconds()
+        pause = admission.sleep.total_seconds()
         while lease.place and not self._stopped and (left := until - time.monotonic()) > 0:
-            catching_up = behind and lease.place == 1
-            lease.asleep = not catching_up
-            self._poller.queue(lease, admission.ticket, first_poll)
-            if catching_up:  # Read what the queue has written so far, while nobody waits for that.
+            is_next = lease.place == 1
+            # A poll would only tell it to ask, and that costs the whole queue a round trip.
+            asks_itself = is_next and self._poller.is_alone(lease)
+            catches_up = is_next and behind
+            lease.asleep = not (asks_itself or catches_up)
+            self._poller.queue(lease, admission.ticket, pause)
+            if catches_up:  # Read what the queue has written so far, while nobody waits for that.
                 behind = False
                 yield from opening.new_read().fetch()
+            elif asks_itself:
+                yield from wakeup.wait(min(left, pause))
+                return
             else:
                 yield from wakeup.wait(left)
-            first_poll = 0
+            pause = 0
 
     def _ask(self, opening: Opening, request: LeaseRequest | None) -> Op[Opened]:
         read = opening.new_read()  # Made anew each time: the turns ahead advance the cache.
