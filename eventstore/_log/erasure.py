@@ -1,5 +1,6 @@
 """Destroying content: of a fragment, a stream, idle streams or a tenant."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -22,6 +23,7 @@ from eventstore._postgres.refusals import LockTimeout
 from eventstore._runtime.effects import Op
 
 STEP_ROWS = 2_000  # The most turns, keys, texts or events that one statement destroys.
+_ROWS_A_SECOND = 250  # Under a short `timeout`, steps shrink to what a busy server surely does.
 
 _LONG_AGO = datetime(1000, 1, 1, tzinfo=UTC)
 
@@ -58,12 +60,13 @@ def _destroy(
     scope.holds.refuse_held(scope.tenant, [stream], locks_only=True)
     events = yield from timeouts.count_events(scope.db, scope.tenant, [stream])
     idle = {"idle_since": idle_since, "idle_version": idle_version}
+    size = min(STEP_ROWS, math.ceil(scope.db.timeout * _ROWS_A_SECOND))
     query = partial(
-        queries.erasure.ERASE, stream=stream, fragment=fragment, actor=actor, step=STEP_ROWS, **idle
+        queries.erasure.ERASE, stream=stream, fragment=fragment, actor=actor, step=size, **idle
     )
     try:
         begun = yield from timeouts.write(
-            scope, query, events, partial(_finish, scope, stream, events)
+            scope, query, events, partial(_finish, scope, stream, events, size)
         )
     finally:
         scope.cache.forget(scope.tenant, stream)
@@ -71,7 +74,7 @@ def _destroy(
 
 
 def _finish(
-    scope: Scope, stream: str, events: int, transaction: Transaction, begun: Row
+    scope: Scope, stream: str, events: int, size: int, transaction: Transaction, begun: Row
 ) -> Op[None]:
     """Destroy, in steps, what was too much for the first statement.
 
@@ -90,24 +93,24 @@ def _finish(
 
     keys: set[str] = set()
     texts: set[tuple[str, bytes]] = set()
-    for ids in _batches({turn.id for turn in found}):
+    for ids in _batches({turn.id for turn in found}, size):
         (left,) = yield from step(erasure.DESTROY_TURNS, ids=ids, since=begun.since)
         keys.update(left.keys)
         texts.update(zip(left.streams, left.digests, strict=True))
-    for batch in _batches(keys):
+    for batch in _batches(keys, size):
         yield from step(erasure.DESTROY_CALLS, keys=batch)
-    for batch in _batches(texts):
+    for batch in _batches(texts, size):
         streams, digests = map(list, zip(*batch, strict=True))
         yield from step(erasure.DESTROY_TEXTS, streams=streams, digests=digests)
     for span in begun.versions:
-        for start in range(span.lower, span.upper, STEP_ROWS):
-            versions = Multirange([Range(start, min(start + STEP_ROWS, span.upper))])
+        for start in range(span.lower, span.upper, size):
+            versions = Multirange([Range(start, min(start + size, span.upper))])
             yield from step(erasure.DESTROY_EVENTS, stream=stream, versions=versions)
 
 
-def _batches(items: set[Any]) -> Iterator[list[Any]]:
+def _batches(items: set[Any], size: int) -> Iterator[list[Any]]:
     ordered = sorted(items)
-    return (ordered[start : start + STEP_ROWS] for start in range(0, len(ordered), STEP_ROWS))
+    return (ordered[start : start + size] for start in range(0, len(ordered), size))
 
 
 def erase_tenant(scope: Scope) -> Op[int]:

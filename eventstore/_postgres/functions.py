@@ -1,8 +1,8 @@
 """Calls of the schema's SQL functions, with their arguments in binary.
 
 Binary needs no escaping, so a message is copied once on its way in. psycopg's adapters dump every
-value. Only the frames around arrays and composites are written here: psycopg's general ones, which
-are in Python, take over a tenth of a turn.
+value. Only the frames around arrays and composites are written here: psycopg's general ones are in
+Python, take twice as long, and need each type's id.
 """
 
 from collections.abc import Callable, Sequence
