@@ -48,6 +48,8 @@ DECLARE
         p_turn.outcome, p_turn.mode, p_actor, p_turn.key, p_turn.facts, v_digest
     );
     v_erased boolean := false;
+    v_stream text;
+    v_text   text;
 BEGIN
     -- Most turns claim only their own stream, and find it as they read it.
     IF cardinality(p_claims) > 1 OR (p_claims[1]).head IS DISTINCT FROM (p_rows[1]).head THEN
@@ -78,16 +80,15 @@ BEGIN
     );
 
     IF p_turn.text_digests IS NOT NULL THEN
-        FOR i IN 1 .. cardinality(p_turn.text_digests) LOOP
+        v_stream := p_turn.stream;
+        -- Citus would copy a whole array into the plan of each statement that names it.
+        FOR v_digest, v_text IN SELECT * FROM unnest(p_turn.text_digests, p_turn.text_bodies) LOOP
             LOOP
                 -- The lock keeps an erasure from deleting a text that this record now needs.
                 PERFORM FROM eventstore.texts
-                WHERE tenant = p_tenant AND stream = p_turn.stream
-                  AND digest = p_turn.text_digests[i]
-                FOR KEY SHARE;
+                WHERE tenant = p_tenant AND stream = v_stream AND digest = v_digest FOR KEY SHARE;
                 EXIT WHEN FOUND;
-                INSERT INTO eventstore.texts
-                VALUES (p_tenant, p_turn.stream, p_turn.text_digests[i], p_turn.text_bodies[i])
+                INSERT INTO eventstore.texts VALUES (p_tenant, v_stream, v_digest, v_text)
                 ON CONFLICT DO NOTHING;
                 EXIT WHEN FOUND;
             END LOOP;
