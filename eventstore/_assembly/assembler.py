@@ -4,10 +4,11 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
+from eventstore._assembly.context import Context
 from eventstore._assembly.plan import Text
 from eventstore._assembly.tokens import Meter
 from eventstore._model import codec
@@ -15,9 +16,6 @@ from eventstore._model.errors import InvalidInput
 from eventstore._model.limits import Limits
 from eventstore._model.names import check_name
 from eventstore._model.options import Options, PositiveInt, PositiveSeconds
-
-if TYPE_CHECKING:
-    from eventstore._assembly.context import Context
 
 _LIMITS = Limits.model_construct()
 
@@ -94,7 +92,7 @@ class Assembler:
     budget: int | None = None
     count_tokens: Callable[[Any], int] | None = None
     require: Sequence[str] = ()
-    validate: "Callable[[Context], Any] | None" = None
+    validate: Callable[[Context], Any] | None = None
     sequential: bool = False
     _: KW_ONLY
     trim_step: int | None = None

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from psycopg.types.multirange import Int8Multirange
+from psycopg.types.numeric import Int8
 from psycopg.types.range import Int8Range
 
 from eventstore._model.changes import Kind
@@ -131,4 +132,5 @@ def _ranges(versions: Sequence[int]) -> Int8Multirange:
     """Sorted versions as runs."""
     starts = [v for i, v in enumerate(versions) if i == 0 or versions[i - 1] != v - 1]
     ends = [v + 1 for i, v in enumerate(versions, 1) if i == len(versions) or versions[i] != v + 1]
-    return Int8Multirange(map(Int8Range, starts, ends))
+    # psycopg 3.2 would dump a small bound as a narrower type.
+    return Int8Multirange(map(Int8Range, map(Int8, starts), map(Int8, ends)))
