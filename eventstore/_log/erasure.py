@@ -20,7 +20,7 @@ from eventstore._postgres import queries, stored
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.link import Row, Statement
 from eventstore._postgres.refusals import LockTimeout
-from eventstore._runtime.effects import Op
+from eventstore._runtime.effects import Op, Pages
 
 STEP_ROWS = 2_000  # The most turns, keys, texts or events that one statement destroys.
 _ROWS_A_SECOND = 250  # Under a short `timeout`, steps shrink to what a busy server surely does.
@@ -35,9 +35,11 @@ def erase(scope: Scope, stream: str | Prefix, actor: str | None = None) -> Op[Re
         stream = scope.stream_name(stream)
         return Receipt({stream: (yield from _destroy(scope, stream, actor))})
     versions = {}
-    for member in (yield from _streams_under(scope, scope.stream_name(stream.path), _LONG_AGO)):
-        with suppress(NotFound):  # Its row only marks that a turn found it absent.
-            versions[member.name] = yield from _destroy(scope, member.name, actor)
+    pages = _StreamsUnder(scope, scope.stream_name(stream.path), _LONG_AGO)
+    while members := (yield from pages.next_page()):
+        for member in members:
+            with suppress(NotFound):  # Its row only marks that a turn found it absent.
+                versions[member.name] = yield from _destroy(scope, member.name, actor)
     return Receipt(versions)
 
 
@@ -88,7 +90,7 @@ def _finish(
     timeout = timeouts.seconds_for(scope, events + len(found))
 
     def step(query: Callable[..., Statement], **values: object) -> Op[list[Row]]:
-        statement = query(tenant=scope.tenant, wait_ms=timeouts.lock_wait_ms(scope), **values)
+        statement = query(tenant=scope.tenant, wait_ms=scope.db.lock_wait_ms, **values)
         return transaction.execute(statement, timeout=timeout)
 
     keys: set[str] = set()
@@ -134,25 +136,26 @@ def erase_idle(
     yield from queries.load()
     (clock,) = yield from scope.db.execute(queries.erasure.NOW())
     since = clock.now - min(older_than, clock.now - _LONG_AGO)
-    erased = []
-    for stream in (yield from _streams_under(scope, prefix, since)):
-        with suppress(LockTimeout):  # It is in use.
-            if stream.idle and (
-                yield from _destroy(scope, stream.name, actor, None, since, stream.version)
-            ):
-                erased.append(stream.name)
+    erased, pages = [], _StreamsUnder(scope, prefix, since)
+    while streams := (yield from pages.next_page()):
+        for stream in (stream for stream in streams if stream.idle):
+            with suppress(LockTimeout):  # It is in use.
+                if (yield from _destroy(scope, stream.name, actor, None, since, stream.version)):
+                    erased.append(stream.name)
     return erased
 
 
-def _streams_under(scope: Scope, prefix: str, idle_since: datetime) -> Op[list[Row]]:
-    """All streams that have an event, a turn or a call, each with whether it is `idle`."""
-    yield from queries.load()
-    page = partial(
-        queries.erasure.IDLE_STREAMS, tenant=scope.tenant, prefix=prefix, since=idle_since
-    )
-    streams: list[Row] = []
-    last = ""
-    while rows := (yield from scope.db.execute(page(after=last, limit=PAGE_ROWS))):
-        streams += rows
-        last = rows[-1].name
-    return streams
+class _StreamsUnder(Pages[Row]):
+    """The streams that have an event, a turn or a call, each with whether it is `idle`."""
+
+    def __init__(self, scope: Scope, prefix: str, idle_since: datetime) -> None:
+        self._db = scope.db
+        self._terms = {"tenant": scope.tenant, "prefix": prefix, "since": idle_since}
+        self._last = ""
+
+    def next_page(self) -> Op[list[Row] | None]:
+        yield from queries.load()
+        page = queries.erasure.IDLE_STREAMS(**self._terms, after=self._last, limit=PAGE_ROWS)
+        if rows := (yield from self._db.execute(page)):
+            self._last = rows[-1].name
+        return rows or None

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from eventstore._log.listing import PAGE_BYTES, PAGE_ROWS, check_prefix, event_of
 from eventstore._log.scope import Scope
 from eventstore._log.single_flight import single_flight
-from eventstore._log.timeouts import lock_wait_ms
 from eventstore._model.errors import InvalidInput, NotFound
 from eventstore._model.names import Prefix, check_version
 from eventstore._model.records import FeedEvent
@@ -44,7 +43,7 @@ class Page(NamedTuple):
 def number(scope: Scope, wait_ms: int | None = None) -> "Op[Numbered]":
     """Give positions to some of the commits that have none."""
     yield from queries.load()
-    wait_ms = wait_ms or lock_wait_ms(scope)
+    wait_ms = wait_ms or scope.db.lock_wait_ms
     statement = queries.feed.number(scope.tenant, _COMMITS_NUMBERED_AT_ONCE, wait_ms)
     numbered: list[Numbered] = yield from scope.db.execute(statement)
     return numbered[0]

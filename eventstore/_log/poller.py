@@ -272,7 +272,7 @@ class _Queues(Poll):
 
     def serves_only(self, name: str) -> bool:
         with self._lock:
-            return len(self._queues) <= (name in self._queues) and name not in self._held_here
+            return self._queues.keys() <= {name} and name not in self._held_here
 
     def wake_first(self, name: str) -> None:
         with self._lock:

@@ -42,11 +42,6 @@ def seconds_for(scope: Scope, rows: int) -> float:
     return scope.db.timeout * (1 + rows / _ROWS_PER_TIMEOUT)
 
 
-def lock_wait_ms(scope: Scope) -> int:
-    """Half of the timeout, since a row's lock is two waits."""
-    return max(1, int(scope.db.timeout * 500))
-
-
 def write(
     scope: Scope,
     query: Callable[..., Statement],
@@ -58,7 +53,7 @@ def write(
     It gets a transaction of its own, so that only the short COMMIT can be left in doubt.
     """
     db, commit_id = scope.db, new_id()
-    statement = query(tenant=scope.tenant, id=commit_id, wait_ms=lock_wait_ms(scope))
+    statement = query(tenant=scope.tenant, id=commit_id, wait_ms=db.lock_wait_ms)
     first = () if db.in_callers_transaction else (commits.limit_idleness(db.timeout),)
     doubt = failure = None
     for _ in range(_TRIES):

@@ -124,9 +124,7 @@ class _Writer:
 
     def _ask(self, query: Callable[..., Statement], **values: object) -> Op[Row]:
         timeout = timeouts.seconds_for(self._scope, self._rows)
-        statement = query(
-            tenant=self._scope.tenant, wait_ms=timeouts.lock_wait_ms(self._scope), **values
-        )
+        statement = query(tenant=self._scope.tenant, wait_ms=self._scope.db.lock_wait_ms, **values)
         return (yield from self._transaction.execute(statement, timeout=timeout))[0]
 
 
