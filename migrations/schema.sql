@@ -2625,27 +2625,25 @@ DECLARE
         p_turn.id, p_turn.part, p_turn.stream, p_turn.opened_at, p_at,
         p_turn.outcome, p_turn.mode, p_actor, p_turn.key, p_turn.facts, v_digest
     );
-    v_erased boolean := false;
+    v_erased boolean;
     v_stream text;
     v_text   text;
 BEGIN
-    -- Most turns claim only their own stream, and find it as they read it.
-    IF cardinality(p_claims) > 1 OR (p_claims[1]).head IS DISTINCT FROM (p_rows[1]).head THEN
+    -- Most turns have one part, claim only their own stream, and find it as they read it.
+    IF p_turn.part > 0 OR cardinality(p_claims) > 1
+        OR (p_claims[1]).head IS DISTINCT FROM (p_rows[1]).head
+    THEN
         v_erased := eventstore.link_turn(p_tenant, p_turn.id, p_turn.stream, p_claims, p_rows);
-    END IF;
-
-    -- A stream that the turn only wrote to has no version to compare; its last part tells.
-    IF p_turn.part > 0 AND NOT v_erased THEN
-        SELECT salt IS NULL INTO v_erased FROM eventstore.turns
-        WHERE tenant = p_tenant AND id = p_turn.id AND part = p_turn.part - 1;
-    END IF;
-
-    IF v_erased THEN
-        v_salt := NULL;
-        p_turn.text_digests := NULL;
-        p_turn.body := NULL;
-    ELSE
-        v_digest := NULL;
+        -- A stream that the turn only wrote to has no version to compare; its last part tells.
+        IF p_turn.part > 0 AND NOT v_erased THEN
+            SELECT salt IS NULL INTO v_erased FROM eventstore.turns
+            WHERE tenant = p_tenant AND id = p_turn.id AND part = p_turn.part - 1;
+        END IF;
+        IF v_erased THEN
+            v_salt := NULL;
+            p_turn.text_digests := NULL;
+            p_turn.body := NULL;
+        END IF;
     END IF;
 
     INSERT INTO eventstore.turns (
@@ -2653,8 +2651,8 @@ BEGIN
         actor, key, facts, seal, digest, texts, body
     ) VALUES (
         p_tenant, p_turn.id, p_turn.part, p_turn.opened_at, p_at, v_salt, p_turn.stream,
-        p_turn.outcome, p_turn.mode, p_actor, p_turn.key, p_turn.facts, v_seal, v_digest,
-        p_turn.text_digests, p_turn.body
+        p_turn.outcome, p_turn.mode, p_actor, p_turn.key, p_turn.facts, v_seal,
+        CASE WHEN v_erased THEN v_digest END, p_turn.text_digests, p_turn.body
     );
 
     IF p_turn.text_digests IS NOT NULL THEN

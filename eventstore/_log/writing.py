@@ -82,7 +82,8 @@ def submit(
     key, turn = commit.key, commit.turn
     if retried := retried_id(key):
         commit = commit._replace(key=None)
-    commit_id = retried or new_uuid()
+    # A turn ends only once, so its id serves for that commit.
+    commit_id = retried or (turn.id if turn and turn.outcome == "committed" else new_uuid())
     span = None
     if traced:
         sizes = len(commit.claims), len(commit.changes)

@@ -55,6 +55,7 @@ class Link:
         self.prepared: dict[str, bytes] = {}  # The names of its prepared statements, by SQL.
         self._loaders: dict[str, abc.Transformer] = {}  # Set for the columns of each SQL function.
         self._poller = select.poll() if hasattr(select, "poll") else None
+        self._polled = 0  # The events that it is registered for.
 
     @property
     def idle(self) -> bool:
@@ -73,10 +74,12 @@ class Link:
             return True
 
     def ready(self, events: int, seconds: float) -> bool:
-        socket = self.pgconn.socket
+        socket = self.pgconn.socket  # Raises once the connection is closed.
         if self._poller is None:
             return any(select.select([socket], [socket] if events & _WRITE else [], [], seconds))
-        self._poller.register(socket, events)
+        if events != self._polled:
+            self._poller.register(socket, events)
+            self._polled = events
         return bool(self._poller.poll(min(seconds, 86_400) * 1000))
 
     def close(self) -> None:

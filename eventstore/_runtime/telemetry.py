@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
+from uuid import UUID
 
 from opentelemetry import context, metrics, trace
 
@@ -103,12 +104,12 @@ def _tracer_of(provider: trace.TracerProvider) -> trace.Tracer | None:
     return None if isinstance(provider, trace.ProxyTracerProvider) else provider.get_tracer(_SCOPE)
 
 
-def turn_started(stream: str, turn_id: str, mode: str) -> Span | None:
+def turn_started(stream: str, turn_id: UUID, mode: str) -> Span | None:
     if (tracer := _tracer()) is None:
         return None
     about = {
         "eventstore.stream": stream,
-        "eventstore.turn.id": turn_id,
+        "eventstore.turn.id": str(turn_id),
         "eventstore.turn.mode": mode,
     }
     return Span(tracer.start_span("eventstore.turn", attributes=about))

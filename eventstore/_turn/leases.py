@@ -115,7 +115,7 @@ class Leases:
         lease = Lease(name, self._turn_id, want.shared, want.on_interrupt)
         self._leases.append(lease)
         self.names.append(name)
-        ttl = timedelta(seconds=min(self._scope.lease_ttl, self._max_duration))
+        ttl = timedelta(0, min(self._scope.lease_ttl, self._max_duration))
         interruptible = want.on_interrupt is not None
         request = LeaseRequest(name, want.shared, want.reserved, interruptible, ttl, self.poller_id)
         while (opened := (yield from self._ask(opening, request))).admission.status == "wait":

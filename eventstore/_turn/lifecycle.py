@@ -87,11 +87,9 @@ class Lifecycle:
         self.scope = scope
         self.options = options
         self._attempt = attempt
-        self._uuid = new_uuid()
-        self.id = str(self._uuid)
+        self.id = new_uuid()
         self.stream = stream = scope.stream_name(stream)
         self.key = check_optional_name(options.key, "key", scope.limits)
-        self.work = self.key or attempt.work or f"turn:{self.id}"
         self.actor = scope.acting(options.actor)
         by_use = (options.check or scope.check) == "used"
         self.read_set = ReadSet([stream] if options.load else [], by_use)
@@ -124,6 +122,11 @@ class Lifecycle:
     def require_opened(self) -> None:
         if self._recorder is None:
             self.require_open()
+
+    @property
+    def work(self) -> str:
+        """What all attempts at the same work share, and record their calls under."""
+        return self.key or self._attempt.work or f"turn:{self.id}"
 
     @property
     def has_saved(self) -> bool:
@@ -163,13 +166,13 @@ class Lifecycle:
         try:
             self.phase = Phase.OPENING
             self._span = telemetry.turn_started(self.stream, self.id, options.mode)
-            self._leases = Leases(scope, self._uuid, options.max_duration, self.assembly.measuring)
+            self._leases = Leases(scope, self.id, options.max_duration, self.assembly.measuring)
             # Locks, and the caller's transaction, keep the tenant from being erased meanwhile.
             stream = None if locks or scope.db.in_callers_transaction else self.stream
             new_read = partial(first_read, scope, read_set, options)
             opening = Opening(new_read, stream, self.key, self.key or self._attempt.work)
             admission, read, rows = yield from (
-                lock_and_open(scope, self._connection, self._uuid, opening, read_set.names, options)
+                lock_and_open(scope, self._connection, self.id, opening, read_set.names, options)
                 if locks
                 else self._leases.open(wanted, opening, options.wait_timeout)
             )
@@ -181,7 +184,7 @@ class Lifecycle:
                 read_set.add_unloaded(self.stream, admission.own_version or 0, admission.own_head)
             self._pending = PendingChanges(read_set.base(self.stream), read_set, scope.limits)
             self._identity = Identity(
-                self._uuid, self.stream, options.mode, admission, self._leases.poller_id
+                self.id, self.stream, options.mode, admission, self._leases.poller_id
             )
             if admission.has_calls and not scope.db.in_callers_transaction:
                 yield from self.calls.load()
@@ -226,8 +229,8 @@ class Lifecycle:
         if stream is not self.stream:
             stream = self.scope.stream_name(stream)
             self._refuse_undeclared([stream])
-        # A caller's generator may use the turn, so it must not run under the lock.
-        changes = list(islice(changes, self.scope.limits.commit_changes + 1))
+        if not isinstance(changes, tuple):  # A generator may use the turn, so not under the lock.
+            changes = list(islice(changes, self.scope.limits.commit_changes + 1))
         with self._lock:
             self.require_open()
             self._pending.write(stream, changes)
@@ -301,7 +304,7 @@ class Lifecycle:
         uses = read_set.uses(claims)
         try:
             yield from scope.db.execute(
-                commits.CHECK_READS(scope.tenant, claims, checked_prefixes, uses, [self._uuid])
+                commits.CHECK_READS(scope.tenant, claims, checked_prefixes, uses, [self.id])
             )
         except Conflict:
             self.late_reads = {*names, *prefixes}

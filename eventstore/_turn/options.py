@@ -41,7 +41,7 @@ class TurnOptions(Options):
 
 
 def turn_options(given: Mapping[str, Any]) -> TurnOptions:
-    return _defaults() if given in ({}, {"assembler": None}) else TurnOptions(**given)
+    return _defaults() if not given or given == {"assembler": None} else TurnOptions(**given)
 
 
 @cache

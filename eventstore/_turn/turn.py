@@ -59,7 +59,7 @@ class _BaseTurn:
     @property
     def id(self) -> str:
         """The turn's UUID, for `replay`."""
-        return self._lifecycle.id
+        return str(self._lifecycle.id)
 
     @property
     def stream(self) -> str:
