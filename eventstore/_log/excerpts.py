@@ -1,6 +1,6 @@
 """Reading a part of one stream by index: its last fragments, and values and fragments by name."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, TypeAlias
 
@@ -23,14 +23,16 @@ _Found: TypeAlias = tuple[str, int, str, str | None, int, Any]
 
 def check_names(scope: Scope, names: object, what: str) -> list[str]:
     """The validated names in an argument that lists them, each once."""
-    each = f"a name in {what}"
-    return list(dict.fromkeys(check_name(n, each, scope.limits) for n in _listed(names, what)))
+    check, each = scope.limits.check_name, f"a name in {what}"
+    return list({check(name, each): None for name in _listed(names, what)})
 
 
-def _listed(argument: object, what: str) -> Iterable[object]:
+def _listed(argument: object, what: str) -> Sequence[object]:
+    if isinstance(argument, (list, tuple)):
+        return argument
     if isinstance(argument, str | bytes) or not isinstance(argument, Iterable):
         raise InvalidInput(f"{what} must be a list, not {type(argument).__name__}")
-    return argument
+    return list(argument)
 
 
 def excerpt(
@@ -48,7 +50,7 @@ def excerpt(
 ) -> Op[Excerpt]:
     stream = scope.stream_name(stream)
     names = check_names(scope, values, "values")
-    wanted = list(_listed(fragments, "fragments"))
+    wanted = _listed(fragments, "fragments")
     ids = check_names(scope, [key for key in wanted if not isinstance(key, int)], "fragments")
     added = list({check_version(key, "a version") for key in wanted if isinstance(key, int)})
     if not isinstance(originals, bool):
@@ -78,9 +80,8 @@ def excerpt(
 
     head = None if first.head is None else first.head.hex()
     result = Excerpt(first.stream_version, head, {}, {}, [], {})
-    suffix = assigned_id(stream, 0)[1:]
     for part, version, section, name, origin, content in found:
-        name = name or f"{version}{suffix}"
+        name = name or assigned_id(stream, version)
         if part == "value":
             result.values[name] = content
             continue

@@ -4,6 +4,7 @@ import os
 import reprlib
 import time
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import sha256
 from itertools import accumulate
 from uuid import UUID
@@ -70,7 +71,12 @@ def assigned_id(stream: str, version: int) -> str:
     It costs no storage, as it points at its event. The stream's tag keeps it from naming an
     unrelated fragment when it is copied to another stream.
     """
-    return f"{version}@{sha256(stream.encode()).hexdigest()[:8]}"
+    return f"{version}@{_tag(stream)}"
+
+
+@lru_cache(maxsize=256)
+def _tag(stream: str) -> str:
+    return sha256(stream.encode()).hexdigest()[:8]
 
 
 def assigned_version(stream: str, fragment_id: str) -> int | None:

@@ -77,6 +77,11 @@ class Stored(NamedTuple):
         read = [] if self.read_at is None else [Unset(read_name(self.key))]
         return [*texts, *read, Remove(item_id(self.key))]
 
+    def without_value(self) -> "Stored":
+        """All that a put over it needs."""
+        content = {**self.content, "@search": None, "value": None}
+        return Stored(self.namespace, self.key, content, self.read_at)
+
     def item(self) -> Item:
         return Item(**self._fields_of_item())
 

@@ -2,11 +2,11 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 from urllib.parse import unquote
 
 from langchain_core.embeddings import Embeddings
@@ -21,9 +21,10 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
-from eventstore import Change, Conflict, Excerpt, Hit, InvalidInput, Prefix, Snapshot, State
+from eventstore import Add, Change, Conflict, Excerpt, Hit, InvalidInput, Prefix, Snapshot, State
 from eventstore.adapters.langgraph import _items
 from eventstore.adapters.langgraph._items import SECTION, Stored, item_id, read_name, value_of
+from eventstore.adapters.langgraph._known import Known, KnownNamespaces
 from eventstore.adapters.langgraph._operations import Op, either
 
 Namespace: TypeAlias = tuple[str, ...]
@@ -39,12 +40,15 @@ class Namespaces:
     prefix: str
     fields: Sequence[str] | None
     embeddings: Embeddings | None
+    known: KnownNamespaces = field(default_factory=KnownNamespaces)
 
     def path(self, namespace: Namespace) -> str:
         if not isinstance(namespace, tuple | list):
             raise InvalidInput(f"a namespace is a tuple of labels, not {namespace!r}")
-        labels = (label.replace("%", "%25").replace("/", "%2F") for label in namespace)
-        return self.prefix + "".join(f"{label}/" for label in labels)
+        path = self.prefix
+        for label in namespace:
+            path += label.replace("%", "%25").replace("/", "%2F") + "/"
+        return path
 
     def stream(self, namespace: Namespace) -> str:
         return self.path(namespace) + _LEAF
@@ -57,7 +61,7 @@ class Namespaces:
         results: list[Any] = []
         puts: dict[tuple[str, str], PutOp] = {}
         for op in ops:
-            if not isinstance(op, GetOp | SearchOp | ListNamespacesOp | PutOp):
+            if not isinstance(op, (GetOp, SearchOp, ListNamespacesOp, PutOp)):
                 raise InvalidInput(f"Unknown operation type: {type(op).__name__}")
             validate_op_namespace(op)
             if isinstance(op, PutOp):
@@ -65,13 +69,16 @@ class Namespaces:
                 results.append(None)
             elif isinstance(op, GetOp):
                 _, found = yield from self._read(op.namespace, [op.key])
-                live = [each for each in found.values() if each.is_live()]
-                yield from self._refresh(live if op.refresh_ttl else [])
-                results.append(live[0].item() if live else None)
+                live = stored if (stored := found.get(op.key)) and stored.is_live() else None
+                if live and op.refresh_ttl and live.refresh():
+                    yield from self._refresh([live])
+                results.append(live and live.item())
             elif isinstance(op, SearchOp):
                 results.append((yield from self._search(op)))
             else:
                 results.append((yield from self._list(op)))
+        if len(puts) == 1 and (yield from self._put_if_known(*puts.values())):
+            return results
         pending = iter(puts.values())
         while some := list(islice(pending, _PUTS_PER_COMMIT)):
             yield from self._put(some)
@@ -95,7 +102,7 @@ class Namespaces:
                 value = yield lambda _, live=live: fn(live and live.value)  # type: ignore[misc]
                 put = first._replace(value=value, **kept)
             with suppress(Conflict):
-                yield from _append(stream, _items.changes(put, old, self.fields), read.version)
+                yield from self._append(stream, _items.changes(put, old, self.fields), read.version)
                 return None if put.value is None else dict(put.value)
 
     def sweep(self) -> Op[int]:
@@ -108,18 +115,39 @@ class Namespaces:
                     break
                 with suppress(Conflict):
                     removals = [change for each in some for change in each.removal()]
-                    yield from _append(stream, removals, state.version)
+                    yield from self._append(stream, removals, state.version)
                     count += len(some)
         return count
 
     def _read(self, namespace: Namespace, keys: list[str]) -> Op[tuple[Excerpt, dict[str, Stored]]]:
         stream, ids, names = self.stream(namespace), map(item_id, keys), map(read_name, keys)
         read: Excerpt = yield lambda s: s.excerpt(stream, fragments=[*ids], values=[*names])
-        return read, {
+        found = {
             key: Stored(tuple(namespace), key, fragment.content, read.values.get(read_name(key)))
             for key in keys
             if (fragment := read.fragments.get(item_id(key)))
         }
+        if len(keys) == 1:
+            self.known.keep(stream, Known(read.version, read.head, dict.fromkeys(keys) | found))
+        return read, found
+
+    def _put_if_known(self, put: PutOp) -> Op[bool]:
+        """Put without a read, if the namespace is as it was last seen. Says whether it was."""
+        stream, namespace = self.stream(put.namespace), tuple(put.namespace)
+        if put.value is None or (known := self.known.get(stream, put.key)) is None:
+            return False
+        changes = _items.changes(put, known.item(namespace, put.key), self.fields)
+        try:
+            receipt = yield lambda store: store.append(
+                stream, *changes, expected_version=known.version, expected_head=known.head
+            )
+        except Conflict:
+            self.known.forget(stream)
+            self.known.pause()
+            return False
+        new = Stored(namespace, put.key, cast(Add, changes[-1]).content, None)
+        self.known.keep(stream, Known(receipt.version, receipt.head, {put.key: new}), known)
+        return True
 
     def _put(self, puts: list[PutOp]) -> Op[None]:
         by_namespace, writes = defaultdict(list), defaultdict[str, list[Change]](list)
@@ -130,16 +158,25 @@ class Namespaces:
             for put in its:
                 if changes := _items.changes(put, old.get(put.key), self.fields):
                     writes[self.stream(namespace)] += changes
-        if writes:
-            yield lambda store: store.commit(writes)
+        yield from self._commit(writes)
 
     def _refresh(self, read: Iterable[Stored]) -> Op[None]:
         writes = defaultdict[str, list[Change]](list)
         for stored in read:
             if changes := stored.refresh():
                 writes[self.stream(stored.namespace)] += changes
+        yield from self._commit(writes)
+
+    def _append(self, stream: str, changes: list[Change], version: int) -> Op[None]:
+        return self._commit({stream: changes} if changes else {}, {stream: version})
+
+    def _commit(
+        self, writes: Mapping[str, list[Change]], expect: Mapping[str, int] | None = None
+    ) -> Op[None]:
         if writes:
-            yield lambda store: store.commit(writes)
+            yield lambda store: store.commit(writes, expect=expect)
+        for stream in writes:
+            self.known.forget(stream)
 
     def _search(self, op: SearchOp) -> Op[list[SearchItem]]:
         """The items that the query finds, best first; then the others, newest first."""
@@ -160,6 +197,8 @@ class Namespaces:
             limit *= 4
         if len(found) < count:
             snapshot: Snapshot = yield lambda store: store.snapshot(Prefix(path))
+            own = snapshot[self.stream(op.namespace_prefix)]
+            self.known.keep(own.stream, Known(own.version, None, {}, own))
             each = (
                 filter(Stored.is_live, self._newest_first(state, passes))
                 for state in snapshot.values()
@@ -246,11 +285,6 @@ class Namespaces:
 def _stream_names(prefix: str) -> Op[list[str]]:
     streams = yield lambda store: store.streams(prefix)
     return [stream.name for stream in streams]
-
-
-def _append(stream: str, changes: list[Change], version: int) -> Op[None]:
-    if changes:
-        yield lambda store: store.append(stream, *changes, expected_version=version)
 
 
 def _end_of_page(op: SearchOp | ListNamespacesOp) -> int:

@@ -211,9 +211,9 @@ def test_a_query_uses_the_stores_embedder_or_else_its_words(options, memory):
 
 def test_the_further_texts_of_a_put_that_was_overtaken_are_not_found(options, memory):
     class Overtaken(Store):
-        def commit(self, *arguments):
+        def commit(self, *arguments, **options):
             memory.put(USER, "k", {"one": "tea", "two": "cat"}, index=["one", "two"])
-            return super().commit(*arguments)
+            return super().commit(*arguments, **options)
 
     with Overtaken(**options) as store:
         EventStoreMemory(store).put(USER, "k", {"one": "car"})
