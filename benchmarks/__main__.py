@@ -20,6 +20,7 @@ from benchmarks.scenarios import (
     graphs,
     latency,
     parts,
+    release,
     requests,
     resources,
     scale,
@@ -33,6 +34,7 @@ from tests.support.servers import Cluster
 SCENARIOS = {
     "warm-long": turns.warm_long,
     "warm-short": turns.warm_short,
+    "release": release.warm_turns,
     "cold": turns.cold,
     "cold-ends": parts.cold_ends,
     "newest": parts.newest_conversations,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import partial
+from itertools import count
 from typing import Any
 
 from langchain_core.messages import RemoveMessage
@@ -13,7 +14,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.base import BaseStore, PutOp
 from langgraph.store.postgres import PostgresStore
 
-from benchmarks.bench import Bench, check, interleave, messages
+from benchmarks.bench import Bench, check, interleave, messages, timed
 from benchmarks.contenders import LangGraphSaver, postgres_saver
 from eventstore import Add, Store
 from eventstore.adapters.langgraph import EventStoreMemory, EventStoreSaver
@@ -125,15 +126,18 @@ def long_threads(bench: Bench) -> None:
         bench.slowdown(work, timings["starved"], "the default cache", timings["cached"], at_most=2)
 
 
-def _timed(call: Callable[[BaseStore, int], object], memory: BaseStore) -> Iterator[float]:
-    for number in range(20):
-        started = time.perf_counter()
-        call(memory, number)
-        yield time.perf_counter() - started
+def _timed(call: Callable[[BaseStore, int], object], memory: BaseStore) -> list[float]:
+    numbers = count()
+    return timed(lambda: call(memory, next(numbers)), 20)
 
 
-def memory_items(bench: Bench) -> None:
-    """Namespaces of 200 items of 500 bytes, of which a tenth pass the filter."""
+def memory_calls(
+    bench: Bench, store: Store, official: PostgresStore
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each kind of work, with a block for each side, ours first.
+
+    Namespaces have 200 items of 500 bytes, of which a tenth pass the filter.
+    """
     values = [{"text": each["content"], "kind": n % 10} for n, each in enumerate(messages(200))]
     mine = "users", "0"
 
@@ -147,20 +151,29 @@ def memory_items(bench: Bench) -> None:
         "put of a new key": lambda memory, n: memory.put(("new",), uuid.uuid4().hex, values[n]),
         "put over an item": lambda memory, n: memory.put(mine, str(n), values[n]),
     }
+    for read in ("get", "search"):
+        calls[f"{read}, then put"] = partial(_both, calls[read], calls["put over an item"])
+    official.setup()
+    memories = {"ours": EventStoreMemory(store), OFFICIAL_STORE: official}
+    for memory in memories.values():
+        for user in range(10):
+            memory.batch([PutOp(("users", str(user)), str(n), v) for n, v in enumerate(values)])
+    bench.sql("ANALYZE")
+    for work, call in calls.items():
+        blocks = {name: partial(_timed, call, memory) for name, memory in memories.items()}
+        yield f"LangGraph memory: {work}", blocks
+
+
+def _both(first: Any, second: Any, *arguments: Any) -> None:
+    first(*arguments)
+    second(*arguments)
+
+
+def memory_items(bench: Bench) -> None:
     with bench.store("memory") as store, PostgresStore.from_conn_string(bench.url) as official:
-        official.setup()
-        memories = {"ours": EventStoreMemory(store), "theirs": official}
-        for memory in memories.values():
-            for user in range(10):
-                memory.batch([PutOp(("users", str(user)), str(n), v) for n, v in enumerate(values)])
-        bench.sql("ANALYZE")
-        for work, call in calls.items():
-            blocks: dict[str, Any] = {
-                name: partial(_timed, call, memory) for name, memory in memories.items()
-            }
-            timings = interleave(blocks, bench.scaled(20))
-            work = f"LangGraph memory: {work}"
-            bench.compare(work, timings["ours"], OFFICIAL_STORE, timings["theirs"], at_least=1)
+        for work, blocks in memory_calls(bench, store, official):
+            ours, theirs = interleave(blocks, bench.scaled(40)).values()
+            bench.compare(work, ours, OFFICIAL_STORE, theirs, at_least=1)
 
 
 def _race(writers: list[Callable[[], object]]) -> None:

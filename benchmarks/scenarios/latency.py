@@ -7,6 +7,8 @@ from functools import partial
 from itertools import count
 from typing import Any
 
+from langgraph.store.postgres import PostgresStore
+
 from benchmarks.bench import Bench, interleave, messages, timed
 from benchmarks.contenders import (
     Chat,
@@ -18,7 +20,7 @@ from benchmarks.contenders import (
     postgres_saver,
 )
 from benchmarks.network import Network, delayed
-from benchmarks.scenarios import applications, parts
+from benchmarks.scenarios import applications, graphs, parts
 from eventstore import Add, Assembler
 from eventstore.adapters.langgraph import EventStoreSaver
 from eventstore.adapters.openai_agents import EventStoreSession
@@ -96,6 +98,10 @@ def delayed_network(bench: Bench) -> None:
             graph.invoke({"messages": messages(19)}, config)
             runs[name] = partial(timed, lambda g=graph, c=config: g.invoke(_question(), c), 1)
         compare("Whole LangGraph run, 20 to 40 messages", runs)
+
+        official_store = stack.enter_context(PostgresStore.from_conn_string(far.url))
+        for work, blocks in graphs.memory_calls(bench, warm.store, official_store):
+            compare(work, blocks)
 
 
 def _question() -> dict[str, Any]:

@@ -1,0 +1,30 @@
+"""Times turns on whichever version of the library is on the path. It answers each line of JSON."""
+
+import json
+import sys
+import time
+import uuid
+
+import eventstore
+from eventstore import Add, Store
+
+
+def play(store: Store, history: list[object], new: list[object]) -> dict[str, object]:
+    chat, seconds = f"chat/{uuid.uuid4().hex[:8]}", []
+    store.append(chat, *map(Add, history))
+    for question, reply in zip(new[::2], new[1::2], strict=True):
+        started = time.perf_counter()
+        with store.turn(chat) as turn:
+            turn.add(question)
+            prompt = turn.assemble().messages()
+            turn.add(reply)
+        seconds.append(time.perf_counter() - started)
+    # The first turn is cold.
+    return {"seconds": seconds[1:], "prompt": prompt, "library": eventstore.__file__}
+
+
+if __name__ == "__main__":
+    with Store(sys.argv[1], schema=sys.argv[2]) as opened:
+        opened.migrate()
+        for line in sys.stdin:
+            print(json.dumps(play(opened, *json.loads(line))), flush=True)
