@@ -1129,7 +1129,8 @@ CREATE TYPE eventstore.read_row_v2 AS (
     reached        bigint,  -- The version up to which events were sent; NULL if not begun.
     erased         bigint,  -- The newest erasure or redaction after `stream_version`.
     history_length bigint,  -- Set if only the history's first and last fragments were sent.
-    listed         bigint   -- The version of the snapshot or outline that listed the events.
+    listed         bigint,  -- The version of the snapshot or outline that listed the events.
+    summaries      bigint[] -- With `history_length`, as in the table `outlines`.
 );
 
 -- A stream's last row, with its version and head as of p_upto, or of now.
@@ -1403,13 +1404,14 @@ CREATE TABLE eventstore.outlines (
     history_length bigint NOT NULL,         -- How many live fragments the history has.
     history_start  bigint NOT NULL,         -- The origin of the first; 0 if there is none.
     others         int8multirange NOT NULL, -- The live events outside the history.
+    summaries      bigint[] NOT NULL,       -- Origins where a provider's compaction may be.
     PRIMARY KEY (tenant, stream)
 );
 
 -- Stores an outline, unless that history is gone.
 CREATE FUNCTION eventstore.store_outline_v1(
     p_tenant text, p_stream text, p_version bigint, p_head bytea, p_length bigint, p_start bigint,
-    p_others int8multirange
+    p_others int8multirange, p_summaries bigint[]
 )
 RETURNS void LANGUAGE plpgsql
 SET lock_timeout = '100ms'
@@ -1421,17 +1423,17 @@ BEGIN
     WHERE tenant = p_tenant AND stream = p_stream AND version = p_version AND hash = p_head;
     IF FOUND THEN
         INSERT INTO eventstore.outlines
-        VALUES (p_tenant, p_stream, p_version, p_head, p_length, p_start, p_others)
+        VALUES (p_tenant, p_stream, p_version, p_head, p_length, p_start, p_others, p_summaries)
         ON CONFLICT (tenant, stream) DO UPDATE
         SET version = p_version, head = p_head, history_length = p_length,
-            history_start = p_start, others = p_others;
+            history_start = p_start, others = p_others, summaries = p_summaries;
     END IF;
 END
 $$;
 
--- The stored outline, brought up to p_upto from the events after it. Its `others` may now hold
--- dead events, and its `history_start` be too low. Its `version` is that of the stored one, or 0
--- if the history had to be counted afresh.
+-- The stored outline, brought up to p_upto from the events after it. Its `others` and `summaries`
+-- may now list what is dead, and its `history_start` be too low. Its `version` is that of the
+-- stored one, or 0 if the history had to be counted afresh.
 CREATE FUNCTION eventstore.outline_at(p_tenant text, p_stream text, p_upto bigint)
 RETURNS eventstore.outlines LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -1449,6 +1451,11 @@ BEGIN
 
     SELECT range_agg(int8range(version, version + 1))
                FILTER (WHERE section IS DISTINCT FROM 'history') AS others,
+           -- Larger bodies are media, and looking into them would fetch them all.
+           array_agg(coalesce(origin, version)) FILTER (WHERE CASE
+               WHEN section = 'history' AND octet_length(body) < 1000000
+               THEN strpos(body COLLATE "C", '"type":"compaction"') > 0
+           END) AS summaries,
            count(body) FILTER (WHERE section = 'history' AND kind = 'add') AS added,
            bool_or(section = 'history' AND kind = 'remove') AS removed,
            bool_or(kind IN ('erase', 'redact')
@@ -1457,6 +1464,7 @@ BEGIN
     FROM eventstore.events
     WHERE tenant = p_tenant AND stream = p_stream AND version > v_from AND version <= p_upto;
     v_outline.others := coalesce(v_outline.others, '{}') + coalesce(v_since.others, '{}');
+    v_outline.summaries := v_outline.summaries || v_since.summaries;
     v_outline.version := v_from;
     v_outline.history_start := coalesce(v_outline.history_start, 0);
     v_outline.history_length := coalesce(v_outline.history_length, 0);
@@ -1616,6 +1624,7 @@ BEGIN
             v_last.base := 0;
             v_last.listed := v_outline.version;
             v_last.history_length := v_outline.history_length;
+            v_last.summaries := v_outline.summaries;
             v_unsent := v_outline.others;
         ELSIF v_last.stream_version - v_last.base > 100 THEN
             SELECT * INTO v_snapshot FROM eventstore.snapshots AS s
@@ -3126,7 +3135,8 @@ CREATE TYPE eventstore.open_row_v2 AS (
     reached        bigint,
     erased         bigint,
     history_length bigint,
-    listed         bigint
+    listed         bigint,
+    summaries      bigint[]
 );
 
 COMMENT ON TYPE eventstore.open_row_v2 IS

@@ -142,6 +142,9 @@ class Survey:
             raise NotLoaded
         self.leading, self.floor, self.length = leading, floor, floor
         self.prompts = traits_of(history[leading].data).prompts
+        for index in (*range(gap.start), *range(gap.stop, floor)):
+            if history[index].may_be_summary() and traits_of(history[index].data).summary:
+                self.newest_summary = index
 
     def _read(self, history: Section) -> None:
         busy = bool(self._open or self._reasoning)

@@ -57,6 +57,9 @@ class Window:
         self._entries: dict[int, Run] = {}
         self.survey = Survey.of(history)
         self.start = self.survey.leading
+        unseen = history.unloaded and history.unloaded.summaries_within()
+        if unseen and (self.survey.newest_summary or 0) < history.gap.stop:
+            raise NotLoaded(origin=max(unseen))
 
     @property
     def stores_counts(self) -> bool:

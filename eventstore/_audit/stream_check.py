@@ -10,6 +10,7 @@ from itertools import groupby, zip_longest
 from eventstore._audit.hashes import event_matches
 from eventstore._audit.problems import Kind, Problem
 from eventstore._model.changes import HISTORY
+from eventstore._model.section import may_be_summary
 from eventstore._postgres.link import Row
 
 
@@ -31,6 +32,7 @@ class _Live:
     def __init__(self) -> None:
         self._sections: dict[str, tuple[array[int], array[int]]] = {}  # Places and versions.
         self._named: dict[tuple[bool, str], int] = {}
+        self._summaries: set[int] = set()
 
     def apply(self, event: Row) -> None:
         kind, version = event.kind, event.version
@@ -44,6 +46,8 @@ class _Live:
             holds = event.body is not None and kind != "redact"
             places[span] = array("q", [place] * holds)
             versions[span] = array("q", [version] * holds)
+            if holds and may_be_summary(event.body):
+                self._summaries.add(version)
         elif kind == "erase":
             self._sections, self._named = {}, {}
         elif event.name is not None and kind in ("put", "unset", "adjust"):
@@ -56,6 +60,11 @@ class _Live:
         """How many fragments the history has, and the place of its first."""
         places, _ = self._sections.get(HISTORY, ((), ()))
         return len(places), places[0] if places else 0
+
+    def summaries(self) -> set[int]:
+        """The places in the history that may have a provider's compaction item."""
+        pairs = zip(*self._sections.get(HISTORY, ((), ())), strict=True)
+        return {place for place, version in pairs if version in self._summaries}
 
     def versions(self, but: str | None = None) -> list[int]:
         live = [
@@ -156,6 +165,7 @@ class StreamCheck:
             and not (
                 (outline.history_length, outline.history_start) == live.history()
                 and self._lists(outline.others, live.versions(but=HISTORY))
+                and live.summaries() <= set(outline.summaries)
             )
         ):
             self._wrong_outline = event.version

@@ -46,7 +46,8 @@ def fold_rows(fold: Fold, rows: Sequence[ReadRow], last: ReadRow) -> Op[Fold]:
         items = items_of(fragments)
         after = items[:_HEAD][-1].origin if items else 0
         before = items[_HEAD].origin if items[_HEAD:] else last.reached + 1
-        fold = fold.with_history(items, Unloaded(last.history_length - len(items), after, before))
+        length, summaries = last.history_length - len(items), last.summaries or ()
+        fold = fold.with_history(items, Unloaded(length, after, before, summaries=summaries))
         fold.skipped, fold.outlined = 0, last.listed
     fold.version = last.reached
     fold.head = last.head if last.reached == last.stream_version else None

@@ -5,7 +5,7 @@ from eventstore._log.scope import Scope
 from eventstore._model.changes import HISTORY
 from eventstore._model.errors import Conflict
 from eventstore._model.fold import Fold
-from eventstore._model.section import NotLoaded
+from eventstore._model.section import NotLoaded, Unloaded
 from eventstore._postgres import reads
 from eventstore._postgres.database import Executor
 from eventstore._postgres.reads import NO_RUN, ExcerptRow, Run
@@ -22,6 +22,8 @@ def widen(scope: Scope, fold: Fold, missing: NotLoaded, db: Executor | None = No
     history = fold.section(HISTORY)
     if (unloaded := history.unloaded) is None:
         raise missing  # It came from another fold.
+    if missing.origin is not None:
+        return (yield from _load_through(scope, fold, unloaded, missing.origin, db))
     loaded = history.gap.start if missing.head else len(history) - history.gap.stop
     length = max(loaded, _FEWEST_TO_LOAD)
     run = Run([HISTORY], False, unloaded.after, unloaded.before, not missing.head, length)
@@ -48,6 +50,19 @@ def widen(scope: Scope, fold: Fold, missing: NotLoaded, db: Executor | None = No
     else:
         unloaded = unloaded._replace(after=items[-1].origin)
     return fold.with_history(items, unloaded._replace(length=unloaded.length - len(items)))
+
+
+def _load_through(
+    scope: Scope, fold: Fold, unloaded: Unloaded, origin: int, db: Executor | None
+) -> Op[Fold]:
+    """Load from the nearer end of the gap up to an origin, where nothing need be live."""
+    if origin - unloaded.after < unloaded.before - origin:
+        bounds, rest = (unloaded.after, origin + 1), unloaded._replace(after=origin)
+    else:
+        bounds, rest = (origin - 1, unloaded.before), unloaded._replace(before=origin)
+    run = Run([HISTORY], False, *bounds, False, unloaded.length)
+    items = items_of((yield from _fetch(scope, fold, db, run=run)))
+    return fold.with_history(items, rest._replace(length=rest.length - len(items)))
 
 
 def _fetch(

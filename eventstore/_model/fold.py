@@ -44,6 +44,7 @@ class Outline(NamedTuple):
     history_length: int
     history_start: int
     others: list[int]
+    summaries: list[int]
 
 
 def unknown_kind(kind: Never) -> SchemaMismatch:
@@ -127,7 +128,8 @@ class Fold:
     def outline(self) -> Outline:
         history = self.section(HISTORY)
         start = history[0].origin if history else 0
-        return Outline(len(history), start, sorted(self.live_versions(but=HISTORY)))
+        others = sorted(self.live_versions(but=HISTORY))
+        return Outline(len(history), start, others, history.summaries())
 
     def after(self, entries: Iterable[Entry]) -> "Fold":
         """The fold with these events applied."""

@@ -25,11 +25,17 @@ class NotLoaded(NotFound):
     """What was asked for may lie in the part of a history that a window did not load."""
 
     def __init__(
-        self, message: str = _NOT_LOADED, *, head: bool = False, ids: Sequence[str] = ()
+        self,
+        message: str = _NOT_LOADED,
+        *,
+        head: bool = False,
+        ids: Sequence[str] = (),
+        origin: int | None = None,
     ) -> None:
         super().__init__(message)
         self.head = head  # Whether it is the history's start that fell short, not its end.
         self.ids = ids  # The fragments that were sought by id.
+        self.origin = origin  # The fragment that was sought by its place.
 
 
 class Item:
@@ -67,6 +73,14 @@ class Item:
 
     def id(self, stream: str) -> str:
         return self.name or assigned_id(stream, self.written)
+
+    def may_be_summary(self) -> bool:
+        return may_be_summary(self._text) if self._text else self._flat.get("type") == "compaction"
+
+
+def may_be_summary(body: bytes) -> bool:
+    """Whether this may be a provider's compaction item. `outline_at` has the same test."""
+    return len(body) < 1_000_000 and b'"type":"compaction"' in body
 
 
 def _strings_size(body: bytes, flat: dict[str, Any]) -> int:
@@ -108,6 +122,10 @@ class Unloaded(NamedTuple):
     after: int
     before: int
     absent: frozenset[str] = frozenset()  # Ids that are known not to be among them.
+    summaries: Sequence[int] = ()  # Origins that may have a provider's compaction item.
+
+    def summaries_within(self) -> list[int]:
+        return [origin for origin in self.summaries if self.after < origin < self.before]
 
 
 class Section:
@@ -171,6 +189,12 @@ class Section:
             copies += [decode(item._text) if item._text else item._flat.copy() for item in items]
             copies += map(dict.copy, flats)
         return copies
+
+    def summaries(self) -> list[int]:
+        """The origins that may have a provider's compaction item, loaded or not."""
+        loaded = self.items(0, self.gap.start) + self.items(self.gap.stop)
+        found = [item.origin for item in loaded if item.may_be_summary()]
+        return found + (self.unloaded.summaries_within() if self.unloaded else [])
 
     def rank(self, origin: int) -> int:
         """How many of the loaded items come before this origin."""

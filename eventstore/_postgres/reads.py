@@ -32,6 +32,7 @@ class ReadRow(NamedTuple):
     erased: int | None
     history_length: int | None
     listed: int | None
+    summaries: list[int] | None
 
 
 class ReadArguments(NamedTuple):
@@ -84,7 +85,7 @@ _EXCERPT = Function(
 )
 _STORE_SNAPSHOT = Function("store_snapshot_v1", "text text int8 bytea int8 int8multirange", tuple)
 _STORE_OUTLINE = Function(
-    "store_outline_v1", "text text int8 bytea int8 int8 int8multirange", tuple
+    "store_outline_v1", "text text int8 bytea int8 int8 int8multirange int8[]", tuple
 )
 READ, EXCERPT = _READ.sql, _EXCERPT.sql
 
@@ -122,9 +123,9 @@ def store_snapshot(tenant: str, fold: Fold) -> Statement:
 
 
 def store_outline(tenant: str, fold: Fold) -> Statement:
-    length, start, others = fold.outline()
+    length, start, others, summaries = fold.outline()
     return _STORE_OUTLINE(
-        tenant, fold.stream, fold.version, fold.head, length, start, _ranges(others)
+        tenant, fold.stream, fold.version, fold.head, length, start, _ranges(others), summaries
     )
 
 

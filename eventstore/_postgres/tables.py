@@ -101,7 +101,7 @@ outlines = Table(
     metadata,
     *_key(stream=_NAME),
     *_required(version=BigInteger, head=BYTEA, others=INT8MULTIRANGE),
-    *_required(history_length=BigInteger, history_start=BigInteger),
+    *_required(history_length=BigInteger, history_start=BigInteger, summaries=ARRAY(BigInteger)),
 )
 leases = Table(
     "leases",

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from eventstore import Add, Assembler, Source, Store
+from eventstore import Add, Assembler, Remove, Source, Store
 from eventstore._model.fold import Fold
 from eventstore._model.section import NotLoaded, Unloaded
 from tests.assembly.folds import assemble, fold_of
@@ -59,3 +59,42 @@ def test_a_cold_turn_with_a_window(store, options, background):
     with pytest.raises(NotLoaded):
         _ = contexts[0].dropped
     assert "dropped" in repr(contexts[0])
+
+
+def summary(shape, text):
+    if shape == "openai":
+        return {"id": "cmp_1", "encrypted_content": text, "type": "compaction"}
+    return {"role": "assistant", "content": [{"content": text, "type": "compaction"}]}
+
+
+@pytest.mark.parametrize("shape", ["openai", "anthropic"])
+@pytest.mark.parametrize("place", [0, 1, 3, 150, 450, 570, 597])
+@pytest.mark.parametrize("edit", [None, "removed", "replaced", "look-alike"])
+def test_a_window_finds_the_providers_newest_compaction(store, options, shape, place, edit):
+    talk = [{"role": ("user", "assistant")[n % 2], "content": f"m{n}"} for n in range(600)]
+    changes = list(map(Add, talk))
+    changes[place] = Add(summary(shape, "wanted"))
+    if place > 2:
+        changes[2] = Add(summary(shape, "older"))
+    if edit == "replaced":
+        changes[place] = Add(talk[place], id="x")
+        changes.append(Add(summary(shape, "wanted"), id="x"))
+    elif edit == "removed":
+        changes[place + 1] = Add(summary(shape, "removed"), id="x")
+        changes.append(Remove("x"))
+    elif edit:
+        changes[place + 1] = Add(talk[place + 1] | {"about": {"type": "compaction"}})
+    store.append("chat", *changes)
+    contexts = []
+    for window in True, True, False:  # The second finds the outline that the first stored.
+        with (
+            Store(**options) as cold,
+            cold.turn("chat", assembler=Assembler(budget=300), window=window) as turn,
+        ):
+            contexts.append(turn.assemble().messages())
+            if window:
+                with pytest.raises(NotLoaded):
+                    turn.state.messages()
+        assert store.replay(turn.id).messages() == contexts[-1] == contexts[0]
+    assert summary(shape, "wanted") in contexts[0]
+    assert store.verify().ok

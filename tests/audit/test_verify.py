@@ -198,9 +198,12 @@ def test_calls_and_what_consumers_keep_are_checked(store, sql, table, edit, prob
     assert found(store) == {problem}
 
 
-@pytest.mark.parametrize("edit", ["history_length = 1", "history_start = 1", "others = '{}'"])
+@pytest.mark.parametrize(
+    "edit", ["history_length = 1", "history_start = 1", "others = '{}'", "summaries = '{}'"]
+)
 def test_an_outline_must_equal_the_fold(store, options, sql, edit):
-    store.append("s", Put("a", 1), *(Add(user(n)) for n in range(1200)), Add("note", "notes"))
+    history = [user(n) if n != 600 else {"type": "compaction"} for n in range(1200)]
+    store.append("s", Put("a", 1), *map(Add, history), Add("note", "notes"))
     with Store(**options) as cold:
         cold.snapshot("s", window=5)
     assert sql("SELECT version FROM eventstore.outlines WHERE tenant = %s", store.tenant)

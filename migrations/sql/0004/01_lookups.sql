@@ -20,7 +20,8 @@ CREATE TYPE eventstore.read_row_v2 AS (
     reached        bigint,  -- The version up to which events were sent; NULL if not begun.
     erased         bigint,  -- The newest erasure or redaction after `stream_version`.
     history_length bigint,  -- Set if only the history's first and last fragments were sent.
-    listed         bigint   -- The version of the snapshot or outline that listed the events.
+    listed         bigint,  -- The version of the snapshot or outline that listed the events.
+    summaries      bigint[] -- With `history_length`, as in the table `outlines`.
 );
 
 -- A stream's last row, with its version and head as of p_upto, or of now.

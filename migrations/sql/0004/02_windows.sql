@@ -11,13 +11,14 @@ CREATE TABLE eventstore.outlines (
     history_length bigint NOT NULL,         -- How many live fragments the history has.
     history_start  bigint NOT NULL,         -- The origin of the first; 0 if there is none.
     others         int8multirange NOT NULL, -- The live events outside the history.
+    summaries      bigint[] NOT NULL,       -- Origins where a provider's compaction may be.
     PRIMARY KEY (tenant, stream)
 );
 
 -- Stores an outline, unless that history is gone.
 CREATE FUNCTION eventstore.store_outline_v1(
     p_tenant text, p_stream text, p_version bigint, p_head bytea, p_length bigint, p_start bigint,
-    p_others int8multirange
+    p_others int8multirange, p_summaries bigint[]
 )
 RETURNS void LANGUAGE plpgsql
 SET lock_timeout = '100ms'
@@ -29,17 +30,17 @@ BEGIN
     WHERE tenant = p_tenant AND stream = p_stream AND version = p_version AND hash = p_head;
     IF FOUND THEN
         INSERT INTO eventstore.outlines
-        VALUES (p_tenant, p_stream, p_version, p_head, p_length, p_start, p_others)
+        VALUES (p_tenant, p_stream, p_version, p_head, p_length, p_start, p_others, p_summaries)
         ON CONFLICT (tenant, stream) DO UPDATE
         SET version = p_version, head = p_head, history_length = p_length,
-            history_start = p_start, others = p_others;
+            history_start = p_start, others = p_others, summaries = p_summaries;
     END IF;
 END
 $$;
 
--- The stored outline, brought up to p_upto from the events after it. Its `others` may now hold
--- dead events, and its `history_start` be too low. Its `version` is that of the stored one, or 0
--- if the history had to be counted afresh.
+-- The stored outline, brought up to p_upto from the events after it. Its `others` and `summaries`
+-- may now list what is dead, and its `history_start` be too low. Its `version` is that of the
+-- stored one, or 0 if the history had to be counted afresh.
 CREATE FUNCTION eventstore.outline_at(p_tenant text, p_stream text, p_upto bigint)
 RETURNS eventstore.outlines LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -57,6 +58,11 @@ BEGIN
 
     SELECT range_agg(int8range(version, version + 1))
                FILTER (WHERE section IS DISTINCT FROM 'history') AS others,
+           -- Larger bodies are media, and looking into them would fetch them all.
+           array_agg(coalesce(origin, version)) FILTER (WHERE CASE
+               WHEN section = 'history' AND octet_length(body) < 1000000
+               THEN strpos(body COLLATE "C", '"type":"compaction"') > 0
+           END) AS summaries,
            count(body) FILTER (WHERE section = 'history' AND kind = 'add') AS added,
            bool_or(section = 'history' AND kind = 'remove') AS removed,
            bool_or(kind IN ('erase', 'redact')
@@ -65,6 +71,7 @@ BEGIN
     FROM eventstore.events
     WHERE tenant = p_tenant AND stream = p_stream AND version > v_from AND version <= p_upto;
     v_outline.others := coalesce(v_outline.others, '{}') + coalesce(v_since.others, '{}');
+    v_outline.summaries := v_outline.summaries || v_since.summaries;
     v_outline.version := v_from;
     v_outline.history_start := coalesce(v_outline.history_start, 0);
     v_outline.history_length := coalesce(v_outline.history_length, 0);

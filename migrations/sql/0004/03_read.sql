@@ -122,6 +122,7 @@ BEGIN
             v_last.base := 0;
             v_last.listed := v_outline.version;
             v_last.history_length := v_outline.history_length;
+            v_last.summaries := v_outline.summaries;
             v_unsent := v_outline.others;
         ELSIF v_last.stream_version - v_last.base > 100 THEN
             SELECT * INTO v_snapshot FROM eventstore.snapshots AS s

@@ -23,7 +23,8 @@ CREATE TYPE eventstore.open_row_v2 AS (
     reached        bigint,
     erased         bigint,
     history_length bigint,
-    listed         bigint
+    listed         bigint,
+    summaries      bigint[]
 );
 
 COMMENT ON TYPE eventstore.open_row_v2 IS
