@@ -35,6 +35,7 @@ SCENARIOS = {
     "warm-long": turns.warm_long,
     "warm-short": turns.warm_short,
     "release": release.warm_turns,
+    "engines": turns.engines,
     "cold": turns.cold,
     "cold-ends": parts.cold_ends,
     "newest": parts.newest_conversations,

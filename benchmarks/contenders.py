@@ -103,10 +103,10 @@ class Ours(Contender):
 class OursAsync(AsyncContender):
     name = "AsyncStore"
 
-    def __init__(self, bench: Bench, schema: str, **options: Any) -> None:
+    def __init__(self, bench: Bench, schema: str, engine: Any = None, **options: Any) -> None:
         migrate(bench.url, schema=schema)
         self.bench = bench
-        self.store = AsyncStore(bench.url, schema=schema, **options)
+        self.store = AsyncStore(engine or bench.url, schema=schema, **options)
 
     def start(self, history: list[Message]) -> str:
         chat = f"chat/{uuid.uuid4().hex[:8]}"

@@ -3,6 +3,9 @@
 from contextlib import ExitStack, closing
 from functools import partial
 
+from sqlalchemy import create_engine, make_url
+from sqlalchemy.ext.asyncio import create_async_engine
+
 from benchmarks.bench import Bench, Timing, interleave, messages
 from benchmarks.contenders import (
     Contender,
@@ -13,6 +16,7 @@ from benchmarks.contenders import (
     Ours,
     OursAsync,
 )
+from eventstore import Store
 
 
 def block(contender: Contender, length: int, turns: int) -> list[float]:
@@ -54,6 +58,22 @@ def warm_short(bench: Bench) -> None:
     timings = race(_warm_contenders(bench), 24, turns=11, rounds=bench.scaled(100))
     targets = {OpenAISession.name: 1.0, LangGraphSaver.name: 1, EventSourcing.name: 1}
     report(bench, "Warm turn, 24 messages", timings, targets)
+
+
+def engines(bench: Bench) -> None:
+    """The store's own pool against a SQLAlchemy engine's."""
+    url = make_url(bench.url).set(drivername="postgresql+psycopg")
+    blocking, awaited = create_engine(url), create_async_engine(url)
+    for own, borrowed in [
+        (Ours(bench.store("turns")), Ours(Store(blocking, schema="turns"))),
+        (OursAsync(bench, "turns"), OursAsync(bench, "turns", awaited)),
+    ]:
+        borrowed.name = "on a SQLAlchemy engine"
+        timings = race([own, borrowed], 24, turns=11, rounds=bench.scaled(100))
+        work = f"Warm turn, 24 messages, {own.name}"
+        bench.compare(work, timings[own.name], borrowed.name, timings[borrowed.name])
+    blocking.dispose()
+    bench.loop.run(awaited.dispose())
 
 
 def cold(bench: Bench) -> None:
