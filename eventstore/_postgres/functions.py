@@ -2,7 +2,7 @@
 
 Binary needs no escaping, so a message is copied once on its way in. psycopg's adapters dump every
 value. Only the frames around arrays and composites are written here: psycopg's general ones are in
-Python, take twice as long, and need each type's id.
+Python, are slower, and need each type's id.
 """
 
 from collections.abc import Callable, Sequence
