@@ -2,9 +2,14 @@
 
 The fence notices that a checkpoint is gone. But a first run, a subgraph and a recorded model call
 build on none, so the run carries a `Watch` in the config that LangGraph hands down to them.
+
+Where LangGraph adjusts a run's config for the saver, as it does to make text of a thread's id, the
+saver gets a copy that is not handed down. The watch is then found by the run's `RunControl`.
 """
 
 from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from langchain_core.runnables import RunnableConfig
 
@@ -14,9 +19,10 @@ from eventstore.adapters.langgraph._thread import Thread
 from eventstore.adapters.langgraph._threads import Slot
 
 _KEY = "__pregel_eventstore_watch"  # LangGraph shows and stores no key with this prefix.
+_RUNTIME, _TASK = "__pregel_runtime", "__pregel_task_id"
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, weakref_slot=True)
 class Watch:
     """A run's thread was not erased between the run's start and `version`."""
 
@@ -41,14 +47,27 @@ class Watch:
             yield from self.check()
 
 
+# A control takes no weak reference. A run's stream writer does, and lasts as long as its nodes.
+_by_control: WeakValueDictionary[tuple[Slot, object], Watch] = WeakValueDictionary()
+_kept_by_writer: WeakKeyDictionary[object, Watch] = WeakKeyDictionary()
+
+
 def start_watch(config: RunnableConfig, ns: str, slot: Slot, thread: Thread) -> None:
     """Note the version that a run starts from. A subgraph keeps the watch of the run around it."""
-    is_run = "__pregel_runtime" in config["configurable"]  # The config is then the run's own copy.
-    if is_run and not (ns and watch_of(config, slot)):
-        config["configurable"][_KEY] = Watch(slot, thread.stream, thread.version)
+    configurable = config["configurable"]
+    runtime: Any = configurable.get(_RUNTIME)
+    if getattr(runtime, "control", None) is None:
+        return  # Only a run has one, and the config is then the run's own copy.
+    is_inside_run = ns or _KEY in configurable or _TASK in configurable
+    if not (is_inside_run and (watch := watch_of(config, slot))):
+        watch = _by_control[slot, runtime.control] = Watch(slot, thread.stream, thread.version)
+    configurable[_KEY] = _kept_by_writer[runtime.stream_writer] = watch
 
 
-def watch_of(config: RunnableConfig | None, slot: Slot) -> Watch | None:
+def watch_of(config: RunnableConfig, slot: Slot) -> Watch | None:
     """The watch of the run that a config belongs to, if that is a run of the slot's thread."""
-    watch: Watch | None = (config or {}).get("configurable", {}).get(_KEY)
-    return watch if watch is not None and watch.slot is slot else None
+    configurable = config.get("configurable", {})
+    watch: Watch | None = configurable.get(_KEY)
+    if watch is not None and watch.slot is slot:
+        return watch
+    return _by_control.get((slot, getattr(configurable.get(_RUNTIME), "control", None)))

@@ -11,7 +11,7 @@ from langchain_core.runnables.config import var_child_runnable_config
 
 from eventstore import AsyncTurn, InvalidInput, Turn
 from eventstore.adapters._json import json_form, settings_form
-from eventstore.adapters.langgraph._erasure import watch_of
+from eventstore.adapters.langgraph._erasure import Watch, watch_of
 from eventstore.adapters.langgraph._operations import Op, Runner, either
 from eventstore.adapters.langgraph._threads import Threads, check_thread_id
 
@@ -33,9 +33,9 @@ class _Calls:
         self, messages: Iterable[BaseMessage], run_id: UUID, event: dict[str, Any]
     ) -> Op[None]:
         metadata = event.get("metadata") or {}
-        if metadata.get("thread_id") is None:
+        thread_id, watch = self._thread_of(metadata)
+        if thread_id is None:
             return
-        thread_id = check_thread_id(metadata["thread_id"])
         request = settings_form(event.get("invocation_params") or {})
         if model := request.get("model") or metadata.get("ls_model_name"):
             request["model"] = model
@@ -44,8 +44,7 @@ class _Calls:
         yield either(lambda _: turn.__enter__(), lambda _: turn.__aenter__())
         self._open[run_id] = _Call(turn, event.get("parent_run_id"), model)
         try:
-            slot = self._threads.cache.slot(thread_id)
-            if watch := watch_of(var_child_runnable_config.get(), slot):
+            if watch is not None:
                 yield from watch.check()  # Only now: any later erasure finds the turn.
             turn.record([json_form(message.model_dump()) for message in messages], **request)
         except BaseException as error:
@@ -72,6 +71,17 @@ class _Calls:
         for run_id, call in self._open.copy().items():
             if call.parent_run_id == parent_run_id:
                 yield from self.close(run_id, error)
+
+    def _thread_of(self, metadata: dict[str, Any]) -> tuple[str | None, Watch | None]:
+        """The thread of this saver's run around the call; failing that, the one in `metadata`,
+        which may be an outer run's, or a name that the caller gave to a tracer."""
+        config, thread_id = var_child_runnable_config.get() or {}, None
+        for place in config.get("configurable", {}), metadata:
+            if place.get("thread_id") not in (None, ""):
+                thread_id = check_thread_id(place["thread_id"])
+                if watch := watch_of(config, self._threads.cache.slot(thread_id)):
+                    return thread_id, watch
+        return thread_id, None
 
 
 def _record_reply(call: _Call, result: LLMResult) -> None:

@@ -1,8 +1,10 @@
 """Replaying a graph's model calls."""
 
 import asyncio
+import gc
 import threading
 from collections.abc import Callable
+from uuid import UUID
 
 import pytest
 from langchain_core.language_models import BaseChatModel, FakeListLLM
@@ -10,6 +12,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, SystemMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.graph import START, StateGraph
+from langgraph.runtime import RunControl
 from pydantic import BaseModel
 from sqlalchemy import make_url
 from sqlalchemy.ext.asyncio import create_async_engine
@@ -198,6 +201,80 @@ def test_a_run_stores_nothing_after_its_thread_is_erased(
         chain(saver).invoke(say("a"), THREAD)
     with pytest.raises(Conflict, match="deleted"):
         recorded(saver, node).invoke(say("secret"), THREAD, durability="sync")
+    assert copies_of("secret", store, sql) == 0
+
+
+@pytest.mark.parametrize("thread_id", [UUID(int=7), 7, 0, "t"])
+@pytest.mark.parametrize("then", ["subgraph", "model", "model in a subgraph"])
+@pytest.mark.parametrize("start", ["first", "latest", "by id", "by map"])
+def test_an_erasure_is_noticed_however_the_thread_is_named(
+    saver, other, store, sql, thread_id, then, start
+):
+    """LangGraph gives the saver a copy of the run's config if it has to adjust it."""
+
+    def node(state):
+        other.delete_thread(thread_id)
+        return (chain(None).invoke if then == "subgraph" else asking(Scripted()))(state)
+
+    config = {"configurable": {"thread_id": thread_id}}
+    if start != "first":
+        chain(saver).invoke(say("a"), config)
+        latest = saver.get_tuple(config).checkpoint["id"]
+        places = {"by id": {"checkpoint_id": latest}, "by map": {"checkpoint_map": {"": latest}}}
+        config["configurable"] |= {"checkpoint_ns": "", **places.get(start, {})}
+    graph = recorded(saver, chain(None, node) if then == "model in a subgraph" else node)
+    with pytest.raises(Conflict, match="deleted"):
+        graph.invoke(say("secret"), config, durability="sync")
+    assert copies_of("secret", store, sql) == 0
+
+
+def test_a_run_after_an_erasure_may_have_the_control_of_one_before(saver):
+    config, control = {"configurable": {"thread_id": 7}}, RunControl()
+    graph = recorded(saver, chain(None, asking(Scripted())))
+    unfinished = graph.stream(say("a"), config, control=control, durability="sync")
+    next(unfinished)
+    saver.delete_thread(7)
+    assert len(graph.invoke(say("b"), config, control=control)["messages"]) == 2
+
+
+@pytest.mark.parametrize("thread_id", [7, "t"])
+async def test_a_node_that_outlives_its_run_records_no_call_after_an_erasure(astore, thread_id):
+    began, erased, ended, raised = *(threading.Event() for _ in range(3)), []
+
+    def node(state):
+        began.set()
+        erased.wait(30)
+        try:
+            Scripted().invoke(state["messages"])
+        except Conflict as error:
+            raised.append(error)
+        ended.set()
+
+    saver, config = EventStoreSaver(astore), {"configurable": {"thread_id": thread_id}}
+    run = asyncio.create_task(recorded(saver, node).ainvoke(say("a"), config, durability="sync"))
+    await asyncio.to_thread(began.wait, 30)
+    run.cancel()
+    await asyncio.wait([run])
+    del run
+    await saver.adelete_thread(thread_id)
+    gc.collect()
+    erased.set()
+    await asyncio.to_thread(ended.wait, 30)
+    assert len(raised) == 1
+
+
+@pytest.mark.parametrize("how", ["zero", "metadata", "inside another thread"])
+def test_a_call_is_recorded_on_the_thread_that_holds_its_messages(saver, store, sql, how):
+    config = {"configurable": {"thread_id": 0 if how == "zero" else "inner"}}
+    if how == "metadata":
+        config["metadata"] = {"thread_id": "a tracer's"}
+    graph = recorded(saver, asking(Scripted()))
+    if how == "inside another thread":
+        chain(saver, lambda _: graph.invoke(say("secret"), config) and {}).invoke(say("a"), THREAD)
+    else:
+        graph.invoke(say("secret"), config)
+    assert [turn.steps for turn in store.turns(saver.stream(config))] == [1]
+    saver.delete_thread(config["configurable"]["thread_id"])
     assert copies_of("secret", store, sql) == 0
 
 
