@@ -1,27 +1,47 @@
 """Frameworks' requests as JSON data."""
 
+import re
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-_CREDENTIALS = frozenset(
-    {"api_auth", "api_key", "auth_config", "authorization", "authorization_token", "domain_secrets"}
-    | {"headers", "default_headers", "extra_headers", "extra_query", "http_options"}
+# How the name of a credential ends. Providers put their own names in front.
+_CREDENTIAL = re.compile(
+    r"(api.?(key|auth)|auth_config|authorization|credentials|password|secrets?|(secret|access)_key"
+    r"|(access|_ad|api|auth|authorization|bearer|session)_token|headers|extra_query|http_options)$",
+    re.IGNORECASE,
 )
+_NAMED_BY_USERS = frozenset({"properties", "$defs", "defs", "definitions"})  # In a schema.
 
 
-def json_form(value: object) -> Any:
+def json_form(value: object, _around: tuple[int, ...] = ()) -> Any:
     """`value` as data that `turn.record` takes. Recording a request must not fail a run, so a
     pydantic class is given as its schema, and any other object as its name or its type's."""
-    return to_jsonable_python(
-        value,
-        by_alias=False,
-        exclude_none=True,
-        bytes_mode="base64",
-        inf_nan_mode="null",
-        fallback=_describe,
-    )
+    with suppress(Exception):
+        return to_jsonable_python(
+            value,
+            by_alias=False,
+            exclude_none=True,
+            bytes_mode="base64",
+            inf_nan_mode="null",
+            fallback=_describe,
+        )
+    # Something in it is refused, such as a cycle or a model's bytes. Keep all the rest.
+    if id(value) in _around or isinstance(value, type):
+        return _name(value)
+    around = (*_around, id(value))
+    if isinstance(value, BaseModel):
+        value = {name: member for name, member in value if member is not None}
+    elif is_dataclass(value):
+        value = {f.name: v for f in fields(value) if (v := getattr(value, f.name)) is not None}
+    if isinstance(value, dict):
+        return {str(name): json_form(member, around) for name, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_form(member, around) for member in value]
+    return _name(value)
 
 
 def settings_form(value: object) -> Any:
@@ -32,15 +52,18 @@ def settings_form(value: object) -> Any:
 def _describe(value: object) -> object:
     if isinstance(value, type) and issubclass(value, BaseModel):
         return value.model_json_schema()
+    return _name(value)
+
+
+def _name(value: object) -> str:
     return f"<{getattr(value, '__qualname__', type(value).__name__)}>"
 
 
 def _without_credentials(data: Any) -> Any:
     if isinstance(data, dict):
         return {
-            # A schema's properties may have any names.
-            name: value if name == "properties" else _without_credentials(value)
+            name: value if name in _NAMED_BY_USERS else _without_credentials(value)
             for name, value in data.items()
-            if name not in _CREDENTIALS
+            if not _CREDENTIAL.search(name)
         }
     return [_without_credentials(each) for each in data] if isinstance(data, list) else data
