@@ -49,6 +49,7 @@ class Watch:
 
 # A control takes no weak reference. A run's stream writer does, and lasts as long as its nodes.
 _by_control: WeakValueDictionary[tuple[Slot, object], Watch] = WeakValueDictionary()
+_newest: WeakValueDictionary[Slot, Watch] = WeakValueDictionary()
 _kept_by_writer: WeakKeyDictionary[object, Watch] = WeakKeyDictionary()
 
 
@@ -60,7 +61,8 @@ def start_watch(config: RunnableConfig, ns: str, slot: Slot, thread: Thread) -> 
         return  # Only a run has one, and the config is then the run's own copy.
     is_inside_run = ns or _KEY in configurable or _TASK in configurable
     if not (is_inside_run and (watch := watch_of(config, slot))):
-        watch = _by_control[slot, runtime.control] = Watch(slot, thread.stream, thread.version)
+        watch = Watch(slot, thread.stream, thread.version)
+        _by_control[slot, runtime.control] = _newest[slot] = watch
     configurable[_KEY] = _kept_by_writer[runtime.stream_writer] = watch
 
 
@@ -71,3 +73,8 @@ def watch_of(config: RunnableConfig, slot: Slot) -> Watch | None:
     if watch is not None and watch.slot is slot:
         return watch
     return _by_control.get((slot, getattr(configurable.get(_RUNTIME), "control", None)))
+
+
+def newest_watch(slot: Slot) -> Watch | None:
+    """The watch of the thread's latest run, for a caller that cannot tell which run it is in."""
+    return _newest.get(slot)

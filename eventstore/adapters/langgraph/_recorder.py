@@ -11,7 +11,7 @@ from langchain_core.runnables.config import var_child_runnable_config
 
 from eventstore import AsyncTurn, InvalidInput, Turn
 from eventstore.adapters._json import json_form, settings_form
-from eventstore.adapters.langgraph._erasure import Watch, watch_of
+from eventstore.adapters.langgraph._erasure import Watch, newest_watch, watch_of
 from eventstore.adapters.langgraph._operations import Op, Runner, either
 from eventstore.adapters.langgraph._threads import Threads, check_thread_id
 
@@ -81,6 +81,8 @@ class _Calls:
                 thread_id = check_thread_id(place["thread_id"])
                 if watch := watch_of(config, self._threads.cache.slot(thread_id)):
                     return thread_id, watch
+        if thread_id and not config and "langgraph_node" in metadata:  # From a node's own pool.
+            return thread_id, newest_watch(self._threads.cache.slot(thread_id))
         return thread_id, None
 
 

@@ -43,6 +43,7 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         self._prefix = store.limits.check_name(Prefix(prefix).path, "a prefix")
         self._cache = Cache(min(store.cache_bytes, _MOST_CACHE_BYTES))
         self._made = Threads(self._prefix, Serde(self.serde), self._cache)
+        self._recorder: BaseCallbackHandler | None = None
 
     def stream(self, thread: RunnableConfig | str) -> str:
         """The name of the stream that holds a thread, given its id or a config."""
@@ -61,7 +62,9 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
             raise InvalidInput(
                 "the saver encrypts its threads, and calls would be recorded in clear"
             )
-        return _recorder.recorder(self._runner, self._threads)
+        # Always the same one, which LangChain calls once if a subgraph was given it too.
+        self._recorder = self._recorder or _recorder.recorder(self._runner, self._threads)
+        return self._recorder
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return self._runner.run(_reading.get_tuple(self._threads, config))

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from uuid import UUID
 
 import pytest
@@ -261,6 +262,23 @@ async def test_a_node_that_outlives_its_run_records_no_call_after_an_erasure(ast
     erased.set()
     await asyncio.to_thread(ended.wait, 30)
     assert len(raised) == 1
+
+
+def test_a_call_from_a_nodes_own_pool_notices_an_erasure(saver, other, store, sql):
+    def node(state, config):
+        other.delete_thread("t")
+        with ThreadPoolExecutor() as pool:
+            pool.submit(Scripted().invoke, state["messages"], config).result()
+
+    with pytest.raises(Conflict, match="deleted"):
+        recorded(saver, node).invoke(say("secret"), THREAD, durability="sync")
+    assert copies_of("secret", store, sql) == 0
+
+
+def test_a_call_is_recorded_once_if_a_subgraph_has_the_recorder_too(saver, store):
+    subgraph = chain(None, asking(Scripted())).with_config(callbacks=[saver.recorder()])
+    recorded(saver, subgraph).invoke(say("a"), THREAD)
+    assert [turn.usage.output_tokens for turn in store.turns(STREAM)] == [1]
 
 
 @pytest.mark.parametrize("how", ["zero", "metadata", "inside another thread"])
