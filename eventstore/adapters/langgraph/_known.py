@@ -1,6 +1,8 @@
 """What `EventStoreMemory` last saw of each namespace, so that a put need not read its item again.
 
 It is only a hint: such a put commits only if the namespace is still at the version that was seen.
+A `State` has no head, so a tenant that was erased and written up to the same version passes that
+check. The put then does what the later of two overlapping puts does: its value is stored whole.
 """
 
 import time
