@@ -299,3 +299,10 @@ async def test_a_run_that_is_stopped_keeps_its_usage(service, astore, error, ste
     (record,) = await astore.turns(stream)
     assert (record.error, record.steps, record.usage.input_tokens) == (error.__name__, steps, 10)
     assert (await load(service)).state == {}
+
+
+@pytest.mark.parametrize("session_id", ["", " "])
+async def test_a_turn_needs_the_id_that_its_session_will_have(service, session_id):
+    """ADK would make one up, and erasing that session would miss the turn's requests."""
+    with pytest.raises(InvalidInput, match="session_id"):
+        await queued(runner_of(service, counting("n")), "a", session_id)

@@ -203,3 +203,8 @@ async def test_a_turn_saves_its_own_conversation_once(chats):
         with pytest.raises(InvalidInput, match="once"):
             await held.save(result)
     assert await texts(chats, "c") == ["hi", "re hi"]
+
+
+async def test_the_id_that_asks_for_a_fresh_one_is_refused_before_the_model_is_called(chats):
+    with pytest.raises(InvalidInput, match="id of your own"):
+        await chats.run(echo(pytest.fail), "a", conversation_id="new")

@@ -70,6 +70,8 @@ class EventStoreSessionService(BaseSessionService):
         runs go one at a time. The other options are those of `Store.turn`.
         """
         streams = layout.streams_of(runner.app_name, user_id, session_id)
+        if not session_id.strip():  # ADK would make up an id, of another stream than the turn's.
+            raise InvalidInput("a turn needs its session's id, and session_id is blank")
         shared = {"session": [], "user": [streams.user], "app": [streams.user, streams.app]}
         if hold not in shared:
             raise InvalidInput(f"hold must be 'session', 'user' or 'app', not {hold!r}")

@@ -112,6 +112,8 @@ class EventStoreConversations(ConversationStore):
         `scope` and `limit` are those of `load`, and the other options those of `Store.turn`.
         """
         stream = self.stream(conversation_id)
+        if conversation_id == "new":
+            raise InvalidInput("Pydantic AI replaces the id 'new' in a run; give an id of your own")
         # By use, so that a new title does not cost the run.
         turn = self._store.turn(
             stream,
