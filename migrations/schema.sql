@@ -2011,7 +2011,7 @@ RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     c_most  constant integer := 128;    -- The server's lock table is small.
     c_bulk  constant text := 'bulk';    -- No path, as it does not end in a slash.
-    v_taken integer := coalesce(nullif(current_setting('event_store.prefix_locks', true), ''), '0');
+    v_held  bigint[] := nullif(current_setting('event_store.prefix_locks', true), '');
     v_paths text[];
     v_path  text;
 BEGIN
@@ -2030,18 +2030,22 @@ BEGIN
         ORDER BY path COLLATE "C"
     );
 
-    -- A caller's transaction keeps the locks of all its calls, so the limit is on their sum.
-    v_taken := v_taken + cardinality(v_paths);
-    PERFORM set_config('event_store.prefix_locks', v_taken::text, true);
-    IF v_taken > c_most AND p_prefixes IS NOT NULL THEN
+    -- A caller's transaction keeps the locks of all its calls, so the limit is on their union.
+    v_held := ARRAY(
+        SELECT unnest(v_held)
+        UNION
+        SELECT eventstore.prefix_lock(p_tenant, path) FROM unnest(v_paths) AS path
+    );
+    IF cardinality(v_held) > c_most AND p_prefixes IS NOT NULL THEN
         PERFORM pg_advisory_xact_lock(eventstore.prefix_lock(p_tenant, ''));
         RETURN;
-    ELSIF v_taken > c_most THEN
+    ELSIF cardinality(v_held) > c_most THEN
         PERFORM pg_advisory_xact_lock_shared(eventstore.prefix_lock(p_tenant, ''));
         PERFORM pg_advisory_xact_lock(eventstore.prefix_lock(p_tenant, c_bulk));
         RETURN;
     END IF;
 
+    PERFORM set_config('event_store.prefix_locks', v_held::text, true);
     FOREACH v_path IN ARRAY v_paths LOOP
         IF v_path = ANY (p_prefixes) THEN
             PERFORM pg_advisory_xact_lock(eventstore.prefix_lock(p_tenant, v_path));
@@ -3159,6 +3163,7 @@ DECLARE
     v_row     eventstore.open_row_v2;
     v_now     timestamptz := clock_timestamp();
     v_created boolean := false;
+    v_void    boolean;
     v_unused  text;
 BEGIN
     -- Most turns find their own stream free.
@@ -3191,8 +3196,12 @@ BEGIN
 
     v_row.status := CASE WHEN v_row.place IS NULL THEN 'opened' ELSE 'wait' END;
     IF p_work IS NOT NULL AND v_row.status = 'opened' THEN
-        SELECT turn_id INTO v_row.earlier_turn
+        SELECT turn_id, fingerprint = 'void' INTO v_row.earlier_turn, v_void
         FROM eventstore.find_commit(p_tenant, p_commit, p_key);
+        IF v_void THEN  -- That id was only used up. A repeat has committed under the key, if at all.
+            SELECT turn_id INTO v_row.earlier_turn
+            FROM eventstore.find_commit(p_tenant, NULL, p_key);
+        END IF;
         IF FOUND THEN
             v_row.status := 'committed';
         ELSIF EXISTS (

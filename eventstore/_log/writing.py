@@ -98,8 +98,10 @@ def submit(
             )
             if row.earlier_fingerprint != _VOID:
                 break
-            # The first call had been fenced off. Every retry of it derives the same next id.
+            # The first call had been fenced off. Every retry of it derives the same next id,
+            # and a turn that opens finds that commit by the key.
             commit_id, transaction = uuid5(commit_id, ""), None
+            commit = commit._replace(key=key if turn else None)
     except BaseException as error:
         if isinstance(error, Conflict):
             telemetry.conflict()

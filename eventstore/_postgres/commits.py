@@ -80,6 +80,7 @@ COMMIT = Function(
 ABANDON: Function[bool] = Function("abandon_v2", "text turn_v2 text claim_v1[] int4", itemgetter(0))
 CHECK_READS = Function("check_reads_v1", "text claim_v1[] text[] use_v1[] uuid[]", tuple)
 PING = Statement("SELECT")
+CHAIN = Statement("COMMIT AND CHAIN")
 LOCK = Function("lock_v1", "text text[] text[] int4", tuple)
 
 

@@ -121,12 +121,13 @@ class Calls:
         claims = [Claim(n, v, h and bytes.fromhex(h), True) for n, v, h in sources["claims"]]
         uses = [Use(*use) for use in sources["uses"]]
         try:
-            if not all(read_set.is_read(claim.stream) for claim in claims):
+            # An erasure of what the sources read, stale or not, must find this turn too.
+            if not all(map(read_set.is_read, [c.stream for c in claims] + sources["stale"])):
                 return
             if not resumed and sources["drafts"] != _drafts_digest(self._drafts_seen()):
                 return
             # The check for new streams under a prefix must know of those that are not checked.
-            stale = [Claim(name) for name in read_set.folds if not read_set.is_checked(name)]
+            stale = [Claim(name) for name in read_set.stale]
             prefixes = commits.or_null(read_set.checked_prefixes)
             own = list({row.turn_id for row in self._earlier.values()} | {self._turn.id})
             check = commits.CHECK_READS(self._scope.tenant, claims + stale, prefixes, uses, own)
@@ -267,6 +268,7 @@ class Calls:
         return {
             "results": results,
             "claims": [[c.stream, c.version, c.head and c.head.hex()] for c in claims],
+            "stale": read_set.stale,
             "uses": uses,
             "drafts": _drafts_digest(self._drafts_seen()),
         }

@@ -167,8 +167,8 @@ class Lifecycle:
             self.phase = Phase.OPENING
             self._span = telemetry.turn_started(self.stream, self.id, options.mode)
             self._leases = Leases(scope, self.id, options.max_duration, self.assembly.measuring)
-            # Locks, and the caller's transaction, keep the tenant from being erased meanwhile.
-            stream = None if locks or scope.db.in_callers_transaction else self.stream
+            # The caller's transaction keeps the tenant from being erased meanwhile.
+            stream = None if scope.db.in_callers_transaction else self.stream
             new_read = partial(first_read, scope, read_set, options)
             opening = Opening(new_read, stream, self.key, self.key or self._attempt.work)
             admission, read, rows = yield from (
@@ -373,10 +373,11 @@ class Lifecycle:
             if defers != "never" and ending.last and not self.has_saved:
                 rivals = defers_to(read_set, claims, batch.writes, defers)
             part, progress = self._next_part(ending, steps, rivals)
+            key = self.work if self.has_saved else part.key  # So a repeat resumes, or is known.
             commit = writing.Commit(
                 claims,
                 [draft for claim in claims for draft in batch.writes.get(claim.stream, ())],
-                key=part.key if ending.last else None,
+                key=key if ending.last else None,
                 actor=self.actor,
                 prefixes=read_set.checked_prefixes,
                 uses=read_set.uses(claims),
@@ -386,7 +387,7 @@ class Lifecycle:
                 self.scope, commit, self._connection.transaction, traced=self._span is not None
             )
             if row.earlier_id is not None:
-                raise _key_error(part.key, row.earlier_turn)
+                raise _key_error(key, row.earlier_turn)
         except BaseException as error:
             if isinstance(error, OutcomeUnknown) or not isinstance(error, EventStoreError):
                 self._in_doubt = error
@@ -416,7 +417,7 @@ class Lifecycle:
         read_set = self.read_set
         facts: dict[str, Any] = {"reads": read_set.first_read}
         if read_set.used is not None or read_set.unloaded:  # Then other streams may move too.
-            facts["stale_ok"] = [name for name in read_set.folds if not read_set.is_checked(name)]
+            facts["stale_ok"] = read_set.stale
         if self.has_calls and self.calls.made:
             facts["calls"] = self.calls.made
         # A repeat after `OutcomeUnknown` finds a turn's saves and calls by their key.

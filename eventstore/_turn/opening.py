@@ -93,7 +93,11 @@ def lock_and_open(
         open_statement(scope, turn_id, opening, read),
     ]
     if not scope.db.in_callers_transaction:
-        statements.insert(0, commits.limit_idleness(options.max_duration))
+        # The row of the lease must outlast a rollback: it tells whether the tenant was erased.
+        create_row = open_statement(
+            scope, turn_id, opening._replace(key=None, work=None), Read(scope, (), ())
+        )
+        statements[:0] = create_row, commits.CHAIN, commits.limit_idleness(options.max_duration)
     transaction = connection.new_transaction()
     try:
         timeout = options.wait_timeout + scope.db.timeout

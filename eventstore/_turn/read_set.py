@@ -95,6 +95,11 @@ class ReadSet:
         above = [prefix for prefix in self.prefixes if stream.startswith(prefix)]
         return bool(above) and max(above, key=len) in self.checked_prefixes
 
+    @property
+    def stale(self) -> list[str]:
+        """The streams that were read and are not checked."""
+        return [name for name in self.folds if not self.is_checked(name)]
+
     def use(self, stream: str, targets: Iterable[Target]) -> None:
         if self.used is not None:
             self.used[stream].update(targets)

@@ -16,7 +16,9 @@ import pytest
 
 from eventstore import (
     Add,
+    Adjust,
     Assembler,
+    BoundExceeded,
     Compact,
     Conflict,
     Interrupted,
@@ -26,7 +28,7 @@ from eventstore import (
     Source,
     Store,
 )
-from tests.audit.scenes import dump, held, wait_until_blocked
+from tests.audit.scenes import dump, exported, held, imported, wait_until_blocked
 from tests.core.helpers import failing_turn, messages, say
 from tests.support.stores import engine_for
 from tests.support.waiting import eventually, is_waited_for
@@ -293,3 +295,72 @@ def test_a_call_meets_an_erasure_after_its_turn_has_lost_its_locks(store, sql, o
             wait_until_blocked(sql, eraser, job)
     job.result()
     assert "SECRET" not in dump(sql, options["tenant"])
+
+
+@pytest.mark.parametrize("ending", ["raises", "is refused", "loses its locks"])
+def test_a_turn_in_lock_mode_leaves_no_row_of_a_tenant_that_was_erased(store, sql, ending):
+    def work(turn):
+        turn.add("secret")
+        turn.assemble()
+        backend = turn._lifecycle._connection.transaction._loan.link.pgconn.backend_pid
+        erasing.append(pool.submit(store.erase_tenant))
+        eventually(lambda: is_waited_for(sql, backend))
+        if ending == "raises":
+            raise ZeroDivisionError
+        if ending == "is refused":
+            turn.write("chat", Adjust("stock", -1, minimum=0))
+        else:
+            sql("SELECT pg_terminate_backend(%s)", backend)
+            erasing[0].result()
+
+    erasing = []
+    with ThreadPoolExecutor(1) as pool, pytest.raises((ZeroDivisionError, BoundExceeded, Conflict)):
+        store.run("chat", work, mode="lock", assembler=Assembler(), attempts=1)
+    erasing[0].result()
+    left = dump(sql, store.tenant).splitlines()
+    # A commit that got no answer has its id used up, by a row with nothing else in it.
+    assert [row for row in left if b"void".hex() not in row] == []
+    assert len(left) == (ending == "loses its locks")
+
+
+def test_a_prefix_that_is_locked_again_does_not_count_towards_locking_the_tenant(store, options):
+    prefixes = [Prefix(f"user-{number}/") for number in range(100)]
+    with Store(**options, timeout=2) as impatient, held(store) as creator:
+        for number in range(100):
+            creator.append(f"chat/{number}", Put("a", 1))
+        with impatient.turn("report", mode="lock", reads=prefixes, wait_timeout=2) as turn:
+            turn.add("done")
+
+
+def test_sources_are_not_reused_by_an_attempt_that_erasure_would_miss(store, sql):
+    store.append("user", Put("name", "secret"))
+
+    def name(turn):
+        return turn.snapshot["user"].value("name") if "user" in turn.snapshot else "nobody"
+
+    def work(turn):
+        turn.add("Who am I?")
+        turn.once("model", lambda _: "reply", turn.assemble())
+
+    options = {"key": "k", "assembler": Assembler(sources=[Source("name", name)])}
+    with suppress(ZeroDivisionError):
+        store.run("chat", lambda turn: work(turn) or 1 / 0, stale_ok=["user"], **options)
+    store.run("chat", work, **options)
+    store.erase("user")
+    assert "secret" not in dump(sql, store.tenant)
+
+
+def test_a_model_name_that_jsonb_refuses_stops_no_retry_and_no_import(store):
+    def work(turn):
+        turn.once("model", str, 1)
+        turn.record_reply(model="small\0")
+
+    store.append("user", Put("name", "Ann"))
+    copy = store.for_tenant(f"{store.tenant}-copy")
+    imported(copy, exported(store))
+    copy.erase("user")
+    with suppress(ZeroDivisionError):
+        store.run("chat", lambda turn: work(turn) or 1 / 0, key="k", reads=["user"])
+    store.run("chat", work, key="k")
+    imported(copy, exported(store))
+    assert copy.verify().ok

@@ -98,6 +98,47 @@ def test_a_turn_whose_save_is_of_unknown_outcome_resumes(options, proxy, store):
     assert history_of(store) == [TEXT, "the rest"]
 
 
+@pytest.mark.parametrize("first", ["repeat", "original"])
+def test_a_turn_that_saved_resumes_when_its_end_is_of_unknown_outcome(options, proxy, store, first):
+    def work(turn):
+        if not turn.resumed:
+            turn.add("the question")
+            turn.save()
+        turn.add(TEXT)
+
+    with Store(**options | {"url_or_engine": proxy.url} | HASTY, lease_ttl=0.2) as remote:
+        trap = proxy.delay_request(MARKER, then=proxy.refuse)
+        with pytest.raises(OutcomeUnknown) as unknown:
+            remote.run("chat", work)
+    steps = [lambda: store.run("chat", work, key=unknown.value.key), trap.deliver]
+    for step in steps if first == "repeat" else reversed(steps):
+        step()
+    assert history_of(store) == ["the question", TEXT]
+    assert {turn.key for turn in store.turns("chat") if turn.outcome == "committed"} == {
+        unknown.value.key if first == "repeat" else None
+    }
+    assert store.verify().ok
+
+
+def test_a_turn_can_be_repeated_under_an_id_that_was_used_up(options, proxy, store):
+    def work(turn):
+        turn.add(TEXT)
+        turn.write("sku", Adjust("stock", -1, minimum=0))
+
+    with Store(**options | {"url_or_engine": proxy.url} | HASTY, lease_ttl=0.2) as remote:
+        original = proxy.delay_request(MARKER)
+        using_up = proxy.lose_reply(b"void", then=proxy.refuse)
+        with pytest.raises(OutcomeUnknown) as unknown:
+            remote.run("chat", work)
+    assert using_up.sprung.is_set()
+    store.adjust("sku", "stock", 5)
+    original.deliver()
+    store.run("chat", work, key=unknown.value.key)
+    store.run("chat", lambda _: pytest.fail("the body ran again"), key=unknown.value.key)
+    assert history_of(store) == [TEXT]
+    assert store.verify().ok
+
+
 @for_each_kind
 async def test_an_original_that_arrives_after_its_resend_does_nothing(kind, options, proxy, store):
     async with kind.open(options, proxy.url) as remote:

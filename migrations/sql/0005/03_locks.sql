@@ -20,7 +20,7 @@ RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     c_most  constant integer := 128;    -- The server's lock table is small.
     c_bulk  constant text := 'bulk';    -- No path, as it does not end in a slash.
-    v_taken integer := coalesce(nullif(current_setting('event_store.prefix_locks', true), ''), '0');
+    v_held  bigint[] := nullif(current_setting('event_store.prefix_locks', true), '');
     v_paths text[];
     v_path  text;
 BEGIN
@@ -39,18 +39,22 @@ BEGIN
         ORDER BY path COLLATE "C"
     );
 
-    -- A caller's transaction keeps the locks of all its calls, so the limit is on their sum.
-    v_taken := v_taken + cardinality(v_paths);
-    PERFORM set_config('event_store.prefix_locks', v_taken::text, true);
-    IF v_taken > c_most AND p_prefixes IS NOT NULL THEN
+    -- A caller's transaction keeps the locks of all its calls, so the limit is on their union.
+    v_held := ARRAY(
+        SELECT unnest(v_held)
+        UNION
+        SELECT eventstore.prefix_lock(p_tenant, path) FROM unnest(v_paths) AS path
+    );
+    IF cardinality(v_held) > c_most AND p_prefixes IS NOT NULL THEN
         PERFORM pg_advisory_xact_lock(eventstore.prefix_lock(p_tenant, ''));
         RETURN;
-    ELSIF v_taken > c_most THEN
+    ELSIF cardinality(v_held) > c_most THEN
         PERFORM pg_advisory_xact_lock_shared(eventstore.prefix_lock(p_tenant, ''));
         PERFORM pg_advisory_xact_lock(eventstore.prefix_lock(p_tenant, c_bulk));
         RETURN;
     END IF;
 
+    PERFORM set_config('event_store.prefix_locks', v_held::text, true);
     FOREACH v_path IN ARRAY v_paths LOOP
         IF v_path = ANY (p_prefixes) THEN
             PERFORM pg_advisory_xact_lock(eventstore.prefix_lock(p_tenant, v_path));

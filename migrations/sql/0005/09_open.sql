@@ -47,6 +47,7 @@ DECLARE
     v_row     eventstore.open_row_v2;
     v_now     timestamptz := clock_timestamp();
     v_created boolean := false;
+    v_void    boolean;
     v_unused  text;
 BEGIN
     -- Most turns find their own stream free.
@@ -79,8 +80,12 @@ BEGIN
 
     v_row.status := CASE WHEN v_row.place IS NULL THEN 'opened' ELSE 'wait' END;
     IF p_work IS NOT NULL AND v_row.status = 'opened' THEN
-        SELECT turn_id INTO v_row.earlier_turn
+        SELECT turn_id, fingerprint = 'void' INTO v_row.earlier_turn, v_void
         FROM eventstore.find_commit(p_tenant, p_commit, p_key);
+        IF v_void THEN  -- That id was only used up. A repeat has committed under the key, if at all.
+            SELECT turn_id INTO v_row.earlier_turn
+            FROM eventstore.find_commit(p_tenant, NULL, p_key);
+        END IF;
         IF FOUND THEN
             v_row.status := 'committed';
         ELSIF EXISTS (
