@@ -310,7 +310,7 @@ def test_a_turn_in_lock_mode_leaves_no_row_of_a_tenant_that_was_erased(store, sq
         if ending == "is refused":
             turn.write("chat", Adjust("stock", -1, minimum=0))
         else:
-            sql("SELECT pg_terminate_backend(%s)", backend)
+            sql("SELECT pg_terminate_backend(%s::int)", backend)
             erasing[0].result()
 
     erasing = []
