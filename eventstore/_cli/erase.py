@@ -1,12 +1,14 @@
 """`erase`."""
 
 import sys
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from eventstore._cli.console import counted
 from eventstore._cli.invocation import Invocation, Status
 from eventstore._cli.parser import UsageError
 from eventstore._cli.wording import clock
+from eventstore._model.names import Prefix
 
 _COMMAND = "eventstore erase"
 _EXAMPLES = 5
@@ -24,6 +26,8 @@ def erase(call: Invocation) -> Status:
         raise UsageError("--prefix goes with --idle", _COMMAND)
     if arguments.prefix == "":  # Most likely a script's unset variable.
         raise UsageError("--prefix is empty; leave it out to mean all streams", _COMMAND)
+    if arguments.under is not None and not arguments.under.endswith("/"):
+        raise UsageError("--under takes a path that ends in '/', such as user/7/", _COMMAND)
     if arguments.whole_tenant and not arguments.tenant_is_named:
         raise UsageError("--whole-tenant needs --tenant NAME, even for 'default'", _COMMAND)
     if not (arguments.yes or (sys.stdin is not None and sys.stdin.isatty())):
@@ -31,6 +35,8 @@ def erase(call: Invocation) -> Status:
     try:
         if arguments.whole_tenant:
             _tenant(call)
+        elif arguments.under is not None:
+            _streams_under(call)
         elif arguments.idle is not None:
             _idle_streams(call)
         else:
@@ -55,15 +61,21 @@ def _stream(call: Invocation) -> None:
     call.result(erased, f"Erased {what}.")
 
 
+def _streams_under(call: Invocation) -> None:
+    path = call.arguments.under
+    names = call.streams_under(path)
+    if not call.arguments.yes:
+        number = _preview(call, names)
+        _confirm(call, f"everything under {path!r} ({counted(number, 'stream')})")
+    erased = list(call.store.erase(Prefix(path), actor=call.arguments.actor).versions)
+    call.result({"streams": erased}, f"Erased {counted(len(erased), 'stream')}.")
+
+
 def _idle_streams(call: Invocation) -> None:
     arguments = call.arguments
     if not arguments.yes:
-        since, number = datetime.now(UTC) - arguments.idle, 0
-        for stream in call.store.streams(arguments.prefix):
-            if stream.updated_at < since and (number := number + 1) <= _EXAMPLES:
-                call.console.note(f"  {stream.name}")
-        if number > _EXAMPLES:
-            call.console.note(f"  and {number - _EXAMPLES:,} more")
+        since, streams = datetime.now(UTC) - arguments.idle, call.store.streams(arguments.prefix)
+        number = _preview(call, (stream.name for stream in streams if stream.updated_at < since))
         _confirm(call, f"the streams unwritten since {clock(since)} UTC (at most {number:,})")
     erased = call.store.erase_idle(arguments.idle, prefix=arguments.prefix, actor=arguments.actor)
     call.result({"streams": erased}, f"Erased {counted(len(erased), 'stream')}.")
@@ -79,6 +91,17 @@ def _tenant(call: Invocation) -> None:
     erased = call.store.erase_tenant()
     sentence = f"Erased tenant {tenant!r} and its {counted(erased, 'stream')}."
     call.result({"tenant": tenant, "streams": erased}, sentence)
+
+
+def _preview(call: Invocation, names: Iterable[str]) -> int:
+    """Show the first few names, and return how many there are."""
+    number = 0
+    for number, name in enumerate(names, 1):
+        if number <= _EXAMPLES:
+            call.console.note(f"  {name}")
+    if number > _EXAMPLES:
+        call.console.note(f"  and {number - _EXAMPLES:,} more")
+    return number
 
 
 def _confirm(call: Invocation, what: str) -> None:

@@ -65,11 +65,15 @@ class Invocation:
         """The streams that are named and those under `--prefix`. With neither, all."""
         names, prefix = list(self.arguments.streams), self.arguments.prefix
         if prefix is not None or not names:
-            found = run(active_streams(self.store._scope, prefix))
-            if prefix is not None and not found:
-                raise NotFound(f"no stream's name starts with {prefix!r}")
-            names += found
+            names += self.streams_under(prefix)
         return list(dict.fromkeys(names))
+
+    def streams_under(self, prefix: str | None) -> list[str]:
+        """The streams that have events or turns. A prefix that has none is a misspelling."""
+        found = run(active_streams(self.store._scope, prefix))
+        if prefix is not None and not found:
+            raise NotFound(f"no stream's name starts with {prefix!r}")
+        return found
 
     def result(self, data: object, sentence: str) -> None:
         """Print what the command did: `data` for scripts, or else `sentence`."""

@@ -248,12 +248,12 @@ def _managing(commands: _Commands) -> None:
     erase = commands.add(
         "erase", "erase.erase", "destroy content for good", "It asks first, unless given --yes."
     )
-    erase.usage = "\n       ".join(
-        f"%(prog)s [OPTIONS] {form}"
-        for form in ("STREAM [--fragment ID]", "--idle DURATION [--prefix P]", "--whole-tenant")
-    )
+    forms = "STREAM [--fragment ID]", "--under P/", "--idle DURATION [--prefix P]", "--whole-tenant"
+    erase.usage = "\n       ".join(f"%(prog)s [OPTIONS] {form}" for form in forms)
     what = erase.add_mutually_exclusive_group(required=True).add_argument
     what("stream", nargs="?", metavar="STREAM")
+    # Not --prefix by itself, or a forgotten --idle would erase streams that are in use.
+    what("--under", metavar="P/", help="every stream under a path, such as user/7/")
     what("--idle", type=duration, metavar="DURATION", help="streams unwritten for, say, 90d")
     what("--whole-tenant", action="store_true", help="all of the tenant that --tenant names")
     erase.add_argument("--fragment", metavar="ID", help="only this fragment of STREAM")

@@ -18,6 +18,7 @@ ERASURES = [
     (["a"], {"a": [], "b/1": [HI]}),
     (["a", "--fragment", "x"], {"a": [HELLO], "b/1": [HI]}),
     (["--idle", "0s", "--prefix", "b/"], {"a": [HI, HELLO], "b/1": []}),
+    (["--under", "b/"], {"a": [HI, HELLO], "b/1": []}),
     (["--idle", "1h"], WHOLE),
     (["--whole-tenant"], {}),
 ]
@@ -58,6 +59,18 @@ def test_a_stream_with_only_a_failed_turn_can_be_erased(cli, store):
     assert cli("replay", turn["id"]).status == 3
 
 
+def test_a_path_takes_the_streams_of_failed_turns_too(cli, store):
+    with pytest.raises(RuntimeError), store.turn("b/2") as turn:
+        turn.add(HI)
+        turn.assemble()
+        raise RuntimeError
+    ran = cli("erase", "--under", "b/", "--actor", "dpo", "--json", stdin=b"y", terminal=True)
+    assert "  b/1\n  b/2\n" in ran.err
+    assert ran.records == [{"streams": ["b/1", "b/2"]}]
+    assert cli("replay", turn.id).status == 3
+    assert next(store.read("b/1", backwards=True)).actor == "dpo"
+
+
 def test_the_log_says_who_erased(cli, store):
     cli("erase", "a", "--yes", "--actor", "privacy")
     assert next(store.read("a", backwards=True)).actor == "privacy"
@@ -75,6 +88,10 @@ def test_the_log_says_who_erased(cli, store):
         (["--idle", "0s", "--prefix", ""], 2),
         (["--idle", "30"], 2),
         (["--idle", "6m"], 2),
+        (["--prefix", "b/"], 2),
+        (["--under", "b"], 2),
+        (["--under", ""], 2),
+        (["--under", "absent/"], 3),
         (["absent"], 3),
         (["a", "--fragment", "absent"], 3),
     ],
