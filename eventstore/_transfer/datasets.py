@@ -7,10 +7,12 @@ from contextlib import suppress
 from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
+from pydantic.alias_generators import to_camel
+
 from eventstore._assembly import Assembler, Context
 from eventstore._assembly.assembly import Assembly
 from eventstore._assembly.providers.openai import chat_messages
-from eventstore._assembly.shapes import listed
+from eventstore._assembly.shapes import listed, type_of
 from eventstore._audit.replay import replay
 from eventstore._log import listing
 from eventstore._log.scope import Scope
@@ -110,7 +112,9 @@ def _system(request: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _line(messages: list[Any], request: dict[str, Any]) -> dict[str, Any]:
     line: dict[str, Any] = {"messages": chat_messages(messages)}
-    if tools := list(_functions(request.get("tools"))):
+    config = request.get("config")  # Where Gemini's SDK takes them.
+    given = request.get("tools") or (type(config) is dict and config.get("tools"))
+    if tools := list(_functions(given or request.get("functions"))):
         line["tools"] = tools
         if isinstance(parallel := request.get("parallel_tool_calls"), bool):
             line["parallel_tool_calls"] = parallel
@@ -132,5 +136,17 @@ def _functions(tools: Any) -> Iterator[dict[str, Any]]:
                 kept = ("name", "description", "strict")
                 function = {key: tool[key] for key in kept if tool.get(key) is not None}
                 if schema := next(filter(None, map(tool.get, _SCHEMA_FIELDS)), None):
-                    function["parameters"] = schema
+                    function["parameters"] = _json_schema(schema)
                 yield {"type": "function", "function": function}
+
+
+def _json_schema(schema: Any) -> Any:
+    """Gemini's schemas have types in capitals, and its SDK dumps a null for each unset member."""
+    if type(schema) is list:
+        return [_json_schema(each) for each in schema]
+    if type(schema) is not dict or not (type_of(schema).isupper() or "any_of" in schema):
+        return schema
+    usual = {to_camel(key): _json_schema(each) for key, each in schema.items() if each is not None}
+    if type(properties := usual.get("properties")) is dict:
+        usual["properties"] = {name: _json_schema(each) for name, each in properties.items()}
+    return usual | ({"type": type_of(schema).lower()} if "type" in usual else {})

@@ -141,3 +141,15 @@ def test_streams_are_chosen_and_an_unreadable_one_is_named(cli, store, tmp_path)
     assert cli("export", "absent", "--as", "openai").status == 3
     assert cli("export", "--prefix", "absent/", "--as", "openai").status == 3
     assert cli("export", "--requests").status == 2
+
+
+def test_tools_are_found_and_put_in_json_schema(cli, dataset):
+    sizes = {"type": "ARRAY", "items": {"type": "INTEGER", "enum": None}, "max_items": 2}
+    declared = {"name": "stock", "parameters": {"type": "OBJECT", "properties": {"a_b": sizes}}}
+    config = {"tools": [{"function_declarations": [declared]}]}
+    records = chat("a", HI, config=config), chat("b", HI, functions=[TOOL["function"]])
+    cli("import", "-", stdin=lines(*records))
+    (gemini,), (legacy,) = (line["tools"] for line in dataset())
+    sizes = {"type": "array", "items": {"type": "integer"}, "maxItems": 2}
+    assert gemini["function"]["parameters"] == {"type": "object", "properties": {"a_b": sizes}}
+    assert legacy == TOOL

@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 
 import pytest
 
@@ -60,7 +61,7 @@ def test_a_stream_with_only_a_failed_turn_can_be_erased(cli, store):
 
 
 def test_a_path_takes_the_streams_of_failed_turns_too(cli, store):
-    with pytest.raises(RuntimeError), store.turn("b/2") as turn:
+    with suppress(RuntimeError), store.turn("b/2") as turn:
         turn.add(HI)
         turn.assemble()
         raise RuntimeError

@@ -13,7 +13,9 @@ from langchain_core.load import dumpd
 from pydantic_ai import messages as pai
 
 from eventstore import Add, Put
+from eventstore._assembly.providers.openai import chat_messages
 from eventstore._assembly.shapes import Unreadable, translated
+from eventstore._transfer.transcripts import Layout
 from tests.cli.test_transcripts import HI, chat, histories, lines
 
 PNG = b"\x89PNG\r\n\x1a\n\xff\xfe\xfb\xff"
@@ -103,6 +105,23 @@ PYDANTIC_REST = [
 STOCK_CALL = '{"name": "stock", "arguments": {"size": 42}}'
 USE = part("tool_use", id="c", name="stock", input={"size": 42})
 RESULT = part("tool_result", tool_use_id="c", content='{"pairs": 4}')
+
+
+FUNCTION = {"name": "stock", "arguments": '{"size": 42}'}
+TOOL_RESULT = {"role": "tool", "tool_call_id": "c", "content": '{"pairs": 4}'}
+ITEMS = [
+    part("function_call", call_id="c", **FUNCTION),
+    part("function_call_output", call_id="c", output='{"pairs": 4}'),
+]
+
+
+def around(*middle):
+    start = [{"role": role, "content": words} for role, words in EXCHANGE[:2]]
+    return [*start, *middle, {"role": "assistant", "content": "Four pairs."}]
+
+
+def calling(calls):
+    return {"role": "assistant", "content": None, "tool_calls": calls}
 
 
 def pydantic(*messages):
@@ -223,6 +242,101 @@ def test_each_shape_gives_the_same_request(context_of, name):
     _, call, result, _ = (message["content"] for message in request["messages"])
     assert (call[0]["input"], call[0]["id"]) == ({"size": 42}, result[0]["tool_use_id"])
     assert "Sell shoes." in json.dumps(request["system"])
+
+
+def tidy_request(messages):
+    return chat_messages(Layout().readings_of(messages)[0].messages)
+
+
+UNTIDY = {
+    "calls as text": [calling(json.dumps([{"id": "c", "function": FUNCTION}])), TOOL_RESULT],
+    "a function as text": [calling([{"id": "c", "function": json.dumps(FUNCTION)}]), TOOL_RESULT],
+    "a call outside a list": [calling({"id": "c", "function": FUNCTION}), TOOL_RESULT],
+    "parameters": [calling([{"name": "stock", "parameters": {"size": 42}}]), TOOL_RESULT],
+    "capitals in calls": [
+        {"Role": "assistant", "ToolCalls": [{"Id": "c", "Function": FUNCTION}]},
+        {"Role": "tool", "ToolCallId": "c", "Content": '{"pairs": 4}'},
+    ],
+    "capitals in blocks": [
+        {"role": "assistant", "content": [USE | {"type": "Tool_Use "}]},
+        {"role": "user", "content": [{key.title(): value for key, value in RESULT.items()}]},
+    ],
+    "items with nulls": [item | {"role": None, "content": None} for item in ITEMS],
+    "items with roles": [ITEMS[0] | {"role": "assistant"}, ITEMS[1] | {"role": "tool"}],
+    "parts as text": [each | {"parts": json.dumps(each["parts"])} for each in GEMINI[1:3]],
+    "gemini with capitals and blanks": [
+        gemini("model", {"FunctionCall": {"Name": "stock", "Args": {"size": 42}}}),
+        gemini("user", {"functionResponse": {"Name": "stock", "Response": {"pairs": 4}}}),
+        gemini("user", {"text": ""}),
+    ],
+    "vercel with nulls": [
+        {"role": role, "content": [part(kind, input=None, output=None, **VERCEL_CALL, **own)]}
+        for role, kind, own in (
+            ("assistant", "tool-call", {"args": {"size": 42}}),
+            ("tool", "tool-result", {"result": {"pairs": 4}}),
+        )
+    ],
+    "langchain with a role": [
+        part("ai", role="assistant", content="", additional_kwargs={"function_call": FUNCTION}),
+        TOOL_RESULT,
+    ],
+    "sharegpt with nulls": [
+        {"from": speaker, "value": value, "role": None, "content": None}
+        for speaker, value in (("function_call", STOCK_CALL), ("observation", '{"pairs": 4}'))
+    ],
+}
+
+
+@pytest.mark.parametrize("name", UNTIDY)
+def test_an_untidy_call_and_its_result_are_read(name):
+    assert said(tidy_request(around(*UNTIDY[name]))) == EXCHANGE
+
+
+@pytest.mark.parametrize(
+    ("message", "words"),
+    [
+        ({"role": "user", "content": ["Q", part("image_url", image_url=PNG_URL)]}, ["Q", PNG_URL]),
+        ({"role": "user", "content": "Q", "images": [PNG_64]}, ["Q", PNG_URL]),
+        ({"role": "user", "content": "Q", "images": ["a.png"]}, ["Q"]),
+        ({"role": "user", "content": [part("image", url=PNG_URL)]}, [PNG_URL]),
+        (gemini("user", {"text": "", "inlineData": {"data": PNG_64}}), [PNG_URL]),
+        (gemini("user", text("Q")) | {"attachments": [{"url": PNG_URL}]}, ["Q", PNG_URL]),
+        (gemini("user", part("step-start")) | {"content": "Q"}, ["Q"]),
+    ],
+)
+def test_no_part_of_a_message_is_lost(message, words):
+    assert said(tidy_request([message])) == [("user", each) for each in words]
+
+
+def test_an_image_from_the_model_leaves_a_note():
+    (reply,) = tidy_request([gemini("model", {"inlineData": {"data": PNG_64}})])
+    assert "(image/png) is left out" in reply["content"]
+
+
+def test_a_tools_list_is_data_unless_it_has_parts(context_of):
+    rows, image = [part("file", Name="a.txt")], part("image", data=PNG_64, mimeType="image/png")
+    calls = calling([{"id": name, "function": FUNCTION} for name in "cd"])
+    results = (
+        TOOL_RESULT | {"content": rows},
+        {**TOOL_RESULT, "tool_call_id": "d", "content": [image]},
+    )
+    context = context_of([HI, calls, *results])
+    listing, picture = context.anthropic()["messages"][2]["content"]
+    assert json.loads(listing["content"]) == rows
+    source = part("base64", media_type="image/png", data=PNG_64)
+    assert picture["content"] == [part("image", source=source)]
+    assert json.loads(context.openai("chat")["messages"][2]["content"]) == rows
+
+
+def test_calls_without_ids_get_their_own_results(request_of):
+    calls = [("function_call", json.dumps({"name": name})) for name in "ab"]
+    record = sharegpt(("human", "Hi"), *calls, ("observation", "A"), ("observation", "B"))
+    record["conversations"] += [
+        calling([{"function": {"name": name}} for name in "cd"]),
+        *({"role": "tool", "tool_name": name, "content": name.upper()} for name in "dc"),
+    ]
+    results = [rest for kind, *rest in request_of(record) if kind == "result"]
+    assert results == [[name, name.upper()] for name in "abdc"]
 
 
 @pytest.mark.parametrize(
@@ -418,6 +532,11 @@ def test_a_subagent_of_claude_code_gets_a_stream_of_its_own(cli, store):
     [
         ([{"speaker": "Ann", "text": "Hi"}] * 3, "message 1 has a speaker under 'speaker'"),
         (chat("a", HI, {"role": "user", "text": "Hi"}), "message 2 has 'text' instead"),
+        (chat("a", {"role": "user", "prompt": "Hi"}), "has 'prompt' instead"),
+        (chat("a", {"role": "user", "content": part("file", file={})}), "an object as its"),
+        (chat("a", calling("stock(42)")), "tool calls of no known shape"),
+        (chat("a", part("function_call_output", content="4")), "'content' instead of 'output'"),
+        ([{"role": "user", "content": [part("tool_result", output="4")]}], "'output' instead"),
         (chat("a", {"role": "narrator", "content": "Hi"}), "unknown role 'narrator'"),
         (chat("a", {"type": "note", "body": "Hi"}), "without 'role', only ['type', 'body']"),
         (chat("a", gemini("user", {"hologram": {}})), "unknown type 'hologram'"),
@@ -458,6 +577,7 @@ def test_any_other_shape_gets_one_refusal(cli, store, document, reason):
             {"System": "Sell.", "messages": [{"role": "user", "content": "Hi"}]},
             [Put("System", "Sell."), Add({"role": "user", "content": "Hi"})],
         ),
+        ([calling("[]")], [Add(calling("[]"))]),
         ([{"role": "user", "Content": "Hi"}], [Add({"role": "user", "Content": "Hi"})]),
         ([{"role": "narrator", "content": "Hi"}], [Add({"role": "narrator", "content": "Hi"})]),
     ],
@@ -469,9 +589,13 @@ def test_what_the_first_release_stored_is_unchanged(cli, store, record, stored):
 
 
 @pytest.mark.parametrize(("prompt", "field"), [("System ", "messages"), ("instructions", "input")])
-def test_a_system_prompt_beside_the_messages_reaches_the_model(cli, store, prompt, field):
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_system_prompt_beside_the_messages_reaches_the_model(
+    cli, store, prompt, field, is_nested
+):
     question = {"role": "user", "content": "Hi"}
-    record = lines({prompt: "Sell.", field: [question]})
+    body = {prompt: "Sell.", field: [question]}
+    record, field = (lines({"body": body}), f"body.{field}") if is_nested else (lines(body), field)
     assert cli("import", "-", "--messages-field", field, stdin=record).status == 0
     with store.turn("1") as turn:
         messages = turn.assemble().openai("chat")["messages"]

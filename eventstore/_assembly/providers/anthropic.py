@@ -199,7 +199,7 @@ def _block(part: Block, role: str) -> Block | None:
     if file is None or (role == "user" and _is_own_source(part)):
         return dict(neutral.for_request(part, ()))
     block = _file_block(file) if role == "user" else None
-    if block and block["type"] == part["type"]:
+    if block and "source" in part:
         return dict(neutral.for_request(part, ())) | block
     return {**(block or {"type": "text", "text": file.as_text()}), **mark}
 

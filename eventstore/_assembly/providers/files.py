@@ -58,6 +58,10 @@ def file_of(part: dict[str, Any]) -> File | None:
             return File(f"audio/{kind}", data)
         case {"type": "image" | "document" as kind, "source": dict(source)}:
             return _of_source(source, "image/*" if kind == "image" else PDF)
+        case {"type": "image", "data": str(data), "mimeType": str(kind)}:  # From an MCP server.
+            return _inline(data, kind)
+        case {"type": "image", "url": str(url)} if len(part) == 2:  # For Hugging Face's templates.
+            return _at(url, "image/*")
         case {"type": "input_image"}:
             return File("image/*")
     return None

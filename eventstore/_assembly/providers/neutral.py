@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
+from eventstore._assembly.providers.files import file_of
 from eventstore._assembly.shapes import Unreadable, listed, translated, type_of
+from eventstore._assembly.shapes.base import arguments_in
 from eventstore._assembly.shapes.traits import (
     PORTABLE_RESULTS,
     THINKING,
@@ -29,6 +31,7 @@ _OTHER_ITEMS = (
     "item_reference",
     "reasoning_deadline",
 )
+ANTHROPIC_BLOCKS = ("search_result", "tool_reference", "container_upload", "browser_state")
 # Fields whose insides belong to the application.
 _OPAQUE = frozenset({"arguments", "input", "input_schema", "parameters", "tools"})
 
@@ -181,9 +184,25 @@ def arguments_of(stored: Any, link: Link) -> list[str]:
 
 def content_of(content: Any) -> Content:
     """Text, or a list of typed parts. Other data becomes its JSON."""
-    if type(content) is list and all(map(type_of, content)):
-        return content
+    if type(content) is list:
+        if all(map(type_of, content)):
+            return content
+        if any(map(_is_part, content)):  # Such as bare strings beside an image.
+            return [p if _is_part(p) else {"type": "text", "text": as_text(p)} for p in content]
     return "" if content is None else as_text(content)
+
+
+def result_of(returned: Any) -> Content:
+    """The same for what a tool returned, where a list of objects with a `type` may be just data."""
+    is_data = type(returned) is list and returned and not any(map(_is_part, returned))
+    return as_text(returned) if is_data else content_of(returned)
+
+
+def _is_part(value: Any) -> bool:
+    if not (kind := type_of(value)):
+        return False
+    is_known = kind in ANTHROPIC_BLOCKS or kind.startswith("input_") or kind.endswith("_url")
+    return is_known or text_of(value) is not None or file_of(value) is not None
 
 
 def parts_of(content: Content) -> list[dict[str, Any]]:
@@ -249,9 +268,8 @@ def _calls(message: Any) -> Iterator[tuple[Link, Call]]:
         stored += [b for b in listed(message.get("content")) if type_of(b) == "tool_use"]
     for link, call in zip(links, stored, strict=True):
         fields = call_fields(call)
-        custom = "input" in fields and link.form != "tool_result"
-        given = (fields[key] for key in ("input", "arguments", "args") if key in fields)
-        arguments = next(given, None)
+        custom = fields.get("input") is not None and link.form != "tool_result"
+        arguments = arguments_in(fields)
         text = as_text(arguments) if arguments or (custom and arguments is not None) else "{}"
         yield link, Call(link.id, link.name, text, custom, call)
 
@@ -262,7 +280,9 @@ def _results(
     message = Message("user", "", position)
     for at, link in links:
         result = stored["content"][at] if link.form == "tool_result" else stored
-        content = content_of(result.get("output" if link.form.endswith("_output") else "content"))
+        returned = result.get("output" if link.form.endswith("_output") else "content")
+        # Anthropic's own results hold blocks only, also of types that are newer than this code.
+        content = content_of(returned) if link.form == "tool_result" else result_of(returned)
         sent, update = ids.of_result(link)
         message.results.append(Result(sent, content, update, result))
     if stored.get("role") == "user":

@@ -85,17 +85,19 @@ def _said(result: Result) -> Content:
     mark = neutral.picked(result.stored, "cache_control")
     if isinstance(result.content, str) and not mark:
         return result.content
-    parts = _text_parts(result.content)
+    texts = (part for part in neutral.parts_of(result.content) if neutral.text_of(part) is not None)
+    parts = [_chat_part(part, "tool") for part in texts]
     return [*parts[:-1], parts[-1] | mark] if parts else ""
 
 
-def _text_parts(content: Content) -> list[Part]:
-    parts = neutral.parts_of(content)
-    return [_chat_part(part, "tool") for part in parts if neutral.text_of(part) is not None]
+def _reply_parts(content: Content) -> list[Part]:
+    """An assistant's text, with a note in place of each image or file."""
+    parts = (p for p in neutral.parts_of(content) if neutral.text_of(p) is not None or file_of(p))
+    return [_chat_part(part, "assistant") for part in parts]
 
 
 def _chat_assistant(message: Message) -> dict[str, Any]:
-    stored, parts = message.stored, _text_parts(message.content)
+    stored, parts = message.stored, _reply_parts(message.content)
     marked = any(len(part) > 2 for part in parts)
     content = parts if marked else neutral.joined(parts) or (None if message.calls else "")
     fields: dict[str, Any] = {"content": content, **neutral.picked(stored, "refusal")}
@@ -155,7 +157,7 @@ def _detail(part: Part) -> dict[str, Any]:
 
 def _unknown(part: Part, text_type: str) -> Part:
     """Anthropic's own blocks go as their JSON. Any other may be a compatible server's."""
-    if part["type"] in ("search_result", "tool_reference", "container_upload", "browser_state"):
+    if part["type"] in neutral.ANTHROPIC_BLOCKS:
         return {"type": text_type, "text": as_text(neutral.for_request(part, ("cache_control",)))}
     return part
 
@@ -218,7 +220,7 @@ def _own_item(stored: dict[str, Any], ids: CallIds, custom: set[str]) -> dict[st
     for _, link in traits.results:
         item["call_id"] = ids.of_result(link)[0]
         if kind in ("function_call_output", "custom_tool_call_output"):
-            item["output"] = _input_content(neutral.content_of(stored.get("output")), "user")
+            item["output"] = _input_content(neutral.result_of(stored.get("output")), "user")
     if kind == "function_call":
         item["arguments"] = as_text(stored.get("arguments") or "{}")
     return item
@@ -236,7 +238,7 @@ def _items(message: Message, custom: set[str]) -> Iterator[dict[str, Any]]:
     if message.role != "assistant":
         if content or not message.results:
             yield {"role": message.role, "content": _input_content(content, message.role) or ""}
-    elif text := neutral.joined(content) or message.stored.get("refusal"):
+    elif text := neutral.joined(_reply_parts(content)) or message.stored.get("refusal"):
         yield {"role": "assistant", "content": text, **neutral.picked(message.stored, "phase")}
     for call in message.calls:
         (custom.add if call.custom else custom.discard)(call.id)

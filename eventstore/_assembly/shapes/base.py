@@ -2,6 +2,8 @@
 
 from typing import Any, Protocol
 
+ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+
 
 class Unreadable(Exception):
     """A message has a speaker, but cannot be read. The text completes "the message …"."""
@@ -29,3 +31,13 @@ def type_of(value: Any) -> str:
 def listed(value: Any) -> list[Any]:
     """A list as it is, and anything else as an empty one."""
     return value if type(value) is list else []
+
+
+def first_of(fields: dict[str, Any], *names: str) -> Any:
+    """The first of these members that is not null. A dump of a table has nulls for the others."""
+    return next((fields[name] for name in names if fields.get(name) is not None), None)
+
+
+def arguments_in(call: dict[str, Any]) -> Any:
+    """A tool call's arguments, under any of the names in use."""
+    return first_of(call, "input", "arguments", "args", "parameters")

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic.alias_generators import to_snake
 
 from eventstore._assembly.shapes import builder
-from eventstore._assembly.shapes.base import listed
+from eventstore._assembly.shapes.base import arguments_in, listed
 from eventstore._assembly.shapes.builder import ChatBuilder, Part
 
 _ROLES = {
@@ -34,13 +34,13 @@ def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
     unnamed = "model" if any("function_call" in part for part in parts) else "user"
     chat = ChatBuilder(builder.role_of(content.get("role") or unnamed, _ROLES))
     for part in parts:
-        match part:
+        match _with_fields(part):
             case {"text": text, "thought": True}:
                 chat.think(text)
             case {"function_call": call}:
                 signature = part.get("thought_signature", "").replace("-", "+").replace("_", "/")
                 extra = builder.thought_signature(signature)
-                chat.call(call.get("id"), call.get("name"), call.get("args"), **extra)
+                chat.call(call.get("id"), call.get("name"), arguments_in(call), **extra)
             case {"function_response": result}:
                 response = result.get("response")
                 files = [_content(_fields(each)) for each in listed(result.get("parts"))]
@@ -53,7 +53,7 @@ def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _content(part: dict[str, Any]) -> Part:
-    match {name: _fields(value) if type(value) is dict else value for name, value in part.items()}:
+    match _with_fields(part):
         case {"text": text}:
             return builder.text(text)
         case {"inline_data": blob}:
@@ -80,6 +80,10 @@ def _parts(content: dict[str, Any]) -> list[Any]:
     return parts if type(parts) is list else [parts] if parts else []
 
 
+def _with_fields(part: dict[str, Any]) -> dict[str, Any]:
+    return {name: _fields(value) if type(value) is dict else value for name, value in part.items()}
+
+
 def _fields(value: dict[str, Any]) -> dict[str, Any]:
-    """An object's members in the SDK's spelling, without the nulls that it dumps."""
-    return {to_snake(key.strip()): each for key, each in value.items() if each is not None}
+    """An object's members in the SDK's spelling, without the blanks that dumps have."""
+    return {to_snake(key.strip()): each for key, each in value.items() if each not in (None, "")}

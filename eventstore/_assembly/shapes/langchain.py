@@ -3,7 +3,7 @@
 from typing import Any
 
 from eventstore._assembly.shapes import builder
-from eventstore._assembly.shapes.base import Unreadable, listed, type_of
+from eventstore._assembly.shapes.base import Unreadable, arguments_in, first_of, listed, type_of
 from eventstore._assembly.shapes.builder import ChatBuilder, Part
 
 _ROLES = {
@@ -14,14 +14,13 @@ _ROLES = {
 }
 _NAMED_BY_ROLE = ("chat", "generic")
 _KINDS = frozenset({*_ROLES, *_NAMED_BY_ROLE, "remove"})
-# Blocks that repeat one of `tool_calls`, by the member that holds their arguments.
-_CALLS = {"tool_use": "input", "tool_call": "args", "function_call": "arguments"}
+_CALLS = ("tool_use", "tool_call", "function_call")  # Blocks that repeat one of `tool_calls`.
 _NATIVE = ("image_url", "input_audio", "document", "redacted_thinking", "server_tool_use")
 
 
 def matches(message: dict[str, Any]) -> bool:
     kind, fields = _unwrapped(message)
-    if "role" in message and kind not in _NAMED_BY_ROLE:
+    if "role" in message and kind not in _NAMED_BY_ROLE and kind != "ai":
         calls = listed(message.get("tool_calls"))
         return any(type(call) is dict and "args" in call for call in calls)
     # Applications have data of the types "user" and "system" too.
@@ -34,8 +33,8 @@ def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
     if kind == "remove":
         raise Unreadable("is LangGraph's order to remove another, which was never carried out")
     role = builder.role_of(kind if kind in _ROLES else fields.get("role"), _ROLES)
-    content = fields.get("content", fields.get("text")) or []
-    blocks = content if type(content) is list else [content]
+    content = first_of(fields, "content", "text")
+    blocks = content if type(content) is list else [] if content is None else [content]
     chat = ChatBuilder(role)
     if role == "tool":
         failed = builder.word(fields.get("status")) == "error"
@@ -53,8 +52,7 @@ def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
     legacy = [extra["function_call"]] if extra.get("function_call") else []
     for call in calls or extra.get("tool_calls") or legacy:
         function = call.get("function") or call
-        arguments = function.get("args", function.get("arguments"))
-        chat.call(call.get("id"), function.get("name"), arguments)
+        chat.call(call.get("id"), function.get("name"), arguments_in(function))
     messages = chat.messages()
     if messages and fields.get("name"):
         messages[0]["name"] = fields["name"]
@@ -79,8 +77,7 @@ def _add(chat: ChatBuilder, block: Any) -> None:
             signature = (block.get("extras") or {}).get("signature")
             chat.think(block.get("reasoning", summary), signature)
         case "tool_use" | "tool_call" | "function_call" | "server_tool_call":
-            arguments = block.get(_CALLS.get(kind, "args"))
-            chat.call(block.get("call_id") or block.get("id"), block.get("name"), arguments)
+            chat.call(first_of(block, "call_id", "id"), block.get("name"), arguments_in(block))
         case "server_tool_result":
             failed = block.get("status") == "error"
             chat.answer(block["tool_call_id"], None, [builder.data(block.get("output"))], failed)

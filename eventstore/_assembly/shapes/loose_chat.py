@@ -2,8 +2,12 @@
 
 from typing import Any
 
+from eventstore._assembly.media import type_by_content
+from eventstore._assembly.shapes import builder
+from eventstore._assembly.shapes.base import ROLES, listed
+
 _ROLES = {
-    **{role: role for role in ("system", "developer", "user", "assistant", "tool", "function")},
+    **{role: role for role in ROLES},
     "human": "user",
     **dict.fromkeys(("ai", "bot", "chatbot", "gpt", "model"), "assistant"),
     **dict.fromkeys(("ipython", "observation", "tool_result", "toolresult"), "tool"),
@@ -11,6 +15,7 @@ _ROLES = {
 _FIELDS = {
     "toolCalls": "tool_calls",
     "functionCall": "function_call",
+    "tool_name": "name",
     **dict.fromkeys(("toolCallId", "tool_use_id", "call_id"), "tool_call_id"),
 }
 
@@ -22,13 +27,27 @@ def matches(message: dict[str, Any]) -> bool:
         return bare and not message.keys().isdisjoint(("tool_call_id", "toolCallId", "tool_use_id"))
     if type(role) is not str or (usual := _ROLES.get(role.strip().lower())) is None:
         return False
-    return usual != role or not _FIELDS.keys().isdisjoint(message)
+    return usual != role or not _FIELDS.keys().isdisjoint(message) or bool(_images(message))
 
 
 def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
+    if message.get("type") in ("function_call", "function_call_output") and "call_id" in message:
+        return [
+            {key: value for key, value in message.items() if key != "role"}
+        ]  # A Responses item.
     chat = {key: value for key, value in message.items() if key not in _FIELDS}
     for spelling, field in _FIELDS.items():
         if message.get(spelling) and not chat.get(field):
             chat[field] = message[spelling]
     chat.pop("type", None)
+    if images := _images(message):
+        chat["content"] = (
+            [builder.data(chat["content"]), *images] if chat.get("content") else images
+        )
     return [chat | {"role": _ROLES[(message.get("role") or "tool").strip().lower()]}]
+
+
+def _images(message: dict[str, Any]) -> list[builder.Part]:
+    """Ollama has them in base64, beside the text."""
+    found = listed(message.get("images")) if type(message.get("content")) is not list else ()
+    return [builder.media(each, None) for each in found if type_by_content(str(each))]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from eventstore._assembly.shapes import builder
-from eventstore._assembly.shapes.base import Unreadable, listed
+from eventstore._assembly.shapes.base import Unreadable, arguments_in, listed
 from eventstore._assembly.shapes.builder import ChatBuilder
 
 CALLERS = ("function_call", "function-call", "tool_call")
@@ -92,8 +92,7 @@ def _calls(chat: ChatBuilder, said: Any) -> None:
     for each in found:
         for call in each if type(each) is list else [each]:
             function = call.get("function") or call
-            arguments = function.get("arguments", function.get("parameters"))
-            chat.call(call.get("id"), function.get("name"), arguments)
+            chat.call(call.get("id"), function.get("name"), arguments_in(function))
 
 
 def _results(pieces: list[Any], answers: Any) -> list[Any]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from eventstore._assembly.shapes import builder
-from eventstore._assembly.shapes.base import listed, type_of
+from eventstore._assembly.shapes.base import arguments_in, first_of, listed, type_of
 from eventstore._assembly.shapes.builder import ChatBuilder, Part
 
 _ROLES = {**{role: role for role in ("system", "user", "assistant")}, "tool": "user"}
@@ -35,15 +35,16 @@ def matches(message: dict[str, Any]) -> bool:
 
 def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
     chat = ChatBuilder(builder.role_of(message["role"], _ROLES))
-    parts = message.get("parts") or message.get("content") or []
-    if isinstance(parts, str):
-        parts = [builder.text(parts)]
+    content = message.get("content") or []
+    parts = message.get("parts") or ([] if type(content) is str else content)
+    if type(content) is str and not any(builder.word(type_of(part)) == "text" for part in parts):
+        parts = [*parts, builder.text(content)]
     if not any(type_of(part) == "tool-invocation" for part in parts):
         for invocation in listed(message.get("toolInvocations")):
             _invocation(chat, invocation)
     for part in parts:
         _add(chat, part)
-    for file in listed(message.get("experimental_attachments")):
+    for file in listed(first_of(message, "experimental_attachments", "attachments")):
         chat.say(builder.media(file["url"], file.get("contentType"), file.get("name")))
     return chat.messages()
 
@@ -60,7 +61,7 @@ def _add(chat: ChatBuilder, part: dict[str, Any]) -> None:
     elif kind == "tool-invocation":
         _invocation(chat, part["toolInvocation"])
     elif kind == "tool-call":
-        chat.call(call_id, name, part.get("input", part.get("args")), **_signature(part))
+        chat.call(call_id, name, arguments_in(part), **_signature(part))
     elif kind == "tool-result":
         chat.answer(call_id, name, *_output(part))
     elif kind.startswith(_FOR_THE_SCREEN):
@@ -98,7 +99,7 @@ def _invocation(chat: ChatBuilder, invocation: dict[str, Any]) -> None:
 
 def _output(part: dict[str, Any]) -> tuple[list[Part], bool]:
     """A model message's result, and whether it is an error."""
-    output: Any = part.get("output", part.get("result"))
+    output: Any = first_of(part, "output", "result")
     match output:
         case {"type": "content", "value": list(parts)}:
             return [_content(each) for each in parts], False
@@ -116,7 +117,7 @@ def _reasoning(chat: ChatBuilder, part: dict[str, Any]) -> None:
         chat.say({"type": "redacted_thinking", "data": redacted})
     else:
         signature = anthropic.get("signature") or part.get("signature")
-        chat.think(part.get("text", part.get("reasoning")), signature)
+        chat.think(first_of(part, "text", "reasoning"), signature)
 
 
 def _signature(part: dict[str, Any]) -> dict[str, Any]:

@@ -88,11 +88,11 @@ class Layout:
         if (system := _at(record, place := (*path[:-1], "system"))) and type(system) in (str, list):
             leading, fields = [{"role": "system", "content": system}], _without(fields, place)
         plain = Conversation(name, leading + renamed(listed), fields)
-        for key, prompt in list(fields.items()):
-            is_prompt = word(key) == "system" or (key, path) == ("instructions", ("input",))
+        for key, prompt in (_at(fields, path[:-1]) or {}).items():
+            is_prompt = word(key) == "system" or (key, path[-1]) == ("instructions", "input")
             if is_prompt and prompt and type(prompt) in (str, list):  # " System", or Responses'.
                 leading.append({"role": "system", "content": prompt})
-                fields = _without(fields, (key,))
+                fields = _without(fields, (*path[:-1], key))
         for place in [(*path[:-1], *at, key) for at in ((), ("config",)) for key in _GEMINI_SYSTEM]:
             if system := _at(record, place):
                 parts = system.get("parts", system) if type(system) is dict else system
