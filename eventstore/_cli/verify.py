@@ -1,6 +1,7 @@
 """`verify`."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from eventstore._audit.problems import MAX_PROBLEMS
@@ -8,7 +9,6 @@ from eventstore._cli.console import Styled, counted
 from eventstore._cli.files import atomic_file, check_writable
 from eventstore._cli.invocation import Invocation, Status
 from eventstore._model.errors import InvalidInput
-from eventstore._transfer.decoding import decoded, whole_lines
 
 
 def verify(call: Invocation) -> Status:
@@ -41,11 +41,10 @@ def verify(call: Invocation) -> Status:
 
 
 def _load_heads(name: str) -> dict[str, Any]:
-    with open(name, "rb") as file:
-        try:
-            heads = json.loads("\n".join(whole_lines(decoded(file))))
-        except (ValueError, RecursionError):
-            heads = None
+    try:
+        heads = json.loads(Path(name).read_bytes())
+    except (ValueError, RecursionError):
+        heads = None
     if not isinstance(heads, dict):
         raise InvalidInput(f"{name} is not a file that 'verify --save-heads' wrote")
     return heads

@@ -12,7 +12,6 @@ from eventstore._postgres import queries
 FORMAT = "eventstore-export"
 VERSION = 2
 
-_LONGEST_HEADER = 10_000
 _MEMBER_TYPES: dict[str, Any] = {
     "Text": Annotated[str, Field(strict=True, pattern=r"^[^\x00]*$")],
     "BigInteger": Annotated[int, Field(strict=True, ge=0, lt=2**63)],
@@ -37,8 +36,6 @@ class Broken(Exception):
 
 def is_archive(first_line: str) -> bool:
     """Whether a file that starts with this line is an export."""
-    if len(first_line) > _LONGEST_HEADER:
-        return False
     try:
         header = json.loads(first_line.removeprefix("\ufeff"))
     except (ValueError, RecursionError):

@@ -16,14 +16,6 @@ PIECE = 2**16  # Characters.
 UNDECODABLE = "\x1a"
 _LONGEST_LINE = 2**28
 _GZIP = b"\x1f\x8b"
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "a zip archive; unpack it first",
-    b"BZh": "compressed with bzip2; unpack it first",
-    b"\xfd7zXZ": "compressed with xz; unpack it first",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it first",
-    b"PAR1": "a Parquet file; convert it to JSON Lines first",
-    _GZIP: "compressed twice; unpack it first",
-}
 
 
 def _mark_undecodable(error: Any) -> tuple[str | bytes, int]:
@@ -44,10 +36,8 @@ def decoded(file: BinaryIO) -> Iterator[str]:
         try:
             if data.peek().startswith(_GZIP):
                 data = gzip.GzipFile(fileobj=data)
-            head = data.peek(8)
-            for magic, what in _OTHER_FORMATS.items():
-                if head.startswith(magic):
-                    raise InvalidInput(f"the file is {what}")
+            if (head := data.peek(4)).startswith((b"PK\x03\x04", _GZIP)):
+                raise InvalidInput("the file is a zip archive or compressed twice; unpack it first")
             text = io.TextIOWrapper(data, json.detect_encoding(head), "eventstore.mark")
             wrappers.callback(lambda: file.closed or text.detach())
             yield from iter(lambda: text.readline(PIECE), "")

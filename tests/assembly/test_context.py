@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eventstore._assembly import Assembler, Part, Source, rebuild
-from eventstore._assembly.shapes import Unreadable, check_readable
+from eventstore._assembly.shapes import Unreadable, translated
 from eventstore._model.changes import Add
 from eventstore._model.errors import AssemblyError, InvalidInput, SchemaMismatch
 from eventstore._runtime.effects import run
@@ -197,7 +197,7 @@ JSON = st.recursive(
 
 def is_unreadable(message):
     try:
-        check_readable(message)
+        translated(message)
     except Unreadable:
         return True
     return False

@@ -5,6 +5,6 @@ Anthropic. Any other is one module here that translates it to the chat shape; se
 """
 
 from eventstore._assembly.shapes.base import Shape, Unreadable, listed, type_of
-from eventstore._assembly.shapes.registry import check_readable, shape_of, translated
+from eventstore._assembly.shapes.registry import shape_of, translated
 
-__all__ = ["Shape", "Unreadable", "check_readable", "listed", "shape_of", "translated", "type_of"]
+__all__ = ["Shape", "Unreadable", "listed", "shape_of", "translated", "type_of"]

@@ -55,11 +55,6 @@ def translated(message: Any) -> list[Any]:
     return messages
 
 
-def check_readable(message: Any) -> None:
-    """Raise `Unreadable` for a message that has a speaker, but that no provider could be sent."""
-    translated(message)
-
-
 def _check_native(message: dict[str, Any]) -> None:
     role = message.get("role")
     if role in ROLES:

@@ -7,14 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from eventstore._assembly.providers.neutral import is_item
-from eventstore._assembly.shapes import (
-    Unreadable,
-    check_readable,
-    listed,
-    shape_of,
-    sharegpt,
-    translated,
-)
+from eventstore._assembly.shapes import Unreadable, listed, shape_of, sharegpt, translated
 from eventstore._assembly.shapes.base import ROLES
 from eventstore._assembly.shapes.builder import word
 from eventstore._model.errors import InvalidInput
@@ -46,7 +39,7 @@ def has_speaker(data: Any) -> bool:
     if not isinstance(data, dict):
         return False
     try:
-        check_readable(data := _tidy(data))
+        translated(data := _tidy(data))
     except (Unreadable, RecursionError):
         return True
     return _is_known(data) or {"role", "content"} <= data.keys()
@@ -73,7 +66,7 @@ def check(message: Any, number: int) -> None:
     if not isinstance(message, dict):
         raise InvalidInput(f"message {number:,} is {kind_of(message)}")
     try:
-        check_readable(message)
+        translated(message)
     except Unreadable as reason:
         raise InvalidInput(f"message {number:,} {reason}") from None
     if not _is_known(message):
