@@ -308,9 +308,16 @@ def test_no_part_of_a_message_is_lost(message, words):
     assert said(tidy_request([message])) == [("user", each) for each in words]
 
 
-def test_an_image_from_the_model_leaves_a_note():
-    (reply,) = tidy_request([gemini("model", {"inlineData": {"data": PNG_64}})])
-    assert "(image/png) is left out" in reply["content"]
+def test_a_tools_name_is_the_same_for_both_of_openais_apis(context_of):
+    context = context_of([HI, ITEMS[0] | {"name": " shop.stock "}, ITEMS[1]])
+    assert said(context.openai("chat")["messages"])[1][1] == "shop_stock"
+    assert context.openai("responses")["input"][1]["name"] == "shop_stock"
+
+
+def test_an_image_that_cannot_be_sent_leaves_a_note():
+    absent = {"role": "user", "content": [part("image", text=None, index=0)]}
+    request = tidy_request([absent, gemini("model", {"inlineData": {"data": PNG_64}})])
+    assert ["is left out" in words for _, words in said(request)] == [True, True]
 
 
 def test_a_tools_list_is_data_unless_it_has_parts(context_of):
@@ -534,6 +541,7 @@ def test_a_subagent_of_claude_code_gets_a_stream_of_its_own(cli, store):
         (chat("a", HI, {"role": "user", "text": "Hi"}), "message 2 has 'text' instead"),
         (chat("a", {"role": "user", "prompt": "Hi"}), "has 'prompt' instead"),
         (chat("a", {"role": "user", "content": part("file", file={})}), "an object as its"),
+        (chat("a", calling([{"id": "c", "function": {"name": None}}])), "call without a name"),
         (chat("a", calling("stock(42)")), "tool calls of no known shape"),
         (chat("a", part("function_call_output", content="4")), "'content' instead of 'output'"),
         ([{"role": "user", "content": [part("tool_result", output="4")]}], "'output' instead"),

@@ -60,8 +60,8 @@ def file_of(part: dict[str, Any]) -> File | None:
             return _of_source(source, "image/*" if kind == "image" else PDF)
         case {"type": "image", "data": str(data), "mimeType": str(kind)}:  # From an MCP server.
             return _inline(data, kind)
-        case {"type": "image", "url": str(url)} if len(part) == 2:  # For Hugging Face's templates.
-            return _at(url, "image/*")
+        case {"type": "image"} if part.keys() <= {"type", "url", "index", "text"}:  # Hugging Face.
+            return _at(str(part.get("url") or ""), "image/*")
         case {"type": "input_image"}:
             return File("image/*")
     return None

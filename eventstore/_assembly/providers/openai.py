@@ -11,7 +11,7 @@ from eventstore._assembly.providers import cache_marks, neutral
 from eventstore._assembly.providers.files import file_of
 from eventstore._assembly.providers.neutral import Call, CallIds, Content, Message, Native, Result
 from eventstore._assembly.shapes import listed, type_of
-from eventstore._assembly.shapes.traits import native_traits
+from eventstore._assembly.shapes.traits import Link, native_traits
 from eventstore._assembly.wording import as_text
 from eventstore._model import codec
 
@@ -121,8 +121,8 @@ def _chat_call(call: Call) -> dict[str, Any]:
     return {**neutral.for_request(own, ("index", "cache_control")), **sent}
 
 
-def _tool_name(call: Call) -> str:
-    return _NOT_IN_TOOL_NAME.sub("_", call.name) or "unknown"
+def _tool_name(call: Call | Link) -> str:
+    return _NOT_IN_TOOL_NAME.sub("_", call.name.strip()) or "unknown"
 
 
 def _chat_content(content: Content, role: str) -> Content:
@@ -216,6 +216,8 @@ def _own_item(stored: dict[str, Any], ids: CallIds, custom: set[str]) -> dict[st
     traits, kind = native_traits(stored), type_of(stored)
     for link in traits.calls:
         item["call_id"] = ids.of_call(link)
+        if kind in ("function_call", "custom_tool_call"):
+            item["name"] = _tool_name(link)
         (custom.add if kind == "custom_tool_call" else custom.discard)(item["call_id"])
     for _, link in traits.results:
         item["call_id"] = ids.of_result(link)[0]

@@ -10,6 +10,7 @@ from eventstore._assembly.providers.neutral import is_item
 from eventstore._assembly.shapes import Unreadable, listed, shape_of, sharegpt, translated
 from eventstore._assembly.shapes.base import ROLES
 from eventstore._assembly.shapes.builder import word
+from eventstore._assembly.shapes.traits import PORTABLE_RESULTS, traits_of
 from eventstore._model.errors import InvalidInput
 
 _CALLS = ("tool_calls", "toolCalls", "function_call", "functionCall")
@@ -69,6 +70,8 @@ def check(message: Any, number: int) -> None:
         translated(message)
     except Unreadable as reason:
         raise InvalidInput(f"message {number:,} {reason}") from None
+    if any(call.form in PORTABLE_RESULTS and not call.name for call in traits_of(message).calls):
+        raise InvalidInput(f"message {number:,} has a tool call without a name")
     if not _is_known(message):
         if "role" in message:
             raise InvalidInput(f"message {number:,} has the unknown role {message['role']!r:.40}")
