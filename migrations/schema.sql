@@ -545,28 +545,6 @@ BEGIN
 END
 $$;
 
--- Stores which events are live, unless that history is gone or a newer snapshot is there.
-CREATE FUNCTION eventstore.store_snapshot_v1(
-    p_tenant text, p_stream text, p_version bigint, p_head bytea, p_size bigint,
-    p_live int8multirange
-)
-RETURNS void LANGUAGE plpgsql
-SET lock_timeout = '100ms'
-AS $$
-BEGIN
-    PERFORM set_config('synchronous_commit', 'off', true);
-    PERFORM FROM eventstore.events
-    WHERE tenant = p_tenant AND stream = p_stream AND version = p_version AND hash = p_head;
-    IF FOUND THEN
-        INSERT INTO eventstore.snapshots AS old
-        VALUES (p_tenant, p_stream, p_version, p_head, p_size, p_live)
-        ON CONFLICT (tenant, stream) DO UPDATE
-        SET version = p_version, head = p_head, size = p_size, live = p_live
-        WHERE old.version < p_version;
-    END IF;
-END
-$$;
-
 -- ------------------------------------ sql/0001/07_changes.sql ------------------------------------
 
 -- What each kind of change makes of a stream. The caller holds the stream's lock.
@@ -1408,6 +1386,51 @@ CREATE TABLE eventstore.outlines (
     PRIMARY KEY (tenant, stream)
 );
 
+CREATE FUNCTION eventstore.prefix_lock(p_tenant text, p_path text)
+RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT hashtextextended(
+        p_path, hashtextextended(p_tenant, 'eventstore.streams'::regclass::oid::bigint)
+    )
+$$;
+
+COMMENT ON FUNCTION eventstore.prefix_lock IS
+    'The key of a prefix''s advisory lock. The empty path is the tenant''s root.';
+
+-- Whether a history is there, and no erasure of its tenant can miss a row that describes it.
+CREATE FUNCTION eventstore.hold_history(
+    p_tenant text, p_stream text, p_version bigint, p_head bytea
+)
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT pg_try_advisory_xact_lock_shared(eventstore.prefix_lock(p_tenant, '')) THEN
+        RETURN false;
+    END IF;
+    PERFORM FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version = p_version AND hash = p_head;
+    RETURN FOUND;
+END
+$$;
+
+-- Stores a snapshot, unless that history is gone.
+CREATE FUNCTION eventstore.store_snapshot_v1(
+    p_tenant text, p_stream text, p_version bigint, p_head bytea, p_size bigint,
+    p_live int8multirange
+)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = '100ms'
+AS $$
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
+    IF eventstore.hold_history(p_tenant, p_stream, p_version, p_head) THEN
+        INSERT INTO eventstore.snapshots AS old
+        VALUES (p_tenant, p_stream, p_version, p_head, p_size, p_live)
+        ON CONFLICT (tenant, stream) DO UPDATE
+        SET version = p_version, head = p_head, size = p_size, live = p_live
+        WHERE old.version < p_version;
+    END IF;
+END
+$$;
+
 -- Stores an outline, unless that history is gone.
 CREATE FUNCTION eventstore.store_outline_v1(
     p_tenant text, p_stream text, p_version bigint, p_head bytea, p_length bigint, p_start bigint,
@@ -1419,9 +1442,7 @@ SET enable_seqscan = off
 AS $$
 BEGIN
     PERFORM set_config('synchronous_commit', 'off', true);
-    PERFORM FROM eventstore.events
-    WHERE tenant = p_tenant AND stream = p_stream AND version = p_version AND hash = p_head;
-    IF FOUND THEN
+    IF eventstore.hold_history(p_tenant, p_stream, p_version, p_head) THEN
         INSERT INTO eventstore.outlines
         VALUES (p_tenant, p_stream, p_version, p_head, p_length, p_start, p_others, p_summaries)
         ON CONFLICT (tenant, stream) DO UPDATE
@@ -1959,6 +1980,7 @@ CREATE TYPE eventstore.turn_v2 AS (
     key          text,
     opened_at    timestamptz,
     generation   uuid,
+    saves_seen   bigint,
     facts        text,
     body         text,
     text_digests bytea[],
@@ -1970,7 +1992,8 @@ CREATE TYPE eventstore.turn_v2 AS (
 
 COMMENT ON TYPE eventstore.turn_v2 IS
     'One part of a turn''s record. releases are the leases to give up, by name. The commit fails '
-    'if another run has reserved one of defers_to.';
+    'if another run has reserved one of defers_to, or if other attempts have made more than '
+    'saves_seen saves under its key.';
 
 CREATE TYPE eventstore.call_v1 AS (
     turn_id     uuid,
@@ -1993,16 +2016,6 @@ COMMENT ON TYPE eventstore.call_v1 IS 'A row for the table calls, and the turn t
 --
 --   1. prefixes (advisory), by name    3. texts, by digest           5. leases, by name, each
 --   2. streams, by name                4. the commit's key, or call     before its waiters
-
-CREATE FUNCTION eventstore.prefix_lock(p_tenant text, p_path text)
-RETURNS bigint LANGUAGE sql STABLE AS $$
-    SELECT hashtextextended(
-        p_path, hashtextextended(p_tenant, 'eventstore.streams'::regclass::oid::bigint)
-    )
-$$;
-
-COMMENT ON FUNCTION eventstore.prefix_lock IS
-    'The key of a prefix''s advisory lock. The empty path is the tenant''s root.';
 
 CREATE FUNCTION eventstore.lock_prefixes(
     p_tenant text, p_absent text[], p_prefixes text[]
@@ -2478,13 +2491,10 @@ COMMENT ON FUNCTION eventstore.poll_feed_v1 IS
 
 -- ------------------------------------ sql/0005/06_checks.sql -------------------------------------
 
-CREATE FUNCTION eventstore.check_uses(
-    p_tenant text, p_claim eventstore.claim_v1, p_version bigint, p_uses eventstore.use_v1[],
-    p_own uuid[]
+CREATE FUNCTION eventstore.check_history(
+    p_tenant text, p_claim eventstore.claim_v1, p_version bigint
 )
 RETURNS void LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    v_event record;
 BEGIN
     PERFORM FROM eventstore.events
     WHERE tenant = p_tenant AND stream = p_claim.stream AND version = p_claim.version
@@ -2494,7 +2504,21 @@ BEGIN
             p_tenant, p_claim.stream, p_claim.version, p_version, 'its history was replaced'
         );
     END IF;
+END
+$$;
 
+COMMENT ON FUNCTION eventstore.check_history IS
+    'Refuses a claim whose head the stream, now at p_version, no longer builds on.';
+
+CREATE FUNCTION eventstore.check_uses(
+    p_tenant text, p_claim eventstore.claim_v1, p_version bigint, p_uses eventstore.use_v1[],
+    p_own uuid[]
+)
+RETURNS void LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_event record;
+BEGIN
+    PERFORM eventstore.check_history(p_tenant, p_claim, p_version);
     p_uses := ARRAY(SELECT used FROM unnest(p_uses) AS used WHERE stream = p_claim.stream);
     SELECT * INTO v_event
     FROM (
@@ -2736,6 +2760,19 @@ COMMENT ON FUNCTION eventstore.abandon_v2 IS
     'Records a turn that ended without a commit, and frees its leases. Says whether it had been '
     'interrupted, as then it must not be tried again.';
 
+CREATE FUNCTION eventstore.erased_namesake(p_tenant text, p_call eventstore.call_v1)
+RETURNS SETOF eventstore.calls LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    SELECT * FROM eventstore.calls
+    WHERE tenant = p_tenant AND key = p_call.key AND fingerprint IS NULL AND name = p_call.name
+    LIMIT 1;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.erased_namesake IS
+    'An erased call of the same work and name, which may have been this very one.';
+
 CREATE FUNCTION eventstore.record_call_v1(
     p_tenant text, p_call eventstore.call_v1, p_claims eventstore.claim_v1[], p_timeout_ms integer
 )
@@ -2788,11 +2825,8 @@ BEGIN
     END IF;
 
     IF p_call.stage = 'began' THEN
-        -- An erased call of this name may have been this very one.
         RETURN QUERY
-        SELECT turn_id, number, 'began', NULL FROM eventstore.calls
-        WHERE tenant = p_tenant AND key = p_call.key AND fingerprint IS NULL AND name = p_call.name
-        LIMIT 1;
+        SELECT turn_id, number, 'began', NULL FROM eventstore.erased_namesake(p_tenant, p_call);
         IF FOUND THEN
             RETURN;
         END IF;
@@ -2807,6 +2841,13 @@ BEGIN
         SELECT turn_id, number, stage::text COLLATE "default", body FROM eventstore.calls
         WHERE tenant = p_tenant AND key = p_call.key AND fingerprint = p_call.fingerprint
         ORDER BY stage DESC LIMIT 1;
+    END IF;
+    -- The insert may have waited for an erasure to take its rival out of the way.
+    IF p_call.stage = 'began' THEN
+        PERFORM FROM eventstore.erased_namesake(p_tenant, p_call);
+        IF FOUND THEN
+            RAISE serialization_failure USING MESSAGE = 'a call was erased meanwhile';
+        END IF;
     END IF;
 
     -- An interrupted turn still records what has happened, but begins nothing more.
@@ -2930,6 +2971,7 @@ SET jit = off
 SET lock_timeout = 0
 AS $$
 DECLARE
+    v_key     text := coalesce(p_key, p_turn.key);  -- A save has a key, but does not use it up.
     v_rows    eventstore.streams[];
     v_row     eventstore.streams;
     v_claim   eventstore.claim_v1;
@@ -2956,11 +2998,11 @@ BEGIN
 
     -- 2. A repeat gets its first answer, whatever has happened since. The locks have made it
     -- wait for an original still in flight; one on other streams meets it in step 5.
-    IF p_resent OR p_key IS NOT NULL THEN
+    IF p_resent OR v_key IS NOT NULL THEN
         SELECT c.versions, ends.heads, ends.count, c.id, c.turn_id, c.fingerprint, c.streams
         INTO o_versions, o_heads, o_count,
              o_earlier_id, o_earlier_turn, o_earlier_fingerprint, o_earlier_streams
-        FROM eventstore.find_commit(p_tenant, p_id, p_key) AS c, LATERAL (
+        FROM eventstore.find_commit(p_tenant, p_id, v_key) AS c, LATERAL (
             SELECT array_agg(e.hash ORDER BY i) AS heads,
                    max((e.body::jsonb -> 'count')::bigint) FILTER (WHERE e.kind = 'adjust') AS count
             FROM generate_subscripts(c.streams, 1) AS i
@@ -2993,6 +3035,18 @@ BEGIN
     END IF;
 
     IF p_turn.id IS NOT NULL THEN
+        -- It would repeat what a save has done that it does not know of. Two that write the same
+        -- stream have met at its lock.
+        IF v_key IS NOT NULL THEN
+            PERFORM FROM eventstore.turns
+            WHERE tenant = p_tenant AND key = v_key AND outcome = 'saved'
+            OFFSET p_turn.saves_seen + p_turn.part LIMIT 1;
+            IF FOUND THEN
+                PERFORM eventstore.raise_conflict(
+                    p_tenant, p_turn.stream, 0, 0, 'another attempt under its key has saved', 0
+                );
+            END IF;
+        END IF;
         IF p_turn.defers_to IS NOT NULL THEN
             PERFORM eventstore.check_reservations(p_tenant, p_turn.defers_to, p_turn.id);
         END IF;
@@ -3013,6 +3067,10 @@ BEGIN
             IF v_change.kind NOT IN ('add', 'put', 'unset')
                 OR v_change.kind = 'add' AND v_change.name IS NOT NULL
             THEN
+                -- After erase_tenant or a restore, the versions that it covers are of other events.
+                IF v_change.kind = 'compact' AND v_claim.head IS NOT NULL THEN
+                    PERFORM eventstore.check_history(p_tenant, v_claim, v_row.version);
+                END IF;
                 -- A summary's section is a use, so only the turn's own saves can lie in between.
                 IF p_uses IS NOT NULL AND v_claim.checked AND v_change.seen = v_claim.version THEN
                     v_change.seen := v_row.version;
@@ -3122,6 +3180,7 @@ CREATE TYPE eventstore.open_row_v2 AS (
     earlier_turn text,
     opened_at    timestamptz,
     generation   uuid,
+    saves        bigint,
     has_calls    boolean,
     own_version  bigint,
     own_head     bytea,
@@ -3145,7 +3204,7 @@ CREATE TYPE eventstore.open_row_v2 AS (
 
 COMMENT ON TYPE eventstore.open_row_v2 IS
     'The first row has a status: wait, with a ticket, a place and a time to sleep; committed, if '
-    'the key is used up; opened; or resumed, if an earlier attempt has saved. The other rows are '
+    'the key is used up; or opened, with the number of earlier attempts'' saves. The other rows are '
     'read_v2''s, in the columns from version on.';
 
 CREATE FUNCTION eventstore.open_v2(
@@ -3176,9 +3235,11 @@ BEGIN
     END IF;
 
     IF v_row.generation IS NULL THEN
-        v_created := eventstore.create_leases(
-            p_tenant, array_remove(ARRAY[p_own, p_lease.stream], NULL), p_timeout_ms
-        );
+        IF p_timeout_ms IS NOT NULL THEN
+            v_created := eventstore.create_leases(
+                p_tenant, array_remove(ARRAY[p_own, p_lease.stream], NULL), p_timeout_ms
+            );
+        END IF;
         SELECT generation INTO v_row.generation FROM eventstore.leases
         WHERE tenant = p_tenant AND stream = p_own;
         IF NOT FOUND AND p_own IS NOT NULL THEN
@@ -3204,12 +3265,9 @@ BEGIN
         END IF;
         IF FOUND THEN
             v_row.status := 'committed';
-        ELSIF EXISTS (
-            SELECT FROM eventstore.turns
-            WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved'
-        ) THEN
-            v_row.status := 'resumed';
         END IF;
+        SELECT count(*) INTO v_row.saves FROM eventstore.turns
+        WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved';
         v_row.has_calls := EXISTS (
             SELECT FROM eventstore.calls WHERE tenant = p_tenant AND key = p_work
         );
@@ -3235,7 +3293,7 @@ BEGIN
     END IF;
     RETURN QUERY
     SELECT NULL::text, NULL::bigint, NULL::bigint, NULL::interval, NULL::text, NULL::timestamptz,
-           NULL::uuid, NULL::boolean, NULL::bigint, NULL::bytea, *
+           NULL::uuid, NULL::bigint, NULL::boolean, NULL::bigint, NULL::bytea, *
     FROM eventstore.read_v2(
         p_tenant, p_streams, p_versions, p_heads, p_prefixes, p_window_bytes, p_window_fragments
     );
@@ -3245,7 +3303,8 @@ $$;
 COMMENT ON FUNCTION eventstore.open_v2 IS
     'Opens a turn: takes a lease if one is asked for, looks up the key and the calls of p_work, '
     'and reads. It returns the generation of the lease on p_own, the turn''s stream, and '
-    'that stream''s version if it is not among those to read.';
+    'that stream''s version if it is not among those to read. Without p_timeout_ms it creates '
+    'no row for a lease, since it follows lock_v1 in a transaction that stays open.';
 
 -- --------------------------------- sql/0006/01_subscriptions.sql ---------------------------------
 

@@ -38,7 +38,8 @@ class Use(NamedTuple):
 
 @composite(
     "turn_v2",
-    "uuid int4 text text text text timestamptz uuid utf8 utf8 bytea[] utf8[] uuid text[] text[]",
+    "uuid int4 text text text text timestamptz uuid int8 utf8 utf8 bytea[] utf8[] uuid "
+    "text[] text[]",
 )
 class TurnPart(NamedTuple):
     """One row of a turn's record, with its texts and the leases that it gives up."""
@@ -51,6 +52,7 @@ class TurnPart(NamedTuple):
     key: str | None
     opened_at: datetime
     generation: UUID | None
+    saves_seen: int
     facts: bytes
     body: bytes | None
     text_digests: list[bytes] | None

@@ -21,13 +21,14 @@ class LeaseRequest(NamedTuple):
 class Admission(NamedTuple):
     """The leading columns of `open_v2`'s first row."""
 
-    status: Literal["wait", "committed", "opened", "resumed"]
+    status: Literal["wait", "committed", "opened"]
     ticket: int
     place: int
     sleep: timedelta
     earlier_turn: str | None
     opened_at: datetime
     generation: UUID | None
+    saves: int | None
     has_calls: bool | None
     own_version: int | None
     own_head: bytes | None

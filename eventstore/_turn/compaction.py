@@ -53,7 +53,8 @@ def compact(
     changes += [Compact(item.data, item.origin, seen=fold.version) for item in leading]
     first, *restored = CommitBudget(scope.limits).take(changes)
     named = (d._replace(name=item.id(stream)) for d, item in zip(restored, leading, strict=True))
-    commit = Commit([Claim(stream, changes=len(changes))], [first, *named], actor=actor)
+    claim = Claim(stream, fold.version, fold.head, changes=len(changes))
+    commit = Commit([claim], [first, *named], actor=actor)
     return (yield from _between_turns(scope, commit, wait_timeout))
 
 

@@ -55,7 +55,12 @@ class Opened(NamedTuple):
 
 
 def open_statement(
-    scope: Scope, turn_id: UUID, opening: Opening, read: Read, lease: LeaseRequest | None = None
+    scope: Scope,
+    turn_id: UUID,
+    opening: Opening,
+    read: Read,
+    wait_ms: int | None,
+    lease: LeaseRequest | None = None,
 ) -> Statement:
     _, stream, key, work = opening
     return leases.OPEN(
@@ -66,7 +71,7 @@ def open_statement(
         work,
         stream,
         lease,
-        scope.db.lock_wait_ms,
+        wait_ms,
         *read.arguments,
     )
 
@@ -152,7 +157,8 @@ class Leases:
 
     def _ask(self, opening: Opening, request: LeaseRequest | None) -> Op[Opened]:
         read = opening.new_read()  # Made anew each time: the turns ahead advance the cache.
-        statement = open_statement(self._scope, self._turn_id, opening, read, request)
+        wait_ms = self._scope.db.lock_wait_ms
+        statement = open_statement(self._scope, self._turn_id, opening, read, wait_ms, request)
         try:
             return Opened.of(read, (yield from self._scope.db.execute(statement)))
         except LockTimeout as error:

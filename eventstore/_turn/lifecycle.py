@@ -178,7 +178,7 @@ class Lifecycle:
             )
             if admission.status == "committed":
                 raise _key_error(self.key, admission.earlier_turn)
-            self.resumed = admission.status == "resumed"
+            self.resumed = bool(admission.saves)
             read_set.add((yield from read.folds(rows, self._connection.transaction)))
             if self.stream not in read_set.folds:
                 read_set.add_unloaded(self.stream, admission.own_version or 0, admission.own_head)

@@ -90,12 +90,12 @@ def lock_and_open(
     prefixes, wait = commits.or_null(read.prefixes), milliseconds(options.wait_timeout)
     statements = [
         commits.LOCK(scope.tenant, names, prefixes, wait),
-        open_statement(scope, turn_id, opening, read),
+        open_statement(scope, turn_id, opening, read, None),
     ]
     if not scope.db.in_callers_transaction:
         # The row of the lease must outlast a rollback: it tells whether the tenant was erased.
         create_row = open_statement(
-            scope, turn_id, opening._replace(key=None, work=None), Read(scope, (), ())
+            scope, turn_id, opening._replace(key=None, work=None), Read(scope, (), ()), wait
         )
         statements[:0] = create_row, commits.CHAIN, commits.limit_idleness(options.max_duration)
     transaction = connection.new_transaction()

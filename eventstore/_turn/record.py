@@ -85,6 +85,7 @@ class Recorder:
             key,
             turn.admission.opened_at,
             turn.admission.generation,
+            turn.admission.saves or 0,
             codec.dump_simple(facts),
             body,
             digests,

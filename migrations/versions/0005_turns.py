@@ -9,7 +9,8 @@ _FUNCTIONS = """
     call_digest call_seal create_leases is_waiting must_wait poll_interval queue_for_lease
     release_v2 interrupt_v1 check_lease check_reservations renew_v2 heartbeat_v1 poll_queues_v1
     poll_streams_v1 poll_feed_v1 check_uses check_claim check_reads_v1 link_turn record_turn
-    abandon_v2 record_call_v1 earlier_calls_v1 unfinished_v1 commit_v2 open_v2 prefix_lock
+    abandon_v2 record_call_v1 earlier_calls_v1 unfinished_v1 commit_v2 open_v2 erased_namesake
+    check_history
 """
 _REPLACED = """
     lock_prefixes queue_for_lease renew_v1 release_v1 open_v1 record_turn abandon_v1

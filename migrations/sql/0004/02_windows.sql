@@ -15,6 +15,51 @@ CREATE TABLE eventstore.outlines (
     PRIMARY KEY (tenant, stream)
 );
 
+CREATE FUNCTION eventstore.prefix_lock(p_tenant text, p_path text)
+RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT hashtextextended(
+        p_path, hashtextextended(p_tenant, 'eventstore.streams'::regclass::oid::bigint)
+    )
+$$;
+
+COMMENT ON FUNCTION eventstore.prefix_lock IS
+    'The key of a prefix''s advisory lock. The empty path is the tenant''s root.';
+
+-- Whether a history is there, and no erasure of its tenant can miss a row that describes it.
+CREATE FUNCTION eventstore.hold_history(
+    p_tenant text, p_stream text, p_version bigint, p_head bytea
+)
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT pg_try_advisory_xact_lock_shared(eventstore.prefix_lock(p_tenant, '')) THEN
+        RETURN false;
+    END IF;
+    PERFORM FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version = p_version AND hash = p_head;
+    RETURN FOUND;
+END
+$$;
+
+-- Stores a snapshot, unless that history is gone.
+CREATE OR REPLACE FUNCTION eventstore.store_snapshot_v1(
+    p_tenant text, p_stream text, p_version bigint, p_head bytea, p_size bigint,
+    p_live int8multirange
+)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = '100ms'
+AS $$
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
+    IF eventstore.hold_history(p_tenant, p_stream, p_version, p_head) THEN
+        INSERT INTO eventstore.snapshots AS old
+        VALUES (p_tenant, p_stream, p_version, p_head, p_size, p_live)
+        ON CONFLICT (tenant, stream) DO UPDATE
+        SET version = p_version, head = p_head, size = p_size, live = p_live
+        WHERE old.version < p_version;
+    END IF;
+END
+$$;
+
 -- Stores an outline, unless that history is gone.
 CREATE FUNCTION eventstore.store_outline_v1(
     p_tenant text, p_stream text, p_version bigint, p_head bytea, p_length bigint, p_start bigint,
@@ -26,9 +71,7 @@ SET enable_seqscan = off
 AS $$
 BEGIN
     PERFORM set_config('synchronous_commit', 'off', true);
-    PERFORM FROM eventstore.events
-    WHERE tenant = p_tenant AND stream = p_stream AND version = p_version AND hash = p_head;
-    IF FOUND THEN
+    IF eventstore.hold_history(p_tenant, p_stream, p_version, p_head) THEN
         INSERT INTO eventstore.outlines
         VALUES (p_tenant, p_stream, p_version, p_head, p_length, p_start, p_others, p_summaries)
         ON CONFLICT (tenant, stream) DO UPDATE

@@ -31,6 +31,7 @@ CREATE TYPE eventstore.turn_v2 AS (
     key          text,
     opened_at    timestamptz,
     generation   uuid,
+    saves_seen   bigint,
     facts        text,
     body         text,
     text_digests bytea[],
@@ -42,7 +43,8 @@ CREATE TYPE eventstore.turn_v2 AS (
 
 COMMENT ON TYPE eventstore.turn_v2 IS
     'One part of a turn''s record. releases are the leases to give up, by name. The commit fails '
-    'if another run has reserved one of defers_to.';
+    'if another run has reserved one of defers_to, or if other attempts have made more than '
+    'saves_seen saves under its key.';
 
 CREATE TYPE eventstore.call_v1 AS (
     turn_id     uuid,

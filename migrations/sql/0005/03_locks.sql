@@ -3,16 +3,6 @@
 --   1. prefixes (advisory), by name    3. texts, by digest           5. leases, by name, each
 --   2. streams, by name                4. the commit's key, or call     before its waiters
 
-CREATE FUNCTION eventstore.prefix_lock(p_tenant text, p_path text)
-RETURNS bigint LANGUAGE sql STABLE AS $$
-    SELECT hashtextextended(
-        p_path, hashtextextended(p_tenant, 'eventstore.streams'::regclass::oid::bigint)
-    )
-$$;
-
-COMMENT ON FUNCTION eventstore.prefix_lock IS
-    'The key of a prefix''s advisory lock. The empty path is the tenant''s root.';
-
 CREATE OR REPLACE FUNCTION eventstore.lock_prefixes(
     p_tenant text, p_absent text[], p_prefixes text[]
 )

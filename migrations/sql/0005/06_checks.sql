@@ -1,10 +1,7 @@
-CREATE FUNCTION eventstore.check_uses(
-    p_tenant text, p_claim eventstore.claim_v1, p_version bigint, p_uses eventstore.use_v1[],
-    p_own uuid[]
+CREATE FUNCTION eventstore.check_history(
+    p_tenant text, p_claim eventstore.claim_v1, p_version bigint
 )
 RETURNS void LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    v_event record;
 BEGIN
     PERFORM FROM eventstore.events
     WHERE tenant = p_tenant AND stream = p_claim.stream AND version = p_claim.version
@@ -14,7 +11,21 @@ BEGIN
             p_tenant, p_claim.stream, p_claim.version, p_version, 'its history was replaced'
         );
     END IF;
+END
+$$;
 
+COMMENT ON FUNCTION eventstore.check_history IS
+    'Refuses a claim whose head the stream, now at p_version, no longer builds on.';
+
+CREATE FUNCTION eventstore.check_uses(
+    p_tenant text, p_claim eventstore.claim_v1, p_version bigint, p_uses eventstore.use_v1[],
+    p_own uuid[]
+)
+RETURNS void LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_event record;
+BEGIN
+    PERFORM eventstore.check_history(p_tenant, p_claim, p_version);
     p_uses := ARRAY(SELECT used FROM unnest(p_uses) AS used WHERE stream = p_claim.stream);
     SELECT * INTO v_event
     FROM (

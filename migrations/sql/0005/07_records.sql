@@ -145,6 +145,19 @@ COMMENT ON FUNCTION eventstore.abandon_v2 IS
     'Records a turn that ended without a commit, and frees its leases. Says whether it had been '
     'interrupted, as then it must not be tried again.';
 
+CREATE FUNCTION eventstore.erased_namesake(p_tenant text, p_call eventstore.call_v1)
+RETURNS SETOF eventstore.calls LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    SELECT * FROM eventstore.calls
+    WHERE tenant = p_tenant AND key = p_call.key AND fingerprint IS NULL AND name = p_call.name
+    LIMIT 1;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.erased_namesake IS
+    'An erased call of the same work and name, which may have been this very one.';
+
 CREATE FUNCTION eventstore.record_call_v1(
     p_tenant text, p_call eventstore.call_v1, p_claims eventstore.claim_v1[], p_timeout_ms integer
 )
@@ -197,11 +210,8 @@ BEGIN
     END IF;
 
     IF p_call.stage = 'began' THEN
-        -- An erased call of this name may have been this very one.
         RETURN QUERY
-        SELECT turn_id, number, 'began', NULL FROM eventstore.calls
-        WHERE tenant = p_tenant AND key = p_call.key AND fingerprint IS NULL AND name = p_call.name
-        LIMIT 1;
+        SELECT turn_id, number, 'began', NULL FROM eventstore.erased_namesake(p_tenant, p_call);
         IF FOUND THEN
             RETURN;
         END IF;
@@ -216,6 +226,13 @@ BEGIN
         SELECT turn_id, number, stage::text COLLATE "default", body FROM eventstore.calls
         WHERE tenant = p_tenant AND key = p_call.key AND fingerprint = p_call.fingerprint
         ORDER BY stage DESC LIMIT 1;
+    END IF;
+    -- The insert may have waited for an erasure to take its rival out of the way.
+    IF p_call.stage = 'began' THEN
+        PERFORM FROM eventstore.erased_namesake(p_tenant, p_call);
+        IF FOUND THEN
+            RAISE serialization_failure USING MESSAGE = 'a call was erased meanwhile';
+        END IF;
     END IF;
 
     -- An interrupted turn still records what has happened, but begins nothing more.

@@ -27,6 +27,7 @@ SET jit = off
 SET lock_timeout = 0
 AS $$
 DECLARE
+    v_key     text := coalesce(p_key, p_turn.key);  -- A save has a key, but does not use it up.
     v_rows    eventstore.streams[];
     v_row     eventstore.streams;
     v_claim   eventstore.claim_v1;
@@ -53,11 +54,11 @@ BEGIN
 
     -- 2. A repeat gets its first answer, whatever has happened since. The locks have made it
     -- wait for an original still in flight; one on other streams meets it in step 5.
-    IF p_resent OR p_key IS NOT NULL THEN
+    IF p_resent OR v_key IS NOT NULL THEN
         SELECT c.versions, ends.heads, ends.count, c.id, c.turn_id, c.fingerprint, c.streams
         INTO o_versions, o_heads, o_count,
              o_earlier_id, o_earlier_turn, o_earlier_fingerprint, o_earlier_streams
-        FROM eventstore.find_commit(p_tenant, p_id, p_key) AS c, LATERAL (
+        FROM eventstore.find_commit(p_tenant, p_id, v_key) AS c, LATERAL (
             SELECT array_agg(e.hash ORDER BY i) AS heads,
                    max((e.body::jsonb -> 'count')::bigint) FILTER (WHERE e.kind = 'adjust') AS count
             FROM generate_subscripts(c.streams, 1) AS i
@@ -90,6 +91,18 @@ BEGIN
     END IF;
 
     IF p_turn.id IS NOT NULL THEN
+        -- It would repeat what a save has done that it does not know of. Two that write the same
+        -- stream have met at its lock.
+        IF v_key IS NOT NULL THEN
+            PERFORM FROM eventstore.turns
+            WHERE tenant = p_tenant AND key = v_key AND outcome = 'saved'
+            OFFSET p_turn.saves_seen + p_turn.part LIMIT 1;
+            IF FOUND THEN
+                PERFORM eventstore.raise_conflict(
+                    p_tenant, p_turn.stream, 0, 0, 'another attempt under its key has saved', 0
+                );
+            END IF;
+        END IF;
         IF p_turn.defers_to IS NOT NULL THEN
             PERFORM eventstore.check_reservations(p_tenant, p_turn.defers_to, p_turn.id);
         END IF;
@@ -110,6 +123,10 @@ BEGIN
             IF v_change.kind NOT IN ('add', 'put', 'unset')
                 OR v_change.kind = 'add' AND v_change.name IS NOT NULL
             THEN
+                -- After erase_tenant or a restore, the versions that it covers are of other events.
+                IF v_change.kind = 'compact' AND v_claim.head IS NOT NULL THEN
+                    PERFORM eventstore.check_history(p_tenant, v_claim, v_row.version);
+                END IF;
                 -- A summary's section is a use, so only the turn's own saves can lie in between.
                 IF p_uses IS NOT NULL AND v_claim.checked AND v_change.seen = v_claim.version THEN
                     v_change.seen := v_row.version;

@@ -6,6 +6,7 @@ CREATE TYPE eventstore.open_row_v2 AS (
     earlier_turn text,
     opened_at    timestamptz,
     generation   uuid,
+    saves        bigint,
     has_calls    boolean,
     own_version  bigint,
     own_head     bytea,
@@ -29,7 +30,7 @@ CREATE TYPE eventstore.open_row_v2 AS (
 
 COMMENT ON TYPE eventstore.open_row_v2 IS
     'The first row has a status: wait, with a ticket, a place and a time to sleep; committed, if '
-    'the key is used up; opened; or resumed, if an earlier attempt has saved. The other rows are '
+    'the key is used up; or opened, with the number of earlier attempts'' saves. The other rows are '
     'read_v2''s, in the columns from version on.';
 
 CREATE FUNCTION eventstore.open_v2(
@@ -60,9 +61,11 @@ BEGIN
     END IF;
 
     IF v_row.generation IS NULL THEN
-        v_created := eventstore.create_leases(
-            p_tenant, array_remove(ARRAY[p_own, p_lease.stream], NULL), p_timeout_ms
-        );
+        IF p_timeout_ms IS NOT NULL THEN
+            v_created := eventstore.create_leases(
+                p_tenant, array_remove(ARRAY[p_own, p_lease.stream], NULL), p_timeout_ms
+            );
+        END IF;
         SELECT generation INTO v_row.generation FROM eventstore.leases
         WHERE tenant = p_tenant AND stream = p_own;
         IF NOT FOUND AND p_own IS NOT NULL THEN
@@ -88,12 +91,9 @@ BEGIN
         END IF;
         IF FOUND THEN
             v_row.status := 'committed';
-        ELSIF EXISTS (
-            SELECT FROM eventstore.turns
-            WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved'
-        ) THEN
-            v_row.status := 'resumed';
         END IF;
+        SELECT count(*) INTO v_row.saves FROM eventstore.turns
+        WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved';
         v_row.has_calls := EXISTS (
             SELECT FROM eventstore.calls WHERE tenant = p_tenant AND key = p_work
         );
@@ -119,7 +119,7 @@ BEGIN
     END IF;
     RETURN QUERY
     SELECT NULL::text, NULL::bigint, NULL::bigint, NULL::interval, NULL::text, NULL::timestamptz,
-           NULL::uuid, NULL::boolean, NULL::bigint, NULL::bytea, *
+           NULL::uuid, NULL::bigint, NULL::boolean, NULL::bigint, NULL::bytea, *
     FROM eventstore.read_v2(
         p_tenant, p_streams, p_versions, p_heads, p_prefixes, p_window_bytes, p_window_fragments
     );
@@ -129,4 +129,5 @@ $$;
 COMMENT ON FUNCTION eventstore.open_v2 IS
     'Opens a turn: takes a lease if one is asked for, looks up the key and the calls of p_work, '
     'and reads. It returns the generation of the lease on p_own, the turn''s stream, and '
-    'that stream''s version if it is not among those to read.';
+    'that stream''s version if it is not among those to read. Without p_timeout_ms it creates '
+    'no row for a lease, since it follows lock_v1 in a transaction that stays open.';
