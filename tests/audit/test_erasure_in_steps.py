@@ -99,7 +99,9 @@ def test_no_turn_stores_the_secret_between_two_steps(store, options, sql, monkey
     assert store.verify().ok
 
 
-def test_a_stream_that_many_turns_read_is_erased_within_a_short_timeout(store, options, sql):
+def test_a_stream_that_many_turns_read_is_erased_within_a_short_timeout(
+    store, options, sql, monkeypatch
+):
     store.append("config", Put("motto", "secret"))
     talk(store, "chat", "hi", retrieved="secret", reads=["config"])
     sql(
@@ -114,8 +116,11 @@ def test_a_stream_that_many_turns_read_is_erased_within_a_short_timeout(store, o
         """,
         store.tenant,
     )
+    steps = []
+    at_step(monkeypatch, "destroy_turns_v1", lambda: steps.append(1))
     with Store(**options, timeout=1) as impatient:
         impatient.erase("config")
+        assert len(steps) > 10_000 / 500  # A fast machine would manage in one, and a busy one not.
         left = "SELECT count(*), count(salt) FROM eventstore.turns WHERE tenant = %s"
         assert sql(left, store.tenant) == [(10_001, 0)]
         assert impatient.erase_tenant() == 2
