@@ -5,7 +5,7 @@ import itertools
 import json
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from hashlib import sha256
@@ -60,6 +60,18 @@ class ReplyOrigin(NamedTuple):
 
     number: int | None
     counted: bool
+
+
+_Result = tuple[Any, ReplyOrigin]
+
+
+class _Request(NamedTuple):
+    """A call that was asked for. `body` is what its rows hold beside a result."""
+
+    name: str
+    fingerprint: bytes
+    body: dict[str, Any]
+    adapter: TypeAdapter[Any] | None
 
 
 class AttemptView(NamedTuple):
@@ -164,8 +176,9 @@ class Calls:
         if options.key_as is not None:
             fn = partial(fn, **{options.key_as: self._outside_key(fingerprint)})
         body = {"inputs": data} if len(canonical) <= _LARGEST_KEPT_INPUTS else {}
+        call = _Request(name, fingerprint, body, adapter)
         try:
-            result, origin = yield from self._result(name, fn, fingerprint, body, options, adapter)
+            result, origin = yield from self._result(call, fn, options.at_most_once)
         except BaseException:
             places.discard(place)  # So that a second try in this attempt is the same call.
             raise
@@ -179,52 +192,50 @@ class Calls:
         self._origins.append((result, origin))
         return result
 
-    def _result(
-        self,
-        name: str,
-        fn: Callable[[], Any],
-        fingerprint: bytes,
-        body: dict[str, Any],
-        options: CallOptions,
-        adapter: TypeAdapter[Any] | None,
-    ) -> Op[tuple[Any, ReplyOrigin]]:
-        found: EarlierCall | StoredCall | None = self._earlier.get(fingerprint)
-        if options.at_most_once and (found is None or found.stage == "began"):
-            _, found = yield from self._store(name, "began", fingerprint, body)
+    def _result(self, call: _Request, fn: Callable[[], Any], at_most_once: bool) -> Op[_Result]:
+        """An earlier attempt's result, or else that of `fn`."""
+        found: EarlierCall | StoredCall | None = self._earlier.get(call.fingerprint)
+        if at_most_once and (found is None or found.stage == "began"):
+            _, found = yield from self._store(call, "began", call.body)
             if found is not None and found.stage == "began":
-                raise _unknown_outcome(self._work, name)
-        if found is not None and found.body is not None and found.stage == "returned":
-            self.made.append({"name": name, "reused": True})
-            usage = found.usage if isinstance(found, EarlierCall) else None
-            counted = all(entry.get("call") != found.number for entry in usage or ())
-            return codec.decode(found.body.encode())["result"], ReplyOrigin(None, counted)
+                raise _unknown_outcome(self._work, call.name)
+        if found is None or found.body is None or found.stage == "began":
+            return (yield from self._make(call, fn))
+        self.made.append({"name": call.name, "reused": True})
+        usage = found.usage if isinstance(found, EarlierCall) else None
+        counted = all(entry.get("call") != found.number for entry in usage or ())
+        return codec.decode(found.body.encode())["result"], ReplyOrigin(None, counted)
 
-        def record(result: Any) -> Op[tuple[Any, ReplyOrigin]]:
-            if adapter is not None:
-                result = adapter.dump_python(result, mode="json", by_alias=True, warnings=False)
-            text = codec.encode(result, self._scope.limits, f"the result of {name!r}")
-            stored = {**body, "result": codec.decode(text)}
-            # It has happened, so a cancellation must not lose it.
-            number, rival = yield Shielded(self._store(name, "returned", fingerprint, stored))
-            if rival is not None and rival.body is not None:
-                stored = codec.decode(rival.body.encode())
-            return stored["result"], ReplyOrigin(number, True)
-
-        def in_thread() -> Op[Any]:
-            (result,) = yield Call(lambda: [fn()])
-            return result if inspect.isawaitable(result) else (yield from record(result))
-
-        call = fn
+    def _make(self, call: _Request, fn: Callable[[], Any]) -> Op[_Result]:
         if self._scope.is_async and not inspect.iscoroutinefunction(fn):
             # No cancellation stops a thread, so none may stop the record of what it does.
-            outcome = yield Detached(in_thread())
-            if not inspect.isawaitable(outcome):
-                return outcome  # type: ignore[no-any-return]
-            call = partial(_same, outcome)
-        return (yield from record((yield Call(call, in_thread=False))))
+            outcome: _Result | Awaitable[Any] = yield Detached(self._make_in_thread(call, fn))
+            if isinstance(outcome, tuple):
+                return outcome
+            fn = partial(_same, outcome)
+        return (yield from self._record(call, (yield Call(fn, in_thread=False))))
+
+    def _make_in_thread(
+        self, call: _Request, fn: Callable[[], Any]
+    ) -> Op[_Result | Awaitable[Any]]:
+        """An awaitable from `fn` is handed back, to be awaited where it can be cancelled."""
+        (result,) = yield Call(lambda: [fn()])
+        return result if inspect.isawaitable(result) else (yield from self._record(call, result))
+
+    def _record(self, call: _Request, result: Any) -> Op[_Result]:
+        """Store a result. Returns its JSON form, or a rival's if that was stored first."""
+        if call.adapter is not None:
+            result = call.adapter.dump_python(result, mode="json", by_alias=True, warnings=False)
+        text = codec.encode(result, self._scope.limits, f"the result of {call.name!r}")
+        body = {**call.body, "result": codec.decode(text)}
+        # It has happened, so a cancellation must not lose it.
+        number, rival = yield Shielded(self._store(call, "returned", body))
+        if rival is not None and rival.body is not None:
+            body = codec.decode(rival.body.encode())
+        return body["result"], ReplyOrigin(number, True)
 
     def _store(
-        self, name: str, stage: Stage, fingerprint: bytes, body: dict[str, Any]
+        self, call: _Request, stage: Stage, body: dict[str, Any]
     ) -> Op[tuple[int, StoredCall | None]]:
         """Store a row. Returns its number, and the rival's row if that was there first."""
         scope, turn, number = self._scope, self._turn, next(self._numbers)
@@ -232,28 +243,28 @@ class Calls:
             body = {"sources": sources, **body}
         # Once its locks are lost, only locks of the statement's own hold off an erasure.
         lapsed = turn.mode == "lock" and not (yield from self._holds_locks())
-        call = NewCall(
+        row = NewCall(
             turn.id,
             number,
             turn.stream,
             "optimistic" if lapsed else turn.mode,
             turn.admission.generation,
             self._work,
-            name,
+            call.name,
             stage,
-            fingerprint,
+            call.fingerprint,
             codec.dump(body),
         )
         try:
             rows = yield from self._db.execute(
-                once.RECORD_CALL(scope.tenant, call, self._claims(), scope.db.lock_wait_ms)
+                once.RECORD_CALL(scope.tenant, row, self._claims(), scope.db.lock_wait_ms)
             )
         except LockTimeout as error:
-            raise Unavailable(f"call {name!r} could not be recorded: {error}") from None
+            raise Unavailable(f"call {call.name!r} could not be recorded: {error}") from None
         rival = next((r for r in rows if (r.turn_id, r.number) != (turn.id, number)), None)
         self._sources_stored |= sources is not None and rival is None
         if stage == "returned":
-            self.made.append({"name": name, "reused": rival is not None})
+            self.made.append({"name": call.name, "reused": rival is not None})
         return number, rival
 
     def _sources(self) -> dict[str, Any] | None:
