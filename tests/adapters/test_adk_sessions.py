@@ -186,9 +186,11 @@ async def test_a_stale_session_is_refused(service, through_json):
 @on_databases
 async def test_state_is_stored_in_its_json_form(service):
     state = {"at": datetime(2026, 1, 2, tzinfo=UTC), "part": (1, b"\xff"), "fn": len}
+    state["model"] = GetSessionConfig(num_recent_events=1)
     session = await create(service, state=state)
     await service.append_event(session, said("x", {f"user:{k}": v for k, v in state.items()}))
     stored = {"at": "2026-01-02T00:00:00Z", "part": [1, "/w=="], "fn": repr(len)}
+    stored["model"] = {"num_recent_events": 1, "after_timestamp": None}
     assert (await load(service)).state == stored | {f"user:{k}": v for k, v in stored.items()}
 
 

@@ -104,7 +104,7 @@ class EventStoreSessionService(BaseSessionService):
         streams = layout.streams_of(app_name, user_id, session_id)
         session_id, now = session_id.strip(), get_time()
         kept = {k: v for k, v in (state or {}).items() if not k.startswith(AdkState.TEMP_PREFIX)}
-        delta = EventActions(state_delta=kept).model_dump(mode="json")["state_delta"]
+        delta = _json_state(kept)
         writes = layout.state_writes(streams, delta)
         writes[streams.session].append(
             Put(HEADER, {"user_id": user_id, "id": session_id, "created_at": now})
@@ -207,7 +207,8 @@ class EventStoreSessionService(BaseSessionService):
     async def _commit(self, session: Session, events: list[Event]) -> None:
         streams = layout.streams_of(session.app_name, session.user_id, session.id)
         stored = [event.model_dump(mode="json", exclude_none=True) for event in events]
-        delta = {k: v for event in stored for k, v in event["actions"]["state_delta"].items()}
+        # Not from `stored`, where a pydantic model has lost its fields that are None.
+        delta = _json_state({k: v for e in events for k, v in e.actions.state_delta.items()})
         writes = layout.state_writes(streams, delta)
         writes[streams.session] += map(Add, stored)
         marker = Marker.of(session, streams) or await self._infer_marker(session, streams, delta)
@@ -240,6 +241,10 @@ class EventStoreSessionService(BaseSessionService):
         if snapshot[streams.session].value(HEADER) is None:
             raise SessionNotFoundError(f"Session {session.id} not found.")
         return snapshot
+
+
+def _json_state(state: dict[str, Any]) -> dict[str, Any]:
+    return state and EventActions(state_delta=state).model_dump(mode="json")["state_delta"]
 
 
 def _session(app_name: str, snapshot: Snapshot, stream: str) -> Session:
