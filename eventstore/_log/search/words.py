@@ -22,8 +22,21 @@ _OPTIONAL = re.compile(
     "[\xad\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u200c-\u200f\ufe00-\ufe0f]"
 )
 _SIGNS = re.compile("[\u2116\u2120\u2122]")  # Spelt out, as "TM" is, they would join their word.
+# Letters that Unicode does not decompose, and Persian's forms of two Arabic ones.
+_PLAIN_LETTERS = {
+    "\u0131": "i",
+    "ł": "l",
+    "ø": "o",
+    "đ": "d",
+    "ħ": "h",
+    "œ": "oe",
+    "æ": "ae",
+    "\u06a9": "\u0643",
+    "\u06cc": "\u064a",
+}
 _BETWEEN_TERMS = re.compile(
-    r'[\s,;|?!"()\[\]{}\u2013\u2014\u2026\u3001\u3002\uff01\uff0c\uff1b\uff1f\u060c\u061f]+'
+    r'[\s,;|?!"()\[\]{}\u2013\u2014\u2026\u3001\u3002\uff01\uff0c\uff1b\uff1f\u060c\u061b\u061f'
+    r"\xa1\xab\xbb\xbf\u201c-\u201e\u3008-\u3011\uff08\uff09]+"
     r"|\.\.+|--+|\b(?i:[cdjlmnst]|qu)['\u2019]"  # The last is an elision, as in French.
 )
 _STOP_WORDS = frozenset(
@@ -43,11 +56,13 @@ class _Separators(dict[int, str]):
         character = chr(code)
         category = unicodedata.category(character)
         kept = character if category[0] in "LNM" else f" {character} " if category == "So" else " "
+        if category == "Nd":
+            kept = str(unicodedata.digit(character))
         self[code] = kept
         return kept
 
 
-_SEPARATORS = _Separators()
+_SEPARATORS = _Separators(str.maketrans(_PLAIN_LETTERS))
 
 
 def words_of(text: str) -> list[str]:
@@ -82,7 +97,7 @@ def _runs(text: str) -> Iterator[tuple[str, bool]]:
         yield text.lower().translate(_SEPARATORS), False
         return
     text = _OPTIONAL.sub("", unicodedata.normalize("NFKD", _SIGNS.sub(" ", text)).casefold())
-    text = unicodedata.normalize("NFC", text).replace("\u0131", "i").translate(_SEPARATORS)
+    text = unicodedata.normalize("NFC", text).translate(_SEPARATORS)
     for number, run in enumerate(_UNSPACED.split(text)):
         yield run, number % 2 == 1
 
