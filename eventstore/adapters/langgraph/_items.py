@@ -107,7 +107,9 @@ def changes(put: PutOp, old: Stored | None, fields: Sequence[str] | None) -> lis
         raise InvalidInput(f"an item's value is a dict, not a {type(put.value).__name__}")
     if put.ttl is not None and not isinstance(put.ttl, int | float):
         raise InvalidInput(f"ttl is a number of minutes, not a {type(put.ttl).__name__}")
-    if put.index not in (None, False) and not isinstance(put.index, list | tuple):
+    if put.index not in (None, False) and not (
+        isinstance(put.index, list | tuple) and all(isinstance(path, str) for path in put.index)
+    ):
         raise InvalidInput(f"index is a list of fields, False or None, not {put.index!r}")
     value, now = dict(put.value), time.time()
     paths = fields if put.index is None else put.index or ()

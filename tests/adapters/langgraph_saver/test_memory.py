@@ -356,6 +356,7 @@ def test_erasing_a_namespace_leaves_nothing(memory, store, sql):
         (lambda memory: memory.put(USER, "k", "text"), "is a dict"),
         (lambda memory: memory.put(USER, "k", {"a": object()}), "object"),
         (lambda memory: memory.put(USER, "k", {}, index="text"), "list of fields"),
+        (lambda memory: memory.put(USER, "k", {}, index=[3]), "list of fields"),
         (lambda memory: memory.put(USER, "k", {}, ttl="1h"), "minutes"),
         (lambda memory: memory.search(USER, limit=-1), "limit"),
         (lambda memory: memory.search(USER, filter="kind"), "filter"),
