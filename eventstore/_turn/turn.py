@@ -22,6 +22,7 @@ from eventstore._model.changes import HISTORY, Add, Change
 from eventstore._model.errors import InvalidInput
 from eventstore._model.fold import Fold
 from eventstore._model.names import Prefix
+from eventstore._model.section import NotLoaded
 from eventstore._model.state import Snapshot, State
 from eventstore._model.uses import Target
 from eventstore._runtime.effects import arun, run
@@ -154,20 +155,29 @@ class _BaseTurn:
 
     def unanswered_calls(self) -> list[ToolCall]:
         """The history's tool calls that have no result, oldest first."""
-        return unanswered_calls(self._tool_calls())
+        return self._on_tool_calls(unanswered_calls)
 
     def mark_pending(self, call_id: str) -> None:
         """Mark a tool call as awaiting approval, so that contexts say so until it has a result."""
-        self.write(self.stream, *mark_pending(self._tool_calls(), call_id))
+        self.write(self.stream, *self._on_tool_calls(lambda fold: mark_pending(fold, call_id)))
 
     def unused_calls(self) -> list[RecordedCall]:
         """The calls of earlier attempts that this one has not made with `once`, oldest first."""
         self._lifecycle.require_opened()
         return self._lifecycle.calls.unused() if self._lifecycle.has_calls else []
 
-    def _tool_calls(self) -> Fold:
-        self._lifecycle.read_set.use(self.stream, [_HISTORY, _PENDING])
-        return self._lifecycle.loaded()
+    def _on_tool_calls(self, ask: Callable[[Fold], T]) -> T:
+        lifecycle = self._lifecycle
+        lifecycle.read_set.use(self.stream, [_HISTORY, _PENDING])
+        try:
+            return ask(lifecycle.loaded())
+        except NotLoaded:
+            if lifecycle.scope.is_async:  # A plain method cannot wait for the rest.
+                raise NotLoaded(
+                    "tool calls may lie outside this turn's window; `await turn.load()` first"
+                ) from None
+        run(lifecycle.load(None))
+        return ask(lifecycle.loaded())
 
     def _view(self) -> TurnView:
         return TurnView(self)

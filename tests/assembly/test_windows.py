@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from eventstore import Add, Assembler, Remove, Source, Store
+from eventstore import Add, Assembler, AsyncStore, Remove, Source, Store
 from eventstore._model.fold import Fold
 from eventstore._model.section import NotLoaded, Unloaded
 from tests.assembly.folds import assemble, fold_of
@@ -59,6 +59,36 @@ def test_a_cold_turn_with_a_window(store, options, background):
     with pytest.raises(NotLoaded):
         _ = contexts[0].dropped
     assert "dropped" in repr(contexts[0])
+
+
+def with_two_calls(store):
+    old, new = ({"type": "function_call", "call_id": id, "name": "f"} for id in ("old", "new"))
+    talk = [{"role": ("user", "assistant")[n % 2], "content": f"m{n}"} for n in range(600)]
+    return store.append("chat", *map(Add, [*talk[:300], old, *talk[300:], new]))
+
+
+def test_a_turn_loads_what_its_tool_calls_need(options):
+    windowed = {"assembler": Assembler(budget=300), "window": True}
+    with Store(**options, cache_bytes=0) as cold:
+        with_two_calls(cold)
+        with cold.turn("chat", **windowed) as turn:
+            turn.mark_pending("new")
+            with pytest.raises(NotLoaded):
+                turn.state.messages()
+            turn.mark_pending("old")
+        with cold.turn("chat", **windowed) as turn:
+            calls = [(call.id, call.pending) for call in turn.unanswered_calls()]
+    assert calls == [("old", True), ("new", True)]
+
+
+async def test_an_async_turn_says_how_to_reach_its_tool_calls(options):
+    async with AsyncStore(**options, cache_bytes=0) as cold:
+        await with_two_calls(cold)
+        async with cold.turn("chat", window=5) as turn:
+            with pytest.raises(NotLoaded, match=r"await turn\.load"):
+                turn.unanswered_calls()
+            await turn.load()
+            assert [call.id for call in turn.unanswered_calls()] == ["old", "new"]
 
 
 def summary(shape, text):
