@@ -158,7 +158,7 @@ class CallersTransaction(Database):
             expected = (
                 "an AsyncConnection or AsyncSession" if is_async else "a Connection or Session"
             )
-            raise InvalidInput(f"`using` takes {expected} of SQLAlchemy, not {type(bind).__name__}")
+            raise InvalidInput(f"expected {expected} of SQLAlchemy, not {type(bind).__name__}")
         self._bind = bind
 
     def execute(
@@ -184,11 +184,11 @@ class CallersTransaction(Database):
             bind = bind.sync_connection
         connection: Connection = bind if isinstance(bind, Connection) else bind.connection()
         if connection.dialect.driver != "psycopg":
-            raise InvalidInput("`using` needs an engine made with postgresql+psycopg://")
+            raise InvalidInput("the connection's engine must be made with postgresql+psycopg://")
         driver: Any = connection.connection.driver_connection
         if driver.pgconn.transaction_status == TransactionStatus.IDLE:
             if driver.autocommit:
-                raise InvalidInput("`using` needs a transaction, but the connection autocommits")
+                raise InvalidInput("the call needs a transaction, but the connection autocommits")
             connection.exec_driver_sql("SELECT")  # The driver sends BEGIN only with a statement.
         if driver.pgconn.transaction_status != TransactionStatus.INTRANS:
             raise Unavailable("the caller's transaction has failed, or is running a statement")
@@ -213,7 +213,7 @@ class _Savepoint(Transaction):
                 link, self._database.check_session(link, None, _SAVEPOINT)
             )
             if not session.read_committed:
-                raise InvalidInput("`using` needs a READ COMMITTED transaction")
+                raise InvalidInput("the connection's transaction must be READ COMMITTED")
             return (yield from self._run(link, first, timeout)) if first else []
         except BaseException:
             yield from self.rollback()

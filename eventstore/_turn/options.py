@@ -26,7 +26,7 @@ class TurnOptions(Options):
     wait_timeout: Seconds = 120
     max_duration: Annotated[float, Field(gt=0)] = 900
     check: Check | None = None
-    window: bool | Annotated[int, Field(ge=0, lt=2**63)] = False
+    window: bool | int = False
     load: bool = True
     queue_on: Sequence[Any] = ()
 
@@ -38,6 +38,13 @@ class TurnOptions(Options):
         if not isinstance(streams, Iterable):
             raise ValueError(f"it is a list of names and prefixes, not {type(streams).__name__}")
         return tuple(streams)
+
+    @field_validator("window", mode="before")
+    @classmethod
+    def _flag_or_count(cls, window: object) -> object:
+        if not isinstance(window, int) or not 0 <= window < 2**63:
+            raise ValueError("it is True, False or a number of fragments from 0")
+        return window
 
 
 def turn_options(given: Mapping[str, Any]) -> TurnOptions:

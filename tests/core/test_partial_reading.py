@@ -299,3 +299,9 @@ def test_a_long_tail_is_the_same_whatever_interrupts_its_plain_messages(options,
         whole = state(store, "s").fragments()
         for n in (1, 200, 201, 449, 450, 451):
             assert store.tail("s", n) == state(store, "s", window=n).tail(n) == whole[-n:]
+
+
+@pytest.mark.parametrize("window", [-1, 1.5, "all", None, 2**63])
+def test_a_turn_says_what_a_window_may_be(store, window):
+    with pytest.raises(InvalidInput, match=r"^window: .*True, False or a number"):
+        store.turn("chat", window=window)
