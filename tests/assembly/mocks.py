@@ -72,7 +72,8 @@ def check_chat(body):
             require(not waiting, "a call has no result")
         require(re.fullmatch(r"[^\s<|\\/>]+", message.get("name", "a")), "a speaker's name")
         require(message.get("tool_calls") != [], "tool_calls is empty")
-        require(message["content"] is not None or "tool_calls" in message, "content is null")
+        may_be_null = role == "function" or message.keys() & {"tool_calls", "function_call"}
+        require(message["content"] is not None or may_be_null, "content is null")
         require(message["content"] != [], "content is an empty list")
         for call in message.get("tool_calls", ()):
             require(0 < len(call["id"]) <= 40, "a call id's length")
