@@ -3,18 +3,19 @@
 Results must follow their calls directly. A call that is still open when something else comes
 leaves a gap; a result that answers no open call is a stray. A stray fills the nearest gap with
 its id, since a tool that did run must not look as if it had not. Other gaps are closed with a
-stock result, and other strays are left out.
+stock result, and other strays are left out, unless they are the user's.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from eventstore._assembly import media
 from eventstore._assembly.plan import Piece
 from eventstore._assembly.shapes import translated
-from eventstore._assembly.shapes.traits import Link, Traits, find_call, traits_of
+from eventstore._assembly.shapes.traits import Link, Traits, find_call, is_alias, traits_of
 from eventstore._model.section import NotLoaded, Section
 
 _PLAIN_ROLES = ("user", "assistant")
@@ -34,6 +35,11 @@ class Stray(NamedTuple):
     position: int
     link: Link | None  # None for a reasoning item that leads to nothing.
     gap: int | None = None  # The key of the gap that it fills.
+
+    @property
+    def stays(self) -> bool:
+        """A user message that answers no call is the user's words after all."""
+        return self.gap is None and self.link is not None and self.link.form == "user"
 
 
 @dataclass(slots=True)
@@ -66,6 +72,9 @@ class Survey:
     faults = NO_FAULTS
     unfinished = False  # Whether the history ends inside a round of tool use.
     _round_end = 0
+    _run = range(0)  # The latest model messages in a row.
+    _asked: tuple[Link, ...] = ()  # Their calls.
+    _held: tuple[tuple[int, Traits], ...] = ()  # Their results, until it is known how many come.
     _reasoning: tuple[int, ...] = ()
     _running: Mapping[str, int] = MappingProxyType({})
 
@@ -85,6 +94,9 @@ class Survey:
                 survey._skip_gap(history)
             survey._read(history)
             history.notes[cls] = survey
+        if survey._held:
+            survey = cls(survey)
+            survey._release()
         if survey._open or survey._reasoning:
             survey = cls(survey)  # The note stays open, for the results that may yet come.
             survey._end_round()
@@ -103,7 +115,7 @@ class Survey:
         return [
             {"omit": index, "id": stray.link and stray.link.id}
             for stray in self.faults.strays.get(index, ())
-            if stray.gap is None or stray.gap < start
+            if not stray.stays and (stray.gap is None or stray.gap < start)
         ]
 
     def pieces(self, index: int, message: Any, split: bool) -> list[Piece]:
@@ -112,7 +124,7 @@ class Survey:
         A message that needs translating comes as its parts if it has strays, or is to be `split`.
         """
         traits = traits_of(message)
-        gone = {stray.position for stray in self.faults.strays.get(index, ())}
+        gone = {stray.position for stray in self.faults.strays.get(index, ()) if not stray.stays}
         fillings = [_filling(gap) for gap in self.faults.gaps.get(index, ())]
         # Anthropic takes all the results of one message as blocks of the next.
         blocks = [piece for piece in fillings if _is_block(piece)]
@@ -147,7 +159,7 @@ class Survey:
                 self.newest_summary = index
 
     def _read(self, history: Section) -> None:
-        busy = bool(self._open or self._reasoning)
+        busy = bool(self._open or self._reasoning or self._held)
         for index, message in enumerate(history.contents(self.length), self.length):
             # Most messages are a role and a text, and a cold turn reads them all.
             if (
@@ -161,7 +173,7 @@ class Survey:
                     self.newest_user = index
                 continue
             self._take(index, traits_of(message))
-            busy = bool(self._open or self._reasoning)
+            busy = bool(self._open or self._reasoning or self._held)
             if not self.has_media and history[index].size > media.SMALLEST:
                 self.has_media = any(media.payloads(message))
         self.length = len(history)
@@ -170,8 +182,13 @@ class Survey:
         kind = traits.kind
         if traits.summary:
             self.newest_summary = index
+        if self._held and kind != "result":
+            self._release()
         if kind == "result":
-            self._take_results(index, traits)
+            if self._held or next(reversed(self.faults.gaps), -1) in self._run:
+                self._held += ((index, traits),)
+            else:
+                self._take_results(index, traits)
         elif kind == "reasoning":
             if not self._may_interleave():
                 self._end_calls()
@@ -183,6 +200,9 @@ class Survey:
                 self._end_calls()
             self._reasoning = ()
             self._open += [Gap(index, link) for link in traits.calls]
+            if index != self._run.stop:
+                self._run, self._asked = range(index, index), ()
+            self._run, self._asked = range(self._run.start, index + 1), self._asked + traits.calls
             self._round_end = index
             if traits.signed:
                 self.newest_signed = index
@@ -199,14 +219,50 @@ class Survey:
         """Only the Responses API lets more output come between a call and its result."""
         return bool(self._open) and self._open[0].link.form.endswith("_output")
 
-    def _take_results(self, index: int, traits: Traits) -> None:
+    def _release(self) -> None:
+        """Pair results in order with the calls of as many of the last messages as they need.
+
+        A call before those was interrupted, and the model went on without it.
+        """
+        held, self._held = self._held, ()
+        calls = self._waiting(takewhile(self._run.start.__le__, reversed(self.faults.gaps)))[::-1]
+        places = set()
+        for _, traits in reversed(held):
+            for _, link in reversed(traits.results):
+                if (slot := find_call([call for _, call in calls], link)) is not None:
+                    places.add(calls.pop(slot)[0])
+        for index, traits in held:
+            self._take_results(index, traits, [place for place in places if place is not None])
+
+    def _waiting(self, places: Iterable[int]) -> list[tuple[int | None, Link]]:
+        """The unanswered calls of some gaps, each with its gap's key, and then the open ones."""
+        gaps = [(place, gap) for place in sorted(places) for gap in self.faults.gaps[place]]
+        found = [*gaps, *((None, gap) for gap in self._open)]
+        return [(place, gap.link) for place, gap in found if gap.late is None]
+
+    def _resolved(self, link: Link) -> Link:
+        """A result whose alias names a call must not go to another by order."""
+        calls = (*self._asked, *(gap.link for gap in self.unanswered()))
+        if any(is_alias(call, link) for call in calls):
+            return link._replace(
+                id=link.alias, form="tool" if link.form == "function" else link.form
+            )
+        return link
+
+    def _take_results(self, index: int, traits: Traits, places: Sequence[int] = ()) -> None:
+        """`places` are the gaps that come before the open calls in their claim to a result."""
         self._end_reasoning()
         answered = False
-        for position, link in traits.results:
-            if (slot := find_call([gap.link for gap in self._open], link)) is not None:
+        for position, stored in traits.results:
+            link = self._resolved(stored) if stored.alias else stored
+            calls = self._waiting(places) if places else [(None, gap.link) for gap in self._open]
+            slot = find_call([call for _, call in calls], link)
+            place = None if slot is None else calls[slot][0]
+            if slot is not None and place is None:
+                slot -= len(calls) - len(self._open)
                 call = self._open.pop(slot).call
                 answered = True
-            elif link.id in self._running:
+            elif slot is None and link.id in self._running:
                 call, answered = self._running[link.id], True
                 updates = self._edit().updates
                 updates[index] = (*updates.get(index, ()), call)
@@ -214,7 +270,11 @@ class Survey:
                 late: dict[str, Any] = {"move": index}
                 if traits.translated or _has_result_blocks(traits):
                     late["part" if traits.translated else "block"] = position
-                self._stray(index, Stray(position, link, self._fill(link, late)))
+                among = reversed(self.faults.gaps) if place is None else (place,)
+                self._stray(index, stray := Stray(position, link, self._fill(link, late, among)))
+                if stray.stays:
+                    self._end_calls()
+                    self.newest_user = index
                 continue
             self._round_end = index
             if link.running or link.id in self._running:
@@ -225,9 +285,10 @@ class Survey:
             if not answered:
                 self.newest_user = index  # Its results leave it, and the user's words remain.
 
-    def _fill(self, link: Link, late: dict[str, Any]) -> int | None:
-        """Put a late result in the nearest gap that it fits, and return that gap's key."""
-        for place, gaps in reversed(self.faults.gaps.items()):
+    def _fill(self, link: Link, late: dict[str, Any], places: Iterable[int]) -> int | None:
+        """Put a late result in the first of these gaps that it fits, and return that gap's key."""
+        for place in places:
+            gaps = self.faults.gaps[place]
             empty = [slot for slot, gap in enumerate(gaps) if gap.late is None]
             if (found := find_call([gaps[slot].link for slot in empty], link)) is not None:
                 slot = empty[found]

@@ -181,9 +181,9 @@ class Window:
         return cuts, sums
 
     def _may_hold_updates(self, start: int) -> bool:
-        """Whether a result from `start` on may be for a running call that is not loaded."""
+        """Whether a result from `start` on may be for a call that is not loaded."""
         return any(
-            stray.gap is None and stray.link and stray.link.form == "tool_result"
+            stray.gap is None and stray.link and stray.link.form in ("tool_result", "user")
             for index, strays in self.survey.faults.strays.items()
             for stray in strays
             if index >= start
@@ -192,7 +192,9 @@ class Window:
     def _opens(self, index: int) -> bool:
         """Whether the message at `index` reaches a provider as the user's."""
         traits = self._meter.of_item(self._history[index]).traits
-        return traits.kind == "user" or traits.summary or index == self.survey.newest_user
+        if traits.kind == "user" or traits.summary or index == self.survey.newest_user:
+            return True
+        return any(stray.stays for stray in self.survey.faults.strays.get(index, ()))
 
     def _pinned(self) -> list[int]:
         user, summary = self.survey.newest_user, self.survey.newest_summary

@@ -81,10 +81,11 @@ def closing(form: str, call_id: str, pending: bool = False) -> dict[str, Any]:
 
 def shortened(message: dict[str, Any], length: int) -> dict[str, Any]:
     """Cut each result in `message`, in place, to `length` characters and a marker."""
-    if message.get("role") == "user":
-        for block in message["content"]:
-            if type(block) is dict and block.get("type") == "tool_result":
-                _cut_field(block, "content", length)
+    content = message.get("content")
+    blocks = content if message.get("role") == "user" and type(content) is list else ()
+    if results := [b for b in blocks if type(b) is dict and b.get("type") == "tool_result"]:
+        for block in results:
+            _cut_field(block, "content", length)
     elif message.get("type") != "computer_call_output":
         _cut_field(message, "content" if "role" in message else "output", length)
     return message

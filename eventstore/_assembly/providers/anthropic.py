@@ -11,7 +11,7 @@ from eventstore._assembly.providers import cache_marks, neutral
 from eventstore._assembly.providers.files import File, file_of
 from eventstore._assembly.providers.neutral import Call, CallIds, Content, Message, Native, Result
 from eventstore._assembly.shapes import listed, type_of
-from eventstore._assembly.shapes.traits import SERVER_CALLS, THINKING
+from eventstore._assembly.shapes.traits import ID_FIELDS, SERVER_CALLS, THINKING
 
 _NULLABLE = ("document_title", "title")  # Required in a citation, even if null.
 _NOT_IN_ID = re.compile(r"[^a-zA-Z0-9_-]")
@@ -144,15 +144,20 @@ def _content(message: Message) -> list[Block]:
     calls = {id(call.stored): call for call in message.calls}
     for part in thinking + neutral.parts_of(content):
         if call := calls.pop(id(part), None):
-            blocks.append(neutral.for_request(part, ()) | _tool_use(call))
+            blocks.append(neutral.for_request(_without_aliases(part, "id"), ()) | _tool_use(call))
         elif part["type"] != "tool_use":
             blocks += _blocks([part], message.role)
     return blocks + [_tool_use(call) for call in calls.values()]
 
 
+def _without_aliases(block: Block, field: str) -> Block:
+    return {key: value for key, value in block.items() if key == field or key not in ID_FIELDS}
+
+
 def _result(result: Result) -> Block:
     if type_of(result.stored) == "tool_result":
-        block = {key: value for key, value in result.stored.items() if value is not None}
+        block = _without_aliases(result.stored, "tool_use_id")
+        block = {key: value for key, value in block.items() if value is not None}
     else:
         block = {"type": "tool_result"} | neutral.picked(result.stored, "is_error", "cache_control")
     block["tool_use_id"] = result.id

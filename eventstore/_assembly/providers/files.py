@@ -62,7 +62,7 @@ def file_of(part: dict[str, Any]) -> File | None:
             return _inline(data, kind)
         case {"type": "image"} if part.keys() <= {"type", "url", "index", "text"}:  # Hugging Face.
             return _at(str(part.get("url") or ""), "image/*")
-        case {"type": "input_image"}:
+        case {"type": "input_image" | "image_file"}:
             return File("image/*")
     return None
 

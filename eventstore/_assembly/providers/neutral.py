@@ -85,6 +85,12 @@ class CallIds:
         self._open.append((link, sent := self._acceptable(link.id or f"call_{self._count}")))
         return sent
 
+    def awaits(self, link: Link) -> bool:
+        """Whether a result has a call to answer."""
+        return find_call([call for call, _ in self._open], link) is not None or (
+            link.id in self._running
+        )
+
     def of_result(self, link: Link) -> tuple[str, bool]:
         """The id, and whether the result is an update."""
         slot = find_call([call for call, _ in self._open], link)
@@ -140,7 +146,7 @@ def read(position: int, stored: Any, ids: CallIds) -> Message | None:
             raise AssemblyError(
                 f"the history holds a {kind}, which only the OpenAI Responses API takes"
             )
-    if traits.results:
+    if any(link.form != "user" or ids.awaits(link) for _, link in traits.results):
         return _results(position, stored, traits.results, ids)
     calls = [call._replace(id=ids.of_call(link)) for link, call in _calls(stored)]
     if type(stored) is dict and stored.get("role") in _ROLES:
@@ -187,7 +193,9 @@ def content_of(content: Any) -> Content:
     if type(content) is list:
         if all(map(type_of, content)):
             return content
-        if any(map(_is_part, content)):  # Such as bare strings beside an image.
+        if all(type(p) is str or type_of(p) for p in content):
+            return [{"type": "text", "text": p} if type(p) is str else p for p in content]
+        if any(map(_is_part, content)):  # Such as data beside an image.
             return [p if _is_part(p) else {"type": "text", "text": as_text(p)} for p in content]
     return "" if content is None else as_text(content)
 
@@ -213,7 +221,10 @@ def parts_of(content: Content) -> list[dict[str, Any]]:
 
 def text_of(part: dict[str, Any]) -> str | None:
     if part["type"] in ("text", "input_text", "output_text", "refusal"):
-        return as_text(part.get("refusal" if part["type"] == "refusal" else "text") or "")
+        text = part.get("refusal" if part["type"] == "refusal" else "text")
+        if type(text) is dict and type(text.get("value")) is str:  # The Assistants API's.
+            return str(text["value"])
+        return as_text(text or "")
     return None
 
 
@@ -282,9 +293,10 @@ def _results(
         result = stored["content"][at] if link.form == "tool_result" else stored
         returned = result.get("output" if link.form.endswith("_output") else "content")
         # Anthropic's own results hold blocks only, also of types that are newer than this code.
-        content = content_of(returned) if link.form == "tool_result" else result_of(returned)
+        are_blocks = link.form == "tool_result" and any(map(type_of, listed(returned)))
+        content = content_of(returned) if are_blocks else result_of(returned)
         sent, update = ids.of_result(link)
         message.results.append(Result(sent, content, update, result))
-    if stored.get("role") == "user":
+    if link.form == "tool_result":
         message.content = content_of([b for b in stored["content"] if type_of(b) != "tool_result"])
     return message

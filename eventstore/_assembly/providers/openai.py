@@ -11,7 +11,13 @@ from eventstore._assembly.providers import cache_marks, neutral
 from eventstore._assembly.providers.files import file_of
 from eventstore._assembly.providers.neutral import Call, CallIds, Content, Message, Native, Result
 from eventstore._assembly.shapes import listed, type_of
-from eventstore._assembly.shapes.traits import Link, native_traits
+from eventstore._assembly.shapes.traits import (
+    ID_FIELDS,
+    SERVER_CALLS,
+    THINKING,
+    Link,
+    native_traits,
+)
 from eventstore._assembly.wording import as_text
 from eventstore._model import codec
 
@@ -19,6 +25,11 @@ _RESPONSE_ONLY = ("cache_control", "created_by", "parsed", "parsed_arguments", "
 _NULLABLE = ("code", "outputs", "result")  # Required in a request, even if null.
 # Compatible servers want a call's reasoning back, each in a field of its own.
 _REASONING = ("reasoning", "reasoning_content", "reasoning_details", "thinking_blocks")
+# Parts of a reply that are not its words: calls, reasoning, and Anthropic's bookkeeping.
+_UNSPOKEN = frozenset(
+    {"tool_use", *SERVER_CALLS, *THINKING, "reasoning", "reasoning_text"}
+    | {"compaction", "container_upload", "fallback", "mcp_tool_listing"}
+)
 _CHAT_ID_LENGTH = 40
 _ITEM_ID_LENGTH = 64
 _ID_PREFIXES = {"function_call": "fc", "custom_tool_call": "ctc", "message": "msg"}
@@ -53,8 +64,11 @@ def chat_request(messages: Native, given: Mapping[str, Any]) -> dict[str, Any]:
                 out.append({"role": "tool", "tool_call_id": result.id, "content": _said(result)})
         content = following + neutral.parts_of(message.content) if following else message.content
         if message.role == "assistant":
-            out.append(_chat_assistant(message))
-            legacy = out[-1].get("function_call")
+            reply = _chat_assistant(message)
+            legacy = reply.get("function_call")
+            # Of one that held only another API's parts, nothing is left to send.
+            if reply["content"] or reply.keys() - {"role", "content", "name"} or not content:
+                out.append(reply)
         elif content or not message.results:
             out.append(_named(message, {"content": _chat_content(content, message.role) or ""}))
     system = [p for m in out if m["role"] in ("system", "developer") for p in listed(m["content"])]
@@ -91,9 +105,16 @@ def _said(result: Result) -> Content:
 
 
 def _reply_parts(content: Content) -> list[Part]:
-    """An assistant's text, with a note in place of each image or file."""
-    parts = (p for p in neutral.parts_of(content) if neutral.text_of(p) is not None or file_of(p))
-    return [_chat_part(part, "assistant") for part in parts]
+    """An assistant's text, with a note in place of each image, file or unknown part."""
+    parts = []
+    for part in neutral.parts_of(content):
+        if neutral.text_of(part) is not None or file_of(part):
+            parts.append(_chat_part(part, "assistant"))
+        elif (kind := part["type"]) not in _UNSPOKEN and not kind.endswith("_tool_result"):
+            words = part.get("text")
+            rest = f"says: {words}" if words and type(words) is str else "is left out."
+            parts.append({"type": "text", "text": f"[A part of the type {kind!r} {rest}]"})
+    return parts
 
 
 def _chat_assistant(message: Message) -> dict[str, Any]:
@@ -116,7 +137,8 @@ def _chat_assistant(message: Message) -> dict[str, Any]:
 def _chat_call(call: Call) -> dict[str, Any]:
     kind, field = ("custom", "input") if call.custom else ("function", "arguments")
     # Compatible servers put signatures in a call, and want them back.
-    own = call.stored if kind in call.stored else {}
+    stored = call.stored if kind in call.stored else {}
+    own = {key: value for key, value in stored.items() if key == "id" or key not in ID_FIELDS}
     sent = {"id": call.id, "type": kind, kind: {"name": _tool_name(call), field: call.arguments}}
     return {**neutral.for_request(own, ("index", "cache_control")), **sent}
 
@@ -203,6 +225,8 @@ def _is_own_item(stored: Any) -> bool:
     """Whether the Responses API takes a stored message as it is."""
     if type(stored) is not dict or stored.get("role") not in ("user", "assistant", "system"):
         return neutral.is_item(stored) and stored.get("role") not in ("tool", "function")
+    if stored.get("tool_call_id"):
+        return False
     kinds = {type_of(part) for part in listed(stored.get("content"))}
     if stored["role"] == "assistant":
         return "id" in stored and bool(kinds) and kinds <= {"output_text", "refusal"}
@@ -223,6 +247,9 @@ def _own_item(stored: dict[str, Any], ids: CallIds, custom: set[str]) -> dict[st
         item["call_id"] = ids.of_result(link)[0]
         if kind in ("function_call_output", "custom_tool_call_output"):
             item["output"] = _input_content(neutral.result_of(stored.get("output")), "user")
+    if any(link.alias for link in (*traits.calls, *(link for _, link in traits.results))):
+        own = ("call_id", "id") if traits.calls else ("call_id",)
+        item = {key: value for key, value in item.items() if key in own or key not in ID_FIELDS}
     if kind == "function_call":
         item["arguments"] = as_text(stored.get("arguments") or "{}")
     return item

@@ -40,7 +40,8 @@ def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
         failed = builder.word(fields.get("status")) == "error"
         parts = [_result_part(block) for block in blocks]
         chat.answer(fields.get("tool_call_id"), fields.get("name"), parts, failed)
-        return chat.messages()
+        has_only_id = fields.get("id") and not fields.get("tool_call_id")  # It may be the call's.
+        return [each | {"id": fields["id"]} if has_only_id else each for each in chat.messages()]
     extra = fields.get("additional_kwargs") or {}
     calls = [*listed(fields.get("tool_calls")), *listed(fields.get("invalid_tool_calls"))]
     chat.think(extra.get("reasoning_content"))

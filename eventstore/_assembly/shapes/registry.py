@@ -93,6 +93,10 @@ def _check_content(message: dict[str, Any]) -> None:
             if "text" not in block:
                 raise Unreadable("has a text part without 'text'")
             _check_words(block, "text")
+            text = block["text"]
+            said = text.get("value", text) if type(text) is dict else text
+            if said and type(said) in (dict, list) and not is_data:
+                raise Unreadable("has a text part without text")
         elif kind == "tool_result":
             _check_words(block, "content")
         if not (kind or is_data) and type(block) is dict and block.keys() & _UNTYPED_PARTS:

@@ -13,8 +13,10 @@ THINKING = ("thinking", "redacted_thinking")
 SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 # The forms of result that every API has an equivalent of.
 PORTABLE_RESULTS = frozenset(
-    {"tool", "function", "tool_result", "function_call_output", "custom_tool_call_output"}
+    {"tool", "function", "user", "tool_result", "function_call_output", "custom_tool_call_output"}
 )
+# Where a call's id may be. The last may as well be the message's own.
+ID_FIELDS = ("tool_call_id", "tool_use_id", "call_id", "toolCallId", "callId", "id")
 # The Responses items that the application must answer, each with an item of type "…_output".
 _CALL_ITEMS = frozenset(
     {
@@ -36,6 +38,7 @@ class Link(NamedTuple):
     id: str
     name: str = ""  # Of the tool.
     running: bool = False  # Of a result: more may follow for the same call.
+    alias: str = ""  # An id from another field. It counts only if the other side has it too.
 
 
 class Traits(NamedTuple):
@@ -82,13 +85,13 @@ def native_traits(message: Any) -> Traits:
         return OTHER
     role = message.get("role")
     if role == "user":
-        return _user(message.get("content"))
+        return _user(message)
     if role == "assistant":
         return _assistant(message)
     if role == "tool":
-        return _result("tool", message.get("tool_call_id"), message.get("name"))
+        return _result(_link("tool", message, "tool_call_id", message.get("name")))
     if role == "function":
-        return _result("function", message.get("name"), message.get("name"))
+        return _result(_link("function", message, "name", message.get("name")))
     if role in ("system", "developer"):
         return SYSTEM
     return _item(message)
@@ -102,32 +105,48 @@ def find_call(calls: Sequence[Link], result: Link) -> int | None:
     for slot, call in enumerate(calls):
         if call.form != result.form and not (portable and call.form in PORTABLE_RESULTS):
             continue
-        if call.id and call.id == result.id:
+        if (call.id and call.id == result.id) or is_alias(call, result):
             return slot
+        if result.form == "user":  # Only an id makes the user's message a result.
+            continue
         if found is None and (nameless or not call.id or call.form == "function"):
             unnamed = not (call.name and result.name)
             found = slot if unnamed or call.name == result.name else None
     return found
 
 
-def _link(form: str, call_id: object, name: object = "", running: bool = False) -> Link:
-    known = type(call_id) is str or type(call_id) is int
-    return Link(form, str(call_id) if known else "", name if type(name) is str else "", running)
+def is_alias(call: Link, result: Link) -> bool:
+    """Whether the two have the same id, though not both in the usual field."""
+    if result.alias:
+        return result.alias == (call.alias or call.id)
+    return bool(call.alias) and call.alias == result.id
 
 
-def _result(form: str, call_id: object, name: object = "") -> Traits:
-    return Traits("result", (), ((0, _link(form, call_id, name)),))
+def _link(
+    form: str, holder: dict[str, Any], field: str, name: object = "", running: bool = False
+) -> Link:
+    given = holder.get(field)
+    call_id = str(given) if type(given) is str or type(given) is int else ""
+    alias = ""
+    if not call_id or form == "function":
+        alias = next((id for id in map(holder.get, ID_FIELDS) if id and type(id) is str), "")
+    return Link(form, call_id, name if type(name) is str else "", running, alias)
 
 
-def _user(content: Any) -> Traits:
-    if type(content) is not list:
-        return USER
-    results = tuple(
-        (at, _link("tool_result", block.get("tool_use_id"), "", block.get("status") == "running"))
-        for at, block in enumerate(content)
-        if type_of(block) == "tool_result"
-    )
-    return Traits("result", (), results, mixed=len(results) < len(content)) if results else USER
+def _result(link: Link) -> Traits:
+    return Traits("result", (), ((0, link),))
+
+
+def _user(message: dict[str, Any]) -> Traits:
+    if type(content := message.get("content")) is list:
+        results = tuple(
+            (at, _link("tool_result", block, "tool_use_id", "", block.get("status") == "running"))
+            for at, block in enumerate(content)
+            if type_of(block) == "tool_result"
+        )
+        if results:
+            return Traits("result", (), results, mixed=len(results) < len(content))
+    return _result(_link("user", message, "tool_call_id")) if message.get("tool_call_id") else USER
 
 
 def call_fields(call: dict[str, Any]) -> dict[str, Any]:
@@ -138,18 +157,18 @@ def call_fields(call: dict[str, Any]) -> dict[str, Any]:
 
 def _assistant(message: dict[str, Any]) -> Traits:
     calls = [
-        _link("tool", call.get("id"), call_fields(call).get("name"))
+        _link("tool", call, "id", call_fields(call).get("name"))
         for call in listed(message.get("tool_calls"))
         if type(call) is dict
     ]
     if type(legacy := message.get("function_call")) is dict:
-        calls.append(_link("function", legacy.get("name"), legacy.get("name")))
+        calls.append(_link("function", legacy, "name", legacy.get("name")))
     signed, summary = bool(message.get("thinking_blocks")), False
     asked, answered = set(), set()
     for block in listed(message.get("content")):
         kind = type_of(block)
         if kind == "tool_use":
-            calls.append(_link("tool_result", block.get("id"), block.get("name")))
+            calls.append(_link("tool_result", block, "id", block.get("name")))
         elif kind in SERVER_CALLS:
             asked.add(str(block.get("id")))
         elif kind.endswith("_tool_result"):
@@ -171,11 +190,12 @@ def _assistant(message: dict[str, Any]) -> Traits:
 def _item(item: dict[str, Any]) -> Traits:
     kind = type_of(item)
     if kind in _CALL_ITEMS:
-        call = _link(f"{kind}_output", item.get("call_id"), item.get("name"))
+        call = _link(f"{kind}_output", item, "call_id", item.get("name"))
         by_program = type_of(item.get("caller")) == "program"
         return Traits("model", (call,), continues=True, clings=by_program)
     if kind in _RESULT_ITEMS:
-        return _result(kind, item.get("call_id") or item.get("id"))
+        is_call_id = kind in PORTABLE_RESULTS or item.get("call_id")
+        return _result(_link(kind, item, "call_id" if is_call_id else "id"))
     if kind == "reasoning":
         return _REASONING
     if kind == "compaction":
