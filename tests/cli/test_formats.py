@@ -249,6 +249,7 @@ def tidy_request(messages):
 
 
 UNTIDY = {
+    "a result from the user": [ITEMS[0], TOOL_RESULT | {"role": "user"}],
     "calls as text": [calling(json.dumps([{"id": "c", "function": FUNCTION}])), TOOL_RESULT],
     "a function as text": [calling([{"id": "c", "function": json.dumps(FUNCTION)}]), TOOL_RESULT],
     "a call outside a list": [calling({"id": "c", "function": FUNCTION}), TOOL_RESULT],
@@ -333,6 +334,14 @@ def test_a_tools_list_is_data_unless_it_has_parts(context_of):
     source = part("base64", media_type="image/png", data=PNG_64)
     assert picture["content"] == [part("image", source=source)]
     assert json.loads(context.openai("chat")["messages"][2]["content"]) == rows
+
+
+def test_calls_in_a_row_get_their_own_results(request_of):
+    asked = [calling([{"function": {"name": name}}]) for name in "ab"]
+    request = request_of(
+        [HI, *asked, *({"role": "tool", "content": [text({"value": v})]} for v in "AB")]
+    )
+    assert [rest for kind, *rest in request if kind == "result"] == [["a", "A"], ["b", "B"]]
 
 
 def test_calls_without_ids_get_their_own_results(request_of):
@@ -585,6 +594,7 @@ def test_any_other_shape_gets_one_refusal(cli, store, document, reason):
             {"System": "Sell.", "messages": [{"role": "user", "content": "Hi"}]},
             [Put("System", "Sell."), Add({"role": "user", "content": "Hi"})],
         ),
+        ({"system_prompt": "Sell.", "messages": [HI]}, [Put("system_prompt", "Sell."), Add(HI)]),
         ([calling("[]")], [Add(calling("[]"))]),
         ([{"role": "user", "Content": "Hi"}], [Add({"role": "user", "Content": "Hi"})]),
         ([{"role": "narrator", "content": "Hi"}], [Add({"role": "narrator", "content": "Hi"})]),
@@ -596,7 +606,15 @@ def test_what_the_first_release_stored_is_unchanged(cli, store, record, stored):
     assert ran == (0, "1 conversation: 1 unchanged. Added 0 messages.\n", "")
 
 
-@pytest.mark.parametrize(("prompt", "field"), [("System ", "messages"), ("instructions", "input")])
+@pytest.mark.parametrize(
+    ("prompt", "field"),
+    [
+        ("System ", "messages"),
+        ("instructions", "input"),
+        ("system_prompt", "messages"),
+        ("systemMessage", "messages"),
+    ],
+)
 @pytest.mark.parametrize("is_nested", [False, True])
 def test_a_system_prompt_beside_the_messages_reaches_the_model(
     cli, store, prompt, field, is_nested
@@ -608,6 +626,11 @@ def test_a_system_prompt_beside_the_messages_reaches_the_model(
     with store.turn("1") as turn:
         messages = turn.assemble().openai("chat")["messages"]
     assert messages == [{"role": "system", "content": "Sell."}, question]
+
+
+def test_a_system_prompt_that_the_messages_repeat_is_sent_once(request_of):
+    record = {"system_prompt": "Sell shoes.", "messages": around(*ITEMS)}
+    assert request_of(record) == EXCHANGE
 
 
 KEYS = "role parts content type data kwargs kind part_kind from value text tool_calls args name"

@@ -1,5 +1,6 @@
 """Where a record keeps its messages, its system prompt and its id."""
 
+import re
 import reprlib
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from eventstore._transfer.transcripts.messages import (
 
 _MESSAGE_FIELDS = ("messages", "conversations", "conversation", "contents")
 _GEMINI_SYSTEM = ("systemInstruction", "system_instruction")
+_SYSTEM_PROMPTS = ("systemprompt", "systemmessage")  # Without what is between the words.
 _CONVERSATION_IDS = ("conversation_id", "conversation", "session_id", "thread_id", "chat_id")
 
 Path = tuple[str, ...]
@@ -88,17 +90,24 @@ class Layout:
         if (system := _at(record, place := (*path[:-1], "system"))) and type(system) in (str, list):
             leading, fields = [{"role": "system", "content": system}], _without(fields, place)
         plain = Conversation(name, leading + renamed(listed), fields)
+        messages = _with_instructions(tidied(listed))
         for key, prompt in (_at(fields, path[:-1]) or {}).items():
             is_prompt = word(key) == "system" or (key, path[-1]) == ("instructions", "input")
             if is_prompt and prompt and type(prompt) in (str, list):  # " System", or Responses'.
                 leading.append({"role": "system", "content": prompt})
                 fields = _without(fields, (*path[:-1], key))
+            elif re.sub("[-_ ]", "", word(key)) in _SYSTEM_PROMPTS and prompt:
+                said = prompt.get("content", prompt) if type(prompt) is dict else prompt
+                # Datasets often have it both here and among the messages.
+                if type(said) in (str, list) and not _has_prompt(leading + messages[:1], said):
+                    leading.append({"role": "system", "content": said})
+                    fields = _without(fields, (*path[:-1], key))
         for place in [(*path[:-1], *at, key) for at in ((), ("config",)) for key in _GEMINI_SYSTEM]:
             if system := _at(record, place):
                 parts = system.get("parts", system) if type(system) is dict else system
                 leading.append({"role": "system", "parts": parts})
                 fields = _without(fields, place)
-        return Conversation(name, leading + _with_instructions(tidied(listed)), fields), plain
+        return Conversation(name, leading + messages, fields), plain
 
     def _find(self, record: dict[str, Any]) -> Path | None:
         if self.messages_field is not None:
@@ -116,6 +125,11 @@ def _read_list(record: Any) -> tuple[Conversation, Conversation]:
     _check_is_one_conversation(record)
     full = _with_instructions(tidied(record))
     return Conversation(None, full, {}), Conversation(None, renamed(record), {})
+
+
+def _has_prompt(messages: list[Any], prompt: Any) -> bool:
+    systems = (m for m in messages if type(m) is dict and word(m.get("role")) == "system")
+    return any(message.get("content") == prompt for message in systems)
 
 
 def _with_instructions(messages: list[Any]) -> list[Any]:
