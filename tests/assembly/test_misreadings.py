@@ -85,6 +85,10 @@ PAIRINGS = {
     "id, twice": ([BOTH, tool("1", id="a"), tool("1", id="a")], ["1", LOST]),
     "id in a block": ([BOTH, user([block("2", id="b"), block("1", tool_call_id="a")])], "12"),
     "id in an item": ([BOTH, output("2", callId="b"), output("1", id="fco_1")], "12"),
+    "agents sdk for javascript": (
+        [BOTH, output({"type": "text", "text": "2"}, type="function_call_result", callId="b")],
+        [LOST, "2"],
+    ),
     "id in langchain": ([BOTH, {"type": "tool", "id": "b", "content": "2"}], [LOST, "2"]),
     "id of a function": ([BOTH, tool("2", role="function", name="look", id="b")], [LOST, "2"]),
     "call_id in a call": (
@@ -135,7 +139,7 @@ def test_a_result_from_the_user_is_shortened():
 
 @pytest.mark.parametrize(
     "content",
-    [["A", "B"], [{"type": "text", "text": {"value": v, "annotations": []}} for v in "AB"]],
+    [["A", None, "B"], [{"type": "text", "text": {"value": v, "annotations": []}} for v in "AB"]],
     ids=["strings", "assistants api"],
 )
 def test_text_is_not_sent_as_json(content):
@@ -167,8 +171,19 @@ def test_an_unknown_part_of_a_reply_leaves_a_note_for_openai(fields, rest):
     assert context.anthropic()["messages"][1] == reply
 
 
-def test_a_reply_of_only_thinking_leaves_no_empty_message():
-    thought = assistant([{"type": "thinking", "thinking": "Hm.", "signature": "s"}])
+def test_a_result_as_a_part_of_no_known_shape_is_an_error():
+    with pytest.raises(AssemblyError, match=r"message 3 .* 'function_call_output' part"):
+        assemble([user("Q"), ask(1, id="a"), user([output("1", call_id="a")])]).openai("chat")
+
+
+@pytest.mark.parametrize(
+    "thought",
+    [
+        assistant([{"type": "thinking", "thinking": "Hm.", "signature": "s"}]),
+        assistant(None) | {"reasoning_content": "Hm."},
+    ],
+)
+def test_a_reply_of_only_thinking_leaves_no_empty_message(thought):
     context = assemble([user("Q"), thought, user("Well?")])
     assert context.openai("chat")["messages"] == [user("Q"), user("Well?")]
 

@@ -193,8 +193,10 @@ def content_of(content: Any) -> Content:
     if type(content) is list:
         if all(map(type_of, content)):
             return content
-        if all(type(p) is str or type_of(p) for p in content):
-            return [{"type": "text", "text": p} if type(p) is str else p for p in content]
+        parts = [{"type": "text", "text": p} if type(p) is str else p for p in content]
+        parts = [part for part in parts if part is not None]
+        if parts and all(map(type_of, parts)):
+            return parts
         if any(map(_is_part, content)):  # Such as data beside an image.
             return [p if _is_part(p) else {"type": "text", "text": as_text(p)} for p in content]
     return "" if content is None else as_text(content)

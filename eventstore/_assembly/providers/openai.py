@@ -66,8 +66,9 @@ def chat_request(messages: Native, given: Mapping[str, Any]) -> dict[str, Any]:
         if message.role == "assistant":
             reply = _chat_assistant(message)
             legacy = reply.get("function_call")
-            # Of one that held only another API's parts, nothing is left to send.
-            if reply["content"] or reply.keys() - {"role", "content", "name"} or not content:
+            # Of one that held only reasoning or another API's parts, nothing is left to send.
+            was_empty = not (content or neutral.picked(message.stored, *_REASONING))
+            if was_empty or reply["content"] or reply.keys() - {"role", "content", "name"}:
                 out.append(reply)
         elif content or not message.results:
             out.append(_named(message, {"content": _chat_content(content, message.role) or ""}))

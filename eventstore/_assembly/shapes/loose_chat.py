@@ -4,7 +4,7 @@ from typing import Any
 
 from eventstore._assembly.media import type_by_content
 from eventstore._assembly.shapes import builder
-from eventstore._assembly.shapes.base import ROLES, listed
+from eventstore._assembly.shapes.base import ROLES, listed, type_of
 
 _ROLES = {
     **{role: role for role in ROLES},
@@ -23,6 +23,8 @@ _FIELDS = {
 def matches(message: dict[str, Any]) -> bool:
     role = message.get("role")
     if role is None:  # A result that has lost its role is still no message from the user.
+        if message.get("type") == "function_call_result":
+            return "callId" in message and "output" in message
         bare = message.get("type", "tool_result") == "tool_result" and "content" in message
         return bare and not message.keys().isdisjoint(("tool_call_id", "toolCallId", "tool_use_id"))
     if type(role) is not str or (usual := _ROLES.get(role.strip().lower())) is None:
@@ -31,6 +33,10 @@ def matches(message: dict[str, Any]) -> bool:
 
 
 def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
+    if message.get("type") == "function_call_result" and "output" in message:
+        output = message["output"]  # The Agents SDK for JavaScript has one part, or a list.
+        content = [output] if type_of(output) == "text" else output
+        return [{"role": "tool", "tool_call_id": message.get("callId"), "content": content}]
     if message.get("type") in ("function_call", "function_call_output") and "call_id" in message:
         return [
             {key: value for key, value in message.items() if key != "role"}

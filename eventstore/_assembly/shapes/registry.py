@@ -25,6 +25,7 @@ _INSTEAD_OF_CONTENT = (
 _UNTYPED_PARTS = frozenset({"text", "parts", "toolUse", "toolResult"})
 _ROLE_OF_BLOCK = {"tool_use": "assistant", "tool_result": "user"}
 _CALL_BLOCKS = ("tool-call", "tool-result", "tool_call", "toolCall", "function_call")
+_RESULT_BLOCKS = ("function_call_output", "function_result", "function_response", "toolResult")
 
 
 def shape_of(message: Any) -> Shape | None:
@@ -87,7 +88,8 @@ def _check_content(message: dict[str, Any]) -> None:
         raise Unreadable("has an object as its content, and is of no known shape")
     for block in listed(content):
         kind = type_of(block)
-        if kind in _CALL_BLOCKS or _ROLE_OF_BLOCK.get(kind, role) != role:
+        is_foreign = kind in _CALL_BLOCKS or (kind in _RESULT_BLOCKS and not is_data)
+        if is_foreign or _ROLE_OF_BLOCK.get(kind, role) != role:
             raise Unreadable(f"has a {kind!r} part, and is of no known shape")
         if kind in ("text", "input_text", "output_text"):
             if "text" not in block:
