@@ -80,6 +80,11 @@ def submit(
 ) -> Op[CommitRow]:
     """Send a commit. The result has an `earlier_id` only if another call had made the commit."""
     key, turn = commit.key, commit.turn
+    if turn and turn.outcome == "saved" and not turn.part and (original := retried_id(turn.key)):
+        # The original has no key by which it and this save would meet.
+        row = yield from _send(scope, _use_up(scope, original), original, turn.key, None)
+        if row.earlier_id is not None and row.earlier_fingerprint != _VOID:
+            return row
     if retried := retried_id(key):
         commit = commit._replace(key=None)
     # A turn ends only once, so its id serves for that commit.
@@ -119,6 +124,10 @@ def submit(
     return row
 
 
+def _use_up(scope: Scope, commit_id: UUID) -> Statement[CommitRow]:
+    return commits.resent(Commit([], [], fingerprint=_VOID).statement(scope, commit_id))
+
+
 def _send(
     scope: Scope,
     statement: Statement[CommitRow],
@@ -145,7 +154,7 @@ def _send(
                 raise
             refusal: EventStoreError = error
         # The unanswered try may still be on its way, and find room later. Use up its id.
-        void = commits.resent(Commit([], [], fingerprint=_VOID).statement(scope, commit_id))
+        void = _use_up(scope, commit_id)
         (row,) = yield from scope.db.execute(void, unanswered_attempts=unanswered)
     except EventStoreError as error:
         if unanswered:

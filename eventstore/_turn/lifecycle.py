@@ -330,7 +330,7 @@ class Lifecycle:
 
     def _erasure_claims(self) -> list[Claim]:
         with self._lock:
-            claims = self.read_set.claims(self._pending.writes, check=False)
+            claims = self.read_set.claims(self._pending.recent_writes, check=False)
         # A checked claim gives a new stream a row, on which its erasure can be met.
         return [c._replace(checked=c.stream == self.stream and not c.version) for c in claims]
 

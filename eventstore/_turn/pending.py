@@ -31,6 +31,7 @@ class PendingChanges:
         "_predicted",
         "_read_set",
         "_saved",
+        "_taken",
         "is_exclusive",
         "own_drafts",
         "own_entries",
@@ -49,6 +50,12 @@ class PendingChanges:
         self._saved = 0  # How many of them were saved beside others' writes.
         self.own_entries: list[Entry] = []  # The events that `own()` has predicted so far.
         self.writes: dict[str, list[Draft]] = {}
+        self._taken: dict[str, list[Draft]] = {}
+
+    @property
+    def recent_writes(self) -> dict[str, list[Draft]]:
+        """With the last batch, whose streams the read set learns of only after its commit."""
+        return self._taken | self.writes
 
     def write(self, stream: str, changes: Iterable[object]) -> None:
         read_set = self._read_set
@@ -150,9 +157,9 @@ class PendingChanges:
         self.own_entries = [entry for entry in self.own_entries if entry[0] <= base.version]
 
     def take(self) -> Batch:
-        writes, self.writes = self.writes, {}
+        self._taken, self.writes = self.writes, {}
         self._budget = CommitBudget(self._limits)
-        return Batch(writes, len(self.own_drafts))
+        return Batch(self._taken, len(self.own_drafts))
 
     def restore(self, batch: Batch) -> None:
         """Put back a batch that did not commit, ahead of what was written meanwhile."""

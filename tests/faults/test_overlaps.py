@@ -2,12 +2,14 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from threading import Barrier
 
 import pytest
 
 from eventstore import Add, Adjust, Conflict, OutcomeUnknown, Put, Store
 from tests.audit.scenes import dump, held, wait_until_blocked
 from tests.core.helpers import failing_turn, messages, say
+from tests.faults.test_network import HASTY
 
 
 def sold(store):
@@ -96,3 +98,39 @@ def test_a_summary_does_not_outlive_its_tenant(store, sql):
         store.compact("s", summarise, keep=1, at_least=1)
     assert messages(store, "s") == [say("new")] * 3
     assert "secret" not in dump(sql, store.tenant)
+
+
+def test_a_call_during_a_save_meets_the_erasure_of_what_that_wrote(store, options, proxy, sql):
+    saving = Barrier(2, timeout=60)
+    with (
+        Store(**options | {"url_or_engine": proxy.url}) as remote,
+        remote.turn("job") as turn,
+        ThreadPoolExecutor(2) as pool,
+    ):
+        turn.write("user", Add("secret"))
+        proxy.lose_reply(b"secret", then=lambda: (saving.wait(), saving.wait()))
+        pool.submit(turn.save)
+        saving.wait()
+        try:
+            with held(store) as eraser:
+                eraser.erase("user")
+                wait_until_blocked(sql, eraser, pool.submit(turn.once, "echo", str, "secret"))
+        finally:
+            saving.wait()
+    assert "secret" not in dump(sql, store.tenant)
+
+
+@pytest.mark.parametrize("lands", ["before the save", "after it"])
+def test_a_repeat_that_saves_meets_an_original_that_did_not(store, options, proxy, lands):
+    def repeat(turn):
+        steps = [original.deliver, lambda: sell(turn)]
+        for step in steps if lands == "before the save" else reversed(steps):
+            step()
+
+    with Store(**options | {"url_or_engine": proxy.url} | HASTY) as remote:
+        original = proxy.delay_request(b"sold", then=proxy.refuse)
+        with pytest.raises(OutcomeUnknown) as unknown, remote.turn("s", mode="optimistic") as turn:
+            turn.write("sku", Adjust("sold", 1))
+    store.run("s", repeat, key=unknown.value.key)
+    store.run("s", lambda _: pytest.fail("the body ran again"), key=unknown.value.key)
+    assert sold(store) == 1
