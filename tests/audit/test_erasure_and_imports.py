@@ -17,6 +17,7 @@ from tests.audit.scenes import (
     user,
     wait_until_blocked,
 )
+from tests.core.helpers import failing_turn
 from tests.support.waiting import eventually, is_waited_for
 
 
@@ -137,6 +138,22 @@ def test_an_imported_erasure_reaches_what_the_copy_read_meanwhile(store, other, 
     imported(other, exported(store))
     assert "secret" not in dump(sql, other.tenant)
     assert other.verify().ok
+
+
+@pytest.mark.usefixtures("copied")
+@pytest.mark.parametrize("saves_again", [True, False])
+def test_an_imported_erasure_reaches_what_was_read_after_a_save(store, other, sql, saves_again):
+    def work(turn):
+        turn.save()
+        turn.read("user/7")
+        turn.once("look up", str, "secret")
+        if saves_again:
+            turn.save()
+        imported(other, exported(store))
+        assert "secret" not in dump(sql, other.tenant)
+
+    store.erase("user/7")
+    failing_turn(other, "job", work)
 
 
 @pytest.mark.usefixtures("copied")

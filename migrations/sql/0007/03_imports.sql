@@ -4,7 +4,7 @@ DROP FUNCTION eventstore.settle_imports_v1;
 
 -- Carries out an erase or redact event on those of some turns that may have seen what it destroyed.
 -- A turn is spared only if it opened later and, if it read the stream, read this history with the
--- event in it. Of a killed turn neither is known.
+-- event in it. Of a killed turn neither is known, nor what it read after its last save.
 CREATE FUNCTION eventstore.repeat_erasure(
     p_tenant text, p_cut eventstore.events, p_ids uuid[], p_timeout_ms integer
 )
@@ -27,10 +27,10 @@ BEGIN
     END IF;
 
     FOREACH v_id IN ARRAY p_ids LOOP
-        SELECT opened_at, (facts::jsonb -> 'reads' -> v_stream)::bigint AS read INTO v_turn
-        FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id ORDER BY part LIMIT 1;
+        SELECT opened_at, outcome, (facts::jsonb -> 'reads' -> v_stream)::bigint AS read INTO v_turn
+        FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id ORDER BY part DESC LIMIT 1;
         IF v_turn.opened_at >= p_cut.recorded_at THEN
-            CONTINUE WHEN v_turn.read IS NULL;
+            CONTINUE WHEN v_turn.read IS NULL AND v_turn.outcome <> 'saved';
             PERFORM FROM eventstore.events
             WHERE tenant = p_tenant AND stream = v_stream AND version = v_turn.read
               AND version >= p_cut.version AND recorded_at <= v_turn.opened_at;
