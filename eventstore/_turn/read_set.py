@@ -127,7 +127,7 @@ class ReadSet:
         if self.used is None:
             return None
         return [
-            self._located(claim.stream, target)
+            self.located(claim.stream, target)
             for claim in claims
             if claim.checked
             for target in self.targets(claim)
@@ -142,7 +142,8 @@ class ReadSet:
             return EVERYTHING
         return list(self.used.get(claim.stream, ()))
 
-    def _located(self, stream: str, target: Target) -> Use:
+    def located(self, stream: str, target: Target) -> Use:
+        """A use, with the section and place of the fragment that it names."""
         if target.kind != "fragment" or target.name is None or stream not in self.folds:
             return Use(stream, *target)
         with suppress(NotLoaded):

@@ -4,7 +4,7 @@ A retry takes leases on what it checks: alone on what it also writes, and beside
 the rest. Under `check="used"` a lease is on one name of a stream, so others' names stay free.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 from zlib import crc32
 
@@ -40,12 +40,15 @@ def is_whole(name: str) -> bool:
     return "\x1f" not in name
 
 
-def _contested(used: Collection[Target], drafts: Sequence[Draft]) -> set[Target]:
-    """What the drafts change of that which the turn has used."""
+def _contested(read_set: ReadSet, claim: Claim, writes: Writes) -> set[Target]:
+    """What the writes change of that which the turn has used of a stream."""
+    used = set(read_set.targets(claim))
+    changed = {target for draft in writes.get(claim.stream, ()) for target in changed_by(draft)}
+    # An edit by id changes the section in which it finds its fragment.
+    sections = {read_set.located(claim.stream, target).section for target in changed}
     return {
         target
-        for draft in drafts
-        for target in changed_by(draft)
+        for target in changed | {Target("section", name) for name in sections if name}
         if target in used
         or (ANY_FRAGMENT if target.kind == "section" else Target(target.kind)) in used
     }
@@ -58,7 +61,7 @@ def defers_to(read_set: ReadSet, claims: Sequence[Claim], writes: Writes, to: st
         if claim.checked and claim.changes:
             if read_set.used is None:
                 names.update(with_prefixes(claim.stream))
-            elif targets := _contested(set(read_set.targets(claim)), writes[claim.stream]):
+            elif targets := _contested(read_set, claim, writes):
                 names.update(with_prefixes(claim.stream))
                 if to == "always":
                     names.update(lease_name(claim.stream, target) for target in targets)
@@ -72,7 +75,7 @@ def to_reserve(read_set: ReadSet, writes: Writes, whole: str | None) -> Iterator
         if not claim.checked:
             continue
         used = set(read_set.targets(claim))
-        contested = _contested(used, writes.get(claim.stream, ()))
+        contested = _contested(read_set, claim, writes)
         if contested and not claim.version:
             created.append(claim.stream)
         if claim.stream == whole or len(used) > _MOST_NAMES or any(t.name is None for t in used):

@@ -16,6 +16,7 @@ from eventstore import (
     Conflict,
     Interrupted,
     Put,
+    Remove,
     Store,
     WaitTimeout,
 )
@@ -130,6 +131,25 @@ def test_a_retry_under_check_used_leaves_other_names_free(store, options):
 
     store.run("a", mine, reads=["board"], check="used")
     assert outcomes(store, "b") == ["committed"]
+
+
+@pytest.mark.parametrize(
+    "take", [Remove, lambda id: Add("taken", id=id)], ids=["remove", "replace"]
+)
+def test_a_retry_holds_the_section_in_which_it_edits_by_id(store, options, take):
+    def take_last(turn):
+        turn.write("board", take(turn.snapshot["board"].fragments("jobs")[-1].id))
+
+    def mine(turn):
+        take_last(turn)
+        if not store.turns("a"):
+            store.append("board", Add("newer", "jobs"))
+            return
+        with Store(**options, check="used") as other, pytest.raises(WaitTimeout):
+            other.run("b", take_last, reads=["board"], wait_timeout=0)
+
+    store.append("board", Add("older", "jobs"))
+    store.run("a", mine, reads=["board"], check="used", attempts=2)
 
 
 def test_queue_on_takes_more_leases_and_load_false_reads_nothing(store, options):
