@@ -108,6 +108,11 @@ class CommitBudget:
         self._changes -= len(drafts)
         return drafts
 
+    def charge(self, drafts: Sequence[Draft]) -> None:
+        """Count drafts that another budget let in, whether or not there is room."""
+        self._bytes -= sum(len(each.body or b"") for each in drafts)
+        self._changes = max(0, self._changes - len(drafts))
+
 
 def encode_metadata(metadata: object, limits: Limits) -> bytes | None:
     if metadata is None:

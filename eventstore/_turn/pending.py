@@ -165,6 +165,7 @@ class PendingChanges:
         """Put back a batch that did not commit, ahead of what was written meanwhile."""
         for stream, drafts in batch.writes.items():
             self.writes[stream] = drafts + self.writes.get(stream, [])
+            self._budget.charge(drafts)
 
 
 def _named(draft: Draft) -> Draft:

@@ -8,7 +8,7 @@ from functools import reduce
 import psutil
 import pytest
 
-from eventstore import Add, Adjust, Compact, InvalidInput, Limits, Prefix, Put, Store
+from eventstore import Add, Adjust, BoundExceeded, Compact, InvalidInput, Limits, Prefix, Put, Store
 from tests.core.helpers import messages, state
 from tests.support.processes import Child
 
@@ -146,3 +146,19 @@ def test_a_turn_has_the_limits_of_a_commit_between_saves(connect):
         turn.save()
         turn.extend([2, 3])
     assert messages(store, "s") == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "limit", [{"commit_changes": 2}, {"commit_bytes": 200, "fragment_bytes": 200}]
+)
+def test_the_changes_of_a_refused_save_still_count(connect, limit):
+    store = connect(limits=Limits(**limit))
+    with store.turn("s") as turn:
+        turn.add("x" * 100)
+        turn.write("stock", Adjust("n", -1, minimum=0))
+        with pytest.raises(BoundExceeded):
+            turn.save()
+        with pytest.raises(InvalidInput, match=next(iter(limit))):
+            turn.add("y" * 100)
+        store.adjust("stock", "n", 1)
+    assert messages(store, "s") == ["x" * 100]
