@@ -42,7 +42,7 @@ def warm_turns(bench: Bench) -> None:
         subprocess.run(["tar", "-x"], input=archive, cwd=released, check=True)
         trees = [ROOT, released] * PROCESSES
         workers = [stack.enter_context(_worker(bench, tree)) for tree in trees]
-        for length, rounds in [(24, 150), (1_000, 40)]:
+        for length, rounds in [(24, 150), (1_000, 100)]:
             blocks = {
                 str(n): partial(_block, workers[n], tree, length) for n, tree in enumerate(trees)
             }
