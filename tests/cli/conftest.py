@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from eventstore._cli import main
+from tests.cli.exchanges import said
 
 
 class Ran(NamedTuple):
@@ -56,3 +57,22 @@ def flags(options):
 def cli(flags):
     """Runs a command in this process, on the tenant of the `store` fixture."""
     return lambda *argv, **devices: run_main(*flags, *argv, **devices)
+
+
+@pytest.fixture
+def context_of(cli, store):
+    def assembled(data):
+        data = data if isinstance(data, bytes) else json.dumps(data, indent=1).encode()
+        ran = cli("import", "-", stdin=data)
+        assert (ran.status, ran.err) == (0, "")
+        assert "1 unchanged" in cli("import", "-", stdin=data).out
+        (stream,) = store.streams()
+        with store.turn(stream.name) as turn:
+            return turn.assemble()
+
+    return assembled
+
+
+@pytest.fixture
+def request_of(context_of):
+    return lambda data: said(context_of(data).openai("chat")["messages"])

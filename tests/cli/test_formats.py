@@ -1,6 +1,5 @@
-"""Each framework's and each app's files, judged by the request that they give."""
+"""Each framework's files, judged by the request that they give."""
 
-import base64
 import json
 from contextlib import suppress
 
@@ -16,64 +15,8 @@ from eventstore import Add, Put
 from eventstore._assembly.providers.openai import chat_messages
 from eventstore._assembly.shapes import Unreadable, translated
 from eventstore._transfer.transcripts import Layout
+from tests.cli.exchanges import EXCHANGE, PNG, PNG_64, PNG_URL, RESULT, USE, node, part, said, text
 from tests.cli.test_transcripts import HI, chat, histories, lines
-
-PNG = b"\x89PNG\r\n\x1a\n\xff\xfe\xfb\xff"
-PNG_64 = base64.b64encode(PNG).decode()
-PNG_URL = f"data:image/png;base64,{PNG_64}"
-EXCHANGE = [
-    ("system", "Sell shoes."),
-    ("user", "In stock?"),
-    ("call", "stock", {"size": 42}),
-    ("result", "stock", '{"pairs": 4}'),
-    ("assistant", "Four pairs."),
-]
-
-
-def said(messages):
-    """What a chat request says, with each result under the name of the call that it answers."""
-    found, names = [], {}
-    for message in messages:
-        content = message.get("content") or []
-        parts = [{"text": content}] if isinstance(content, str) else content
-        texts = [part.get("text") or part["image_url"]["url"] for part in parts]
-        if message["role"] == "tool":
-            found.append(("result", names.pop(message["tool_call_id"]), "".join(texts)))
-        else:
-            assert not names, "a call has no result"
-            assert texts or message.get("tool_calls"), "a message is empty"
-            found += [(message["role"], text) for text in texts]
-        for call in message.get("tool_calls", ()):
-            names[call["id"]] = name = call["function"]["name"]
-            found.append(("call", name, json.loads(call["function"]["arguments"])))
-    return found
-
-
-@pytest.fixture
-def context_of(cli, store):
-    def assembled(data):
-        data = data if isinstance(data, bytes) else json.dumps(data, indent=1).encode()
-        ran = cli("import", "-", stdin=data)
-        assert (ran.status, ran.err) == (0, "")
-        assert "1 unchanged" in cli("import", "-", stdin=data).out
-        (stream,) = store.streams()
-        with store.turn(stream.name) as turn:
-            return turn.assemble()
-
-    return assembled
-
-
-@pytest.fixture
-def request_of(context_of):
-    return lambda data: said(context_of(data).openai("chat")["messages"])
-
-
-def part(kind, **fields):
-    return {"type": kind, **fields}
-
-
-def text(words):
-    return part("text", text=words)
 
 
 def gemini(role, *parts):
@@ -103,8 +46,6 @@ PYDANTIC_REST = [
     pai.ModelResponse([pai.ThinkingPart("Counting."), pai.TextPart("Four pairs.")]),
 ]
 STOCK_CALL = '{"name": "stock", "arguments": {"size": 42}}'
-USE = part("tool_use", id="c", name="stock", input={"size": 42})
-RESULT = part("tool_result", tool_use_id="c", content='{"pairs": 4}')
 
 
 FUNCTION = {"name": "stock", "arguments": '{"size": 42}'}
@@ -428,119 +369,6 @@ def test_failed_tools_are_errors(context_of):
     failed = part("tool-stock", toolCallId="c", state="output-error", errorText="Down.")
     (result,) = context_of([HI, gemini("assistant", failed)]).anthropic()["messages"][2]["content"]
     assert (result["content"], result["is_error"]) == ("Down.", True)
-
-
-def node(parent, role, content, **fields):
-    content = {"content_type": "text", "parts": [content]} if isinstance(content, str) else content
-    return {"parent": parent, "message": {"author": {"role": role}, "content": content, **fields}}
-
-
-def test_chatgpt_gives_its_current_branch(request_of, store):
-    custom = {"content_type": "user_editable_context", "user_instructions": "Sell shoes."}
-    code = {"content_type": "code", "text": '{"size": 42}'}
-    mapping = {
-        "root": {"parent": None, "message": None},
-        "blank": node("root", "system", ""),
-        "custom": node("blank", "user", custom),
-        "ask": node("custom", "user", "In stock?"),
-        "think": node("ask", "assistant", {"content_type": "thoughts", "thoughts": []}),
-        "call": node("think", "assistant", code, recipient="stock"),
-        "spin": node("call", "tool", {"content_type": "tether_browsing_display", "result": ""}),
-        "out": node("spin", "tool", {"content_type": "execution_output", "text": '{"pairs": 4}'}),
-        "answer": node("out", "assistant", "Four pairs.", recipient="all", create_time=1),
-        "other": node("ask", "assistant", "Abandoned.", create_time=2),
-    }
-    record = {"conversation_id": "x", "title": "T", "mapping": mapping, "current_node": "answer"}
-    assert request_of([record]) == EXCHANGE
-    assert store.snapshot("x")["x"].values == {"title": "T"}
-
-
-def test_claude_ai_gives_its_newest_branch(request_of, store):
-    def message(name, parent, sender, *content, **fields):
-        ids = {"uuid": name, "parent_message_uuid": parent, "created_at": name}
-        return {**ids, "sender": sender, "content": content, **fields}
-
-    upload = {"file_name": "a.txt", "extracted_content": "Size 42"}
-    result = part("tool_result", tool_use_id=None, content=[text('{"pairs": 4}')])
-    reply = (
-        part("thinking", thinking="Hm."),
-        {**USE, "id": None, "type": "Tool_Use "},
-        result,
-        text("Four pairs."),
-    )
-    messages = [
-        message("1", "0", "human", text="In stock?", attachments=[upload]),
-        message("3", "1", "assistant", *reply, text="This block is not supported."),
-        message("2", "1", "assistant", text("Abandoned.")),
-    ]
-    request = request_of([{"uuid": "x", "name": "T", "chat_messages": messages}])
-    assert request == [("user", "[file: a.txt]\nSize 42"), *EXCHANGE[1:]]
-    assert store.snapshot("x")["x"].values == {"title": "T"}
-
-
-@pytest.mark.parametrize(
-    "record",
-    [
-        {"chat_messages": [{"sender": "assistant", "content": [USE, text("Done.")]}]},
-        {
-            "mapping": {
-                "a": node(None, "assistant", '{"size": 42}', recipient="stock"),
-                "b": node("a", "assistant", "Done."),
-            }
-        },
-    ],
-    ids=["claude.ai", "chatgpt"],
-)
-def test_a_result_that_an_app_kept_to_itself_is_not_taken_for_an_interruption(request_of, record):
-    result = "result", "stock", "The export does not have this result."
-    assert request_of(record)[-3:] == [EXCHANGE[2], result, ("assistant", "Done.")]
-
-
-def entry(name, parent, role, *content, reply=None, **fields):
-    message = {"role": role, "content": list(content), **({"id": reply} if reply else {})}
-    ids = {"uuid": name, "parentUuid": parent, "sessionId": "s"}
-    return {**ids, "type": role, "message": message, **fields}
-
-
-def test_claude_code_keeps_parallel_calls_and_goes_across_a_compaction(request_of, store):
-    boundary = {"type": "system", "uuid": "8", "parentUuid": None, "logicalParentUuid": "7"}
-    transcript = lines(
-        {"type": "file-history-snapshot", "messageId": "1"},
-        entry("1", None, "user", text("In stock?")),
-        entry("2", "1", "assistant", text("Abandoned."), reply="m0"),
-        entry("3", "1", "assistant", USE, reply="m1"),
-        entry("4", "3", "assistant", {**USE, "id": "d", "name": "price"}, reply="m1"),
-        entry("5", "4", "user", {**RESULT, "tool_use_id": "d", "content": "9"}),
-        entry("6", "3", "user", RESULT),
-        entry("7", "6", "assistant", text("Four pairs."), reply="m2"),
-        boundary,
-        entry("9", "8", "user", text("Thanks."), type="prompt"),
-        entry("10", "9", "assistant", text("API Error"), isApiErrorMessage=True),
-        {"type": "summary", "summary": "Shoes", "leafUuid": "7"},
-    )
-    assert request_of(transcript) == [
-        *EXCHANGE[1:3],
-        ("call", "price", {"size": 42}),
-        ("result", "price", "9"),
-        *EXCHANGE[3:],
-        ("user", "Thanks."),
-    ]
-    assert list(histories(store)) == ["s"]
-
-
-def test_a_subagent_of_claude_code_gets_a_stream_of_its_own(cli, store):
-    aside = {"isSidechain": True, "agentId": "a"}
-    transcript = lines(
-        entry("1", None, "user", text("Look.")),
-        entry("2", None, "user", text("Search."), **aside),
-        entry("3", "1", "assistant", text("Found.")),
-        entry("4", "2", "assistant", text("Here."), **aside),
-    )
-    assert cli("import", "-", stdin=transcript).status == 0
-    assert {name: said(messages) for name, messages in histories(store).items()} == {
-        "s": [("user", "Look."), ("assistant", "Found.")],
-        "s/agent-a": [("user", "Search."), ("assistant", "Here.")],
-    }
 
 
 @pytest.mark.parametrize(
