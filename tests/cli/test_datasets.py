@@ -11,7 +11,8 @@ from pydantic_ai.models.test import TestModel
 
 from eventstore import Add, Assembler, Put
 from eventstore.adapters.pydantic_ai import EventStoreConversations
-from tests.cli.test_formats import EXCHANGE, FILES, said
+from tests.cli.exchanges import EXCHANGE, said
+from tests.cli.test_formats import FILES
 from tests.cli.test_transcripts import BYE, HELLO, HI, chat, lines
 from tests.cli.test_transfer import transcripts
 
