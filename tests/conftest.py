@@ -1,5 +1,6 @@
 """One migrated schema for each test process, and a tenant of its own for each test."""
 
+import gc
 import inspect
 import os
 import uuid
@@ -23,6 +24,12 @@ os.environ.pop("EVENTSTORE_URL", None)  # No test may reach a developer's own da
 os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false")
 
 AIRLINE = Path(__file__).parents[2] / "shared" / "transcripts" / "airline.jsonl"
+
+
+def pytest_collection_finish():
+    """The frameworks' modules are most of the heap, and each full collection would scan them."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
