@@ -26,6 +26,11 @@ os.environ.update(OPENAI_AGENTS_DISABLE_TRACING="1", LANGSMITH_TRACING="false")
 AIRLINE = Path(__file__).parents[2] / "shared" / "transcripts" / "airline.jsonl"
 
 
+def pytest_configure():
+    """At Python's default threshold, the collector takes a twentieth of the run."""
+    gc.set_threshold(50_000)
+
+
 def pytest_collection_finish():
     """The frameworks' modules are most of the heap, and each full collection would scan them."""
     gc.collect()

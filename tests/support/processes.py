@@ -1,5 +1,6 @@
 """Real processes for tests, forked from a server that has done the slow imports once."""
 
+import gc
 import multiprocessing
 import os
 import traceback
@@ -77,6 +78,7 @@ def _answer(sender, function, arguments):
     # Tests may stop a child. The kernel hangs up on an orphaned process group that has a stopped
     # member, so the child must not share one with whatever started the tests.
     os.setsid()
+    gc.freeze()  # A collection would copy each page that it shares with the fork server.
     try:
         sender.send((None, function(*arguments)))
     except BaseException:
