@@ -5,7 +5,7 @@ from typing import Any
 
 from eventstore._model.errors import InvalidInput, SchemaMismatch
 
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007")
+REVISIONS = tuple(f"{number:04}" for number in range(1, 13))
 VERSION_TABLE = "eventstore_version"
 # The version table's row, for `Schema.check`. As JSON, since older revisions have fewer columns.
 VERSION_ROW = f"(SELECT to_jsonb(v) FROM eventstore.{VERSION_TABLE} AS v)"

@@ -1,0 +1,15 @@
+"""Retention: pruning the log."""
+
+from eventstore._postgres.migrate import Target
+
+revision = "0012"
+down_revision = "0011"
+
+
+def upgrade(target: Target) -> None:
+    target.run_files(revision)
+    target.record_served(oldest="0007", newest=revision)
+
+
+def downgrade(target: Target) -> None:
+    target.record_served(oldest="0007", newest=down_revision)
