@@ -39,13 +39,17 @@ from eventstore._runtime.effects import Call, Op
 
 _default = cache(Assembler)
 _MOST_NAMES = 64  # More touched streams than this are noted as one hash.
+_Count = Annotated[int, Field(ge=0, lt=2**53)]
 
 
 class _Usage(Options):
     model: str | None
-    input_tokens: Annotated[int, Field(ge=0, lt=2**53)]
-    output_tokens: Annotated[int, Field(ge=0, lt=2**53)]
+    input_tokens: _Count
+    output_tokens: _Count
     finish_reason: str | None
+    cache_read_tokens: _Count
+    cache_write_tokens: _Count
+    reasoning_tokens: _Count
 
     @field_validator("model", "finish_reason")
     @classmethod
@@ -163,6 +167,9 @@ class Assembly:
         input_tokens: int = 0,
         output_tokens: int = 0,
         finish_reason: str | None = None,
+        cache_read_tokens: int = 0,
+        cache_write_tokens: int = 0,
+        reasoning_tokens: int = 0,
         *,
         to: Context | None = None,
         counted: bool = True,
@@ -173,6 +180,9 @@ class Assembly:
             input_tokens=input_tokens,
             output_tokens=output_tokens,
             finish_reason=finish_reason,
+            cache_read_tokens=cache_read_tokens,
+            cache_write_tokens=cache_write_tokens,
+            reasoning_tokens=reasoning_tokens,
         )
         steps = reversed(range(len(self.steps)))
         step = next((at for at in steps if to is None or self.steps[at] is _plan_of(to)), None)

@@ -2,16 +2,50 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from enum import Enum
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
+from pydantic.alias_generators import to_snake
 
 from eventstore._assembly.context import Context
 from eventstore._model.errors import AssemblyError, InvalidInput
 
 _ITEM_LISTS = ("response", "response.compaction")
-_CHAT_INPUT = ("prompt_tokens",)
-_INPUT = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_REPLY_KEYS = frozenset(
+    {"object", "stop_reason", "candidates", "promptFeedback", "prompt_feedback"}
+)
+_GEMINI_KEYS = frozenset({"usage_metadata", "model_version", "prompt_feedback", "response_id"})
+
+# For each API, the members of its usage that add up to each of a `Reply`'s counts.
+_CHAT = {
+    "input_tokens": ["prompt_tokens"],
+    "output_tokens": ["completion_tokens"],
+    "cache_read_tokens": ["prompt_tokens_details.cached_tokens"],
+    "cache_write_tokens": ["prompt_tokens_details.cache_write_tokens"],
+    "reasoning_tokens": ["completion_tokens_details.reasoning_tokens"],
+}
+_RESPONSES = {
+    "input_tokens": ["input_tokens"],
+    "output_tokens": ["output_tokens"],
+    "cache_read_tokens": ["input_tokens_details.cached_tokens"],
+    "cache_write_tokens": ["input_tokens_details.cache_write_tokens"],
+    "reasoning_tokens": ["output_tokens_details.reasoning_tokens"],
+}
+_ANTHROPIC = {
+    "input_tokens": ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"],
+    "output_tokens": ["output_tokens"],
+    "cache_read_tokens": ["cache_read_input_tokens"],
+    "cache_write_tokens": ["cache_creation_input_tokens"],
+    "reasoning_tokens": ["output_tokens_details.thinking_tokens"],
+}
+_GEMINI = {
+    "input_tokens": ["prompt_token_count", "tool_use_prompt_token_count"],
+    "output_tokens": ["candidates_token_count", "thoughts_token_count"],
+    "cache_read_tokens": ["cached_content_token_count"],
+    "cache_write_tokens": [],
+    "reasoning_tokens": ["thoughts_token_count"],
+}
 
 
 class Reply(NamedTuple):
@@ -20,40 +54,31 @@ class Reply(NamedTuple):
     messages: list[Any]
     model: str | None
     input_tokens: int  # With those that were read from the prompt cache, or written to it.
-    output_tokens: int
+    output_tokens: int  # With those of reasoning.
     finish_reason: str | None
+    cache_read_tokens: int
+    cache_write_tokens: int
+    reasoning_tokens: int
 
 
 def read_reply(content: Any) -> Reply | None:
-    """The reply of one of the three APIs, as an SDK object or in its JSON form; else None.
+    """A reply of OpenAI, Anthropic or Gemini, as an SDK object or in its JSON form; else None.
 
-    The SDKs are known by their fields, so that neither needs to be installed.
+    The SDKs are known by their fields, so that none needs to be installed.
     """
-    if type(content) is dict and "object" not in content and "stop_reason" not in content:
+    if type(content) is dict and _REPLY_KEYS.isdisjoint(content):
         return None
     fields = _fields(content)
-    usage, kind = _fields(fields.get("usage")), fields.get("object")
+    kind = fields.get("object")
     if kind == "chat.completion" and isinstance(fields.get("choices"), list):
-        choice = _fields(fields["choices"][0]) if fields["choices"] else {}
-        if choice.get("message") is None:
-            raise InvalidInput("the chat completion has no choices, so there is no message to add")
-        messages, reason = [choice["message"]], choice.get("finish_reason")
-    elif kind in _ITEM_LISTS and isinstance(fields.get("output"), list):
-        messages = list(fields["output"])
+        return _chat_reply(fields)
+    if kind in _ITEM_LISTS and isinstance(fields.get("output"), list):
         reason = _fields(fields.get("incomplete_details")).get("reason") or fields.get("status")
-    elif fields.get("type") == "message" and {"role", "content", "stop_reason"} <= fields.keys():
-        messages = [{"role": fields["role"], "content": fields["content"]}]
-        reason = fields["stop_reason"]
-    else:
-        return None
-    model = fields.get("model")
-    return Reply(
-        messages,
-        model if isinstance(model, str) else None,
-        _count(usage, _CHAT_INPUT if "prompt_tokens" in usage else _INPUT),
-        _count(usage, ("completion_tokens" if "prompt_tokens" in usage else "output_tokens",)),
-        reason if isinstance(reason, str) else None,
-    )
+        counts = _counts(_RESPONSES, fields.get("usage"))
+        return _reply(list(fields["output"]), fields.get("model"), reason, counts)
+    if fields.get("type") == "message" and {"role", "content", "stop_reason"} <= fields.keys():
+        return _anthropic_reply(fields)
+    return None if _REPLY_KEYS.isdisjoint(fields) else _gemini_reply(_snake_case(fields))
 
 
 def as_message(content: Any) -> Any:
@@ -63,12 +88,70 @@ def as_message(content: Any) -> Any:
     return reply.messages if _fields(content).get("object") in _ITEM_LISTS else reply.messages[0]
 
 
+def _chat_reply(fields: dict[str, Any]) -> Reply:
+    choice = _fields(fields["choices"][0]) if fields["choices"] else {}
+    if choice.get("message") is None:
+        raise InvalidInput("the chat completion has no choices, so there is no message to add")
+    counts = _counts(_CHAT, fields.get("usage"))
+    return _reply([choice["message"]], fields.get("model"), choice.get("finish_reason"), counts)
+
+
+def _anthropic_reply(fields: dict[str, Any]) -> Reply:
+    """The top level of the usage leaves out compactions and advisors; `iterations` has all."""
+    usage = _fields(fields.get("usage"))
+    counts = _counts(_ANTHROPIC, usage)
+    if isinstance(iterations := usage.get("iterations"), list):
+        sums = _counts(_ANTHROPIC, *iterations)
+        counts = {name: max(count, sums[name]) for name, count in counts.items()}
+    message = {"role": fields["role"], "content": fields["content"]}
+    return _reply([message], fields.get("model"), fields["stop_reason"], counts)
+
+
+def _gemini_reply(fields: dict[str, Any]) -> Reply | None:
+    candidates = fields.get("candidates")
+    first = _snake_case(candidates[0]) if isinstance(candidates, list) and candidates else {}
+    message = first.get("content")
+    if _GEMINI_KEYS.isdisjoint(fields) and _fields(message).get("role") != "model":
+        return None  # The application's own data, which has "candidates" too.
+    reason = first.get("finish_reason")
+    if message is None:
+        why = reason or _snake_case(fields.get("prompt_feedback")).get("block_reason")
+        raise InvalidInput(
+            f"the Gemini response has no content ({_text(why) or 'no reason is given'}), "
+            "so there is no message to add"
+        )
+    counts = _counts(_GEMINI, _snake_case(fields.get("usage_metadata")))
+    return _reply([message], fields.get("model_version"), reason, counts)
+
+
+def _reply(messages: list[Any], model: object, reason: object, counts: dict[str, int]) -> Reply:
+    return Reply(messages, _text(model), finish_reason=_text(reason), **counts)
+
+
+def _text(value: object) -> str | None:
+    value = value.value if isinstance(value, Enum) else value
+    return value if isinstance(value, str) else None
+
+
 def _fields(value: Any) -> dict[str, Any]:
     return dict(value) if isinstance(value, BaseModel | dict) else {}
 
 
-def _count(usage: dict[str, Any], names: tuple[str, ...]) -> int:
-    return sum(count for count in map(usage.get, names) if type(count) is int and count > 0)
+def _snake_case(value: Any) -> dict[str, Any]:
+    return {to_snake(str(name)): member for name, member in _fields(value).items()}
+
+
+def _counts(table: dict[str, list[str]], *usages: object) -> dict[str, int]:
+    return {
+        name: sum(_count(usage, path) for usage in usages for path in paths)
+        for name, paths in table.items()
+    }
+
+
+def _count(value: object, path: str) -> int:
+    for name in path.split("."):
+        value = _fields(value).get(name)
+    return value if type(value) is int and value > 0 else 0
 
 
 def added_messages(messages: Iterable[Any], after: Context) -> list[Any]:

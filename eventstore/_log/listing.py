@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import fields
 from datetime import UTC, datetime
 from typing import Any, Literal, TypeVar
 from uuid import UUID
@@ -194,10 +195,7 @@ def _turn_record_of(row: Row) -> TurnRecord:
         error=facts.get("error"),
         conflict=facts.get("conflict"),
         erased=row.erased,
-        usage=Usage(
-            sum(reply.get("input_tokens") or 0 for reply in replies),
-            sum(reply.get("output_tokens") or 0 for reply in replies),
-        ),
+        usage=Usage(*(sum(reply.get(n.name) or 0 for reply in replies) for n in fields(Usage))),
         calls=facts.get("calls", []),
     )
 

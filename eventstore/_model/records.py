@@ -113,10 +113,16 @@ class StreamInfo:
 
 @dataclass(frozen=True, slots=True, config=_LAZY)
 class Usage:
-    """The tokens of a turn's model calls, as their replies reported them."""
+    """The tokens of a turn's model calls, as their replies reported them.
+
+    The cached tokens are among `input_tokens`, and those of reasoning among `output_tokens`.
+    """
 
     input_tokens: int = 0
     output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
 
 
 @dataclass(frozen=True, slots=True, config=_LAZY)

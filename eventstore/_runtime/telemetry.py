@@ -41,8 +41,9 @@ class Span:
         found = {name: request[key] for key, name in _REQUEST_ATTRIBUTES.items() if key in request}
         if usage:
             found["gen_ai.response.model"] = usage[-1]["model"]
-            for tokens in ("input_tokens", "output_tokens"):
-                found[f"gen_ai.usage.{tokens}"] = sum(reply[tokens] for reply in usage)
+            # Not `gen_ai.usage.*`: back ends add that up over a trace, with the calls' own spans.
+            for tokens in (name for name in usage[-1] if name.endswith("_tokens")):
+                found[f"eventstore.usage.{tokens}"] = sum(reply[tokens] for reply in usage)
         if found:
             found["gen_ai.conversation.id"] = stream
         self._span.set_attributes(

@@ -158,9 +158,9 @@ def test_a_turn_describes_its_model_calls_without_content(store, otel):
         "gen_ai.request.temperature": 0.5,
         "gen_ai.response.model": "m-1",
         "gen_ai.response.finish_reasons": ("tool_calls", "stop"),
-        "gen_ai.usage.input_tokens": 20,
-        "gen_ai.usage.output_tokens": 4,
     }
+    sums = [span.attributes[f"eventstore.usage.{side}_tokens"] for side in ("input", "output")]
+    assert sums == [20, 4]
     assert "secret" not in repr(otel.everything())
 
 
