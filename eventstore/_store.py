@@ -29,7 +29,15 @@ from eventstore._log.search import Embedder, Hit, SearchBy, search, update_searc
 from eventstore._log.subscriptions import Subscription, SubscriptionInfo, list_subscriptions
 from eventstore._model.changes import HISTORY, Adjust, Change
 from eventstore._model.names import Prefix
-from eventstore._model.records import Event, Excerpt, FeedEvent, Receipt, StreamInfo, TurnRecord
+from eventstore._model.records import (
+    Event,
+    Excerpt,
+    FeedEvent,
+    Outcome,
+    Receipt,
+    StreamInfo,
+    TurnRecord,
+)
 from eventstore._model.state import Fragment, Snapshot, State
 from eventstore._runtime.effects import run
 from eventstore._transfer import archive
@@ -293,9 +301,35 @@ class Store(BaseStore):
         op = compaction.compact(self._scope, stream, summarise, keep, at_least, actor, wait_timeout)
         return run(op)
 
-    def turns(self, stream: str) -> list[TurnRecord]:
-        """The records of the stream's turns, in the order in which they ended."""
-        return run(listing.collect(listing.Turns(self._scope, stream)))
+    def turns(
+        self,
+        stream: str | None = None,
+        *,
+        prefix: str | Prefix | None = None,
+        actor: str | None = None,
+        outcome: Outcome | Sequence[Outcome] | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        fragment: str | None = None,
+        limit: int | None = None,
+    ) -> list[TurnRecord]:
+        """The records of the turns that pass every filter, in the order in which they ended.
+
+        They ended at `since` or later, and before `until`. `fragment` is a message's id, and
+        gives the turns that wrote it. `limit` keeps only the last so many.
+        """
+        found = listing.turns(
+            self._scope,
+            stream,
+            limit,
+            prefix=prefix,
+            actor=actor,
+            outcome=outcome,
+            since=since,
+            until=until,
+            fragment=fragment,
+        )
+        return run(found)
 
     def replay(self, turn_id: str, step: int = -1) -> Context:
         """The context of one of a turn's `assemble()` calls, exactly as it was."""

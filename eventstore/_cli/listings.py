@@ -1,8 +1,10 @@
 """`streams`, `log`, `turns`, `unfinished`, `tail`, `stats` and `usage`."""
 
-from collections.abc import Iterator
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from operator import attrgetter
+from typing import Any
 
 from eventstore._cli.console import Styled, fields_of
 from eventstore._cli.invocation import Invocation
@@ -46,11 +48,30 @@ def log(call: Invocation) -> None:
 
 
 def turns(call: Invocation) -> None:
-    stream = call.arguments.stream
-    call.version_of(stream)
-    records = Turns(call.store._scope, stream).each()
+    arguments, scope = call.arguments, call.store._scope
+    stream, filters = arguments.stream, turn_filters(arguments) | {"prefix": arguments.prefix}
     headings = "TURN", "ENDED (UTC)", "ACTOR", "READ", "STEPS", "CALLS", "TOKENS", "OUTCOME"
-    call.table(records, headings, _turn_cells, empty=f"No turn has run on {stream!r}.")
+    records: Iterable[TurnRecord]
+    if stream is not None:
+        call.version_of(stream)
+    if arguments.limit is None:
+        records = Turns(scope, stream, **filters).each()
+    else:
+        records = call.store.turns(stream, **filters, limit=arguments.limit)
+    empty = "No turn matches."
+    if stream is not None and not any(filters.values()):
+        empty = f"No turn has run on {stream!r}."
+    if stream is None or arguments.fragment is not None:
+        headings_with_stream = headings[0], "STREAM", *headings[1:]
+        call.table(records, headings_with_stream, _turn_cells_with_stream, empty=empty)
+    else:
+        call.table(records, headings, _turn_cells, empty=empty)
+
+
+def turn_filters(arguments: Namespace) -> dict[str, Any]:
+    """The options that `turns` and `export --requests` share, as arguments of `store.turns`."""
+    names = "actor", "outcome", "since", "until", "fragment"
+    return {name: getattr(arguments, name) for name in names}
 
 
 def unfinished(call: Invocation) -> None:
@@ -133,6 +154,10 @@ def _stream_json(stream: StreamInfo) -> dict[str, object]:
 def _event_cells(event: Event) -> tuple[Cell, ...]:
     time = Styled(clock(event.recorded_at), "dim")
     return event.version, time, event.actor, describe(event.change)
+
+
+def _turn_cells_with_stream(turn: TurnRecord) -> tuple[Cell, ...]:
+    return turn.id, turn.stream, *_turn_cells(turn)[1:]
 
 
 def _turn_cells(turn: TurnRecord) -> tuple[Cell, ...]:

@@ -2,11 +2,12 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
 from eventstore._cli.values import count, duration, moment, point
+from eventstore._model.records import Outcome
 
 _DEFAULTS = {"url": None, "data": None, "tenant": None, "schema": "eventstore", "json": False}
 _EPILOG = """\
@@ -116,6 +117,19 @@ def _full(parser: _Parser) -> None:
     parser.add_argument("--full", action="store_true", help="do not cut lines at the screen's edge")
 
 
+def _stretch(add: Callable[..., object]) -> None:
+    add("--since", type=moment, metavar="TIME", help="from this ISO 8601 time, or 1h or 7d ago")
+    add("--until", type=moment, metavar="TIME", help="up to this time")
+
+
+def _turn_filters(add: Callable[..., object]) -> None:
+    add("--actor", metavar="NAME", help="only this actor's turns")
+    add("--outcome", choices=get_args(Outcome), help="only turns that ended so")
+    _stretch(add)
+    add("--fragment", metavar="ID", help="only the turns that wrote this message")
+    add("-n", "--limit", type=count, metavar="N", help="only the last N turns")
+
+
 def _reading(commands: _Commands) -> None:
     streams = commands.add("streams", "listings.streams", "list the streams")
     _prefix(streams)
@@ -135,8 +149,10 @@ def _reading(commands: _Commands) -> None:
         "--at", type=point, metavar="WHEN", help="a version, or an ISO 8601 time (default: UTC)"
     )
 
-    turns = commands.add("turns", "listings.turns", "list a stream's turns and how they ended")
-    turns.add_argument("stream", metavar="STREAM")
+    turns = commands.add("turns", "listings.turns", "list turns and how they ended")
+    turns.add_argument("stream", nargs="?", metavar="STREAM", help="default: all")
+    _prefix(turns)
+    _turn_filters(turns.add_argument)
 
     commands.add("unfinished", "listings.unfinished", "list keyed work that began and stopped")
 
@@ -206,8 +222,7 @@ def _auditing(commands: _Commands) -> None:
     report = commands.add("report", "reports.report", "write streams' timeline as an HTML file")
     report.add_argument("streams", nargs="*", metavar="STREAM")
     report.add_argument("--prefix", metavar="P", help="also the streams whose names start with P")
-    report.add_argument("--since", type=moment, metavar="TIME", help="only from this ISO 8601 time")
-    report.add_argument("--until", type=moment, metavar="TIME", help="only up to this time")
+    _stretch(report.add_argument)
     report.add_argument("--last", type=count, metavar="N", help="only the last N turns")
     report.add_argument("-o", "--output", required=True, metavar="FILE")
 
@@ -227,6 +242,9 @@ def _moving(commands: _Commands) -> None:
     add("--requests", action="store_true", help="a line for each recorded request and its reply")
     add("--prefix", metavar="P", help="only, or also, the streams whose names start with P")
     add("--metadata", action="store_true", help="say in each line where it is from")
+    add = export.add_argument_group("which turns --requests takes").add_argument
+    add("--turn", action="append", metavar="ID", help="this turn; may be repeated")
+    _turn_filters(add)
 
     load = commands.add(
         "import",

@@ -5,17 +5,18 @@ import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain, repeat
 from typing import BinaryIO, get_args
 
+from eventstore._cli import datasets
 from eventstore._cli.console import Styled, counted
 from eventstore._cli.files import check_writable
 from eventstore._cli.invocation import Invocation, Status
 from eventstore._cli.parser import UsageError
 from eventstore._model.errors import InvalidInput
-from eventstore._transfer import archive, datasets
+from eventstore._transfer import archive
 from eventstore._transfer.decoding import decoded, whole_lines
 from eventstore._transfer.files import export_file
 from eventstore._transfer.transcripts import Layout, Outcome, Result, import_transcripts
@@ -26,6 +27,7 @@ _MOST_BLANK_LINES = 10_000  # Before an export's first line.
 
 def export(call: Invocation) -> Status:
     name, console = call.arguments.output, call.console
+    datasets.filters_given(call)
     if call.arguments.form:
         return _export_dataset(call)
     for option in ("requests", "prefix", "metadata"):
@@ -47,7 +49,7 @@ def _export_dataset(call: Invocation) -> Status:
     arguments, console = call.arguments, call.console
     written = refused = 0
     with _output(arguments.output) as file, console.progress("Exporting") as show:
-        for example in _examples(call, show):
+        for example in datasets.examples(call, show):
             if example.line is None:
                 refused += 1
                 place = " ".join(str(example.origin.get(key, "")) for key in ("stream", "turn"))
@@ -63,18 +65,6 @@ def _export_dataset(call: Invocation) -> Status:
         hint = "" if written or arguments.requests else " For a framework's runs, add --requests."
         console.note(f"Exported {counted(written, noun)}.{hint}")
     return Status.PROBLEMS if refused else Status.OK
-
-
-def _examples(call: Invocation, show: Callable[[int, int], None]) -> Iterator[datasets.Example]:
-    for name in call.arguments.streams:
-        call.version_of(name)
-    store, names = call.store, call.chosen_streams()
-    for done, name in enumerate(names):
-        show(done, len(names))
-        if call.arguments.requests:
-            yield from datasets.requests(store._scope, name)
-        else:
-            yield from datasets.conversation(store._scope, store.snapshot(name)[name])
 
 
 def _output(name: str) -> AbstractContextManager[BinaryIO]:

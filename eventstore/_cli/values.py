@@ -25,13 +25,16 @@ def duration(text: str) -> timedelta:
 
 
 def moment(text: str, expected: str = "a time") -> datetime:
-    """An ISO 8601 time. One without an offset is in UTC, as the tables show it."""
+    """An ISO 8601 time, or a duration before now. Without an offset, a time is in UTC."""
+    if _DURATION.fullmatch(text):
+        return datetime.now(UTC) - duration(text)
     try:
         time = datetime.fromisoformat(text)
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise ArgumentTypeError(
-            f"expected {expected} such as 2026-03-01T09:30:00Z, not {text!r}"
+            f"expected {expected} such as 2026-03-01T09:30:00Z, "
+            f"or how long ago, such as 30min, 1h or 7d, not {text!r}"
         ) from None
 
 

@@ -1,11 +1,11 @@
 """Events, streams and turn records, a page at a time."""
 
+import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from datetime import UTC, datetime
-from typing import Any, Literal, TypeVar
-from uuid import UUID
+from datetime import datetime
+from typing import Any, Literal, TypeVar, get_args
 
 from eventstore._log.excerpts import check_names
 from eventstore._log.scope import Scope
@@ -14,7 +14,7 @@ from eventstore._model.errors import InvalidInput
 from eventstore._model.fold import Entry
 from eventstore._model.limits import MIB
 from eventstore._model.names import Prefix, check_name, check_optional_name, check_version
-from eventstore._model.records import Event, StreamInfo, TurnRecord, Usage, change_of
+from eventstore._model.records import Event, Outcome, StreamInfo, TurnRecord, Usage, change_of
 from eventstore._postgres import queries
 from eventstore._postgres.link import Row
 from eventstore._runtime.effects import Op, Pages
@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 PAGE_ROWS = 1_000
 PAGE_BYTES = 8 * MIB
+_MOST_TURNS_IN_A_PAGE = 64_000
 
 
 def event_of(row: Row, position: int | None = None) -> Event:
@@ -152,30 +153,103 @@ def prefix_end(prefix: str) -> str | None:
     return prefix[:-1] + chr(0xE000 if following == 0xD800 else following)  # Skip surrogates.
 
 
-class Turns(Pages[TurnRecord]):
-    """The records of a stream's turns, in the order in which they ended."""
+def check_time(time: object, what: str) -> datetime | None:
+    if time is None or (isinstance(time, datetime) and time.utcoffset() is not None):
+        return time
+    raise InvalidInput(f"{what} must be a datetime with a time zone, not {time!r:.60}")
 
-    def __init__(self, scope: Scope, stream: str) -> None:
+
+class Turns(Pages[TurnRecord]):
+    """The records of the turns that pass every filter, in the order in which they ended.
+
+    With `fragment`, `stream` and `prefix` say where the fragment is: its writer may be a turn on
+    another stream. `after` is the end and the id of the last turn of an earlier listing.
+    """
+
+    def __init__(
+        self,
+        scope: Scope,
+        stream: str | None = None,
+        *,
+        prefix: str | Prefix | None = None,
+        actor: str | None = None,
+        outcome: Outcome | Sequence[Outcome] | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        fragment: str | None = None,
+        key: str | None = None,
+        ids: list[str] | None = None,
+        limit: int | None = None,
+        backwards: bool = False,
+        after: tuple[datetime, str] | None = None,
+    ) -> None:
+        prefix = check_prefix(scope, prefix)
         self._scope = scope
-        self._stream = scope.stream_name(stream)
-        self._last: tuple[datetime, str] | None = datetime(1, 1, 2, tzinfo=UTC), str(UUID(int=0))
+        self._filters: dict[str, Any] = {
+            "tenant": scope.tenant,
+            "stream": None if stream is None else scope.stream_name(stream),
+            "start": prefix or None,
+            "end": prefix_end(prefix),
+            "actor": check_optional_name(actor, "actor", scope.limits),
+            "outcomes": _check_outcomes(outcome),
+            "since": check_time(since, "since"),
+            "until": check_time(until, "until"),
+            "key": check_optional_name(key, "key", scope.limits),
+            "ids": ids,
+        }
+        self._fragment = check_optional_name(fragment, "fragment", scope.limits)
+        self._left = sys.maxsize if limit is None else check_version(limit, "limit")
+        self._backwards = backwards
+        self._after = after
+        self._page_rows = PAGE_ROWS
 
     def next_page(self) -> Op[Iterable[TurnRecord] | None]:
-        if self._last is None:
+        if not self._left:
             return None
         yield from queries.load()
-        time, turn_id = self._last
-        statement = queries.listing.TURNS(
-            tenant=self._scope.tenant,
-            stream=self._stream,
-            after_time=time,
-            after_id=turn_id,
-            limit=PAGE_ROWS,
+        if self._fragment is not None:
+            yield from self._narrow_to_writers(self._fragment)
+        listing, limit = queries.listing, min(self._left, self._page_rows)
+        query = listing.TURNS_BACKWARDS if self._backwards else listing.TURNS_FORWARDS
+        time, turn_id = self._after or (None, None)
+        statement = query(**self._filters, after_time=time, after_id=turn_id, limit=limit)
+        page = list(map(_turn_record_of, (yield from self._scope.db.execute(statement))))
+        if len(page) < limit:
+            self._left = 0
+        else:
+            self._left, self._after = self._left - limit, (page[-1].recorded_at, page[-1].id)
+        if self._filters["stream"] is None:  # No index has this order, so each page is a scan.
+            self._page_rows = min(4 * self._page_rows, _MOST_TURNS_IN_A_PAGE)
+        return page
+
+    def _narrow_to_writers(self, fragment: str) -> Op[None]:
+        assigned = re.fullmatch(r"([0-9]{1,18})@[0-9a-f]{8}", fragment)
+        statement = queries.listing.WRITERS(
+            **self._filters, fragment=fragment, version=assigned and int(assigned[1])
         )
-        records = list(map(_turn_record_of, (yield from self._scope.db.execute(statement))))
-        full = len(records) == PAGE_ROWS
-        self._last = (records[-1].recorded_at, records[-1].id) if full else None
-        return records
+        ids = {turn_id for (turn_id,) in (yield from self._scope.db.execute(statement))}
+        if self._filters["ids"] is not None:
+            ids &= set(self._filters["ids"])
+        self._filters |= {"ids": list(ids), "stream": None, "start": None, "end": None}
+        self._fragment = None
+
+
+def _check_outcomes(outcome: object) -> list[str] | None:
+    if outcome is None:
+        return None
+    outcomes = list(outcome) if isinstance(outcome, list | tuple) else [outcome]
+    if unknown := [each for each in outcomes if each not in get_args(Outcome)]:
+        known = ", ".join(get_args(Outcome))
+        raise InvalidInput(f"outcome must be one of {known}, not {unknown[0]!r:.40}")
+    return outcomes
+
+
+def turns(
+    scope: Scope, stream: str | None, limit: int | None, **filters: Any
+) -> Op[list[TurnRecord]]:
+    """All the turns that pass the filters, or the last `limit` of them, oldest first."""
+    found = yield from collect(Turns(scope, stream, **filters, limit=limit, backwards=True))
+    return found[::-1]
 
 
 def _turn_record_of(row: Row) -> TurnRecord:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
@@ -67,13 +67,13 @@ def _current_branch(state: State) -> list[Any]:
     return [fragment.content for fragment in found if fragment]
 
 
-def requests(scope: Scope, stream: str) -> Iterator[Example]:
-    """Each request of a stream's committed turns that has a reply, followed by that reply."""
+def requests(scope: Scope, stream: str, turns: Iterable[TurnRecord]) -> Iterator[Example]:
+    """Each request of these turns on a stream that has a reply, followed by that reply."""
     changes: dict[str | None, list[object]] = defaultdict(list)
     for event in listing.Events(scope, stream, 0, None, False).each():
         changes[event.turn_id].append(event.change)
-    for turn in listing.Turns(scope, stream).each():
-        if turn.outcome in ("committed", "saved") and not turn.erased:
+    for turn in turns:
+        if not turn.erased:
             with suppress(Erased):
                 yield from _steps(scope, turn, changes[turn.id])
 

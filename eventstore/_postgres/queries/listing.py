@@ -1,6 +1,8 @@
 """Pages of events, streams and turn records, and the parts of one record."""
 
+from collections.abc import Callable
 from functools import cache
+from operator import gt, lt
 from typing import Any
 
 from sqlalchemy import (
@@ -19,13 +21,15 @@ from sqlalchemy import (
     or_,
     select,
     tuple_,
+    union,
 )
 
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import events, streams, texts, turns
 
 _TENANT, _STREAM = bindparam("tenant", type_=Text), bindparam("stream", type_=Text)
-_AFTER_TIME = cast(bindparam("after_time"), DateTime(timezone=True))
+_TIME = DateTime(timezone=True)
+_AFTER_TIME = cast(bindparam("after_time"), _TIME)
 _LIMIT = cast(bindparam("limit"), BigInteger)
 
 
@@ -134,17 +138,46 @@ def streams_page(*, recent: bool, by_names: bool, by_fragment: bool, resumed: bo
     )
 
 
-def _turns() -> Query[Any]:
-    """The last part of each of a stream's turns, after a time and an id."""
+def if_given(name: str, type_: Any, condition: Callable[[Any], Any]) -> ColumnElement[bool]:
+    """A condition on a parameter that may be NULL. The planner sees which, and drops the rest."""
+    value = cast(bindparam(name), type_)
+    return or_(value.is_(None), condition(value))
+
+
+def in_stretch(time: ColumnElement[Any]) -> list[ColumnElement[bool]]:
+    """From the parameter `since` up to, but not including, `until`."""
+    return [
+        if_given("since", _TIME, lambda since: time >= since),
+        if_given("until", _TIME, lambda until: time < until),
+    ]
+
+
+def _in_streams(stream: ColumnElement[Any]) -> list[ColumnElement[bool]]:
+    return [
+        if_given("stream", Text, lambda name: stream == name),
+        if_given("start", Text, lambda start: stream >= start),
+        if_given("end", Text, lambda end: stream < end),
+    ]
+
+
+def _turns(backwards: bool) -> Query[Any]:
+    """The last part of each turn that passes the filters, beyond a time and an id."""
     c, later = turns.c, turns.alias("later").c
-    time, id_ = _AFTER_TIME, cast(bindparam("after_id"), Uuid)
+    place, beyond = (c.recorded_at, c.id), lt if backwards else gt
+    after_id = cast(bindparam("after_id"), Uuid)
     return Query(
         select(
             *(cast(c.id, Text).label("turn_id"), c.stream, c.actor, c.outcome, c.mode, c.key),
             *(c.opened_at, c.recorded_at, utf8(c.facts), c.salt.is_(None).label("erased")),
         )
-        .where(c.tenant == _TENANT, c.stream == _STREAM, c.recorded_at >= time)
-        .where(tuple_(c.recorded_at, c.id) > tuple_(time, id_))
+        .where(c.tenant == _TENANT, *_in_streams(c.stream), *in_stretch(c.recorded_at))
+        .where(
+            if_given("actor", Text, lambda actor: c.actor == actor),
+            if_given("key", Text, lambda key: c.key == key),
+            if_given("outcomes", ARRAY(Text), lambda outcomes: c.outcome == any_(outcomes)),
+            if_given("ids", ARRAY(Text), lambda ids: c.id == any_(cast(ids, ARRAY(Uuid)))),
+            if_given("after_time", _TIME, lambda at: beyond(tuple_(*place), tuple_(at, after_id))),
+        )
         .where(
             ~exists().where(
                 later.tenant == _TENANT,
@@ -153,12 +186,30 @@ def _turns() -> Query[Any]:
                 later.part > c.part,
             )
         )
-        .order_by(c.recorded_at, c.id)
+        .order_by(*(column.desc() if backwards else column for column in place))
         .limit(_LIMIT)
     )
 
 
-TURNS = _turns()
+TURNS_FORWARDS, TURNS_BACKWARDS = _turns(False), _turns(True)
+
+
+def _writers() -> Query[Any]:
+    """The turns that wrote the fragment `fragment`. If its id was assigned, it names `version`."""
+    c, fragment = events.c, bindparam("fragment", type_=Text)
+    writes = (
+        select(cast(c.turn_id, Text))
+        .where(c.tenant == _TENANT, *_in_streams(c.stream), c.turn_id.is_not(None))
+        .where(c.kind.in_(["add", "replace", "compact"]))
+    )
+    by_assigned_id = writes.where(
+        c.version == cast(bindparam("version"), BigInteger),
+        func.eventstore.assigned_id(c.stream, c.version) == fragment,
+    )
+    return Query(union(writes.where(c.name == fragment), by_assigned_id))
+
+
+WRITERS = _writers()
 
 TURN_PARTS = Query(
     select(turns.c.stream, turns.c.salt.is_(None).label("erased"), utf8(turns.c.body))
