@@ -1,7 +1,8 @@
 """Waiting, with one statement for all of a store's waiters of a kind.
 
 `NOTIFY` would take a global lock in every commit, and `LISTEN` does not pass a pooler. So a store
-polls: for its streams, its feed, its queues and the leases that it holds.
+polls: for its streams, its feed, its queues and the leases that it holds. Leases have a lane of
+their own, and their statements go ahead of all who wait for a connection.
 """
 
 import logging
@@ -10,19 +11,21 @@ import threading
 import time
 from abc import abstractmethod
 from bisect import insort
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
 from operator import attrgetter
-from typing import TypeVar
+from typing import ClassVar, Generic, Protocol, TypeVar
 from uuid import UUID
 
 from eventstore._model.errors import EventStoreError
 from eventstore._postgres import leases
 from eventstore._postgres.database import Database
+from eventstore._postgres.functions import AcrossTenants
 from eventstore._postgres.link import R, Statement
 from eventstore._runtime.effects import Op
-from eventstore._runtime.scheduler import Job, Scheduler, Wakeup
+from eventstore._runtime.scheduler import Job, Lane, Scheduler, Wakeup
 
 logger = logging.getLogger("eventstore")
 
@@ -32,6 +35,9 @@ _INTERRUPT_CHECK = 0.25
 _SHORT_TURN = 0.4  # It ends before anyone asks whether it was interrupted; its commit would tell.
 _RETRY = 0.1
 _LONGEST_OUTAGE = 5
+_TENANTS_A_STATEMENT = 1_000
+_NEWEST_MEMBERS = 50
+_REST, _LONGEST_REST = 4, 2.0  # A sweep rests four times as long as its statement took.
 
 
 @dataclass(eq=False, slots=True)
@@ -58,24 +64,43 @@ class Lease:
 
 @dataclass(eq=False, slots=True)
 class _Watcher:
+    tenant: str
     stream: str | None
     seen: bytes | int | None
     wakeup: Wakeup
     since: float
 
 
+class Member(Protocol):
+    @property
+    def tenant(self) -> str: ...
+
+
 P = TypeVar("P", bound="Poll")
+M = TypeVar("M", bound=Member)
 
 
 @dataclass(slots=True)
 class Poller:
     """One tenant's way into its store's background jobs."""
 
-    scheduler: Scheduler
+    lanes: Mapping[Lane, Scheduler]
     db: Database
     tenant: str
     lease_ttl: float
     is_async: bool
+
+    @property
+    def scheduler(self) -> Scheduler:
+        """The lane of the leases."""
+        return self.lanes["leases"]
+
+    def join(self, kind: type[P], member: object, delay: float) -> P:
+        """Add a member to the store's one job of this kind, which serves all tenants."""
+        return self.lanes[kind.lane].join(kind, lambda: kind(self), member, delay)
+
+    def leave(self, kind: "type[Poll]", member: object) -> None:
+        self.lanes[kind.lane].leave(kind, member)
 
     def stream_moved(
         self, stream: str, head: bytes | None, timeout: float, since: float | None = None
@@ -84,8 +109,8 @@ class Poller:
 
         Polls slow down as a wait gets older; `since` is when it began, by `time.monotonic`.
         """
-        watcher = _Watcher(stream, head, Wakeup(self.is_async), since or time.monotonic())
-        return self._watch(_Streams, watcher, timeout)
+        wakeup, since = Wakeup(self.is_async), since or time.monotonic()
+        return self._watch(_Streams, _Watcher(self.tenant, stream, head, wakeup, since), timeout)
 
     def feed_moved(
         self,
@@ -95,18 +120,15 @@ class Poller:
         wakeup: Wakeup | None = None,
     ) -> Op[bool]:
         """The same for events after `position`. Setting `wakeup` also ends the wait."""
-        wakeup = wakeup or Wakeup(self.is_async)
-        return self._watch(
-            _Feed, _Watcher(None, position, wakeup, since or time.monotonic()), timeout
-        )
+        wakeup, since = wakeup or Wakeup(self.is_async), since or time.monotonic()
+        return self._watch(_Feed, _Watcher(self.tenant, None, position, wakeup, since), timeout)
 
     def _watch(self, kind: "type[_Watch]", watcher: _Watcher, timeout: float) -> Op[bool]:
         try:
-            self._join(kind, watcher, _watch_interval(watcher.since))
+            self.join(kind, watcher, _watch_interval(watcher.since))
             return (yield from watcher.wakeup.wait(timeout))
         finally:
-            if job := self.scheduler.find((kind, self.tenant)):
-                job.members.pop(watcher, None)
+            self.leave(kind, watcher)
 
     def queue(self, lease: Lease, ticket: int, seconds: float) -> None:
         """Keep a waiter in its place, and wake it when it should ask again."""
@@ -148,6 +170,8 @@ def _watch_interval(since: float) -> float:
 class Poll(Job):
     """A job that asks the database. It rides out a short outage, and then wakes its waiters."""
 
+    lane: ClassVar[Lane] = "leases"
+
     def __init__(self, poller: Poller) -> None:
         super().__init__()
         self.poller = poller
@@ -170,42 +194,90 @@ class Poll(Job):
 
     def ask(self, statement: Statement[R]) -> Op[list[R]]:
         """One job's silent connection must not cost another's leases."""
-        return self.poller.db.execute(statement, timeout=self.poller.lease_ttl / 3)
+        db, timeout = self.poller.db, self.poller.lease_ttl / 3
+        return db.execute(statement, timeout=timeout, urgent=self.lane != "polls")
 
     @abstractmethod
     def poll(self) -> Op[float]: ...
 
 
-class _Watch(Poll):
-    members: dict[_Watcher, None]
+class Sweep(Poll, Generic[M]):
+    """A poll that goes round the members of all tenants, a slice of the tenants at a time.
+
+    It is busy for at most a fifth of the time, so more tenants make a round longer, not dearer.
+    """
+
+    lane: ClassVar[Lane] = "polls"
+    members: dict[M, None]
+
+    def __init__(self, poller: Poller) -> None:
+        super().__init__(poller)
+        self._slices: list[list[M]] = []  # What is left of this round.
+        self._slices_a_round = 1
+        self._round_began = time.monotonic()
+        self.round_seconds = 0.0  # How long the last round of several slices took.
 
     def poll(self) -> Op[float]:
-        watchers, started = list(self.members), time.monotonic()
-        for watcher in (yield from self.moved(watchers)):
-            watcher.wakeup.set()
-        interval = _watch_interval(max((each.since for each in watchers), default=0))
-        return max(interval, min(4 * (time.monotonic() - started), _LONGEST_WATCH))
+        started = time.monotonic()
+        if not (members := self._next_slice()):
+            return 0
+        yield from self.visit(members)
+        now = time.monotonic()
+        # One slow reply must not hold up a store that has few tenants.
+        longest = _LONGEST_REST if self._slices_a_round > 1 else _LONGEST_WATCH
+        self.not_before = now + min(_REST * (now - started), longest)
+        return self.interval(members) / self._slices_a_round
+
+    def _next_slice(self) -> list[M]:
+        everyone = list(self.members)
+        if not self._slices:
+            now = time.monotonic()
+            self.round_seconds = now - self._round_began if self._slices_a_round > 1 else 0
+            self._round_began = now
+            numbers: dict[str, int] = {}
+            slices: dict[int, list[M]] = {}
+            for member in everyone:
+                number = numbers.setdefault(member.tenant, len(numbers))
+                slices.setdefault(number // _TENANTS_A_STATEMENT, []).append(member)
+            self._slices = list(reversed(slices.values())) or [[]]
+            self._slices_a_round = len(self._slices)
+        # Those who joined last are the busy ones, and need not wait for their turn in a long round.
+        chosen = dict.fromkeys([*self._slices.pop(), *islice(reversed(everyone), _NEWEST_MEMBERS)])
+        return [member for member in chosen if member in self.members]
+
+    @abstractmethod
+    def visit(self, members: list[M]) -> Op[None]: ...
+
+    @abstractmethod
+    def interval(self, members: list[M]) -> float:
+        """How long a round is to take, if the database is quick enough."""
+
+
+class _Watch(Sweep[_Watcher]):
+    def interval(self, members: list[_Watcher]) -> float:
+        return _watch_interval(max(each.since for each in members))
 
     def wake_members(self) -> None:
         for watcher in list(self.members):
             watcher.wakeup.set()
 
-    @abstractmethod
-    def moved(self, watchers: list[_Watcher]) -> Op[list[_Watcher]]: ...
-
 
 class _Streams(_Watch):
-    def moved(self, watchers: list[_Watcher]) -> Op[list[_Watcher]]:
-        streams = list({watcher.stream for watcher in watchers})
-        rows = yield from self.ask(leases.POLL_STREAMS(self.poller.tenant, streams))
-        heads: dict[str | None, bytes | None] = {row.stream: row.head for row in rows}
-        return [watcher for watcher in watchers if heads.get(watcher.stream) != watcher.seen]
+    def visit(self, members: list[_Watcher]) -> Op[None]:
+        rows = yield from self.ask(_POLL_STREAMS({(each.tenant, each.stream) for each in members}))
+        heads: dict[object, bytes | None] = {(tenant, row.stream): row.head for tenant, row in rows}
+        for watcher in members:
+            if heads.get((watcher.tenant, watcher.stream)) != watcher.seen:
+                watcher.wakeup.set()
 
 
 class _Feed(_Watch):
-    def moved(self, watchers: list[_Watcher]) -> Op[list[_Watcher]]:
-        (end,) = yield from self.ask(leases.POLL_FEED(self.poller.tenant))
-        return [watcher for watcher in watchers if end.unnumbered or end.position != watcher.seen]
+    def visit(self, members: list[_Watcher]) -> Op[None]:
+        ends = dict((yield from self.ask(_POLL_FEED({(each.tenant,) for each in members}))))
+        for watcher in members:
+            end = ends[watcher.tenant]
+            if end.unnumbered or end.position != watcher.seen:
+                watcher.wakeup.set()
 
 
 class _Holders(Poll):
@@ -313,4 +385,5 @@ class _Queues(Poll):
         return delay
 
 
+_POLL_STREAMS, _POLL_FEED = AcrossTenants(leases.POLL_STREAMS), AcrossTenants(leases.POLL_FEED)
 _POLLED = ("name", "ticket", "shared")

@@ -62,8 +62,8 @@ class Scope:
 
     @property
     def poller(self) -> Poller:
-        scheduler = self.schedulers.get(self.is_async)
-        return Poller(scheduler, self.db, self.tenant, self.lease_ttl, self.is_async)
+        lanes = self.schedulers.get(self.is_async)
+        return Poller(lanes, self.db, self.tenant, self.lease_ttl, self.is_async)
 
     def enclosing(self) -> list[Hold]:
         """What the open turns hold that the caller is inside."""

@@ -125,6 +125,14 @@ class Unavailable(EventStoreError):
     """The database could not be reached, or could not do the work. Nothing was written."""
 
 
+class Hindrance(Unavailable):
+    """The base of the private kinds of `Unavailable`, which only the library tells apart."""
+
+    def make_public(self) -> None:
+        """Become a plain `Unavailable`, with the same message, notes and traceback."""
+        self.__class__ = Unavailable  # type: ignore[assignment]
+
+
 class OutcomeUnknown(EventStoreError):
     """A commit was sent and never answered. Repeating it with `key=error.key` is safe.
 

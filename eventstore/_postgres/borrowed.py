@@ -167,6 +167,7 @@ class CallersTransaction(Database):
         *,
         timeout: float | None = None,
         unanswered_attempts: list[ReplyLost] | None = None,
+        urgent: bool = False,
     ) -> Op[list[R]]:
         savepoint, rows = yield from self.begin(statement, timeout=timeout)
         yield from savepoint.commit()

@@ -104,8 +104,12 @@ class Database(Executor):
         *,
         timeout: float | None = None,
         unanswered_attempts: list[ReplyLost] | None = None,
+        urgent: bool = False,
     ) -> Op[list[R]]:
-        """With `unanswered_attempts`, it is a commit; each try that may have landed is added."""
+        """With `unanswered_attempts`, it is a commit; each try that may have landed is added.
+
+        An `urgent` statement goes ahead of all who wait for one of the store's own connections.
+        """
 
     @abstractmethod
     def transaction(self) -> Transaction:
@@ -168,8 +172,10 @@ class PooledDatabase(Database):
         *,
         timeout: float | None = None,
         unanswered_attempts: list[ReplyLost] | None = None,
+        urgent: bool = False,
     ) -> Op[list[R]]:
         loan, backoff = Loan(), None
+        loan.urgent = urgent
         while True:
             link = None
             try:

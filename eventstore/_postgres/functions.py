@@ -5,7 +5,7 @@ value. Only the frames around arrays and composites are written here: psycopg's 
 Python, are slower, and need each type's id.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from struct import Struct
 from typing import Any, Generic, TypeVar
 
@@ -71,13 +71,51 @@ class Function(Generic[R]):
     def __init__(self, name: str, types: str, row: Callable[[Sequence[Any]], R]) -> None:
         placeholders = ", ".join(f"${number + 1}" for number in range(len(types.split())))
         self.sql = f"SELECT * FROM eventstore.{name}({placeholders})"
-        self._row = row
+        self.name, self.types = name, types.split()
+        self.row = row
         self._dumps = [_dump_for(each) for each in types.split()]
 
     def __call__(self, *arguments: Any) -> Statement[R]:
         dumps = self._dumps
         values = [None if value is None else dumps[at](value) for at, value in enumerate(arguments)]
-        return Statement(self.sql, values, True, self._row)
+        return Statement(self.sql, values, True, self.row)
+
+
+class AcrossTenants(Generic[R]):
+    """Calls a function for each of several tenants, in one statement and in their names' order.
+
+    The function takes the tenant, then arrays that run in step, then plain values. Call this with
+    tuples of a tenant and one element of each array, and with the plain values. Each row of the
+    result comes with its tenant. Under Citus, a call for several tenants runs on the coordinator,
+    so the function may take no advisory lock.
+    """
+
+    def __init__(self, function: Function[R]) -> None:
+        arrays = [each for each in function.types if each.endswith("[]")]
+        plain = function.types[1 + len(arrays) :]
+        columns = [f"a{number}" for number in range(len(arrays))]
+        grouped = ", ".join(["tenant", *(f"array_agg({each}) AS {each}" for each in columns)])
+        inputs = ", ".join(f"${n}::{each}" for n, each in enumerate(["text[]", *arrays], 1))
+        values = [f"${number}" for number in range(len(arrays) + 2, len(function.types) + 1)]
+        self._sql = f"""
+            SELECT given.tenant, result.* FROM (
+                SELECT {grouped} FROM unnest({inputs}) AS each ({", ".join(["tenant", *columns])})
+                GROUP BY tenant ORDER BY tenant
+            ) AS given,
+            eventstore.{function.name}({", ".join(["given.tenant", *columns, *values])}) AS result
+        """
+        self._function = function
+        self._dumps = [_dump_for(each) for each in ("text[]", *arrays, *plain)]
+
+    def __call__(self, rows: Collection[Sequence[Any]], *plain: Any) -> Statement[tuple[str, R]]:
+        tenants, *arrays = zip(*rows, strict=True)
+        make = self._function.row
+        if len(set(tenants)) == 1:
+            sql, values, *_ = self._function(tenants[0], *arrays, *plain)
+            return Statement(sql, values, True, lambda row: (tenants[0], make(row)))
+        arguments = zip(self._dumps, (tenants, *arrays, *plain), strict=True)
+        values = [None if value is None else dump(value) for dump, value in arguments]
+        return Statement(self._sql, values, True, lambda row: (row[0], make(row[1:])))
 
 
 def milliseconds(seconds: float) -> int:

@@ -21,7 +21,7 @@ from sqlalchemy import Connection, Engine, NullPool, create_engine, text
 from sqlalchemy.engine.mock import MockConnection
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from eventstore._model.errors import InvalidInput, Unavailable
+from eventstore._model.errors import Hindrance, InvalidInput, Unavailable
 from eventstore._postgres import access, tables
 from eventstore._postgres.address import Address
 from eventstore._postgres.citus import distribution
@@ -115,8 +115,9 @@ def upgrade(
             with transaction(bind) as connection:
                 run_migrations(MigrationContext.configure(connection, opts=options), schema, citus)
             return
-        except _TableInUse:
+        except _TableInUse as error:
             if not tries_left:
+                error.make_public()
                 raise
         _pause(bind)
 
@@ -135,7 +136,7 @@ def _statements(schema: Schema, citus: bool) -> str:
     return output.getvalue()
 
 
-class _TableInUse(Unavailable):
+class _TableInUse(Hindrance):
     """The migration gave way to a transaction that holds a table."""
 
 

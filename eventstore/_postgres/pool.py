@@ -37,6 +37,7 @@ class Loan:
 
     link: Link | None = None
     connecting = False
+    urgent = False  # It goes ahead of those who wait.
     wake: Callable[[], object] | None = None  # Set while it waits.
     checkout: Any = None  # What to give back to a caller's engine.
 
@@ -79,7 +80,7 @@ class Pool:
         self._open, self._idle, self._loans = WeakSet(), [], []
 
     def acquire(self, loan: Loan, deadline: float) -> Op[Link]:
-        self._loans.append(loan)
+        self._loans.insert(self._size if loan.urgent else sys.maxsize, loan)
         refused = None
         while True:
             if self._closed:

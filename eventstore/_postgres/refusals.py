@@ -11,6 +11,7 @@ from eventstore._model.errors import (
     BoundExceeded,
     Conflict,
     EventStoreError,
+    Hindrance,
     Interrupted,
     InvalidInput,
     NotFound,
@@ -22,11 +23,11 @@ if TYPE_CHECKING:
     from eventstore._postgres.schema import Schema
 
 
-class ReplyLost(Unavailable):
+class ReplyLost(Hindrance):
     """The statement was sent, and whether it took effect is unknown."""
 
 
-class RetryableRace(Unavailable):
+class RetryableRace(Hindrance):
     """The statement lost to a concurrent one and was rolled back; another try can succeed."""
 
 
@@ -34,11 +35,11 @@ class Outdated(RetryableRace):
     """The schema was restored under this connection, whose prepared statements name the old one."""
 
 
-class LockTimeout(Unavailable):
+class LockTimeout(Hindrance):
     """Another transaction held a lock for too long."""
 
 
-class ConnectionRefused(Unavailable):
+class ConnectionRefused(Hindrance):
     """A running server would not take another connection, as at `max_connections`."""
 
 

@@ -135,7 +135,7 @@ subscriptions = Table(
     metadata,
     *_key(name=_NAME),
     *_required(prefix=_NAME, position=BigInteger, attempts=Integer),
-    *_optional(batch_end=BigInteger, holder=Uuid, expires_at=_TIME),
+    *_optional(batch_end=BigInteger, holder=Uuid, expires_at=_TIME, delivery_id=Uuid, skip_id=Uuid),
 )
 search_positions = Table("search_positions", metadata, *_key(), *_required(position=BigInteger))
 search_entries = Table(

@@ -3,6 +3,7 @@
 An operation is a generator that yields effects and is sent their results. Each effect knows how
 to block and how to be awaited; `run` and `arun` are all that differs between the two stores.
 An exception, cancellation too, is thrown into the operation at the effect where it struck.
+What leaves `run` or `arun` may reach a user, so a private error becomes a public one there.
 """
 
 import asyncio
@@ -15,7 +16,7 @@ from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 from anyio import CancelScope
 
-from eventstore._model.errors import InvalidInput
+from eventstore._model.errors import Hindrance, InvalidInput
 
 T = TypeVar("T")
 
@@ -61,6 +62,8 @@ def run(op: Op[T]) -> T:
                 raise failure.stop from failure.stop.__cause__
             else:
                 error = None  # No cycle through this frame.
+                if isinstance(failure, Hindrance):
+                    failure.make_public()
                 raise
 
 
@@ -79,6 +82,9 @@ async def arun(op: Op[T]) -> T:
                 effect = op.send(result)
     except StopIteration as stop:
         return stop.value  # type: ignore[no-any-return]
+    except Hindrance as failure:
+        failure.make_public()
+        raise
 
 
 class Pages(ABC, Generic[T]):

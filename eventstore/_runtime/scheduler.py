@@ -1,4 +1,4 @@
-"""Periodic background jobs: on one thread for sync callers, and on its loop for async ones."""
+"""Periodic background jobs: on threads for sync callers, and on their loop for async ones."""
 
 import asyncio
 import contextvars
@@ -8,9 +8,9 @@ import threading
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 from eventstore._runtime import after_fork
 from eventstore._runtime.effects import Call, Effect, Op, arun, run
@@ -20,6 +20,9 @@ logger = logging.getLogger("eventstore")
 _SECONDS_AFTER_A_BUG = 0.1
 _LONGEST_WAIT = 86_400
 
+# Each lane has a scheduler of its own, so that no job waits for one of another lane.
+Lane = Literal["leases", "subscriptions", "polls", "chunks"]
+
 
 class Job(ABC):
     """Work that is repeated for as long as it has members."""
@@ -27,6 +30,7 @@ class Job(ABC):
     def __init__(self) -> None:
         self.members: dict[Any, None] = {}
         self.due = math.inf
+        self.not_before = 0.0  # A new member cannot bring the next run forward past this.
 
     @abstractmethod
     def run(self) -> Op[float]:
@@ -56,12 +60,16 @@ class Scheduler(ABC):
             if job is None:
                 job = self._jobs[key] = new_job()
             job.members[member] = None
-            job.due = min(job.due, due)
-            self._wake_by(due)
+            job.due = min(job.due, max(due, job.not_before))
+            self._wake_by(job.due)
         return job
 
     def find(self, key: Hashable) -> Any:
         return self._jobs.get(key)
+
+    def leave(self, key: Hashable, member: object) -> None:
+        if job := self._jobs.get(key):
+            job.members.pop(member, None)
 
     def settle(self) -> Op[None]:
         """Wait for a run that no member needs any more, so that a turn leaves no task behind."""
@@ -97,7 +105,7 @@ class Scheduler(ABC):
                 logger.exception("A background job failed, and will run again")
             finally:
                 with self._lock:
-                    job.due = min(job.due, time.monotonic() + delay)
+                    job.due = max(min(job.due, time.monotonic() + delay), job.not_before)
 
 
 class ThreadScheduler(Scheduler):
@@ -187,29 +195,31 @@ class LoopScheduler(Scheduler):
 
 
 class Schedulers:
-    """A store's schedulers: one for its sync callers, and one for each event loop."""
+    """A store's schedulers. Each lane has one for sync callers, and one for each event loop."""
 
     def __init__(self) -> None:
         self.after_fork()
         after_fork.watch(self)
 
     def after_fork(self) -> None:
-        self._thread = ThreadScheduler()
-        self._loops: dict[asyncio.AbstractEventLoop, LoopScheduler] = {}
+        self._threads = {lane: ThreadScheduler() for lane in get_args(Lane)}
+        self._loops: dict[asyncio.AbstractEventLoop, dict[Lane, LoopScheduler]] = {}
 
-    def get(self, is_async: bool) -> Scheduler:
+    def get(self, is_async: bool) -> Mapping[Lane, Scheduler]:
         if not is_async:
-            return self._thread
+            return self._threads
         loop = asyncio.get_running_loop()
-        if (scheduler := self._loops.get(loop)) is None:
+        if (lanes := self._loops.get(loop)) is None:
             for closed in [other for other in list(self._loops) if other.is_closed()]:
                 self._loops.pop(closed, None)
-            scheduler = self._loops[loop] = LoopScheduler(loop)
-        return scheduler
+            lanes = self._loops[loop] = {lane: LoopScheduler(loop) for lane in get_args(Lane)}
+        return lanes
 
     def close(self) -> None:
-        for scheduler in (self._thread, *self._loops.values()):
-            scheduler.close()
+        every: list[Mapping[Lane, Scheduler]] = [self._threads, *self._loops.values()]
+        for lanes in every:
+            for scheduler in lanes.values():
+                scheduler.close()
 
 
 class Wakeup:

@@ -12,4 +12,6 @@ def upgrade(target: Target) -> None:
 
 
 def downgrade(target: Target) -> None:
+    target.drop("FUNCTION", "poll_subscriptions_v1")
+    target.execute("ALTER TABLE eventstore.subscriptions DROP delivery_id, DROP skip_id")
     target.record_served(oldest="0007", newest=down_revision)

@@ -17,6 +17,7 @@ from eventstore import (
     Put,
     Store,
     SubscriptionInfo,
+    Unavailable,
 )
 from eventstore._log import feed
 from eventstore._log.single_flight import single_flight
@@ -24,6 +25,7 @@ from eventstore._postgres.database import PooledDatabase
 from eventstore._runtime.effects import Sleep, arun, run
 from tests.audit.scenes import dump, held, wait_until_blocked
 from tests.support.either import done, each, entered
+from tests.support.proxy import Proxy
 from tests.support.stores import engine_for, for_each_kind
 from tests.support.waiting import eventually
 
@@ -439,3 +441,52 @@ def test_what_it_refuses(store, url):
     autocommit = engine_for(url, False, poolclass=NullPool, isolation_level="AUTOCOMMIT")
     with autocommit.connect() as connection, pytest.raises(InvalidInput, match="transaction"):
         batch.ack(connection)
+
+
+def test_a_write_before_the_ack_loses_to_an_erasure_with_a_public_error(store, sql):
+    store.append("a", *puts(1))
+    with ThreadPoolExecutor(1) as pool, store.subscription("s") as subscription:
+        batch = next(subscription)
+        with held(store) as inside:
+            run(
+                inside._scope.db.query("SET LOCAL deadlock_timeout = '10ms'")
+            )  # So it is the victim.
+            inside.append("a", *puts(2))
+            erased = pool.submit(store.erase_tenant)
+            wait_until_blocked(sql, inside, erased)
+            with pytest.raises(Unavailable, match="call ack before any write") as caught:
+                batch.ack(inside._scope.db._bind)
+        assert caught.type is Unavailable
+        assert erased.result() == 1
+
+
+def test_a_lost_reply_counts_no_attempt_and_hides_no_skip(options, url):
+    with Proxy(url) as proxy, Store(**options | {"url_or_engine": proxy.url}) as store:
+        store.append("a", *puts(1, 2))
+        subscription = store.subscription("s", wait=False, batch_size=1)
+        for attempt in (1, 2):
+            trap = proxy.lose_reply(b"delivery_id")
+            with subscription:
+                assert next(subscription).attempt == attempt
+            assert trap.sprung.is_set()
+        taken_over = []
+        proxy.lose_reply(b"skip_id", then=lambda: taken_over.extend(drain(store)))
+        assert subscription.skip()
+        assert not subscription.skip()
+        assert taken_over + drain(store) == [[2]]
+
+
+def test_a_part_of_a_failed_batch_has_its_own_attempts(store):
+    def first_batch(size):
+        with store.subscription("s", wait=False, batch_size=size) as subscription:
+            batch = next(subscription)
+            return numbers(batch), batch.attempt
+
+    store.append("a", *puts(1, 2, 3))
+    assert [first_batch(size) for size in (3, 3, 5, 1, 1)] == [
+        ([1, 2, 3], 1),
+        ([1, 2, 3], 2),
+        ([1, 2, 3], 3),
+        ([1], 1),
+        ([1], 2),
+    ]

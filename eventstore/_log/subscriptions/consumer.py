@@ -12,10 +12,11 @@ from eventstore._log import feed
 from eventstore._log.scope import Scope
 from eventstore._log.subscriptions.leases import SubscriberLease
 from eventstore._log.subscriptions.upkeep import callers_transaction
-from eventstore._model.errors import Conflict, InvalidInput, NotFound
+from eventstore._model.errors import Conflict, InvalidInput, NotFound, Unavailable
+from eventstore._model.names import new_id
 from eventstore._model.records import FeedEvent
 from eventstore._postgres import queries
-from eventstore._postgres.refusals import LockTimeout
+from eventstore._postgres.refusals import LockTimeout, RetryableRace
 from eventstore._runtime.effects import Op, Sleep
 
 # Before it gives up on a lease: a renewal may lock the row, or its holder be about to leave.
@@ -85,7 +86,13 @@ class Consumer:
             milliseconds=f"{max(1, db.timeout * 1000):.0f}"
         )
         move = queries.subscriptions.ADVANCE(**self._fence(delivery.start, delivery.end))
-        savepoint, moved = yield from db.begin(limit, move)
+        try:
+            savepoint, moved = yield from db.begin(limit, move)
+        except RetryableRace as deadlock:
+            raise Unavailable(
+                f"the batch of subscription {self._terms.name!r} was not acknowledged: {deadlock}; "
+                "roll the transaction back, and call ack before any write"
+            ) from None
         yield from savepoint.commit()
         if not moved:
             refusal = Conflict(self._terms.name, delivery.start, delivery.end)
@@ -177,7 +184,9 @@ class Consumer:
             return None
         # The position moves up to where this page began, so that a retry reads the same page.
         counted = yield from scope.db.execute(
-            queries.subscriptions.DELIVER(**self._fence(start, end), after=self._read_to)
+            queries.subscriptions.DELIVER(
+                **self._fence(start, end), after=self._read_to, id=new_id()
+            )
         )
         if not counted:
             self._position = None

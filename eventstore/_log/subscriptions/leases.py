@@ -1,9 +1,10 @@
-"""The leases of a store's subscribers, renewed and watched with one statement for all."""
+"""The leases of a store's subscribers, renewed and watched with one statement for many."""
 
-import time
 from contextlib import suppress
+from datetime import timedelta
+from uuid import UUID
 
-from eventstore._log.poller import Poll, Poller
+from eventstore._log.poller import Poller, Sweep
 from eventstore._model.errors import EventStoreError
 from eventstore._model.names import new_id
 from eventstore._postgres import queries
@@ -21,7 +22,7 @@ class SubscriberLease:
 
     def __init__(self, poller: Poller, name: str) -> None:
         self._poller = poller
-        self._key = _Subscribers, poller.tenant
+        self.tenant = poller.tenant
         self.name = name
         self.token = new_id()
         self.held = self.changed = False
@@ -31,7 +32,11 @@ class SubscriberLease:
         """Have it renewed if it is `held`, and watched either way."""
         self.held, self.changed = held, False
         poller = self._poller
-        poller.scheduler.join(self._key, lambda: _Subscribers(poller), self, _interval(poller))
+        poller.join(_Holders, self, _watch_interval(poller))
+        if held:
+            poller.join(_Renewals, self, poller.lease_ttl / 3)
+        else:
+            poller.leave(_Renewals, self)
 
     def wake(self) -> None:
         self.changed = True
@@ -39,42 +44,48 @@ class SubscriberLease:
 
     def release(self) -> Op[None]:
         poller = self._poller
-        if job := poller.scheduler.find(self._key):
-            job.members.pop(self, None)
+        poller.leave(_Holders, self)
+        poller.leave(_Renewals, self)
         if self.held:
             self.held = False
             with suppress(EventStoreError):  # Then it expires.
-                release = queries.subscriptions.release(poller.tenant, self.name, self.token)
+                release = queries.subscriptions.release(self.tenant, self.name, self.token)
                 yield from poller.db.execute(release, timeout=poller.lease_ttl / 3)
 
 
-class _Subscribers(Poll):
-    members: dict[SubscriberLease, None]
+class _Renewals(Sweep[SubscriberLease]):
+    lane = "subscriptions"
 
-    def __init__(self, poller: Poller) -> None:
-        super().__init__(poller)
-        self._renewed_at = time.monotonic()
+    def visit(self, members: list[SubscriberLease]) -> Op[None]:
+        # With so many tenants that a round is slow, a lease must last for longer.
+        ttl = timedelta(seconds=max(self.poller.lease_ttl, 3 * self.round_seconds))
+        held = [(lease.tenant, lease.name, UUID(lease.token)) for lease in members]
+        yield from self.ask(queries.subscriptions.RENEW(held, ttl))
 
-    def poll(self) -> Op[float]:
-        tenant, ttl, now = self.poller.tenant, self.poller.lease_ttl, time.monotonic()
-        interval, leases = _interval(self.poller), list(self.members)
-        held = {lease.token: lease.name for lease in leases if lease.held}
-        if held and now + interval - self._renewed_at >= ttl / 3:
-            yield from self.ask(queries.subscriptions.renew(tenant, held, ttl))
-            self._renewed_at = now
-        names = list({lease.name for lease in leases})
-        holders = dict((yield from self.ask(queries.subscriptions.HOLDERS(of=tenant, names=names))))
-        for lease in leases:
-            holder = holders.get(lease.name)
-            lost = lease.token in held and holder != lease.token
-            if lost or (not lease.held and holder in (None, lease.token)):
+    def interval(self, members: list[SubscriberLease]) -> float:
+        return self.poller.lease_ttl / 3
+
+
+class _Holders(Sweep[SubscriberLease]):
+    def visit(self, members: list[SubscriberLease]) -> Op[None]:
+        held = {lease for lease in members if lease.held}
+        names = {(lease.tenant, lease.name) for lease in members}
+        rows = yield from self.ask(queries.subscriptions.HOLDERS(names))
+        holders = {(tenant, row.name): row for tenant, row in rows}
+        for lease in members:
+            row = holders.get((lease.tenant, lease.name))
+            ours = row is not None and row.holder == lease.token
+            lost = lease in held and not ours
+            if lost or (not lease.held and (ours or row is None or not row.leased)):
                 lease.wake()
-        return interval
+
+    def interval(self, members: list[SubscriberLease]) -> float:
+        return _watch_interval(self.poller)
 
     def wake_members(self) -> None:
         for lease in list(self.members):
             lease.wake()
 
 
-def _interval(poller: Poller) -> float:
+def _watch_interval(poller: Poller) -> float:
     return min(_WATCH_SECONDS, poller.lease_ttl / 3)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from eventstore._log.scope import Scope
 from eventstore._model.errors import NotFound
+from eventstore._model.names import new_id
 from eventstore._postgres import queries
 from eventstore._postgres.database import Database
 from eventstore._runtime.effects import Op
@@ -40,8 +41,11 @@ def info(scope: Scope, name: str) -> Op[SubscriptionInfo]:
 
 def skip(scope: Scope, name: str) -> Op[bool]:
     start = (yield from info(scope, name)).position  # So that a second try cannot skip another.
-    statement = queries.subscriptions.SKIP(of=scope.tenant, called=name, start=start)
-    return bool((yield from scope.db.execute(statement)))
+    request = {"of": scope.tenant, "called": name, "id": new_id()}
+    if (yield from scope.db.execute(queries.subscriptions.SKIP(**request, start=start))):
+        return True
+    # The first try may have skipped, and its reply been lost.
+    return bool((yield from scope.db.execute(queries.subscriptions.SKIPPED(**request))))
 
 
 def reset(scope: Scope, name: str, prefix: str | None, connection: object) -> Op[None]:

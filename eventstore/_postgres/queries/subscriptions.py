@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 from typing import Any, NamedTuple
-from uuid import UUID
 
-from sqlalchemy import Text, Update, any_, bindparam, cast, delete, func, null, select, update
+from sqlalchemy import Update, bindparam, case, delete, func, null, select, update
 
+from eventstore._postgres.functions import AcrossTenants, Function
 from eventstore._postgres.link import Statement
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import subscriptions
@@ -28,15 +28,19 @@ class Description(NamedTuple):
     active: bool
 
 
+class Holder(NamedTuple):
+    name: str
+    holder: str | None
+    leased: bool
+
+
+RENEW = AcrossTenants(Function("renew_subscriptions_v1", "text text[] uuid[] interval", tuple))
+HOLDERS = AcrossTenants(Function("poll_subscriptions_v1", "text text[]", Holder._make))
+
+
 def claim(tenant: str, name: str, prefix: str, holder: str, ttl: float) -> Statement[Claim]:
     sql = "SELECT * FROM eventstore.claim_subscription_v1($1, $2, $3, $4, $5)"
     return Statement(sql, (tenant, name, prefix, holder, timedelta(seconds=ttl)), row=Claim._make)
-
-
-def renew(tenant: str, names_by_holder: dict[str, str], ttl: float) -> Statement:
-    names, holders = list(names_by_holder.values()), list(map(UUID, names_by_holder))
-    sql = "SELECT eventstore.renew_subscriptions_v1($1, $2, $3, $4)"
-    return Statement(sql, (tenant, names, holders, timedelta(seconds=ttl)))
 
 
 def release(tenant: str, name: str, holder: str) -> Statement:
@@ -64,7 +68,16 @@ def _change(*conditions: Any, **values: Any) -> Update:
 
 DELIVER = Query(
     _change(
-        _fenced, position=bindparam("after"), batch_end=bindparam("end"), attempts=_c.attempts + 1
+        _at_start | (_c.position == bindparam("after")),  # As it stands for a statement sent again.
+        _c.holder == bindparam("token"),
+        position=bindparam("after"),
+        batch_end=bindparam("end"),
+        delivery_id=bindparam("id"),
+        attempts=case(
+            (_c.delivery_id == bindparam("id"), _c.attempts),
+            (_c.batch_end == bindparam("end"), _c.attempts + 1),
+            else_=1,  # Also for a part of a failed batch, which has not failed by itself.
+        ),
     )
 )
 ADVANCE = Query(_change(_fenced, position=bindparam("end"), **_NO_BATCH))
@@ -75,10 +88,12 @@ SKIP = Query(
         _c.batch_end.is_not(None),
         (_c.attempts > 1) | _leased.is_not(True),
         position=_c.batch_end,
+        skip_id=bindparam("id"),
         **_NO_BATCH,
         **_NO_HOLDER,
     )
 )
+SKIPPED = Query(select(_c.name).where(_named, _c.skip_id == bindparam("id")))
 RESET = Query(
     _change(
         position=0,
@@ -88,11 +103,6 @@ RESET = Query(
     )
 )
 DELETE = Query(delete(subscriptions).where(_named).returning(_c.name))
-HOLDERS = Query(
-    select(_c.name, cast(_c.holder, Text)).where(
-        _c.tenant == bindparam("of"), _c.name == any_(bindparam("names")), _leased
-    )
-)
 
 _IDLE_LIMIT = "idle_in_transaction_session_timeout"
 LIMIT_IDLENESS = Query(
