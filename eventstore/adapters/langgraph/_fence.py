@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Self
 
 from langchain_core.runnables import RunnableConfig
+from yaml.representer import Representer, SafeRepresenter  # type: ignore[import-untyped]
 
 from eventstore.adapters.langgraph._layout import Key, Record
 from eventstore.adapters.langgraph._thread import Thread
@@ -40,6 +41,12 @@ class _MarkedId(str):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return str, (str(self),)
+
+
+# `get_state` hands out the same config as a run gets. PyYAML, which LangChain depends on, is the
+# one common serializer that does not take a subclass of `str` for text.
+for _representer in SafeRepresenter, Representer:
+    _representer.add_multi_representer(_MarkedId, lambda to, text: to.represent_str(str(text)))
 
 
 def marked_id(thread: Thread, record: Record, *, by_id: bool) -> str:

@@ -10,6 +10,7 @@ The section `memories` holds, in the order of the last updates:
 The value `read:<key>` is the time of the last read that prolonged the item's life.
 """
 
+import json
 import operator
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -37,6 +38,10 @@ _OPERATORS = {
 
 def item_id(key: str) -> str:
     return f"key:{key}"
+
+
+def text_id(key: str, number: int) -> str:
+    return f"text{number}:{key}"
 
 
 def read_name(key: str) -> str:
@@ -73,7 +78,7 @@ class Stored(NamedTuple):
         return [Put(read_name(self.key), time.time())] if self.age() > _REFRESH_AFTER else []
 
     def removal(self) -> list[Change]:
-        texts = [Remove(f"text{n}:{self.key}") for n in range(1, self.content["texts"])]
+        texts = [Remove(text_id(self.key, n)) for n in range(1, self.content["texts"])]
         read = [] if self.read_at is None else [Unset(read_name(self.key))]
         return [*texts, *read, Remove(item_id(self.key))]
 
@@ -98,8 +103,17 @@ class Stored(NamedTuple):
         }
 
 
-def changes(put: PutOp, old: Stored | None, fields: Sequence[str] | None) -> list[Change]:
-    """What replaces or deletes `old`. `fields` are searched unless the put names its own."""
+class Indexing(NamedTuple):
+    """What is searched of an item: `fields`, unless its put names others. None is all its text."""
+
+    fields: Sequence[str] | None
+    is_embedded: bool
+
+
+def changes(
+    put: PutOp, old: Stored | None, indexing: Indexing, original: Item | None = None
+) -> list[Change]:
+    """What replaces or deletes `old`. A copy keeps the times of its `original`."""
     removal = old.removal() if old else []
     if put.value is None:
         return removal
@@ -112,11 +126,23 @@ def changes(put: PutOp, old: Stored | None, fields: Sequence[str] | None) -> lis
     ):
         raise InvalidInput(f"index is a list of fields, False or None, not {put.index!r}")
     value, now = dict(put.value), time.time()
-    paths = fields if put.index is None else put.index or ()
-    texts = [value] if paths is None else [t for p in paths for t in get_text_at_path(value, p)]
+    with suppress(TypeError, ValueError, RecursionError):  # The store then names the cause.
+        value = json.loads(json.dumps(value))  # As on `PostgresStore`, the key 7 becomes "7".
+    created = old.content["created"] if old and old.is_live() else now
+    updated, read = now, []
+    if original is not None:
+        created, updated = original.created_at.timestamp(), original.updated_at.timestamp()
+        read = [] if put.ttl is None else [Put(read_name(put.key), now)]  # Its life begins now.
+    paths = indexing.fields if put.index is None else put.index or ()
+    # Search takes a text that starts like JSON apart, unless a space comes first. The model must
+    # get the text that it gets from LangGraph's stores.
+    space = " " if indexing.is_embedded else ""
+    texts: list[Any] = [value]
+    if paths is not None:
+        texts = [space + text for path in paths for text in get_text_at_path(value, path)]
     content = {
-        "created": old.content["created"] if old and old.is_live() else now,
-        "updated": now,
+        "created": created,
+        "updated": updated,
         "ttl": put.ttl,
         "index": put.index,
         "texts": len(texts),
@@ -124,19 +150,25 @@ def changes(put: PutOp, old: Stored | None, fields: Sequence[str] | None) -> lis
         **({} if paths is None else {"value": value}),
     }
     further = [
-        Add({"@search": text, "key": put.key, "updated": now}, SECTION, f"text{n}:{put.key}")
+        Add({"@search": text, "key": put.key, "updated": updated}, SECTION, text_id(put.key, n))
         for n, text in enumerate(texts[1:], 1)
     ]
-    return [*removal, *further, Add(content, SECTION, item_id(put.key))]
+    return [*removal, *read, *further, Add(content, SECTION, item_id(put.key))]
 
 
-def condition(wanted: Any) -> Callable[[Any], bool]:
-    """A test of values from a filter: a dict of conditions on members, or what a value equals."""
+def matcher(wanted: Mapping[Any, Any]) -> Callable[[Any], bool]:
+    """A test of items' values from a filter, whose own keys are all fields, even `$schema`."""
+    tests = [_field(name, operand) for name, operand in wanted.items()]
+    return tests[0] if len(tests) == 1 else lambda value: all(test(value) for test in tests)
+
+
+def _condition(wanted: Any) -> Callable[[Any], bool]:
+    """A test of one field: a dict of conditions on members, or what a value equals."""
     if isinstance(wanted, dict):
         tests = [_term(name, operand) for name, operand in wanted.items()]
         return tests[0] if len(tests) == 1 else lambda value: all(test(value) for test in tests)
     if isinstance(wanted, list | tuple):
-        tests = list(map(condition, wanted))
+        tests = list(map(_condition, wanted))
         return lambda value: (
             isinstance(value, list)
             and len(value) == len(tests)
@@ -145,10 +177,14 @@ def condition(wanted: Any) -> Callable[[Any], bool]:
     return partial(operator.eq, wanted)
 
 
+def _field(name: object, operand: Any) -> Callable[[Any], bool]:
+    test, key = _condition(operand), str(name)
+    return lambda value: isinstance(value, dict) and test(value.get(key))
+
+
 def _term(name: str, operand: Any) -> Callable[[Any], bool]:
     if not str(name).startswith("$"):
-        test = condition(operand)
-        return lambda value: isinstance(value, dict) and test(value.get(name))
+        return _field(name, operand)
     if (compare := _OPERATORS.get(name)) is None:
         raise InvalidInput(f"Unsupported operator: {name}")
 

@@ -1,17 +1,19 @@
 """The operations of `EventStoreMemory`, on one stream for each namespace."""
 
 import heapq
+import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any, TypeAlias, cast
 from urllib.parse import unquote
 
 from langchain_core.embeddings import Embeddings
 from langgraph.store.base import (
     GetOp,
+    Item,
     ListNamespacesOp,
     MatchCondition,
     PutOp,
@@ -21,11 +23,30 @@ from langgraph.store.base import (
     validate_op_namespace,
 )
 
-from eventstore import Add, Change, Conflict, Excerpt, Hit, InvalidInput, Prefix, Snapshot, State
+from eventstore import (
+    Add,
+    Change,
+    Conflict,
+    Excerpt,
+    Hit,
+    InvalidInput,
+    NotFound,
+    Prefix,
+    Snapshot,
+    State,
+)
 from eventstore.adapters.langgraph import _items
-from eventstore.adapters.langgraph._items import SECTION, Stored, item_id, read_name, value_of
+from eventstore.adapters.langgraph._items import (
+    SECTION,
+    Indexing,
+    Stored,
+    item_id,
+    read_name,
+    text_id,
+    value_of,
+)
 from eventstore.adapters.langgraph._known import Known, KnownNamespaces
-from eventstore.adapters.langgraph._operations import Op, either
+from eventstore.adapters.langgraph._operations import Op, either, together
 
 Namespace: TypeAlias = tuple[str, ...]
 Scored: TypeAlias = tuple[Stored, float | None]
@@ -38,15 +59,14 @@ _STREAMS_PER_READ = 100
 @dataclass(frozen=True, slots=True)
 class Namespaces:
     prefix: str
-    fields: Sequence[str] | None
+    indexing: Indexing
     embeddings: Embeddings | None
+    erase_on_delete: bool
     known: KnownNamespaces = field(default_factory=KnownNamespaces)
 
     def path(self, namespace: Namespace) -> str:
-        if not isinstance(namespace, tuple | list):
-            raise InvalidInput(f"a namespace is a tuple of labels, not {namespace!r}")
         path = self.prefix
-        for label in namespace:
+        for label in _checked(namespace):
             path += label.replace("%", "%25").replace("/", "%2F") + "/"
         return path
 
@@ -59,30 +79,49 @@ class Namespaces:
     def batch(self, ops: Iterable[object]) -> Op[list[Result]]:
         """As on LangGraph's stores, the reads come first, and the last put of a key counts."""
         results: list[Any] = []
-        puts: dict[tuple[str, str], PutOp] = {}
-        for op in ops:
+        gets: dict[int, GetOp] = {}
+        puts: list[PutOp] = []
+        for place, op in enumerate(ops):
             if not isinstance(op, (GetOp, SearchOp, ListNamespacesOp, PutOp)):
                 raise InvalidInput(f"Unknown operation type: {type(op).__name__}")
             validate_op_namespace(op)
-            if isinstance(op, PutOp):
-                puts[self.stream(op.namespace), op.key] = op
-                results.append(None)
+            results.append(None)
+            if isinstance(op, SearchOp):
+                results[place] = yield from self._search(op)
+            elif isinstance(op, ListNamespacesOp):
+                results[place] = yield from self._list(op)
             elif isinstance(op, GetOp):
-                _, found = yield from self._read(op.namespace, [op.key])
-                live = stored if (stored := found.get(op.key)) and stored.is_live() else None
-                if live and op.refresh_ttl and live.refresh():
-                    yield from self._refresh([live])
-                results.append(live and live.item())
-            elif isinstance(op, SearchOp):
-                results.append((yield from self._search(op)))
+                gets[place] = GetOp(_checked(op.namespace), str(op.key), op.refresh_ttl)
             else:
-                results.append((yield from self._list(op)))
-        if len(puts) == 1 and (yield from self._put_if_known(*puts.values())):
-            return results
-        pending = iter(puts.values())
-        while some := list(islice(pending, _PUTS_PER_COMMIT)):
-            yield from self._put(some)
+                puts.append(PutOp(_checked(op.namespace), str(op.key), *op[2:]))
+        if gets:
+            for place, item in zip(gets, (yield from self._get([*gets.values()])), strict=True):
+                results[place] = item
+        if puts and not (len(puts) == 1 and (yield from self._put_if_known(*puts))):
+            yield from self.put(puts)
         return results
+
+    def put(self, puts: list[PutOp], originals: Mapping[str, Item] | None = None) -> Op[None]:
+        """Put and delete items. Copies keep the times of their `originals`, which go by key."""
+        last = {(put.namespace, put.key): put for put in puts}
+        if self.erase_on_delete:  # Also a deletion that a later put undoes destroys what it found.
+            deletions = {(put.namespace, put.key): put for put in puts if put.value is None}
+            yield from self._commit_puts(deletions.values(), {})
+            for namespace, key in deletions:
+                yield from self._destroy(namespace, key)
+            last = {place: put for place, put in last.items() if put.value is not None}
+        yield from self._commit_puts(last.values(), originals or {})
+
+    def read(self, keys: Mapping[Namespace, list[str]]) -> Op[dict[Namespace, dict[str, Stored]]]:
+        """The items under these keys, expired ones too."""
+        reads = yield from together([self._read(*each) for each in keys.items()])
+        return {namespace: found for namespace, (_, found) in zip(keys, reads, strict=True)}
+
+    def live(self, namespace: Namespace) -> Op[Iterator[Stored]]:
+        """A namespace's own items, newest first."""
+        stream = self.stream(namespace)
+        state = (yield lambda store: store.snapshot(stream))[stream]
+        return filter(Stored.is_live, self._newest_first(state))
 
     def update(
         self, first: PutOp, fn: Callable[[dict[str, Any] | None], Any]
@@ -101,17 +140,20 @@ class Namespaces:
                 kept = {name: live.content[name] for name in ("index", "ttl")} if live else {}
                 value = yield lambda _, live=live: fn(live and live.value)  # type: ignore[misc]
                 put = first._replace(value=value, **kept)
+            changes = _items.changes(put, old, self.indexing)
             with suppress(Conflict):
-                yield from self._append(stream, _items.changes(put, old, self.fields), read.version)
+                yield from self._append(stream, changes, read.version)
+                if put.value is None and self.erase_on_delete:
+                    yield from self._destroy(put.namespace, put.key)
                 return None if put.value is None else dict(put.value)
 
     def sweep(self) -> Op[int]:
         count = 0
-        for stream in (yield from _stream_names(self.prefix)):
+        for stream in (yield from stream_names(self.prefix)):
             while True:
                 state = (yield lambda store, name=stream: store.snapshot(name))[stream]  # type: ignore[misc]
                 expired = (each for each in self._newest_first(state) if not each.is_live())
-                if not (some := list(islice(expired, _PUTS_PER_COMMIT))):
+                if not (some := list(itertools.islice(expired, _PUTS_PER_COMMIT))):
                     break
                 with suppress(Conflict):
                     removals = [change for each in some for change in each.removal()]
@@ -136,7 +178,7 @@ class Namespaces:
         stream, namespace = self.stream(put.namespace), tuple(put.namespace)
         if put.value is None or (known := self.known.get(stream, put.key)) is None:
             return False
-        changes = _items.changes(put, known.item(namespace, put.key), self.fields)
+        changes = _items.changes(put, known.item(namespace, put.key), self.indexing)
         try:
             receipt = yield lambda store: store.append(
                 stream, *changes, expected_version=known.version, expected_head=known.head
@@ -149,16 +191,43 @@ class Namespaces:
         self.known.keep(stream, Known(receipt.version, receipt.head, {put.key: new}), known)
         return True
 
-    def _put(self, puts: list[PutOp]) -> Op[None]:
-        by_namespace, writes = defaultdict(list), defaultdict[str, list[Change]](list)
-        for put in puts:
-            by_namespace[tuple(put.namespace)].append(put)
-        for namespace, its in by_namespace.items():
-            _, old = yield from self._read(namespace, [put.key for put in its])
-            for put in its:
-                if changes := _items.changes(put, old.get(put.key), self.fields):
-                    writes[self.stream(namespace)] += changes
-        yield from self._commit(writes)
+    def _get(self, gets: list[GetOp]) -> Op[list[Item | None]]:
+        found = yield from self.read(_keys_by_namespace(gets))
+        items: list[Item | None] = []
+        given, refreshed = set(), {}
+        for namespace, key, refresh_ttl in gets:
+            if (stored := found[namespace].get(key)) is None or not stored.is_live():
+                items.append(None)
+                continue
+            # Callers change the values that they get, so two must not share one.
+            items.append(deepcopy(stored.item()) if (namespace, key) in given else stored.item())
+            given.add((namespace, key))
+            if refresh_ttl:
+                refreshed[namespace, key] = stored
+        yield from self._refresh(refreshed.values())
+        return items
+
+    def _commit_puts(self, puts: Iterable[PutOp], originals: Mapping[str, Item]) -> Op[None]:
+        pending = iter(puts)
+        while some := list(itertools.islice(pending, _PUTS_PER_COMMIT)):
+            found = yield from self.read(_keys_by_namespace(some))
+            streams = {namespace: self.stream(namespace) for namespace in found}
+            writes = defaultdict[str, list[Change]](list)
+            for put in some:
+                old = found[put.namespace].get(put.key)
+                if changes := _items.changes(put, old, self.indexing, originals.get(put.key)):
+                    writes[streams[put.namespace]] += changes
+            yield from self._commit(writes)
+
+    def _destroy(self, namespace: Namespace, key: str) -> Op[None]:
+        """Redact an item, and as many further texts as any of its values has had."""
+        stream = self.stream(namespace)
+        with suppress(NotFound):
+            for name in itertools.chain(
+                [item_id(key)], (text_id(key, number) for number in itertools.count(1))
+            ):
+                yield lambda store, name=name: store.redact(stream, name)  # type: ignore[misc]
+        self.known.forget(stream)
 
     def _refresh(self, read: Iterable[Stored]) -> Op[None]:
         writes = defaultdict[str, list[Change]](list)
@@ -182,7 +251,7 @@ class Namespaces:
         """The items that the query finds, best first; then the others, newest first."""
         if not isinstance(op.filter or {}, dict):
             raise InvalidInput(f"a filter is a dict, not a {type(op.filter).__name__}")
-        passes = _items.condition(op.filter or {})
+        passes = _items.matcher(op.filter or {})
         path, count = self.path(op.namespace_prefix), _end_of_page(op)
         found: dict[tuple[Namespace, str], Scored] = {}
         limit = count
@@ -269,11 +338,11 @@ class Namespaces:
         conditions, count = op.match_conditions or (), _end_of_page(op)
         start = next((list(c.path) for c in conditions if c.match_type == "prefix"), [])
         path = self.path(tuple(start[: start.index("*")] if "*" in start else start))
-        named = map(self.namespace, (yield from _stream_names(path)))
+        named = map(self.namespace, (yield from stream_names(path)))
         candidates = sorted(each for each in named if all(_fits(each, c) for c in conditions))
         found: dict[Namespace, None] = {}
         pending = (each for each in candidates if each[: op.max_depth] not in found)
-        while len(found) < count and (some := list(islice(pending, _STREAMS_PER_READ))):
+        while len(found) < count and (some := list(itertools.islice(pending, _STREAMS_PER_READ))):
             streams = list(map(self.stream, some))
             snapshot: Snapshot = yield lambda store, names=streams: store.snapshot(*names)  # type: ignore[misc]
             for namespace, stream in zip(some, streams, strict=True):
@@ -282,8 +351,21 @@ class Namespaces:
         return list(found)[op.offset : count]
 
 
-def _stream_names(prefix: str) -> Op[list[str]]:
-    streams = yield lambda store: store.streams(prefix)
+def _checked(namespace: Namespace) -> Namespace:
+    if not isinstance(namespace, tuple | list):
+        raise InvalidInput(f"a namespace is a tuple of labels, not {namespace!r}")
+    return tuple(namespace)
+
+
+def _keys_by_namespace(ops: Iterable[GetOp | PutOp]) -> dict[Namespace, list[str]]:
+    keys = defaultdict(list)
+    for op in ops:
+        keys[op.namespace].append(op.key)
+    return keys
+
+
+def stream_names(prefix: str, **page: Any) -> Op[list[str]]:
+    streams = yield lambda store: store.streams(prefix, **page)
     return [stream.name for stream in streams]
 
 

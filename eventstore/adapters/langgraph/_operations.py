@@ -3,13 +3,14 @@
 An operation is a generator. It yields a function that calls the store, and is sent the result.
 """
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from contextvars import ContextVar
 from functools import cached_property
 from inspect import isawaitable
 from typing import Any, TypeAlias, TypeVar
 
-from eventstore import AsyncStore, InvalidInput, Store
+from eventstore import AsyncStore, AsyncTurn, InvalidInput, Store, Turn
 
 T = TypeVar("T")
 Call: TypeAlias = Callable[[Store | AsyncStore], Any]
@@ -55,6 +56,18 @@ async def arun(store: AsyncStore, op: Op[T]) -> T:
                 result = [each async for each in result]
         except BaseException as error:
             resume, result = op.throw, error
+
+
+def together(ops: list[Op[T]]) -> Op[list[T]]:
+    """Run operations that only read. For an async caller they run concurrently."""
+    if len(ops) == 1:
+        return [(yield from ops[0])]
+    return (  # type: ignore[no-any-return]
+        yield either(
+            lambda store: [run(store, op) for op in ops],
+            lambda store: asyncio.gather(*(arun(store, op) for op in ops)),
+        )
+    )
 
 
 def _next(items: Items[T]) -> Op[T | None]:
@@ -113,31 +126,33 @@ class Runner:
 
 
 class Lease:
-    """A queued turn that reads and writes nothing, for `with` or `async with`."""
+    """A queued turn that reads nothing, for `with` or `async with`, which give the turn."""
 
     _turn: Any = None  # A `Turn` or an `AsyncTurn`, once the lease is used.
 
-    def __init__(self, runner: Runner, stream: str, wait_timeout: float, max_duration: float):
+    def __init__(self, runner: Runner, stream: str, **options: Any):
         self._runner = runner
         self._stream = stream
-        self._timeouts: Any = {"wait_timeout": wait_timeout, "max_duration": max_duration}
+        self._options = options
         self._name = runner.store.schema, runner.store.tenant, stream
 
     def is_held(self) -> bool:
         """Whether the caller runs inside a lease of the same stream."""
         return self._name in _held.get()
 
-    def __enter__(self) -> None:
-        self._new_turn(self._runner.blocking).__enter__()
+    def __enter__(self) -> Turn:
+        turn: Turn = self._new_turn(self._runner.blocking).__enter__()
         _held.set(_held.get() | {self._name})
+        return turn
 
     def __exit__(self, *ending: object) -> None:
         _held.set(_held.get() - {self._name})
         self._turn.__exit__(*ending)
 
-    async def __aenter__(self) -> None:
-        await self._new_turn(self._runner.awaitable).__aenter__()
+    async def __aenter__(self) -> AsyncTurn:
+        turn: AsyncTurn = await self._new_turn(self._runner.awaitable).__aenter__()
         _held.set(_held.get() | {self._name})
+        return turn
 
     async def __aexit__(self, *ending: object) -> None:
         _held.set(_held.get() - {self._name})
@@ -146,5 +161,5 @@ class Lease:
     def _new_turn(self, store: Store | AsyncStore) -> Any:
         if self._turn is not None:
             raise InvalidInput("this lease was already used; call `lease` for each run")
-        self._turn = store.turn(self._stream, load=False, **self._timeouts)
+        self._turn = store.turn(self._stream, load=False, **self._options)
         return self._turn

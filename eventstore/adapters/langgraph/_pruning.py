@@ -19,13 +19,13 @@ def delete_thread(threads: Threads, thread_id: object) -> Op[None]:
 
 
 def prune(threads: Threads, thread_ids: Sequence[str], strategy: str) -> Op[None]:
-    if strategy not in ("keep_latest", "delete"):
+    if strategy not in ("keep_latest", "delete", "delete_all"):  # The last is LangGraph's server's.
         raise InvalidInput(f"strategy is 'keep_latest' or 'delete', not {strategy!r}")
     for thread_id in [check_thread_id(each) for each in _listed(thread_ids, "thread_ids")]:
-        if strategy == "delete":
-            yield from delete_thread(threads, thread_id)
+        if strategy == "keep_latest":
+            yield from remove(threads, thread_id, _is_head)
         else:
-            yield from _remove(threads, thread_id, _is_head)
+            yield from delete_thread(threads, thread_id)
 
 
 def delete_for_runs(threads: Threads, run_ids: Sequence[str]) -> Op[None]:
@@ -38,7 +38,7 @@ def delete_for_runs(threads: Threads, run_ids: Sequence[str]) -> Op[None]:
     thread_id = None
     while doomed and (page := (yield from threads.ids(after=thread_id))):
         for thread_id in page:
-            yield from _remove(threads, thread_id, stays)
+            yield from remove(threads, thread_id, stays)
 
 
 def _listed(ids: Sequence[str], what: str) -> Sequence[str]:
@@ -51,7 +51,7 @@ def _is_head(thread: Thread, record: Record) -> bool:
     return thread.heads[record.ns] is record
 
 
-def _remove(threads: Threads, thread_id: str, stays: Callable[[Thread, Record], bool]) -> Op[None]:
+def remove(threads: Threads, thread_id: str, stays: Callable[[Thread, Record], bool]) -> Op[None]:
     """Take out the checkpoints that do not stay, and the pieces that only they use."""
     has_begun = False
 

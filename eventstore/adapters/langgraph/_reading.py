@@ -51,13 +51,13 @@ def get_tuple(threads: Threads, config: RunnableConfig) -> Op[CheckpointTuple | 
         record = yield from thread.find(ns, None)
         if checkpoint_id:
             record = yield from thread.find(ns, checkpoint_id)
-        return record and (yield from _tuple(thread, record, by_id=bool(checkpoint_id)))
+        return record and (yield from tuple_of(thread, record, by_id=bool(checkpoint_id)))
 
     return threads.use(thread_id, work)
 
 
-def _tuple(thread: Thread, record: Record, *, by_id: bool) -> Op[CheckpointTuple]:
-    fields, writes = record.fields(), _writes(thread, record)
+def tuple_of(thread: Thread, record: Record, *, by_id: bool) -> Op[CheckpointTuple]:
+    fields, writes = record.fields(), writes_of(thread, record)
     yield from thread.load(fields, writes)
     checkpoint = decode(thread, fields["header"])
     checkpoint["id"] = record.checkpoint_id
@@ -67,11 +67,11 @@ def _tuple(thread: Thread, record: Record, *, by_id: bool) -> Op[CheckpointTuple
         checkpoint,
         metadata_of(thread, record),
         config_of(thread.id, record.ns, record.parent_id) if record.parent_id else None,
-        _decode_writes(thread, writes),
+        decode_writes(thread, writes),
     )
 
 
-def _writes(thread: Thread, checkpoint: Record) -> list[list[Node]]:
+def writes_of(thread: Thread, checkpoint: Record) -> list[list[Node]]:
     """[task, channel, node]: a task's first write at a position; of interrupts, its last."""
     found: dict[tuple[str, int], tuple[Any, list[Node]]] = {}
     for fields in map(Record.fields, thread.writes.get(checkpoint.key, ())):
@@ -83,7 +83,7 @@ def _writes(thread: Thread, checkpoint: Record) -> list[list[Node]]:
     return [write for _, write in sorted(found.values(), key=lambda pair: pair[0])]
 
 
-def _decode_writes(thread: Thread, writes: list[list[Node]]) -> list[PendingWrite]:
+def decode_writes(thread: Thread, writes: list[list[Node]]) -> list[PendingWrite]:
     decoded = ((task, channel, decode(thread, node)) for task, channel, node in writes)
     return [write for write in decoded if write[2] is not REDACTED]
 
@@ -118,12 +118,14 @@ def _delta_history(thread: Thread, record: Record, channel: str) -> Op[DeltaChan
     yield from thread.search(record.ns, oldest)
     ancestors = thread.ancestors(record.ns, record.parent_id, channel)[::-1]
     yield from thread.read_back(min(each.since for each in [record, *ancestors]))
-    writes = [write for each in ancestors for write in _writes(thread, each) if write[1] == channel]
+    writes = [
+        write for each in ancestors for write in writes_of(thread, each) if write[1] == channel
+    ]
     seeds = [
         node for each in ancestors[:1] for name, node in each.fields()["values"] if name == channel
     ]
     yield from thread.load(writes, seeds)
-    history: DeltaChannelHistory = {"writes": _decode_writes(thread, writes)}
+    history: DeltaChannelHistory = {"writes": decode_writes(thread, writes)}
     if seeds and (seed := decode(thread, seeds[0])) is not REDACTED:
         history["seed"] = seed
     return history
@@ -161,7 +163,7 @@ def listing(
                 if before_id and not (yield from _is_before(thread, record, bound, before_id)):
                     continue
                 if all(metadata.get(name) == value for name, value in (wanted or {}).items()):
-                    yield (yield from _tuple(thread, record, by_id=True))
+                    yield (yield from tuple_of(thread, record, by_id=True))
                     left -= 1
                     if left <= 0 or (only_id and ns is not None):
                         return

@@ -1,7 +1,7 @@
 """`EventStoreSaver`: LangGraph's sync and async methods, as shells over the same operations."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables import RunnableConfig
@@ -17,15 +17,23 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
 from eventstore import AsyncStore, InvalidInput, Prefix, Store
-from eventstore.adapters.langgraph import _copying, _pruning, _reading, _recorder, _writing
+from eventstore.adapters.langgraph import (
+    _copying,
+    _pruning,
+    _reading,
+    _recorder,
+    _thread_transfer,
+    _writing,
+)
 from eventstore.adapters.langgraph._layout import Serde
+from eventstore.adapters.langgraph._lifetime import Lifetime
 from eventstore.adapters.langgraph._operations import Lease, Runner
 from eventstore.adapters.langgraph._threads import Cache, Threads, check_thread_id, locate
 
 _MOST_CACHE_BYTES = 64 * 2**20  # Each saver has a cache, and a miss costs only two round trips.
 
 
-class EventStoreSaver(BaseCheckpointSaver[Any]):
+class EventStoreSaver(Lifetime, BaseCheckpointSaver[Any]):
     """Keeps each LangGraph thread in the stream `prefix + thread_id` of the store's tenant.
 
     A run that would bury another's work raises `Conflict`; `lease` makes runs wait instead.
@@ -45,16 +53,41 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         self._made = Threads(self._prefix, Serde(self.serde), self._cache)
         self._recorder: BaseCallbackHandler | None = None
 
+    @classmethod
+    def from_conn_string(
+        cls,
+        conn_string: str,
+        *,
+        prefix: str = "langgraph/",
+        serde: SerializerProtocol | None = None,
+        pipeline: bool = False,
+        **options: Any,
+    ) -> Self:
+        """A saver on a store of its own, for `with` or `async with`.
+
+        `options` go to `Store`. `pipeline` changes nothing: a write is one round trip anyway.
+        """
+        return cls._owning(Store(conn_string, **options), prefix=prefix, serde=serde)
+
     def stream(self, thread: RunnableConfig | str) -> str:
         """The name of the stream that holds a thread, given its id or a config."""
         thread_id = locate(thread)[0] if isinstance(thread, dict) else check_thread_id(thread)
         return self._prefix + thread_id
 
     def lease(
-        self, thread: RunnableConfig | str, *, wait_timeout: float = 120, max_duration: float = 900
+        self,
+        thread: RunnableConfig | str,
+        *,
+        wait_timeout: float = 120,
+        max_duration: float = 900,
+        key: str | None = None,
     ) -> Lease:
-        """For `with` or `async with` around a run: other leased runs of the thread wait."""
-        return Lease(self._runner, self.stream(thread), wait_timeout, max_duration)
+        """For `with` or `async with` around a run: other leased runs of the thread wait.
+
+        It gives the turn that holds the lease. `key` is that turn's idempotency key.
+        """
+        timeouts = {"wait_timeout": wait_timeout, "max_duration": max_duration}
+        return Lease(self._runner, self.stream(thread), key=key, **timeouts)
 
     def recorder(self) -> BaseCallbackHandler:
         """A callback that records each model call as a turn of its thread, for `replay`."""
@@ -180,11 +213,24 @@ class EventStoreSaver(BaseCheckpointSaver[Any]):
         )
 
     def copy_from(self, source: BaseCheckpointSaver[Any], thread_id: str) -> int:
-        """Copy a thread from another saver, and return how many checkpoints were new here."""
-        return self._runner.run(_copying.copy_from(self._threads, source, thread_id))
+        """Copy a thread from another saver, and return how many checkpoints were new here.
+
+        A repeat catches up, and deletes what the source has deleted.
+        """
+        return self._runner.run(_thread_transfer.copy_from(self._threads, source, thread_id))
 
     async def acopy_from(self, source: BaseCheckpointSaver[Any], thread_id: str) -> int:
-        return await self._runner.arun(_copying.copy_from(self._threads, source, thread_id))
+        return await self._runner.arun(_thread_transfer.copy_from(self._threads, source, thread_id))
+
+    def copy_to(self, target: BaseCheckpointSaver[Any], thread_id: str) -> int:
+        """Copy a thread to another saver, and return how many checkpoints were written there.
+
+        A repeat catches up, and deletes what was deleted here.
+        """
+        return self._runner.run(_thread_transfer.copy_to(self._threads, target, thread_id))
+
+    async def acopy_to(self, target: BaseCheckpointSaver[Any], thread_id: str) -> int:
+        return await self._runner.arun(_thread_transfer.copy_to(self._threads, target, thread_id))
 
     def get_next_version(self, current: Any, channel: None) -> Any:
         """Integers; a copied thread goes on in the padded text that other savers use."""

@@ -5,13 +5,11 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import psycopg
 import pytest
 from langgraph.graph import START, StateGraph
 from langgraph.store.base import GetOp, InvalidNamespaceError, ListNamespacesOp, PutOp, SearchOp
 from langgraph.store.memory import InMemoryStore
 from langgraph.store.postgres import PostgresStore
-from psycopg.rows import dict_row
 
 from eventstore import InvalidInput, Store, WaitTimeout
 from eventstore.adapters.langgraph import EventStoreMemory
@@ -25,15 +23,6 @@ def embed(texts):
     return [[0.1 + sum(map(text.count, words)) for words in TOPICS] for text in texts]
 
 
-@pytest.fixture(scope="module")
-def official(url, new_schema):
-    with psycopg.connect(url, autocommit=True, row_factory=dict_row) as connection:
-        connection.execute(f'CREATE SCHEMA "{(name := new_schema())}"; SET search_path = "{name}"')
-        opened = PostgresStore(connection)
-        opened.setup()
-        yield opened
-
-
 @pytest.fixture
 def memory(store):
     return EventStoreMemory(store)
@@ -42,8 +31,7 @@ def memory(store):
 @pytest.fixture(params=["ours", "in memory", "postgres"])
 def any_store(request):
     if request.param == "postgres":
-        (opened := request.getfixturevalue("official")).conn.execute("DELETE FROM store")
-        return opened
+        return request.getfixturevalue("postgres_store")
     return request.getfixturevalue("memory") if request.param == "ours" else InMemoryStore()
 
 
