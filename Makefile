@@ -12,7 +12,7 @@ FETCHED_UV := $(filter .tools/%,$(UV))
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock \
 	--editable . --requirements pyproject.toml
 
-.PHONY: demo install test lint chaos matrix lowest bench wheel lock schema
+.PHONY: demo install test lint chaos matrix lowest langgraph-server bench wheel lock schema
 
 demo: $(VENV)/.demo
 	$(BIN)/eventstore demo
@@ -48,6 +48,15 @@ lowest: | $(FETCHED_UV)
 	$(UV) pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/floors.txt \
 		--editable ".[embedded]" --group test
 	$(LOWEST)/bin/pytest $(LOWEST_TESTS) $(ARGS)
+
+# The recipe for `langgraph.json`. LangGraph's server needs other versions than the lock file has.
+LANGGRAPH_VENV ?= .tools/langgraph
+langgraph-server: $(VENV)/.dev
+	$(UV) venv --quiet --clear --python $(BIN)/python $(LANGGRAPH_VENV)
+	$(UV) pip install --quiet --python $(LANGGRAPH_VENV) --editable ".[langgraph]" \
+		"langgraph-cli[inmem]==0.4.40" langgraph-api==0.16.7
+	LANGGRAPH_PROGRAM=$(abspath $(LANGGRAPH_VENV))/bin/langgraph \
+		$(BIN)/pytest -m slow tests/adapters/langgraph_saver/test_server.py $(ARGS)
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
