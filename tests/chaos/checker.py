@@ -21,18 +21,22 @@ from tests.chaos.history import (
     Replayed,
 )
 from tests.chaos.ledger import Ledger
-from tests.chaos.promises import check_erasure, check_interrupts, check_once, check_subscriptions
+from tests.chaos.promises import check_erasure, check_subscriptions, check_wipes
 from tests.chaos.states import check_states
+from tests.chaos.work import check_interrupts, check_once, check_resumption
 
 VERDICTS = {"ok", "Conflict", "BoundExceeded", "AlreadyCommitted", "Interrupted", "Abort"}
 MISHAPS = {"Unavailable", "OutcomeUnknown", "WaitTimeout", "CancelledError"}
 LONGEST_CALL = 60
 
 
-def check(history):
-    ledger = Ledger(history)
-    checks = (_log, _commits, _keys, check_states, _order, _feed, _turns, _calls)
-    checks += (check_once, check_interrupts, check_subscriptions, check_erasure)
+def check(history, *, has_log=True):
+    """A tenant that was erased has no log to compare the notes with."""
+    ledger, checks = None, (_calls, check_wipes)
+    if has_log:
+        ledger = Ledger(history)
+        checks += (_log, _commits, _keys, check_states, _order, _feed, _turns, check_subscriptions)
+        checks += (check_resumption, check_once, check_interrupts, check_erasure)
     found = (Anomaly(*each) for check in checks for each in check(history, ledger))
     return [*history[Anomaly], *found]
 
@@ -132,8 +136,8 @@ def _place_users_of_values(graph, ledger):
                 last[place] = event.change.value
     for commit in ledger.landed:
         for stream, kind, name, seen in commit.sent.used:
-            if kind != "value":
-                continue
+            if kind != "value" or (seen is None and stream in ledger.erasures):
+                continue  # An erasure unsets a value, so its absence has no one place.
             if writer := puts.get((stream, name, seen)):
                 graph.add(writer, commit.sent.name, f"put {name} of {stream}, used by")
             elif seen is not None:
@@ -208,10 +212,10 @@ def _turns(history, ledger):
     contexts = {(each.turn_id, each.step): each for each in history[Assembled]}
     on_record = {exited.turn_id for exited in history[Exited]}
     for turn_id, step, digest in history[Replayed]:
-        assembled = contexts[turn_id, step]
-        if digest == "erased" and assembled.erasable:
+        turn = ledger.turns.get(turn_id)
+        if digest == "erased" and turn and ledger.erased(turn.streams, turn.asked):
             continue
-        if digest != assembled.digest and (digest or turn_id in on_record):
+        if digest != contexts[turn_id, step].digest and (digest or turn_id in on_record):
             yield "replay mismatch", f"step {step} of turn {turn_id}"
 
     outcomes = dict(history[Recorded])

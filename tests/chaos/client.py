@@ -6,6 +6,7 @@ cancels what an async client has in flight.
 
 import asyncio
 import json
+import os
 import signal
 import sys
 import threading
@@ -16,6 +17,7 @@ from pathlib import Path
 import psutil
 
 from eventstore import AsyncStore, Store
+from tests.chaos.guards import remove_from_library
 from tests.chaos.history import Anomaly, Journal
 from tests.chaos.witness import Witness
 from tests.chaos.workload import STORE_OPTIONS, Workload
@@ -28,7 +30,9 @@ BACK_OFF = 0.05
 
 
 class Client:
-    def __init__(self, name, seed, folder, bookmark, is_async, options):
+    def __init__(self, name, seed, folder, bookmark, is_async, options, without):
+        if without:
+            remove_from_library(without)
         folder = Path(folder)
         self.name = name
         self.note = Journal(folder / f"{name}.journal").note
@@ -45,6 +49,7 @@ class Client:
                 f"{seed}/{name}/{n}",
                 Path(bookmark),
                 self.engine,
+                lambda: os.fstat(self._progress.fileno()).st_size,
             )
             for n in range(WORKERS)
         ]

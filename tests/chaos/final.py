@@ -1,22 +1,29 @@
 """What the database holds once the clients have stopped."""
 
+import io
+
 import psycopg
 
 from tests.chaos import history
-from tests.chaos.witness import BUDGETED, Witness, entries_of, from_library, window_of
+from tests.chaos.attempt import BUDGETED
+from tests.chaos.convert import entries_of, from_library, window_of
+from tests.chaos.witness import Witness, mirror_of
 from tests.support.either import blocking
 
 WINDOWS_COMPARED = 200
+STREAMS_AN_IMPORT = 20
 
 
 def note_the_end(store, records):
     """Add the final log, feed, subscriptions, turn records and replays to a history."""
+    erased = set()
     for stream in [listed.name for listed in store.streams()]:
         for event in store.read(stream):
             writer, change = event.turn_id or event.actor, from_library(event.change)
             records.note(history.Stored(stream, event.version, writer, event.commit_id, change))
-    read = {stream for read in records[history.Read] for stream in read.views}
-    for stream in read | {stream for (stream,) in records[history.Opened]}:
+            if change.kind == "destroyed":
+                erased.add(stream)
+    for stream in {opened.stream for opened in records[history.Opened]}:
         for turn in store.turns(stream):
             records.note(history.Recorded(turn.id, turn.outcome))
     records.note(history.Feed(entries_of(store.follow(wait=False))))
@@ -25,27 +32,54 @@ def note_the_end(store, records):
     witness = Witness(store, records.note, "end")
     for assembled in records[history.Assembled]:
         blocking(witness.replay(assembled.turn_id, assembled.step))
+    if mirrored := sorted({stream for (stream,) in records[history.Mirrored]}):
+        _update_mirror(store, mirrored)
+        # As the manual says, it cannot account for an erasure of a stream that was left out.
+        _verify(mirror_of(store), records, but=("destroyed_turn", "destroyed_call"))
+    note_what_remains(store, records)
+    _assemble_without_windows(store, records, erased)
+
+
+def _update_mirror(store, streams):
+    for start in range(0, len(streams), STREAMS_AN_IMPORT):
+        store.export(file := io.BytesIO(), *streams[start : start + STREAMS_AN_IMPORT])
+        file.seek(0)
+        mirror_of(store).import_(file)
+
+
+def _verify(store, records, but=()):
     for problem in store.verify().problems:
-        records.note(history.Anomaly("failed verification", str(problem)))
-    _search_for_private_texts(store, records)
-    _assemble_without_windows(store, records)
+        if problem.kind not in but:
+            records.note(history.Anomaly("failed verification", f"{store.tenant}: {problem}"))
 
 
-def _search_for_private_texts(store, records):
-    """In every table that has a tenant, whatever it is for."""
-    tables = """SELECT attrelid::regclass::text FROM pg_attribute JOIN pg_class ON oid = attrelid
+def note_what_remains(store, records):
+    """Search every table that has a tenant, whatever it is for, in all the run's tenants."""
+    _verify(store, records)
+    tables = """SELECT relname FROM pg_attribute JOIN pg_class ON oid = attrelid
                 WHERE relnamespace = %s::regnamespace AND relkind = 'r' AND attname = 'tenant'"""
+    schema, names = f'"{store.schema}"', {"ours": store.tenant, "mirror": mirror_of(store).tenant}
     with psycopg.connect(store.url) as connection:
-        for (table,) in connection.execute(tables, [f'"{store.schema}"']).fetchall():
-            search = rf"""SELECT (regexp_matches(t::text, '~![\w.]+', 'g'))[1] FROM {table} AS t
-                          WHERE starts_with(tenant, %s)"""
-            found = frozenset(text for (text,) in connection.execute(search, [store.tenant]))
-            records.note(history.Remains(table, found))
+        search = " UNION ALL ".join(
+            rf"""SELECT '{table}', array_agg(DISTINCT found[1] COLLATE "C"), tenant = %(mirror)s
+                 FROM {schema}.{table} AS t, regexp_matches(t::text, '~[\w.]+', 'g') AS found
+                 WHERE starts_with(tenant, %(ours)s) GROUP BY 3"""
+            for (table,) in connection.execute(tables, [schema]).fetchall()
+        )
+        for table, texts, in_mirror in connection.execute(search, names):
+            records.note(history.Remains(table, frozenset(texts), in_mirror))
+        for table in ("snapshots", "outlines"):
+            orphans = f"""SELECT tenant, stream FROM {schema}.{table} AS t
+                          WHERE starts_with(tenant, %(ours)s) AND NOT EXISTS (
+                              SELECT FROM {schema}.events AS e WHERE (e.tenant, e.stream, e.version,
+                                  e.hash) = (t.tenant, t.stream, t.version, t.head))"""
+            for orphan in connection.execute(orphans, names):
+                records.note(history.Anomaly("survived erasure", f"{table} still holds {orphan}"))
 
 
-def _assemble_without_windows(store, records):
+def _assemble_without_windows(store, records, erased):
     """A sample of the windowed contexts again, each from a whole copy of its stream at the time."""
-    windows = [window for window in records[history.Windowed] if window.version]
+    windows = [w for w in records[history.Windowed] if w.version and w.stream not in erased]
     for number, window in enumerate(windows[:: 1 + len(windows) // WINDOWS_COMPARED]):
         store.fork(window.stream, f"whole/{number}", at=window.version)
         with store.turn(f"whole/{number}", assembler=BUDGETED) as turn:

@@ -10,14 +10,26 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
+FRAGMENT_IDS = ("a", "b")
+SOLO = "solo/"  # Only one turn ever opens on a stream under this prefix.
+
 
 class Change(NamedTuple):
-    kind: str  # add, put, adjust, compact, remove, clear or erase; in the log also destroyed.
+    """A change as it is sent, or as the log has it.
+
+    A redaction has the `name` or else the text of its fragment. Of a change whose content is
+    gone, the log has the kind "destroyed", and the former kind as its `name`.
+    """
+
+    kind: str  # add, put, adjust, compact, remove, clear, erase or redact
     value: str | int | None = None  # A text that no other change has; for adjust, the amount.
     name: str | None = None
     through: int | None = None
     minimum: int | None = None
     maximum: int | None = None
+
+    def __repr__(self):
+        return f"<{' '.join(str(field) for field in self if field is not None)}>"
 
 
 class View(NamedTuple):
@@ -45,7 +57,7 @@ class Sent(NamedTuple):
     writer: str  # The turn's id or else the actor, which its events will bear.
     writes: dict
     time: float
-    relies_on: dict = {}  # noqa: RUF012  The version of each checked stream.
+    relies_on: dict = {}  # noqa: RUF012  By stream, its version; None if that is not checked.
     prefixes: tuple = ()  # Checked too: what `relies_on` lacks under them was absent.
     key: str | None = None
     seen: int | None = None  # A compaction's.
@@ -72,6 +84,7 @@ class Read(NamedTuple):
     end: float
     prefixes: tuple = ()
     instant: bool = True  # Whether the views claim to be one snapshot of the present.
+    past: bool = False  # They are of an earlier version, and lack what was destroyed since.
 
 
 class Followed(NamedTuple):
@@ -88,7 +101,6 @@ class Assembled(NamedTuple):
     turn_id: str
     step: int
     digest: str
-    erasable: bool = False  # The turn touched a stream that may be erased.
 
 
 class Windowed(NamedTuple):
@@ -100,12 +112,13 @@ class Windowed(NamedTuple):
 
 
 class Ran(NamedTuple):
-    """The function of a `once` was called. `call` is the work's key, the name and the input."""
+    """The function of a `once` was called. `call` is the work, name, input and place."""
 
     call: tuple
     result: str
     outside_key: str
-    opened_after: float  # Its turn did not open before this time.
+    turn_id: str
+    time: float
     at_most_once: bool = False
 
 
@@ -114,6 +127,22 @@ class Got(NamedTuple):
 
     call: tuple
     result: str
+    time: float
+
+
+class Dropped(NamedTuple):
+    """A call's function has run, and `once` raised `Conflict` instead of recording the result."""
+
+    tenant: str
+    opened_at: float
+    time: float
+
+
+class Barred(NamedTuple):
+    """A turn ended in `Erased`."""
+
+    work: str
+    streams: frozenset
     time: float
 
 
@@ -160,31 +189,52 @@ class Subscribed(NamedTuple):
 
 
 class Planted(NamedTuple):
-    """A private text was committed in a side tenant, whose log is not checked otherwise."""
+    """A text that no `erase_tenant` may leave which starts after `time`."""
 
     tenant: str
     text: str
     time: float
 
 
-class Wiped(NamedTuple):
-    """An `erase_tenant` of a side tenant has returned."""
+class Wiping(NamedTuple):
+    """An `erase_tenant`, noted before it is sent."""
 
     tenant: str
     start: float
 
 
+class Wiped(NamedTuple):
+    """An `erase_tenant` has returned."""
+
+    tenant: str
+    start: float
+    end: float
+
+
+class Mirrored(NamedTuple):
+    """A stream may have been imported into another tenant. In the end it is imported once more."""
+
+    stream: str
+
+
 class Remains(NamedTuple):
-    """The private texts that one table held in the end, in the run's tenants."""
+    """The texts that one table held in the end: in the mirror, or in the run's other tenants."""
 
     table: str
     texts: frozenset
+    in_mirror: bool = False
 
 
 class Opened(NamedTuple):
-    """The stream of a turn that noted no `Read`."""
+    """A turn has opened, between the times `asked` and `time`."""
 
+    turn_id: str
     stream: str
+    work: str  # What the attempts under one key share, and those of one `store.run`.
+    streams: frozenset  # All that it may touch.
+    asked: float
+    time: float
+    resumed: bool = False
 
 
 class Replayed(NamedTuple):
@@ -230,6 +280,9 @@ class Feed(NamedTuple):
 class Anomaly(NamedTuple):
     kind: str
     detail: str
+
+
+OF_ANY_TENANT = (Anomaly, Dropped, Planted, Wiping, Wiped)
 
 
 class History:

@@ -3,12 +3,15 @@
 from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import accumulate, chain
+from math import inf
 
-from tests.chaos.history import Answered, Sent, Stored
+from tests.chaos.history import Answered, Opened, Sent, Stored
+
+ERASURES = ("erase", "redact")
 
 
-@dataclass
+@dataclass(slots=True)
 class Commit:
     sent: Sent  # The first time.
     tries: int = 0
@@ -26,58 +29,91 @@ class Commit:
 
     @property
     def keys(self):
-        return {self.sent.key, *(answer.key for answer in self.answers)} - {None}
+        """A save is repeated under its turn's key, and does not use that up."""
+        is_save = self.sent.name != self.sent.writer
+        return set() if is_save else {self.sent.key, *(a.key for a in self.answers)} - {None}
+
+
+class Spans:
+    """Stretches of time."""
+
+    def __init__(self, spans):
+        spans = sorted(spans)
+        self._starts = [start for start, _ in spans]
+        self._latest_ends = [-inf, *accumulate((end for _, end in spans), max)]
+
+    def overlap(self, start, end):
+        return self._latest_ends[bisect_left(self._starts, end)] > start
 
 
 class Ledger:
     """Every change is unique among its writer's, so each event names the commit that made it."""
 
     def __init__(self, history):
-        self.destroyed = set()  # Of (stream, version). The log has them as they were sent.
-        self.log = defaultdict(list)
-        for event in self._restored(history):
-            self.log[event.stream].append(event)
-
+        self.turns = {opened.turn_id: opened for opened in history[Opened]}
         self.commits = {}
-        senders = {}
         for sent in sorted(history[Sent], key=lambda sent: sent.time):
-            if sent.copies:
-                source, version, target = sent.copies
-                copy = [event.change for event in self.log.get(source, [])[:version]]
-                sent = sent._replace(writes={target: copy})
-            commit = self.commits.setdefault(sent.name, Commit(sent))
-            commit.tries += 1
-            for stream, changes in sent.writes.items():
-                senders.update({(sent.writer, stream, change): commit for change in changes})
+            self.commits.setdefault(sent.name, Commit(sent)).tries += 1
         for answer in history[Answered]:
             self.commits[answer.name].answers.append(answer)
 
+        self.log = defaultdict(list)
+        for event in history[Stored]:
+            self.log[event.stream].append(event)
+        self.destroyed = set()  # Of (stream, version). The log has them as they were sent.
+        forks = [commit for commit in self.commits.values() if commit.sent.copies]
+        self.forks = {commit.sent.copies[2] for commit in forks}
+        self._restore(self.log.keys() - self.forks)
+        for commit in forks:
+            source, version, target = commit.sent.copies
+            copy = [event.change for event in self.log.get(source, [])[:version]]
+            commit.sent = commit.sent._replace(writes={target: copy})
+        self._restore(self.log.keys() & self.forks)
+
+        senders = {
+            (commit.sent.writer, stream, change): commit
+            for commit in self.commits.values()
+            for stream, changes in commit.sent.writes.items()
+            for change in changes
+        }
         self.author = {}  # By (stream, version).
         self.strays = []
+        erasures = defaultdict(list)
         for event in chain.from_iterable(self.log.values()):
             if commit := senders.get((event.writer, event.stream, event.change)):
                 commit.events.setdefault(event.stream, []).append(event)
                 self.author[event.stream, event.version] = commit
+                if event.change.kind in ERASURES:
+                    erasures[event.stream].append((commit.sent.time, commit.acknowledged_at or inf))
             else:
                 self.strays.append(event)
         self.landed = [commit for commit in self.commits.values() if commit.events]
+        self.erasures = {stream: Spans(spans) for stream, spans in erasures.items()}
         self._names = sorted(self.log)
 
-    def _restored(self, history):
-        """The events, each destroyed one with the change that its writer sent in that place."""
-        lost = {(e.writer, e.stream) for e in history[Stored] if e.change.kind == "destroyed"}
-        originals = {
-            (sent.writer, stream): iter(changes)
-            for sent in history[Sent]
-            for stream, changes in sent.writes.items()
-            if (sent.writer, stream) in lost
-        }
-        for event in history[Stored]:
-            if event.change.kind == "destroyed":
-                self.destroyed.add((event.stream, event.version))
-                sent = originals.get((event.writer, event.stream), iter(()))
-                event = event._replace(change=next(sent, event.change))
-            yield event
+    def _restore(self, streams):
+        """Give each destroyed event, and each redaction, the change that was sent in its place."""
+        sent = defaultdict(list)
+        for commit in self.commits.values():
+            for stream, changes in commit.sent.writes.items():
+                if stream in streams and not commit.refused:
+                    sent[commit.sent.writer, stream] += changes
+        sent = defaultdict(lambda: iter(()), {place: iter(each) for place, each in sent.items()})
+        for stream in streams:
+            events = self.log[stream]
+            for index, event in enumerate(events):
+                is_gone = event.change.kind == "destroyed"
+                kind = event.change.name if is_gone else event.change.kind
+                # A `Remove` that found nothing has left no event.
+                original = next((c for c in sent[event.writer, stream] if c.kind == kind), None)
+                if is_gone:
+                    self.destroyed.add((stream, event.version))
+                if original and (is_gone or kind == "redact"):
+                    events[index] = event._replace(change=original)
+
+    def erased(self, streams, start, end=inf):
+        """Whether one of the streams may have been erased or redacted between two times."""
+        return any(s in self.erasures and self.erasures[s].overlap(start, end) for s in streams)
 
     def with_absent(self, versions, prefixes):
         """A read of a prefix has also read, at version 0, all that was created there later."""
@@ -85,4 +121,4 @@ class Ledger:
         for prefix in prefixes:
             first, end = (bisect_left(self._names, name) for name in (prefix, prefix + "\uffff"))
             absent.update(dict.fromkeys(self._names[first:end], 0))
-        return absent | versions
+        return {stream: at for stream, at in (absent | versions).items() if at is not None}

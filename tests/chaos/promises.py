@@ -1,54 +1,22 @@
-"""Checks of what `once`, `interrupt`, subscriptions and erasure promise."""
+"""Checks of what subscriptions and erasure promise."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
+from math import inf
 
 from tests.chaos.history import (
     Acked,
-    Doomed,
+    Dropped,
     Feed,
-    Got,
     Handled,
-    Interrupting,
+    Mirrored,
     Planted,
-    Ran,
     Remains,
-    Stopped,
     Subscribed,
     Wiped,
+    Wiping,
 )
-
-
-def check_once(history, ledger):
-    runs, results = defaultdict(list), defaultdict(list)
-    for ran in history[Ran]:
-        runs[ran.call].append(ran)
-    for got in history[Got]:
-        results[got.call].append(got)
-    for call, given in results.items():
-        texts = {got.result for got in given}
-        if len(texts) > 1 or texts - {ran.result for ran in runs[call]}:
-            yield "wrong call result", f"{call} gave {sorted(texts)}"
-        recorded = min(got.time for got in given)
-        if any(ran.opened_after > recorded for ran in runs[call]):
-            yield "repeated call", f"{call} ran again after it had returned"
-    callers = {}
-    for call, made in runs.items():
-        if len(made) > 1 and made[0].at_most_once:
-            yield "repeated call", f"{call} ran {len(made)} times, and was to run at most once"
-        keys = {ran.outside_key for ran in made}
-        if len(keys) > 1 or any(callers.setdefault(key, call) != call for key in keys):
-            yield "wrong call key", f"{call} has no one key of its own: {sorted(keys)}"
-
-
-def check_interrupts(history, ledger):
-    for (turn_id,) in history[Doomed]:
-        if turn_id in ledger.commits and ledger.commits[turn_id].events:
-            yield "ignored interrupt", f"turn {turn_id} committed after it was interrupted"
-    first_asked = dict(sorted(history[Interrupting], key=lambda asked: -asked.time))
-    for stream, time in history[Stopped]:
-        if first_asked.get(stream, time) >= time:
-            yield "stray interrupt", f"a turn on {stream} was stopped, and nobody had asked"
+from tests.chaos.ledger import Spans
 
 
 def check_subscriptions(history, ledger):
@@ -68,20 +36,68 @@ def check_subscriptions(history, ledger):
         yield "repeated event", f"two transactions each acknowledged {twice[:5]}"
 
 
-def check_erasure(history, ledger):
-    remains = {text: table for table, texts in history[Remains] for text in texts}
-    last_wiped = dict(sorted(history[Wiped], key=lambda wiped: wiped.start))
+def _remains(history, in_mirror=False):
+    """The table that holds each text. The log comes last, since a fork may keep a copy there."""
+    found = (each for each in history[Remains] if each.in_mirror == in_mirror)
+    ordered = sorted(found, key=lambda each: each.table != "events")
+    return {text: each.table for each in ordered for text in each.texts}
+
+
+def check_wipes(history, ledger):
+    remains = _remains(history)
+    last_wiped = {wiped.tenant: wiped.start for wiped in sorted(history[Wiped])}
     for tenant, text, time in history[Planted]:
         if time < last_wiped.get(tenant, time) and text in remains:
             yield "survived erasure", f"{remains[text]} still holds {text} of the tenant {tenant}"
-    for stream, events in ledger.log.items():
-        marks = [event.version for event in events if event.change.kind == "erase"]
-        erased_up_to = max(marks, default=0)
-        for event in events:
-            where, gone = f"{stream}@{event.version}", (stream, event.version) in ledger.destroyed
-            if event.version > erased_up_to:
-                if gone:
-                    yield "lost write", f"{where} is destroyed, and no erasure follows it"
-            elif event.change.kind != "erase" and (not gone or event.change.value in remains):
-                table = remains.get(event.change.value, "the log")
-                yield "survived erasure", f"{table} still holds {event.change.value} of {where}"
+
+    ends, spans = {wiped[:2]: wiped.end for wiped in history[Wiped]}, defaultdict(list)
+    for tenant, start in history[Wiping]:
+        spans[tenant].append((start, ends.get((tenant, start), inf)))
+    for tenant, opened_at, time in history[Dropped]:
+        if not Spans(spans[tenant]).overlap(opened_at, time):
+            yield "dropped result", f"a call in {tenant} ran, and its record was refused"
+
+
+def _to_destroy(events):
+    """The versions of a stream's events that its erasures and redactions cover."""
+    covered, intact, by_fragment = set(), [], defaultdict(list)
+    for event in events:
+        kind, text, name = event.change[:3]
+        if kind == "erase":
+            covered.update(intact)
+            intact = []
+        elif kind == "redact":
+            covered.update(by_fragment.pop(name or text, ()))
+        elif kind in ("add", "compact"):
+            by_fragment[name or text].append(event.version)
+        intact.append(event.version)
+    return covered
+
+
+def check_erasure(history, ledger):
+    remains, in_mirror = _remains(history), _remains(history, in_mirror=True)
+    mirrored = {stream for (stream,) in history[Mirrored]}
+    copied = {
+        event.change.value
+        for fork in ledger.forks
+        for event in ledger.log.get(fork, ())
+        if (fork, event.version) not in ledger.destroyed
+    }
+    for stream in ledger.log.keys() - ledger.forks:
+        covered = _to_destroy(ledger.log[stream])
+        for event in ledger.log[stream]:
+            where, text = f"{stream}@{event.version}", event.change.value
+            is_gone = (stream, event.version) in ledger.destroyed
+            if event.version not in covered:
+                if is_gone:
+                    yield "lost write", f"{where} is destroyed, and no erasure covers it"
+            elif event.change.kind in ("add", "put", "compact", "adjust"):
+                if not is_gone:
+                    yield "survived erasure", f"the log still holds {where}"
+                elif text in remains and (remains[text] != "events" or text not in copied):
+                    yield "survived erasure", f"{remains[text]} still holds {text} of {where}"
+                elif text in in_mirror and stream in mirrored:
+                    yield (
+                        "survived erasure",
+                        f"the mirror's {in_mirror[text]} has {text} of {where}",
+                    )

@@ -48,6 +48,7 @@ class Seat:
             "folder": str(rig.folder),
             "bookmark": str(bookmark),
             "is_async": self.is_async,
+            "without": rig.without,
             "options": {"url_or_engine": proxy.url, "schema": rig.schema, "tenant": rig.tenant},
         }
         self.start()
@@ -79,9 +80,9 @@ class Seat:
 class Rig:
     """`cluster` is None for a server that is not ours to stop. `stack` ends what is started."""
 
-    def __init__(self, stack, url, cluster, schema, tenant, folder, seed, clients):
+    def __init__(self, stack, url, cluster, schema, tenant, folder, seed, clients, without):
         self.url, self.schema, self.tenant = url, schema, tenant
-        self.folder, self.seed = folder, seed
+        self.folder, self.seed, self.without = folder, seed, without
         self._stack, self._cluster = stack, cluster
         self._random = random.Random(seed)
         (folder / "progress").touch()

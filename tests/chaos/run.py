@@ -13,7 +13,7 @@ import psycopg
 from eventstore import Store, migrate
 from tests.chaos.checker import VERDICTS, check
 from tests.chaos.final import note_the_end
-from tests.chaos.guards import remove_guard
+from tests.chaos.guards import remove_from_schema
 from tests.chaos.history import Called, History, Replayed, Stored
 from tests.chaos.rig import CLIENT_FAULTS, PATIENCE, SERVER_FAULTS, Rig
 from tests.support.servers import Cluster
@@ -68,9 +68,9 @@ def run(*, seed, operations, faults, clients=4, url=None, schema=None, without=N
             if cluster is None:
                 stack.callback(_drop, url, schema)
             if without:
-                remove_guard(url, schema, without)
+                remove_from_schema(url, schema, without)
 
-        rig = Rig(stack, url, cluster, schema, tenant, folder, seed, clients)
+        rig = Rig(stack, url, cluster, schema, tenant, folder, seed, clients, without)
         plan = rig.plan(faults, [*CLIENT_FAULTS, *(SERVER_FAULTS if cluster else ())])
         struck = Counter()
         for number, kind in enumerate(plan, 1):

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from math import inf
 
 from tests.chaos.history import Read, View, Windowed
 
@@ -30,8 +31,8 @@ class State:
             self._rewrites.append((self.version, 0))
             if change.kind == "erase":
                 self.values, self.counters = {}, {}
-        elif live := self.live(change.name):
-            if change.kind == "remove":
+        elif live := self._target(change):
+            if change.kind in ("remove", "redact"):
                 self.fragments.remove(live)
             live[2] = change.value
             self._rewrites.append((self.version, live[0]))
@@ -40,6 +41,11 @@ class State:
 
     def live(self, id):
         return next((f for f in self.fragments if f[1] == id), None) if id else None
+
+    def _target(self, change):
+        if change.kind == "redact" and not change.name:
+            return next((f for f in self.fragments if f[2] == change.value), None)
+        return self.live(change.name)
 
     def rewritten(self, through, since):
         later = self._rewrites[bisect_left(self._rewrites, (since + 1,)) :]
@@ -70,10 +76,13 @@ def check_states(history, ledger):
     views, windows = defaultdict(lambda: defaultdict(set)), defaultdict(set)
     for read in history[Read]:
         for stream, view in read.views.items():
-            views[stream][view.version].add(view)
+            if not (read.past and ledger.erased([stream], -inf, read.end)):
+                views[stream][view.version].add(view)
     for stream, version, texts in history[Windowed]:
         windows[stream, version].add(texts)
-    for stream in {*views, *ledger.log}:
+    # A fork copies the holes that an erasure has left in its source.
+    with_holes = ledger.forks.intersection(stream for stream, _ in ledger.destroyed)
+    for stream in {*views, *ledger.log} - with_holes:
         events, seen, state = ledger.log.get(stream, []), views[stream], State()
         wrong = seen.pop(0, set()) - {state.view()}
         for event in events:

@@ -7,9 +7,11 @@ from tests.chaos.history import (
     Acked,
     Answered,
     Assembled,
+    Barred,
     Called,
     Change,
     Doomed,
+    Dropped,
     Exited,
     Feed,
     Followed,
@@ -18,6 +20,8 @@ from tests.chaos.history import (
     History,
     Interrupting,
     Journal,
+    Mirrored,
+    Opened,
     Planted,
     Ran,
     Read,
@@ -32,6 +36,7 @@ from tests.chaos.history import (
     View,
     Windowed,
     Wiped,
+    Wiping,
 )
 
 A, B, C = (Change("add", text) for text in "abc")
@@ -41,7 +46,8 @@ SUMMARY = Change("compact", "summary", through=1)
 
 NAMED, REMOVE, CLEAR = Change("add", "named", "id"), Change("remove", name="id"), Change("clear")
 PUT, PUT_AGAIN = Change("put", "one", "v"), Change("put", "two", "v")
-ERASE, DESTROYED = Change("erase"), Change("destroyed")
+ERASE, DESTROYED = Change("erase"), Change("destroyed", name="add")
+REDACT = Change("redact", "a")
 
 
 def commit(name, writes, status="landed", *, during=(0, 10), answer=(), **sent):
@@ -67,7 +73,29 @@ BOTH = commit("1", {"x": [A], "y": [B]}) + log("x", ("1", A)) + log("y", ("1", B
 FEED = [(1, "x", 1), (2, "x", 2)]
 ERASED = commit("1", {"x": [A]}) + commit("2", {"x": [ERASE]})
 FORKED = TWO + commit("3", {}, copies=("x", 2, "y"))
-RAN = Ran("call", "first", "key", 0)
+REDACTED = TWO[:4] + commit("3", {"x": [REDACT]})
+GONE = ERASED + log("x", ("1", DESTROYED), ("2", ERASE))
+
+
+def opened(turn_id, time=0, resumed=False, streams="y"):
+    return Opened(turn_id, "y", "work", frozenset(streams), time, time, resumed)
+
+
+def attempt(turn_id, change, time, resumed=False, *, saves=False):
+    """A turn of the one work, which opens at `time` and writes to a stream of its own."""
+    name = f"save of {turn_id}" if saves else turn_id
+    return [
+        opened(turn_id, time, resumed),
+        Sent(name, turn_id, {turn_id: [change]}, time + 2, ends_turn=not saves),
+        Answered(name, "landed", time + 3),
+        Stored(turn_id, 1, turn_id, name, change),
+        Recorded(turn_id, "saved" if saves else "committed"),
+    ]
+
+
+CALL, OTHER_CALL = ("work", "name"), ("work", "other name")
+RAN = Ran(CALL, "first", "key", "t", 0)
+AGAIN = [RAN, Got(CALL, "first", 1), Ran(CALL, "second", "key", "u", 3), opened("u", 2)]
 
 FLAWED = {
     "lost write": [commit("1", {"x": [A]})],
@@ -201,27 +229,53 @@ FLAWED |= {
         [*TWO, Windowed("x", 3, ("b",))],
     ],
     "wrong call result": [
-        [RAN, RAN._replace(result="second"), Got("call", "first", 1), Got("call", "second", 1)],
-        [RAN, Got("another call", "first", 1)],
+        [opened("t"), RAN, RAN._replace(result="2"), Got(CALL, "first", 1), Got(CALL, "2", 1)],
+        [opened("t"), RAN, Got(OTHER_CALL, "first", 1)],
     ],
     "repeated call": [
-        [RAN, Got("call", "first", 1), Ran("call", "second", "key", 2)],
+        [opened("t"), *AGAIN],
+        [opened("t"), *AGAIN, *GONE],  # No attempt has touched what was erased.
         [RAN._replace(at_most_once=True)] * 2,
     ],
-    "wrong call key": [[RAN, RAN._replace(outside_key="other")], [RAN, RAN._replace(call="other")]],
+    "wrong call key": [[RAN, RAN._replace(outside_key="other")], [RAN, RAN._replace(call=())]],
+    "dropped result": [
+        [Dropped("t", 1, 2)],
+        [Wiping("t", 0), Wiped("t", 0, 1), Dropped("t", 2, 3)],
+    ],
+    "repeated work": [
+        attempt("t", A, 0) + attempt("u", B, 1),
+        attempt("t", A, 0, saves=True) + attempt("u", B, 1),
+    ],
+    "wrong resumption": [
+        [opened("t", resumed=True)],
+        [*attempt("t", A, 0, saves=True), opened("u", 4)],
+        [*attempt("t", A, 0), opened("u", 4, resumed=True)],
+    ],
     "ignored interrupt": [[*ONE, Doomed("1")]],
     "stray interrupt": [[Interrupting("y", 0), Stopped("x", 1), Interrupting("x", 2)]],
     "skipped event": [[*TWO, Feed(FEED), Handled("s", FEED[1:]), Subscribed("s", "", 2)]],
     "repeated event": [[Acked("s", FEED), Acked("s", FEED[1:])]],
     "survived erasure": [
-        [Planted("t", "a", 1), Wiped("t", 2), Remains("events", frozenset("a"))],
+        [Planted("t", "a", 1), Wiped("t", 2, 3), Remains("events", frozenset("a"))],
         ERASED + log("x", ("1", A), ("2", ERASE)),
         [*ERASED, *log("x", ("1", DESTROYED), ("2", ERASE)), Remains("texts", frozenset("a"))],
+        [*GONE, Mirrored("x"), Remains("calls", frozenset("a"), in_mirror=True)],
+        REDACTED + log("x", ("1", A), ("2", B), ("3", Change("redact"))),
     ],
 }
+FLAWED["lost write"] += [
+    REDACTED + log("x", ("1", DESTROYED), ("2", DESTROYED), ("3", Change("redact")))
+]
+FLAWED["unexpected error"] += [[opened("t"), Barred("work", frozenset("y"), 1)]]
 
 SOUND = [
-    [Wiped("t", 0), Planted("t", "a", 1), Remains("events", frozenset("a"))],
+    attempt("t", A, 0, saves=True) + attempt("u", B, 4, resumed=True),
+    [opened("t", streams="x"), *AGAIN, *GONE],
+    [Wiping("t", 0), Dropped("t", 1, 2)],
+    REDACTED
+    + log("x", ("1", DESTROYED), ("2", B), ("3", Change("redact")))
+    + [Read({"x": View(3, ("b",))}, 0, 10)],
+    [Wiped("t", 0, 2), Planted("t", "a", 1), Remains("events", frozenset("a"))],
     commit("1", {"x": [REMOVE, A]}) + log("x", ("1", A)),
     commit("1", {"x": [NAMED]})
     + commit("2", {"x": [REMOVE, A]})
@@ -239,9 +293,9 @@ SOUND = [
         *read({"x": "a"}),
         Remains("texts", frozenset("b")),
     ],
-    [Assembled("t", 0, "this", erasable=True), Replayed("t", 0, "erased")],
+    [*GONE, opened("t", streams="x"), Assembled("t", 0, "this"), Replayed("t", 0, "erased")],
     [*TWO, Windowed("x", 2, ("b",)), Windowed("y", 0, ())],
-    [RAN, RAN._replace(result="second"), Got("call", "second", 1), Got("call", "second", 2)],
+    [opened("t"), RAN, RAN._replace(result="2"), Got(CALL, "2", 1), Got(CALL, "2", 2)],
     [*commit("1", {"x": [A]}, "refused"), Interrupting("x", 0), Doomed("1"), Stopped("x", 1)],
     [*TWO, Feed(FEED), *[Handled("s", FEED[:1])] * 2, Acked("s", FEED[:1]), Subscribed("s", "", 1)],
     TWO + read({"x": ""}) + read({"x": "a"}) + read({"x": "ab"}, during=(11, 12)),

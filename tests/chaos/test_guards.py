@@ -10,23 +10,35 @@ from sqlalchemy import bindparam
 from eventstore import BoundExceeded, Conflict, Interrupted, Prefix, Store, migrate
 from eventstore._postgres.queries import subscriptions
 from eventstore._postgres.query import Query
+from tests.chaos.attempt import Abort, perform
 from tests.chaos.checker import check
 from tests.chaos.final import note_the_end
-from tests.chaos.guards import GUARDS, remove_guard
-from tests.chaos.history import Change, History
-from tests.chaos.witness import BUDGETED, Abort, Witness
+from tests.chaos.guards import removed
+from tests.chaos.history import SOLO, Change, History
+from tests.chaos.plans import Plan
+from tests.chaos.witness import Witness
 from tests.support.either import blocking
 from tests.support.stores import engine_for, new_tenant
 from tests.support.waiting import eventually
 
+ADD = Change("add")
 
-def adding_turn(witness, stream, meanwhile=lambda: None, **options):
-    async def body(attempt):
-        attempt.write(stream, witness.add())
-        meanwhile()
 
+def turn(witness, stream, *steps, key=None, budgeted=False, **options):
+    """A step that is a function runs at that point of the turn."""
+    steps = [("run", lambda _, step=step: step()) if callable(step) else step for step in steps]
+    plan = Plan(stream, steps, {"mode": "optimistic"} | options, budgeted=budgeted)
+    with suppress(Conflict, Interrupted, Abort):
+        blocking(perform(witness, plan, key))
+
+
+def adding_turn(witness, stream, *steps, **options):
+    turn(witness, stream, ("write", stream, ADD), *steps, **options)
+
+
+def write(witness, stream, *changes, **options):
     with suppress(Conflict):
-        blocking(witness.turn(stream, body, mode="optimistic", **options))
+        blocking(witness.append(stream, *changes, **options))
 
 
 def two_writers(witness):
@@ -62,41 +74,22 @@ def overdraft(witness):
 
 
 def repeat(witness):
-    writes = {"x": [witness.add()]}
+    writes = {"x": witness.with_texts([ADD])}
     for _ in range(2):
         blocking(witness.commit("once", writes, key="key"))
 
 
-def turn(witness, stream, body, mode="optimistic", **options):
-    with suppress(Conflict, Interrupted, Abort):
-        blocking(witness.turn(stream, body, mode=mode, **options))
-
-
-def write(witness, stream, *changes, **options):
-    with suppress(Conflict):
-        blocking(witness.commit(witness.token(), {stream: list(changes)}, **options))
-
-
-def putting_turn(witness, stream, used, meanwhile=lambda: None):
-    async def body(attempt):
-        attempt.use(used, "value", "v")
-        attempt.write(stream, Change("put", witness.token(), "v"))
-        meanwhile()
-
-    turn(witness, stream, body, reads=[used], check="used")
+def putting_turn(witness, stream, used, *steps):
+    use, put = ("use", used, "value", "v"), ("write", stream, Change("put", name="v"))
+    turn(witness, stream, use, put, *steps, reads=[used], check="used")
 
 
 def skew_on_values(witness):
     putting_turn(witness, "x", "y", lambda: putting_turn(witness, "y", "x"))
 
 
-def calling_turn(witness, meanwhile=lambda: None):
-    async def body(attempt):
-        meanwhile()
-        await attempt.once("charge", 1)
-        raise Abort
-
-    turn(witness, "x", body, key="work")
+def calling_turn(witness, *steps):
+    turn(witness, "x", *steps, ("call", "look up", 1), ("abort",), key="work")
 
 
 def retried_work(witness):
@@ -110,42 +103,33 @@ def overlapping_attempts(witness):
 
 def stopped_turn(witness):
     """From another store, so that only the database can tell the turn."""
-
-    async def body(attempt):
-        attempt.write("x", witness.add())
-        with Store(store.url, schema=store.schema, tenant=store.tenant) as other:
-            await attempt.interrupt_itself(Witness(other, witness.note, "other"))
-
     store = witness.store
-    turn(witness, "x", body, mode="queue")
+    with Store(store.url, schema=store.schema, tenant=store.tenant) as other:
+        stop = ("interrupt", Witness(other, witness.note, "other"))
+        adding_turn(witness, f"{SOLO}x", stop, mode="queue")
 
 
 def summary_of_what_was_cleared(witness):
-    write(witness, "x", witness.add())
+    write(witness, "x", ADD)
     write(witness, "x", Change("clear"))
     write(witness, "x", Change("compact", "~summary", through=1), seen=1)
 
 
 def removal_of_what_was_cleared(witness):
-    write(witness, "x", witness.add(id="a"), Change("clear"))
-    write(witness, "x", Change("remove", name="a"), witness.add())
+    write(witness, "x", Change("add", name="a"), Change("clear"))
+    write(witness, "x", Change("remove", name="a"), ADD)
 
 
 def erasure_during_a_turn(witness):
-    async def body(attempt):
-        attempt.write("private/x", witness.add())
-        await attempt.assemble()
-        blocking(witness.erase("private/y"))
-
-    write(witness, "private/y", witness.add_private())
-    turn(witness, "private/x", body, reads=["private/y"], stale_ok=["private/y"])
+    write(witness, "y", ADD)
+    adding_turn(witness, "x", ("assemble",), lambda: blocking(witness.erase("y")), stale_ok=["y"])
 
 
 def tenant_erased_during_a_turn(witness):
-    side = witness.store.for_tenant(f"{witness.store.tenant}-side")
-    blocking(witness.plant(side))
-    with suppress(Conflict):
-        blocking(witness.quote(side, lambda: witness.wipe(side)))
+    side = witness.elsewhere(
+        witness.store.for_tenant(f"{witness.store.tenant}-side"), wipeable=True
+    )
+    adding_turn(side, "x", lambda: blocking(side.wipe()))
 
 
 RACES = {
@@ -179,24 +163,17 @@ def breakable(url, new_schema):
     return {"url_or_engine": url, "schema": name}
 
 
-@pytest.mark.parametrize("guard", GUARDS)
+@pytest.mark.parametrize("guard", RACES)
 def test_the_checker_misses_no_guard(guard, url, breakable):
     race, anomaly = RACES[guard]
     assert anomalies(race, new_tenant(breakable)) == set()
-    unguarded = new_tenant(breakable)
-    undo = remove_guard(url, breakable["schema"], guard)
-    try:
-        assert anomaly in anomalies(race, unguarded)
-    finally:
-        with Store(**unguarded) as store, psycopg.connect(url) as connection:
-            store.erase_tenant()  # Its duplicates would keep an index from coming back.
-            for statement in undo:
-                connection.execute(statement)
+    with removed(guard, url, breakable["schema"]):
+        assert anomaly in anomalies(race, new_tenant(breakable))
 
 
 def test_the_checker_misses_no_fence_of_a_subscription(options, sql, monkeypatch):
     def succeeded_consumer(witness):
-        write(witness, "x", witness.add())
+        write(witness, "x", ADD)
         engine = engine_for(witness.store.url, False)
 
         def succeed():
@@ -217,13 +194,8 @@ def test_the_checker_misses_no_fence_of_a_subscription(options, sql, monkeypatch
 
 def test_the_checker_misses_no_gap_in_a_window(options, monkeypatch):
     def small_window(witness):
-        write(witness, "x", *(witness.add() for _ in range(60)))
-
-        async def body(attempt):
-            await attempt.assemble_window()
-            raise Abort
-
-        turn(witness, "x", body, window=2, assembler=BUDGETED)
+        write(witness, "x", *[ADD] * 60)
+        turn(witness, "x", ("assemble",), ("abort",), window=2, budgeted=True)
 
     def pretend_it_is_whole(scope, fold, missing, db):
         yield from ()

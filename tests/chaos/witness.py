@@ -1,137 +1,83 @@
 """Calls a store, sync or async, and notes what it asked and what it was told."""
 
-import hashlib
+import io
 import itertools
-import json
-from contextlib import contextmanager
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from copy import copy
 from time import monotonic
 
 from sqlalchemy.exc import DBAPIError
 
-from eventstore import (
-    Add,
-    Adjust,
-    AlreadyCommitted,
-    Assembler,
-    AsyncStore,
-    BoundExceeded,
-    Clear,
-    Compact,
-    Destroyed,
-    Erased,
-    Erasure,
-    EventStoreError,
-    Interrupted,
-    NotFound,
-    OutcomeUnknown,
-    Prefix,
-    Put,
-    Remove,
-    Source,
-    Unavailable,
-)
+from eventstore import AsyncStore, Erased, EventStoreError, NotFound, OutcomeUnknown, Unavailable
 from tests.chaos import history
-from tests.chaos.history import Answered, Change, Read, Sent, Use, View
-from tests.support.either import blocking, done, each, entered
-
-FRAGMENT_IDS = ("a", "b")
-PRIVATE = "private/"  # Only these streams are erased, and only their texts start with "~!".
+from tests.chaos.convert import digest_of, entries_of, message, paths_of, to_library, views_of
+from tests.chaos.history import FRAGMENT_IDS, Answered, Change, Read, Sent
+from tests.support.either import done, each, entered
 
 
-def _private_texts(turn):
-    """Copies what a turn has read of other private streams into its record."""
-    others = [s for s in turn.snapshot if s.startswith(PRIVATE) and s != turn.stream]
-    return " ".join([turn.id, *(m["content"] for s in others for m in turn.snapshot[s].messages())])
-
-
-ASSEMBLER = Assembler(
-    instructions="Keep count.", sources=[Source("turn", _private_texts, timeout=60)]
-)
-BUDGETED = Assembler(budget=150)
-
-
-class Abort(Exception):
-    """A turn's body gives up."""
-
-
-def to_library(change, seen=None):
-    message = {"role": "user", "content": change.value}
-    match change.kind:
-        case "add":
-            return Add(message, id=change.name)
-        case "put":
-            return Put(change.name, change.value)
-        case "adjust":
-            return Adjust(change.name, change.value, change.minimum, change.maximum)
-        case "remove":
-            return Remove(change.name)
-        case "clear":
-            return Clear()
-    return Compact(message, change.through, seen=seen)
-
-
-def from_library(change):
-    match change:
-        case Add():  # The store may have assigned an id of its own.
-            given = change.id if change.id in FRAGMENT_IDS else None
-            return Change("add", change.content["content"], given)
-        case Put():
-            return Change("put", change.value, change.name)
-        case Adjust():
-            return Change("adjust", change.by, change.name, None, change.minimum, change.maximum)
-        case Remove():
-            return Change("remove", name=change.id)
-        case Clear():
-            return Change("clear")
-        case Erasure():
-            return Change("erase")
-        case Destroyed():
-            return Change("destroyed")
-    return Change("compact", change.summary["content"], through=change.through)
-
-
-def views_of(snapshot):
-    return {
-        stream: View(
-            state.version,
-            tuple(message["content"] for message in state.messages()),
-            tuple(sorted(state.values.items())),
-            tuple(sorted(state.counters.items())),
-        )
-        for stream, state in snapshot.items()
-    }
-
-
-def digest_of(context):
-    return hashlib.sha256(json.dumps(context.messages()).encode()).hexdigest()[:16]
-
-
-def entries_of(events):
-    return [(event.position, event.stream, event.version) for event in events]
-
-
-def window_of(stream, version, context):
-    texts = (message["content"] for message in context.messages())
-    return history.Windowed(stream, version, tuple(t for t in texts if t.startswith("~")))
-
-
-def paths_of(streams):
-    return tuple(stream.path for stream in streams if isinstance(stream, Prefix))
+def mirror_of(store):
+    """The tenant into which streams are imported."""
+    return store.for_tenant(f"{store.tenant}-mirror")
 
 
 class Witness:
-    def __init__(self, store, note, name):
-        self.store, self.note = store, note
-        self._tokens = (f"{name}.{number}" for number in itertools.count())
+    """With `wipeable`, its tenant may be erased, so it notes when each text came to be."""
+
+    def __init__(self, store, note, name, *, wipeable=False):
+        self.store, self.note, self.name = store, note, name
+        self.is_async = isinstance(store, AsyncStore)
+        self.replayable = deque(maxlen=10)
+        self._wipeable = wipeable
+        self._numbers = itertools.count()
+
+    def elsewhere(self, store, *, wipeable=False):
+        """A witness in another tenant, whose log is not checked."""
+        other = copy(self)
+        other.store, other._wipeable, other.replayable = store, wipeable, []
+        other.note = lambda record: isinstance(record, history.OF_ANY_TENANT) and self.note(record)
+        return other
+
+    # The model test overrides these four, to decide what happens when.
+
+    def pause(self):
+        """A point at which others may get ahead."""
+
+    def before_commit(self):
+        """A turn is about to save or commit."""
+
+    def erasing(self):
+        return nullcontext(self.store)
+
+    @contextmanager
+    def meanwhile(self, function):
+        with ThreadPoolExecutor(1) as thread:
+            future = thread.submit(function)
+            try:
+                yield
+            finally:
+                future.result()
 
     def token(self):
-        return next(self._tokens)
+        return f"{self.name}.{next(self._numbers)}"
 
-    def add(self, id=None):
-        return Change("add", f"~{self.token()}", id)
+    def text(self, known_at=None):
+        """A new text. `known_at` is when its author read the tenant."""
+        text = f"~{self.token()}"
+        if known_at:
+            self._plant(text, known_at)
+        return text
 
-    def add_private(self):
-        return Change("add", f"~!{self.token()}")
+    def _plant(self, text, time):
+        if self._wipeable:
+            self.note(history.Planted(self.store.tenant, text, time))
+
+    def with_texts(self, changes, known_at=None):
+        return [
+            change._replace(value=self.text(known_at)) if change.kind in ("add", "put") else change
+            for change in changes
+        ]
 
     @contextmanager
     def answering(self, name):
@@ -150,14 +96,32 @@ class Witness:
         changes = {stream: [to_library(c, seen) for c in some] for stream, some in writes.items()}
         with self.answering(name):
             receipt = await done(self.store.commit(changes, expect=expect, key=key, actor=name))
-        self.note(Answered(name, "landed", monotonic(), receipt.versions, receipt.duplicate))
+        self.note(Answered(name, "landed", now := monotonic(), receipt.versions, receipt.duplicate))
+        for change in itertools.chain(*writes.values()):
+            self._plant(change.value, now)
+
+    async def append(self, stream, *changes, **options):
+        await self.commit(self.token(), {stream: self.with_texts(changes)}, **options)
 
     async def adjust(self, name, stream, change, *, key=None):
         self.note(Sent(name, name, {stream: [change]}, monotonic(), key=key))
         terms = {"minimum": change.minimum, "maximum": change.maximum, "key": key, "actor": name}
         with self.answering(name):
-            count = await done(self.store.adjust(stream, change.name, change.value, **terms))
+            try:
+                count = await done(self.store.adjust(stream, change.name, change.value, **terms))
+            except Erased:  # An earlier try has landed, and its count is gone.
+                count = None
         self.note(Answered(name, "landed", monotonic(), duplicate=key is not None, count=count))
+
+    async def summarise(self, stream):
+        """`store.compact`, which chooses what to cover. Only for a log that is not checked."""
+
+        def summary(_):
+            text = self.text(monotonic())
+            self.pause()
+            return message(text)
+
+        await done(self.store.compact(stream, summary, keep=1, at_least=1, wait_timeout=0))
 
     async def fork(self, source, version, target):
         name = self.token()
@@ -166,30 +130,52 @@ class Witness:
             receipt = await done(self.store.fork(source, target, at=version, actor=name))
         self.note(Answered(name, "landed", monotonic(), receipt.versions))
 
-    async def erase(self, stream):
-        name = self.token()
-        self.note(Sent(name, name, {stream: [Change("erase")]}, monotonic()))
-        with self.answering(name):
-            receipt = await done(self.store.erase(stream, actor=name))
+    async def erase(self, stream, fragment=None):
+        """Erase a stream, or redact one of its fragments."""
+        name, change = self.token(), Change("erase")
+        if fragment and fragment.id in FRAGMENT_IDS:
+            change = Change("redact", name=fragment.id)
+        elif fragment:
+            change = Change("redact", fragment.content["content"])
+        self.note(Sent(name, name, {stream: [change]}, monotonic()))
+        try:
+            with self.answering(name), self.erasing() as store:
+                if fragment:
+                    receipt = await done(store.redact(stream, fragment.id, actor=name))
+                else:
+                    receipt = await done(store.erase(stream, actor=name))
+        except NotFound:
+            return
         self.note(Answered(name, "landed", monotonic(), receipt.versions))
 
-    async def plant(self, side):
-        """`side` is the store of a side tenant."""
-        change = self.add_private()
-        await done(side.append("user", to_library(change)))
-        self.note(history.Planted(side.tenant, change.value, monotonic()))
+    async def wipe(self):
+        tenant, start = self.store.tenant, monotonic()
+        self.note(history.Wiping(tenant, start))
+        with self.erasing() as store:
+            await done(store.erase_tenant())
+        self.note(history.Wiped(tenant, start, self.erased_at()))
 
-    async def quote(self, side, meanwhile=None, **options):
-        """Copy what was planted into a new stream, with no check of what the turn has read."""
-        async with entered(side.turn(self.token(), stale_ok=["user"], **options)) as turn:
-            turn.add({"role": "user", "content": str(turn.snapshot["user"].messages())})
-            if meanwhile:
-                await meanwhile()
+    def erased_at(self):
+        """A time by which the last erasure had let others go on."""
+        return monotonic()
 
-    async def wipe(self, side):
-        start = monotonic()
-        await done(side.erase_tenant())
-        self.note(history.Wiped(side.tenant, start))
+    async def export(self, stream):
+        """The lines of an export; None if there is no such stream."""
+        try:
+            await done(self.store.export(file := io.BytesIO(), stream))
+        except NotFound:
+            return None
+        return file.getvalue().decode().split("\n")
+
+    async def restore(self, lines):
+        """The tenant has all that it once exported, or has erased it."""
+        added = await done(self.store.import_(lines))
+        if added.events or added.turns:
+            self.note(history.Anomaly("stray write", f"an import of an old export added {added}"))
+
+    async def mirror(self, stream, lines):
+        self.note(history.Mirrored(stream))
+        await done(mirror_of(self.store).import_(lines))
 
     async def interrupt(self, stream):
         self.note(history.Interrupting(stream, monotonic()))
@@ -219,7 +205,8 @@ class Witness:
     async def snapshot(self, *streams, at=None):
         start = monotonic()
         snapshot = await done(self.store.snapshot(*streams, at=at))
-        self.note(Read(views_of(snapshot), start, monotonic(), paths_of(streams), at is None))
+        views, is_past = views_of(snapshot), at is not None
+        self.note(Read(views, start, monotonic(), paths_of(streams), not is_past, is_past))
         return snapshot
 
     async def follow(self, after, prefix=""):
@@ -241,156 +228,3 @@ class Witness:
         except Erased:
             digest = "erased"
         self.note(history.Replayed(turn_id, step, digest))
-
-    async def turn(self, stream, body, *, retrying=False, **options):
-        """Run `await body(attempt)` in a turn; with `retrying`, through `store.run`."""
-        attempts = []
-        start = monotonic()
-        options = {"assembler": ASSEMBLER} | options
-
-        async def attempt(turn):
-            if attempts:  # Only a conflict makes `run` try again.
-                attempts[-1].ended("refused")
-            opened_after = attempts[-1].sent_at if attempts else start
-            attempts.append(Attempt(self, turn, options, opened_after or start))
-            await body(attempts[-1])
-            attempts[-1].send(turn.id)
-            return turn.id
-
-        try:
-            if retrying:
-                is_async = isinstance(self.store, AsyncStore)
-                fn = attempt if is_async else lambda turn: blocking(attempt(turn))
-                winner = await done(self.store.run(stream, fn, **options))
-            else:
-                async with entered(self.store.turn(stream, **options)) as turn:
-                    winner = await attempt(turn)
-        except (EventStoreError, Abort) as error:
-            if attempts:
-                unknown = isinstance(error, OutcomeUnknown)
-                attempts[-1].ended("unknown" if unknown else "refused", error)
-                # From `run`, any other error may be that of a next attempt that failed to open.
-                is_its_own = not retrying or isinstance(error, Abort | BoundExceeded)
-                if is_its_own and not hasattr(error, "__notes__"):  # A note says "not recorded".
-                    self.note(history.Exited(attempts[-1].turn.id))
-            if isinstance(error, Interrupted):
-                self.note(history.Stopped(stream, monotonic()))
-            if isinstance(error, AlreadyCommitted):
-                self.note(Answered(error.turn_id, "landed", monotonic(), duplicate=True))
-            raise
-        if attempts and winner == attempts[-1].turn.id:
-            attempts[-1].ended("landed")
-            self.note(history.Exited(winner))
-            return
-        if attempts:
-            attempts[-1].ended("refused")
-        if winner is not None:
-            self.note(Answered(winner, "landed", monotonic(), duplicate=True))
-
-
-class Attempt:
-    """One turn. What it must have checked is worked out here, from its options."""
-
-    def __init__(self, witness, turn, options, start):
-        self.turn = turn
-        self.steps = 0
-        self._witness, self._note = witness, witness.note
-        self._key = options.get("key")
-        self._stale = options.get("stale_ok", ())
-        self._prefixes = paths_of(options.get("reads", ()))
-        self._writes = {}
-        self._used = ()
-        self._start = start
-        self.sent_at = None  # When its last commit was.
-        self._by_use = options.get("check") == "used"
-        if self._by_use or options.get("window"):  # A view would use, or load, everything.
-            self._versions = {} if self._by_use else {turn.stream: turn.state.version}
-            self._note(history.Opened(turn.stream))
-        else:
-            views = views_of(turn.snapshot)
-            self._versions = {stream: view.version for stream, view in views.items()}
-            self._note(Read(views, start, monotonic(), self._prefixes))
-
-    def use(self, stream, kind, name=None):
-        state = self.turn.snapshot[stream]
-        match kind:
-            case "value":
-                seen = state.value(name)
-            case "values":
-                seen = tuple(sorted(state.values.items()))
-            case "counter":
-                seen = state.counter(name)
-            case "fragment":
-                seen = (fragment := state.fragment(name)) and fragment.content["content"]
-            case "tail":
-                seen = tuple(fragment.content["content"] for fragment in state.tail(name))
-        self._used += (Use(stream, kind, name, seen),)
-        return seen
-
-    async def once(self, name, argument, *, at_most_once=False):
-        call, result = (self._key, name, argument), self._witness.token()
-
-        def function(_, outside_key):
-            self._note(history.Ran(call, result, outside_key, self._start, at_most_once))
-            return result
-
-        terms = {"key_as": "outside_key", "at_most_once": at_most_once}
-        got = await done(self.turn.once(name, function, argument, **terms))
-        self._note(history.Got(call, got, monotonic()))
-
-    async def interrupt_itself(self, witness=None):
-        """Its stream must be one on which no other turn opens."""
-        if await (witness or self._witness).interrupt(self.turn.stream):
-            self._note(history.Doomed(self.turn.id))
-
-    def write(self, stream, *changes):
-        self.turn.write(stream, *map(to_library, changes))
-        self._writes.setdefault(stream, []).extend(changes)
-
-    async def read(self, *streams):
-        start = monotonic()
-        views = views_of(await done(self.turn.read(*streams)))
-        checked = {stream: view for stream, view in views.items() if stream not in self._stale}
-        fresh = bool(views.keys() - self._versions.keys())
-        self._versions = {stream: view.version for stream, view in views.items()} | self._versions
-        self._prefixes += paths_of(streams)
-        self._note(Read(checked, start, monotonic(), self._prefixes, instant=fresh))
-
-    async def assemble(self):
-        context = await done(self.turn.assemble())
-        erasable = self.turn.stream.startswith(PRIVATE)
-        self._note(history.Assembled(self.turn.id, self.steps, digest_of(context), erasable))
-        self.steps += 1
-        return context
-
-    async def assemble_window(self):
-        self._note(window_of(self.turn.stream, self.turn.state.version, await self.assemble()))
-
-    async def save(self):
-        name = self._witness.token()
-        writes = self.send(name)
-        with self._witness.answering(name):
-            await done(self.turn.save())
-        now = monotonic()
-        self._note(Answered(name, "landed", now))
-        if not self._by_use:
-            self._note(Read(views_of(self.turn.snapshot), now, now, instant=False))
-        for stream, changes in writes.items():
-            if stream in self._versions or stream.startswith(self._prefixes):
-                self._versions[stream] = self._versions.get(stream, 0) + len(changes)
-
-    def send(self, name):
-        writes, self._writes = self._writes, {}
-        used, self._used = self._used, ()
-        if last := name == self.turn.id:
-            self.sent_at = monotonic()
-        checked = {s: version for s, version in self._versions.items() if s not in self._stale}
-        key = self._key if last else None
-        sent = Sent(name, self.turn.id, writes, monotonic(), checked, self._prefixes, key)
-        self._note(sent._replace(ends_turn=last, used=used))
-        return writes
-
-    def ended(self, status, error=None):
-        if self.sent_at:
-            key = error.key if status == "unknown" else None
-            self._note(Answered(self.turn.id, status, monotonic(), key=key))

@@ -3,111 +3,105 @@
 import asyncio
 import random
 import traceback
-from functools import partial
+from contextlib import contextmanager, suppress
 from time import monotonic
 
-from eventstore import NotFound, OutcomeUnknown, Prefix, Unavailable
+from eventstore import Conflict, Erased, Interrupted, OutcomeUnknown, Prefix, Unavailable
+from tests.chaos.attempt import Abort, perform
 from tests.chaos.checker import MISHAPS, VERDICTS
-from tests.chaos.history import Called, Change
-from tests.chaos.witness import BUDGETED, FRAGMENT_IDS, PRIVATE, Abort
-from tests.support.either import done
+from tests.chaos.history import SOLO, Called, Change
+from tests.chaos.plans import ODDS, draw_adjustment, draw_changes, draw_plan
+from tests.chaos.witness import mirror_of
 
 # Short, so that faults outlast them.
 STORE_OPTIONS = {"pool_size": 3, "timeout": 1, "lease_ttl": 0.6}
 TURN_OPTIONS = {"wait_timeout": 2, "max_duration": 1}
 
-VALUE_NAMES = ("x", "y", "z")
+# For how many operations of all clients a name is in use. So streams and keys are ever created,
+# and they are as contended on a slow machine as on a fast one.
+ERA = 400  # Of the streams that all operations share.
+MOMENT = 50  # Of a key, or a prefix.
+AGE = 5_000  # Of a long stream.
 
 WEIGHTS = {
-    "append": 12,
-    "checked_commit": 7,
-    "multi_commit": 6,
+    "turn": 26,
+    "append": 20,
+    "checked_commit": 5,
+    "multi_commit": 5,
     "repeated_commit": 3,
-    "adjust": 9,
+    "adjust": 10,
     "compact": 4,
-    "snapshot": 10,
+    "snapshot": 14,
     "prefix_read": 4,
     "past_read": 1,
-    "queue_turn": 5,
-    "optimistic_turn": 5,
-    "lock_turn": 3,
-    "prefix_turn": 4,
-    "used_turn": 8,
-    "once_turn": 3,
-    "window_turn": 2,
-    "interrupted_turn": 1,
     "interrupt": 2,
-    "private_turn": 2,
-    "private_append": 2,
-    "erase": 1,
-    "side_tenant": 2,
-    "fork": 1,
-    "replay": 1,
-    "follow": 1,
-    "subscribe": 1,
+    "erase": 0.5,
+    "redact": 0.8,
+    "export_and_import": 0.3,
+    "turn_in_mirror": 0.5,
+    "side_tenant": 1,
+    "fork": 0.5,
+    "replay": 0.5,
+    "follow": 0.5,
+    "subscribe": 0.5,
 }
+# Work that has a key saves, calls and fails more often, so that there is something to take up.
+KEYED_ODDS = ODDS | {"save": 0.25, "call": 0.35, "ask": 0.1, "abort": 0.3}
+
+
+@contextmanager
+def noting_ending(witness, kind):
+    """Notes how an operation ends, in place of raising. The list then holds that ending."""
+    start, ending, detail = monotonic(), ["ok"], ""
+    try:
+        yield ending
+    except (Exception, asyncio.CancelledError) as error:
+        ending[0] = "Unavailable" if isinstance(error, Unavailable) else type(error).__name__
+        if ending[0] not in VERDICTS | MISHAPS:
+            detail = traceback.format_exc()
+    witness.note(Called(kind, monotonic() - start, ending[0], detail))
 
 
 class Workload:
     """One thread's or task's operations.
 
-    `bookmark` is a file with a follower's position. Only a sync client has an `engine`.
+    `bookmark` is a file with a follower's position. Only a sync client has an `engine`. `clock`
+    counts the operations of all clients.
     """
 
-    def __init__(self, witness, seed, bookmark, engine):
+    def __init__(self, witness, seed, bookmark, engine, clock):
         self._witness = witness
         self._random = random.Random(seed)
         self._bookmark = bookmark
         self._engine = engine
-        self._contexts = []
+        self._clock = clock
+        self._export = None
 
     async def step(self):
         """Do one operation, and return whether the store gave it a verdict."""
         (kind,) = self._random.choices(list(WEIGHTS), list(WEIGHTS.values()))
-        start, ending, detail = monotonic(), "ok", ""
-        try:
+        now = self._clock()
+        self._moment, self._age = now // MOMENT, now // AGE
+        self._chats = [f"chat/{now // ERA}/{n}" for n in range(7)]
+        with noting_ending(self._witness, kind) as ending:
             await getattr(self, kind)()
-        except (Exception, asyncio.CancelledError) as error:
-            ending = "Unavailable" if isinstance(error, Unavailable) else type(error).__name__
-            if ending not in VERDICTS | MISHAPS:
-                detail = traceback.format_exc()
-        self._witness.note(Called(kind, monotonic() - start, ending, detail))
-        return ending in VERDICTS
+        return ending[0] in VERDICTS
 
     def _chance(self, probability):
         return self._random.random() < probability
 
     def _streams(self, count):
-        """Names change with the clock, which all clients share, so streams are ever created."""
-        era = int(monotonic() / 2)
-        return self._random.sample(["lasting", *(f"chat/{era}/{n}" for n in range(7))], count)
+        return self._random.sample([f"lasting/{self._age}", *self._chats], count)
+
+    def _erasable(self):
+        """The other streams keep their turns' records, and so whatever an erasure has missed."""
+        return self._random.choice(self._chats[:3])
 
     def _prefix(self):
-        return Prefix(f"order/{int(monotonic() * 4)}/")
+        return Prefix(f"order/{self._moment}/")
 
-    def _adjustment(self):
-        amount = self._random.choice([-3, -2, -1, 1, 2, 3])
-        return Change("adjust", amount, "stock", minimum=0, maximum=6)
-
-    def _private_streams(self):
-        era = int(monotonic())
-        return self._random.sample([f"{PRIVATE}{era}/{n}" for n in range(3)], 2)
-
-    def _put(self):
-        return Change("put", self._witness.token(), self._random.choice(VALUE_NAMES))
-
-    def _changes(self, removing=True):
-        witness, changes = self._witness, []
-        if removing and self._chance(0.1):
-            changes.append(Change("remove", name=self._random.choice(FRAGMENT_IDS)))
-        if self._chance(0.02):
-            changes.append(Change("clear"))
-        changes += [witness.add() for _ in range(self._random.randint(1, 2))]
-        if self._chance(0.2):
-            changes.append(witness.add(id=self._random.choice(FRAGMENT_IDS)))
-        if self._chance(0.2):
-            changes.append(self._put())
-        return changes
+    def _changes(self):
+        return self._witness.with_texts(draw_changes(self._random))
 
     async def _insisting(self, call):
         """After OutcomeUnknown, do as it says."""
@@ -122,16 +116,47 @@ class Workload:
         name = self._witness.token()
         await self._insisting(lambda key: self._witness.commit(name, writes, key=key, **options))
 
+    async def turn(self):
+        """A turn, and its repeats. Each has a plan of its own, and all have one stream and key."""
+        witness, random = self._witness, self._random
+        own, *others = self._streams(4)
+        key, prefix, fixed = None, None, {}
+        (place,) = random.choices(["chat", "shared", "order", "long", "solo"], [60, 20, 12, 5, 3])
+        if place == "shared":  # All clients attempt the same work at about the same time.
+            key, own = f"work.{self._moment}", self._chats[self._moment % 7]
+        elif place == "order":  # To create a stream under a prefix that is read invites phantoms.
+            prefix = self._prefix()
+            own = f"{prefix.path}{witness.token()}"
+        elif place == "long":  # Nothing else reads it, so no cache holds all of it.
+            own, fixed = f"long/{self._age}", {"window": 1, "budget": 1, "assemble": 0.4}
+        elif place == "solo":
+            own, fixed = f"{SOLO}{witness.token()}", {"interrupt": 0.7}
+        if key is None and self._chance(0.15):
+            key = witness.token()
+        work = key or witness.token()
+        for repeats_left in range(0 if place == "solo" else 2, -1, -1):
+            odds = (KEYED_ODDS if key else ODDS) | fixed
+            plan = draw_plan(random, own, others, odds, prefix=prefix)
+            try:
+                return await perform(witness, plan, key, work, **TURN_OPTIONS)
+            except OutcomeUnknown as error:
+                if not repeats_left:
+                    raise
+                key = error.key
+            except (Abort, Conflict, Interrupted, Unavailable):
+                if not (repeats_left and key and self._chance(0.5)):
+                    raise
+
     async def append(self):
         (stream,) = self._streams(1)
-        if self._chance(0.2):
+        if self._chance(0.15):
             stream = f"{self._prefix().path}{self._random.randrange(6)}"
         await self._commit({stream: self._changes()})
 
     async def multi_commit(self):
         writes = {stream: self._changes() for stream in self._streams(self._random.randint(2, 3))}
         if self._chance(0.4):
-            writes[self._random.choice(list(writes))].append(self._adjustment())
+            writes[self._random.choice(list(writes))].append(draw_adjustment(self._random))
         await self._commit(writes)
 
     async def checked_commit(self):
@@ -142,188 +167,83 @@ class Workload:
 
     async def repeated_commit(self):
         """All clients send the same commit at about the same time, under one key."""
-        moment = int(monotonic() * 5)
-        name = f"shared.{moment}"
-        writes = {f"chat/{moment // 10}/{n}": [Change("add", f"~{name}")] for n in (0, 1)}
+        name = f"shared.{self._moment}"
+        writes = {self._chats[n]: [Change("add", f"~{name}.{n}")] for n in (0, 4)}
         await self._witness.commit(name, writes, key=name)
 
     async def adjust(self):
-        name, (stream,), change = self._witness.token(), self._streams(1), self._adjustment()
+        name, (stream,) = self._witness.token(), self._streams(1)
+        change = draw_adjustment(self._random)
         await self._insisting(lambda key: self._witness.adjust(name, stream, change, key=key))
 
     async def compact(self):
         (stream,) = self._streams(1)
         state = (await self._witness.snapshot(stream))[stream]
         if covered := state.fragments()[:-2]:
-            summary = Change("compact", f"~{self._witness.token()}", through=covered[-1].version)
+            summary = Change("compact", self._witness.text(), through=covered[-1].version)
             await self._commit({stream: [summary]}, seen=state.version)
 
     async def snapshot(self):
-        await self._witness.snapshot(*self._streams(self._random.randint(1, 4)))
+        await self._witness.snapshot(*self._streams(self._random.randint(1, 3)))
 
     async def prefix_read(self):
-        chats = Prefix(f"chat/{int(monotonic() / 2)}/")
-        await self._witness.snapshot(self._prefix(), chats if self._chance(0.3) else "lasting")
+        chats = Prefix(self._chats[0][:-1])
+        await self._witness.snapshot(self._prefix(), *([chats] if self._chance(0.2) else []))
 
     async def past_read(self):
         (stream,) = self._streams(1)
         version = (await self._witness.snapshot(stream))[stream].version
-        await self._witness.snapshot(stream, at=max(0, version - self._random.randrange(50)))
-
-    async def queue_turn(self):
-        await self._conversation("queue")
-
-    async def optimistic_turn(self):
-        await self._conversation("optimistic")
-
-    async def lock_turn(self):
-        await self._conversation("lock")
-
-    async def _conversation(self, mode):
-        own, read, late, blind = self._streams(4)
-        free = mode != "lock"
-        reads = [read] if self._chance(0.5) else []
-        stale_ok = [self._random.choice([own, blind])] if free and self._chance(0.25) else []
-        saves = free and self._chance(0.15)
-
-        async def body(attempt):
-            attempt.write(own, *self._changes(removing=not saves))  # Versions must be foreseeable.
-            if free and self._chance(0.15):
-                await attempt.read(late)
-            if self._chance(0.15):
-                await attempt.assemble()
-                self._contexts = [*self._contexts[-9:], (attempt, attempt.steps - 1)]
-            if saves:
-                await attempt.save()
-                attempt.write(own, self._witness.add())
-                if attempt.steps:
-                    await attempt.assemble()
-            if self._chance(0.3):
-                other = self._random.choice([own, *reads, *([blind] if free else [])])
-                attempt.write(other, self._witness.add(), self._adjustment())
-            if self._chance(0.05):
-                raise Abort
-
-        options = {"mode": mode, "reads": reads, "stale_ok": stale_ok, **TURN_OPTIONS}
-        options["retrying"] = self._chance(0.3)
-        if saves:  # A save is final, so to repeat such a turn is the application's business.
-            await self._witness.turn(own, body, **options)
-        elif self._chance(0.1):
-            key = f"request.{int(monotonic() * 5)}"
-            await self._witness.turn(own, body, key=key, **options)
-        else:
-            await self._insisting(lambda key: self._witness.turn(own, body, key=key, **options))
-
-    async def prefix_turn(self):
-        """Reads all under a prefix and creates a stream there: the makings of a phantom."""
-        prefix = self._prefix()
-        own = f"{prefix.path}{self._witness.token()}"
-
-        async def body(attempt):
-            attempt.write(own, self._witness.add())
-
-        mode = self._random.choice(["queue", "optimistic", "optimistic", "lock"])
-        retrying = self._chance(0.2)
-        await self._witness.turn(
-            own, body, mode=mode, reads=[prefix], retrying=retrying, **TURN_OPTIONS
-        )
-
-    async def _turn(self, stream, body, modes=("queue", "optimistic"), **options):
-        mode = self._random.choice(modes)
-        await self._witness.turn(stream, body, mode=mode, **TURN_OPTIONS, **options)
-
-    async def used_turn(self):
-        """Relies on single names: of a stream that it writes, and of one that it does not."""
-        own, other = self._streams(2)
-        pick = self._random.choice
-
-        async def body(attempt):
-            attempt.use(other, "value", pick(VALUE_NAMES))
-            uses = [("value", pick(VALUE_NAMES)), ("fragment", pick(FRAGMENT_IDS))]
-            attempt.use(own, *pick([*uses, ("counter", "stock"), ("values",), ("tail", 2)]))
-            attempt.write(own, *(self._changes() if self._chance(0.3) else ()), self._put())
-            if self._chance(0.1):
-                await attempt.save()
-                attempt.write(own, self._witness.add())
-
-        await self._turn(own, body, reads=[other], check="used", retrying=self._chance(0.3))
-
-    async def once_turn(self):
-        """All clients attempt the same work at about the same time, and most attempts fail."""
-        moment = int(monotonic() * 2)
-        own = f"chat/{moment // 4}/0"
-
-        async def body(attempt):
-            await attempt.once("ask", attempt.turn.state.value("x") or "nothing")
-            try:
-                await attempt.once("charge", moment % 3, at_most_once=True)
-            except OutcomeUnknown:
-                raise Abort from None
-            attempt.write(own, self._witness.add())
-            if self._chance(0.7):
-                raise Abort
-
-        await self._turn(own, body, key=f"work.{moment}", retrying=self._chance(0.3))
-
-    async def window_turn(self):
-        """On a stream that nothing else reads, so that no cache holds all of it."""
-        own = f"long/{int(monotonic() / 10)}"
-
-        async def body(attempt):
-            await attempt.assemble_window()
-            attempt.write(own, *self._changes(), *(self._witness.add() for _ in range(6)))
-
-        await self._turn(own, body, window=True, assembler=BUDGETED)
-
-    async def interrupted_turn(self):
-        own = f"stopped/{self._witness.token()}"
-
-        async def body(attempt):
-            attempt.write(own, self._witness.add())
-            await attempt.interrupt_itself()
-
-        await self._turn(own, body, modes=["queue"])
+        with suppress(Erased):
+            await self._witness.snapshot(stream, at=max(0, version - self._random.randrange(50)))
 
     async def interrupt(self):
         await self._witness.interrupt(*self._streams(1))
 
-    async def private_turn(self):
-        """Copies texts that may be erased at any moment into a call's result and a context."""
-        own, other = self._private_streams()
-
-        async def body(attempt):
-            attempt.write(own, self._witness.add_private())
-            texts = attempt.turn.snapshot[other].messages()
-            await done(attempt.turn.once("copy", list, texts))
-            await attempt.assemble()
-
-        await self._turn(own, body, reads=[other], stale_ok=[other] if self._chance(0.5) else [])
-
-    async def private_append(self):
-        await self._commit({self._private_streams()[0]: [self._witness.add_private()]})
-
     async def erase(self):
-        stream, _ = self._private_streams()
-        try:
-            await self._witness.erase(stream)
-        except NotFound:
-            raise Abort from None
-        await self._witness.snapshot(stream)
+        await self._witness.erase(self._erasable())
+
+    async def redact(self):
+        stream = self._erasable()
+        if fragments := (await self._witness.snapshot(stream))[stream].tail(3):
+            await self._witness.erase(stream, self._random.choice(fragments))
+
+    async def export_and_import(self):
+        """Into the stream's own tenant or the mirror, and now and then of an older export."""
+        stream = self._chats[0]
+        if not (self._export and self._export[0] == stream and self._chance(0.5)):
+            if not (lines := await self._witness.export(stream)):
+                return
+            self._export = stream, lines
+        if self._chance(0.25):
+            await self._witness.restore(self._export[1])
+        else:
+            await self._witness.mirror(*self._export)
+
+    async def turn_in_mirror(self):
+        """Quotes an imported stream, whose erasure may come with the next import."""
+        witness = self._witness.elsewhere(mirror_of(self._witness.store))
+        own, odds = f"visit/{witness.token()}", KEYED_ODDS | {"read": 0.4}
+        plan = draw_plan(self._random, own, self._chats[:1], odds, writes_others=False)
+        await perform(witness, plan, **TURN_OPTIONS)
 
     async def side_tenant(self):
-        """Erases a tenant that all clients share for a moment, while turns copy its texts."""
-        witness = self._witness
-        side = witness.store.for_tenant(f"{witness.store.tenant}-side-{int(monotonic() * 2)}")
-        await witness.plant(side)
-        wipe = partial(witness.wipe, side) if self._chance(0.3) else None
-        mode = self._random.choice(["queue", "optimistic"])
-        await witness.quote(side, wipe, mode=mode, **TURN_OPTIONS)
+        """Works in a tenant that all clients share for an era, and that any of them may erase."""
+        store, random = self._witness.store, self._random
+        side = store.for_tenant(f"{store.tenant}-side-{self._chats[0].split('/')[1]}")
+        witness = self._witness.elsewhere(side, wipeable=True)
+        await witness.append("user", Change("add"), Change("add"))
+        if self._chance(0.15):
+            return await witness.summarise("user")
+        plan = draw_plan(random, random.choice(["chat", "user"]), ["user"], KEYED_ODDS)
+        if self._chance(0.3) and plan.options["mode"] != "lock":
+            plan.steps.insert(random.randint(0, len(plan.steps)), ("run", lambda _: witness.wipe()))
+        await perform(witness, plan._replace(retrying=False), **TURN_OPTIONS)
 
     async def fork(self):
         (source,), target = self._streams(1), f"fork/{self._witness.token()}"
         if version := (await self._witness.snapshot(source))[source].version:
             await self._witness.fork(source, self._random.randint(1, min(version, 20)), target)
-            await self._commit({target: [*self._changes(), self._adjustment()]})
+            await self._commit({target: [*self._changes(), draw_adjustment(self._random)]})
             await self._witness.snapshot(target)
 
     async def subscribe(self):
@@ -332,10 +252,9 @@ class Workload:
         await self._witness.consume(name, "order/", lambda: self._chance(0.9), engine)
 
     async def replay(self):
-        if not self._contexts:
+        if not self._witness.replayable:
             return await self.snapshot()
-        attempt, step = self._random.choice(self._contexts)
-        await self._witness.replay(attempt.turn.id, step)
+        await self._witness.replay(*self._random.choice(self._witness.replayable))
 
     async def follow(self):
         after = int(self._bookmark.read_text() or 0)
