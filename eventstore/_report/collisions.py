@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 
 from eventstore._model.changes import Adjust
 from eventstore._model.records import change_of
-from eventstore._report.log import StoredEvent, StoredTurn
+from eventstore._report.log import StoredEvent
 from eventstore._report.timeline import Step, Timeline
+from eventstore._report.turns import StoredTurn
 
 
 class Collision(NamedTuple):
@@ -33,7 +34,9 @@ class Collisions:
     def by_step(self) -> dict[Step, list[Collision]]:
         found: dict[Step, list[Collision]] = {}
         for turn, steps in self._timeline.of_turn.items():
-            accounted: dict[str, int] = {}
+            # The saves that a turn made before the first step must not count as a rival's writes.
+            saved_earlier = len(steps) < len(turn.parts)
+            accounted = dict(self._timeline.log.starts) if saved_earlier else {}
             for step in steps:
                 if step.kind == "conflict":
                     found[step] = [self._conflict(step)]
@@ -57,21 +60,18 @@ class Collisions:
     def _refusal(self, step: Step, turn: StoredTurn) -> Collision:
         """The other side is whoever moved the counter last."""
         if (bound := turn.parts[-1].body.get("bound")) is None:
-            # The record is erased, or an old one. Any counter of the turn's streams may be meant.
-            guesses = (self._last_move(step, name, None) for name in (turn.stream, *turn.visited))
-            latest = {guess.rival.index: guess for guess in guesses if guess.rival}
-            return latest[max(latest)] if latest else Collision("refused")
+            return Collision("refused")  # The record is erased, or an old one.
         terms = (bound[name] for name in ("name", "count", "by", "minimum", "maximum"))
         collision = self._last_move(step, bound["stream"], bound["name"])
         return collision._replace(bound=[None if term is None else str(term) for term in terms])
 
-    def _last_move(self, step: Step, stream: str, counter: str | None) -> Collision:
+    def _last_move(self, step: Step, stream: str, counter: str) -> Collision:
         read = step.facts["reads"].get(stream)
         if (moves := self._adjustments.get(stream)) is None:
             return Collision("refused", stream, read)
         found = self._timeline.version_before(stream, step)
         earlier = reversed(range(bisect_right(moves, found, key=lambda move: move.version)))
-        version = next((moves[n].version for n in earlier if counter in (None, moves[n].name)), 0)
+        version = next((moves[n].version for n in earlier if moves[n].name == counter), 0)
         rival = self._timeline.writer(stream, version)
         return Collision("refused", stream, read, found, rival, rival.actor if rival else None)
 
@@ -85,11 +85,11 @@ class Collisions:
                 continue
             found = timeline.version_before(stream, step)
             written = step.writes.get(stream, [])
-            known = accounted.get(stream, read)
+            known = max(read, accounted.get(stream, 0))
             accounted[stream] = found + len(written)
             rival = timeline.writer(stream, known + 1)
-            if found > known and rival and not _is_bounded(written):
-                yield Collision("stale", stream, read, found, rival, rival.actor)
+            if found > known and not _is_bounded(written):
+                yield Collision("stale", stream, read, found, rival, rival.actor if rival else None)
 
 
 def _is_bounded(events: list[StoredEvent]) -> bool:

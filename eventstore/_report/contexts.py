@@ -27,7 +27,8 @@ from eventstore._model.changes import HISTORY
 from eventstore._model.errors import Erased, SchemaMismatch
 from eventstore._model.fold import Entry, Fold
 from eventstore._model.section import Item, Section
-from eventstore._report.log import UNREAD, Log, StoredEvent, StoredTurn
+from eventstore._report.log import UNREAD, Log, StoredEvent
+from eventstore._report.turns import StoredTurn
 
 T = TypeVar("T")
 
@@ -71,11 +72,15 @@ class Recorded(NamedTuple):
     plan: Plan
 
 
+def _brings_contexts(turn: StoredTurn, log: Log) -> bool:
+    return turn.stream in log.streams and not turn.erased and not turn.aside
+
+
 def recorded_contexts(log: Log) -> dict[str, list[Recorded]]:
     """The contexts of the turns on each stream."""
     contexts: dict[str, list[Recorded]] = {name: [] for name in log.streams}
     for turn in log.turns:
-        if turn.stream in contexts and not turn.erased:
+        if _brings_contexts(turn, log):
             plans, unstored = recorded_steps(part.body for part in turn.parts)
             for step, plan in sorted(plans.items()):
                 if plan.get("format", 1) != wording.FORMAT:
@@ -123,7 +128,7 @@ class Contexts:
         self.of_turn: dict[StoredTurn, dict[str, Any]] = {
             turn: {"contexts": [], "unstored": []}
             for turn in log.turns
-            if turn.stream in log.streams and not turn.erased
+            if _brings_contexts(turn, log)
         }
         for stream, contexts in recorded_contexts(log).items():
             for context, history, edition in with_histories(stream, log.streams[stream], contexts):

@@ -9,12 +9,12 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from eventstore._model import codec
 from eventstore._model.names import assigned_id
 from eventstore._report.collisions import Collision, Collisions
 from eventstore._report.contexts import Contexts, Texts, entry_row
-from eventstore._report.log import Log, StoredEvent, StoredTurn
+from eventstore._report.log import Log, StoredEvent
 from eventstore._report.timeline import Step, Timeline
+from eventstore._report.turns import Call, StoredTurn
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NAMES_IN_A_TITLE = 3
@@ -60,7 +60,10 @@ def document(log: Log, title: str | None, scenes: Sequence[Scene]) -> dict[str, 
             for name, events in log.streams.items()
         ],
         "steps": [_step(step, turns, collisions.get(step, []), texts) for step in timeline.steps],
-        "turns": [_turn(turn, texts) | contexts.of_turn.get(turn, {}) for turn in log.turns],
+        "turns": [
+            _turn(turn, turn.stream in log.streams, texts) | contexts.of_turn.get(turn, {})
+            for turn in log.turns
+        ],
         "runs": contexts.runs,
         "texts": texts.all(),
     }
@@ -100,20 +103,30 @@ def _step(
     )
 
 
-def _turn(turn: StoredTurn, texts: Texts) -> dict[str, Any]:
+def _turn(turn: StoredTurn, with_content: bool, texts: Texts) -> dict[str, Any]:
+    """A turn on a stream that is not in the report brings none of its content."""
     facts = turn.parts[-1].facts
     return _present(
         id=turn.id,
         stream=turn.stream,
         mode=turn.mode,
         key=turn.key,
+        work=turn.work,
         error=facts.get("error"),
+        message=turn.error_message if with_content else None,
         erased=turn.erased or None,
+        aside=turn.aside or None,
         reads=list(facts["reads"].items()),
-        usage=facts.get("usage"),
-        calls=facts.get("calls"),
-        results=[[name, texts.number(codec.dump(result))] for name, result in turn.results],
+        usage=turn.listed("usage"),
+        calls=[_call(call, with_content, texts) for call in turn.calls],
     )
+
+
+def _call(call: Call, with_content: bool, texts: Texts) -> dict[str, Any]:
+    if not with_content:
+        call = call._replace(message=None, key=None, inputs=None, result=None)
+    numbers = {"inputs": texts.number(call.inputs), "result": texts.number(call.result)}
+    return _present(**call._asdict() | numbers)
 
 
 def _present(**members: Any) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from eventstore._model.fold import Fold
 from eventstore._model.names import Prefix
 from eventstore._postgres import queries
 from eventstore._postgres.database import Executor
+from eventstore._report.calls import attach_calls, read_calls
 from eventstore._report.contexts import Recorded, recorded_contexts, with_histories
 from eventstore._report.log import (
     EARLIEST,
@@ -40,6 +41,8 @@ def load(scope: Scope, streams: Iterable[str | Prefix], stretch: Stretch) -> Op[
     db, _ = yield from scope.db.begin(snapshot=True)
     try:
         log = yield from read_log(db, scope.tenant, names, prefixes, stretch)
+        calls = yield from read_calls(db, log.tenant, log.turns, list(log.streams))
+        attach_calls(log.turns, calls)
         if stretch.since or stretch.until or stretch.last:
             yield from _complete(db, log)
         else:
@@ -57,7 +60,7 @@ def _complete(db: Executor, log: Log) -> Op[None]:
     starts = dict(log.starts)
     for turn in log.turns:  # The steps begin early enough to show what each turn read.
         for stream, version in turn.parts[-1].facts["reads"].items():
-            if stream in log.starts:
+            if stream in log.starts and not turn.aside:
                 log.starts[stream] = min(log.starts[stream], version)
     for stream, events in log.streams.items():
         start = log.starts[stream]
@@ -88,7 +91,10 @@ def _abridge(log: Log, stream: str, contexts: list[Recorded]) -> list[int]:
     events, start = log.streams[stream], log.starts[stream]
     fold = Fold(stream).after(event.entry for event in events[:start])
     live = set(fold.live_versions())
-    events[:start] = (event if event.version in live else _DEAD for event in events[:start])
+    events[:start] = (
+        event if event.version in live or _places_a_mark(event) else _DEAD
+        for event in events[:start]
+    )
 
     shown = sorted(_places_shown(log, stream, contexts))
     firsts, reach = (
@@ -101,6 +107,11 @@ def _abridge(log: Log, stream: str, contexts: list[Recorded]) -> list[int]:
         if not spans_before or reach[spans_before - 1] < item.origin:
             live.remove(item.written)
     return sorted(live)
+
+
+def _places_a_mark(event: StoredEvent) -> bool:
+    """Whether an event without content says where a redacted message stood, or until when."""
+    return event.body is None and (event.erased or event.kind in ("redact", "erase", "clear"))
 
 
 def _places_shown(log: Log, stream: str, contexts: list[Recorded]) -> Iterator[tuple[int, int]]:

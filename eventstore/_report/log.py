@@ -1,20 +1,19 @@
 """All that a report shows, read at one instant."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import AwareDatetime, Field
 
 from eventstore._log.listing import prefix_end
-from eventstore._model import codec
 from eventstore._model.changes import Kind
 from eventstore._model.errors import EventStoreError, NotFound
 from eventstore._model.fold import Entry
 from eventstore._model.options import Options
 from eventstore._postgres import queries
 from eventstore._postgres.database import Executor
+from eventstore._report.turns import StoredTurn, read_turns
 from eventstore._runtime.effects import Op
 
 EARLIEST, LATEST = datetime(1, 1, 2, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
@@ -40,29 +39,6 @@ class StoredEvent(NamedTuple):
         return Entry(self.version, self.kind, self.section, self.name, self.origin, self.body)
 
 
-class TurnPart(NamedTuple):
-    """A save of a turn, or its end."""
-
-    outcome: str
-    at: datetime
-    facts: dict[str, Any]
-    body: dict[str, Any]
-
-
-@dataclass(slots=True, eq=False)
-class StoredTurn:
-    id: str
-    stream: str
-    actor: str | None
-    mode: str
-    key: str | None
-    opened_at: datetime
-    erased: bool = False
-    parts: list[TurnPart] = field(default_factory=list)
-    visited: list[str] = field(default_factory=list)  # Other streams that it read or wrote.
-    results: list[tuple[str, Any]] = field(default_factory=list)  # Of its calls, with their names.
-
-
 class Log(NamedTuple):
     tenant: str
     asked: list[str]  # The names and prefixes, as they were given.
@@ -70,6 +46,7 @@ class Log(NamedTuple):
     turns: list[StoredTurn]
     texts: dict[bytes, bytes]
     starts: dict[str, int]  # Each stream's version before its first step.
+    begins: datetime  # What happened earlier is not drawn.
 
 
 class Stretch(Options):
@@ -87,20 +64,19 @@ def read_log(
     streams = yield from _members(db, tenant, names, prefixes)
     chosen = {"tenant": tenant, "streams": streams}
     since, until = stretch.since or EARLIEST, stretch.until or LATEST
-    turns = yield from _read_turns(
-        db, chosen, {"since": since, "until": until, "last": stretch.last}
-    )
-    if len(turns) == stretch.last:
-        since = max(since, turns[0].opened_at)
+    ids = yield from _turn_ids(db, chosen, since, until, stretch.last)
+    turns = yield from read_turns(db, tenant, ids, streams)
+    if turns and (len(turns) == stretch.last or turns[0].opened_at < since):
+        # The steps begin as the first turn opens. More turns may have ended since then.
+        since = turns[0].opened_at
+        others = set((yield from _turn_ids(db, chosen, since, until, None))) - set(ids)
+        for turn in (yield from read_turns(db, tenant, list(others), streams)):
+            turn.aside = True
+            turns.append(turn)
+        turns.sort(key=attrgetter("opened_at"))
 
-    log = Log(
-        tenant,
-        names + prefixes,
-        {name: [] for name in streams},
-        turns,
-        {},
-        dict.fromkeys(streams, 0),
-    )
+    starts = dict.fromkeys(streams, 0)
+    log = Log(tenant, names + prefixes, {name: [] for name in streams}, turns, {}, starts, since)
     for row in (yield from db.execute(queries.report.EVENTS(**chosen, since=since, until=until))):
         events = log.streams[row.stream]
         events.append(stored_event(row))
@@ -133,22 +109,8 @@ def _members(db: Executor, tenant: str, names: list[str], prefixes: list[str]) -
     return list(streams)
 
 
-def _read_turns(db: Executor, chosen: dict[str, Any], when: dict[str, Any]) -> Op[list[StoredTurn]]:
-    report = queries.report
-    visits = defaultdict(list)
-    for visit in (yield from db.execute(report.VISITS(**chosen))):
-        visits[visit.turn_id].append(visit.stream)
-    found = yield from db.execute(report.TURN_IDS(**chosen, **when, ids=list(visits)))
-    ids = [row.turn_id for row in found]
-    turns: dict[str, StoredTurn] = {}
-    for row in (yield from db.execute(report.TURN_PARTS(**chosen, ids=ids))):
-        if (turn := turns.get(row.turn_id)) is None:
-            opening = row.turn_id, row.stream, row.actor, row.mode, row.key, row.opened_at
-            turn = turns[row.turn_id] = StoredTurn(*opening, visited=visits[row.turn_id])
-        turn.erased |= row.erased
-        facts, body = codec.decode(row.facts), codec.decode(row.body or b"{}")
-        turn.parts.append(TurnPart(row.outcome, row.recorded_at, facts, body))
-    if callers := [turn.id for turn in turns.values() if turn.parts[-1].facts.get("calls")]:
-        for call in (yield from db.execute(report.CALLS(**chosen, ids=callers))):
-            turns[call.turn_id].results.append((call.name, codec.decode(call.body).get("result")))
-    return list(turns.values())
+def _turn_ids(
+    db: Executor, chosen: dict[str, Any], since: datetime, until: datetime, last: int | None
+) -> Op[list[str]]:
+    statement = queries.report.TURN_IDS(**chosen, since=since, until=until, last=last)
+    return [row.turn_id for row in (yield from db.execute(statement))]

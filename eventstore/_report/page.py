@@ -1,36 +1,57 @@
-"""One HTML file, with its style, its script and its data inside."""
+"""One HTML page, with its style, its script and its data inside."""
 
 import base64
 import json
 import os
+from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 from string import Template
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from eventstore._model.errors import InvalidInput
 from eventstore._transfer.files import replacing
 
-# They share one scope, in this order.
-_SCRIPTS = (
-    *("text.js", "log.js", "content.js", "panels.js", "context.js"),
-    *("timeline.js", "finder.js", "address.js", "main.js"),
-)
+View = Literal["timeline", "console"]
+
+# A page's scripts share one scope, in this order: the common ones, and then those of its folder.
+_COMMON_SCRIPTS = "text", "content", "turn", "frame"
+_SCRIPTS: dict[View, tuple[str, ...]] = {
+    "timeline": ("log", "events", "panels", "context", "lanes", "finder", "address", "main"),
+    "console": ("parts", "runs", "conversations", "turns", "usage", "main"),
+}
 
 
-def render(data: dict[str, Any]) -> bytes:
-    style = _asset("report.css")
-    script = "\n".join(map(_asset, _SCRIPTS))
+class _Assets(NamedTuple):
+    policy: str
+    style: str
+    body: str
+    script: str
+
+
+def render(data: dict[str, Any], view: View = "timeline") -> bytes:
+    """The timeline has all that it shows in `data`. The console's views ask their server."""
+    # Without a "<", nothing in the data can end its element or open a comment.
+    text = json.dumps(data, separators=(",", ":"), ensure_ascii=False).replace("<", "\\u003c")
+    page = Template(_asset("page.html")).substitute(_assets(view)._asdict(), data=text)
+    return page.encode(errors="backslashreplace")  # That is also JSON's form of a lone surrogate.
+
+
+@cache
+def _assets(view: View) -> _Assets:
+    style = _asset("base.css") + _asset(f"{view}/style.css")
+    names = *_COMMON_SCRIPTS, *(f"{view}/{name}" for name in _SCRIPTS[view])
+    script = "\n".join(_asset(f"{name}.js") for name in names)
+    own_server = "'self'" if view == "console" else "'none'"
     policy = (
         f"default-src 'none'; style-src {_allow(style)}; script-src {_allow(script)}; "
-        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+        f"connect-src {own_server}; img-src data:; base-uri 'none'; form-action 'none'; "
+        "require-trusted-types-for 'script'"
     )
-    # Without a "<", nothing in the data can end its element or open a comment.
-    text = json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-    page = Template(_asset("report.html"))
-    return page.substitute(policy=policy, style=style, script=script, data=text).encode()
+    return _Assets(policy, style, _asset(f"{view}/body.html"), script)
 
 
+@cache
 def _asset(name: str) -> str:
     return (files("eventstore._report") / "assets" / name).read_text(encoding="utf-8")
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from eventstore._report.log import Log, StoredEvent, StoredTurn
+from eventstore._report.log import Log, StoredEvent
+from eventstore._report.turns import StoredTurn
 
 
 @dataclass(slots=True, eq=False)
@@ -25,7 +26,10 @@ class Timeline:
     def __init__(self, log: Log) -> None:
         self.log = log
         self._writers: dict[str, list[Step]] = {name: [] for name in log.streams}  # From its start.
-        self.of_turn = {turn: _steps_of(turn) for turn in log.turns}
+        self.of_turn = {
+            turn: [step for step in _steps_of(turn) if step.at >= log.begins or not turn.aside]
+            for turn in log.turns
+        }
         self.steps = [step for steps in self.of_turn.values() for step in steps]
         self._add_commits()
         self.steps.sort(key=self._place)

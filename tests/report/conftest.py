@@ -62,3 +62,13 @@ def report(store, browse, tmp_path):
         return browse(tmp_path / "report.html")
 
     return open_report
+
+
+@pytest.fixture
+def stretch(store, browse, tmp_path):
+    def open_report(*streams, **options):
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.html"
+        write_report(store, streams, path, **options)
+        return browse(path)
+
+    return open_report

@@ -97,9 +97,9 @@ def test_events_and_turns_are_read_at_one_instant(store, data, monkeypatch):
             turn.add("late")
         return read_turns(*arguments)
 
-    read_turns = log._read_turns
+    read_turns = log.read_turns
     store.append("chat", Add("early"))
-    monkeypatch.setattr(log, "_read_turns", after_a_turn)
+    monkeypatch.setattr(log, "read_turns", after_a_turn)
     assert [step["kind"] for step in data("chat")["steps"]] == ["write"]
 
 

@@ -12,16 +12,6 @@ from tests.report.test_navigation import lose
 from tests.report.test_state import any_change, assert_shows, user
 
 
-@pytest.fixture
-def stretch(store, browse, tmp_path):
-    def open_report(*streams, **options):
-        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.html"
-        write_report(store, streams, path, **options)
-        return browse(path)
-
-    return open_report
-
-
 def test_states_and_contexts_are_those_of_the_whole_log(store, stretch):
     rng, ids = random.Random(5), []
     for number in range(12):

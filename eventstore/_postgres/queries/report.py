@@ -2,16 +2,28 @@
 
 from typing import Any
 
-from sqlalchemy import ARRAY, BigInteger, Text, Uuid, any_, bindparam, case, cast, func, union
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    Text,
+    Uuid,
+    any_,
+    bindparam,
+    case,
+    cast,
+    func,
+    select,
+    union,
+)
 
 from eventstore._postgres.queries.listing import utf8
-from eventstore._postgres.queries.stored import STREAMS, rows_of
+from eventstore._postgres.queries.stored import STREAMS, is_chosen, rows_of
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import calls, events, streams, texts, turn_streams, turns
 
 _chosen = any_(STREAMS)
 _ids = any_(cast(cast(bindparam("ids"), ARRAY(Text)), ARRAY(Uuid)))
-_e, _t, _v = events.c, turns.c, turn_streams.c
+_c, _e, _t, _v = calls.c, events.c, turns.c, turn_streams.c
 
 KNOWN = Query(
     union(
@@ -44,37 +56,45 @@ SOME_EVENTS = Query(
     EVENTS.statement.where(_e.version == any_(cast(bindparam("versions"), ARRAY(BigInteger))))
 )
 
-VISITS = Query(rows_of(turn_streams, cast(_v.turn_id, Text), _v.stream).where(_v.stream == _chosen))
+_visitors = rows_of(turn_streams, _v.turn_id).where(_v.stream == _chosen)
+_parts = union(
+    rows_of(turns, _t.id, _t.recorded_at).where(_t.stream == _chosen),
+    rows_of(turns, _t.id, _t.recorded_at).where(_t.id.in_(_visitors)),
+).subquery()
+_ended = func.max(_parts.c.recorded_at)
 
-# Of the turns on the streams and their visitors, `ids`, the `last` that ended in a stretch.
-_ended = func.max(_t.recorded_at)
+# Of the turns on the streams and those that read or wrote them, the `last` that ended in a stretch.
 TURN_IDS = Query(
-    rows_of(turns, cast(_t.id, Text).label("turn_id"))
-    .where((_t.stream == _chosen) | (_t.id == _ids))
-    .group_by(_t.id)
+    select(cast(_parts.c.id, Text).label("turn_id"))
+    .group_by(_parts.c.id)
     .having(_ended.between(bindparam("since"), bindparam("until")))
     .order_by(_ended.desc())
     .limit(cast(bindparam("last"), BigInteger))
 )
 
-# A visitor brings its body only for the bound that refused it.
+# A turn on another stream brings its body only for the bound that refused it.
 TURN_PARTS = Query(
     rows_of(
         turns,
         cast(_t.id, Text).label("turn_id"),
         *(_t.stream, _t.actor, _t.mode, _t.key, _t.opened_at, _t.outcome, _t.recorded_at),
         *(_t.salt.is_(None).label("erased"), utf8(_t.facts)),
-        case(((_t.stream == _chosen) | (_t.outcome == "refused"), utf8(_t.body))).label("body"),
+        case((is_chosen(_t.stream) | (_t.outcome == "refused"), utf8(_t.body))).label("body"),
     )
     .where(_t.id == _ids)
     .order_by(_t.opened_at, _t.id, _t.part)
 )
 
+# What the turns `ids` stored of their calls, and what other attempts at their `works` did.
 CALLS = Query(
-    rows_of(calls, cast(calls.c.turn_id, Text), calls.c.name, utf8(calls.c.body))
-    .where(calls.c.turn_id == _ids, calls.c.stream == _chosen)
-    .where(calls.c.stage == "returned", calls.c.body.is_not(None))
-    .order_by(calls.c.turn_id, calls.c.number)
+    rows_of(
+        calls,
+        *(cast(_c.turn_id, Text), _c.number, _c.stream, _c.recorded_at, _c.key, _c.name, _c.stage),
+        *(_c.fingerprint, utf8(_c.body)),
+    )
+    .where((_c.turn_id == _ids) | (_c.key == any_(cast(bindparam("works"), ARRAY(Text)))))
+    .where(is_chosen(_c.stream), _c.body.is_not(None))
+    .order_by(_c.recorded_at, _c.number)
 )
 
 TEXTS = Query(rows_of(texts, texts.c.digest, utf8(texts.c.body)).where(texts.c.stream == _chosen))

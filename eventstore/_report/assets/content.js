@@ -5,39 +5,84 @@ const CLIP = 1200;
 const CHUNK = 50_000;
 const ROLES = new Set(["system", "developer", "user", "assistant", "tool"]);
 
-const view = { step: steps[0], raw: false, stream: null };
+const UNREAD = Symbol("a body that lies before the report's stretch");
+
+const data = JSON.parse(byId("data").textContent);
+// With `raw`, content is shown as its stored JSON. `sought` has the `words` of a search, and the
+// `body` that they were found in.
+const view = { raw: false, sought: null };
 
 const tag = (label, tone = "plain") => el(`span.tag.${tone}`, label);
 const note = (...children) => el("p.note", children);
 const erasedNote = (text) => el("p.erased", text);
 const code = (text) => el("code", text);
-const stepLink = (step, label) => button("button.link", label, () => jump(step.index));
-const actorLabel = (step) => el(`span.actor.${step.hue}`, actorName(step.actor));
 
-function versionLink(event) {
-  if (event.step) return stepLink(event.step, `v${event.version}`);
-  return event.early ? `v${event.version}` : "a pending change that is not in the log";
+function tokensUsed(usage) {
+  const sum = (name) => usage.reduce((total, entry) => total + (entry[name] ?? 0), 0);
+  const part = (name, words) => (sum(name) ? ` (${number(sum(name))} ${words})` : "");
+  const input = `${number(sum("input_tokens"))} tokens in${part("cache_read_tokens", "cached")}`;
+  return `${input}, ${number(sum("output_tokens"))} out${part("reasoning_tokens", "reasoning")}`;
+}
+
+/** Names with their values. A pair whose value is null, false or undefined is left out. */
+function facts(pairs) {
+  const known = pairs.filter(([, value]) => value !== false && (value ?? null) !== null);
+  const draw = ([name, value]) => el(`div.${name.split(" ")[0]}`, el("dt", name), el("dd", value));
+  return known.length > 0 && el("dl.facts", known.map(draw));
 }
 
 /** A line that unfolds. What it holds is drawn only then. */
-function unfolding(description, summary, draw) {
+function unfolding(description, summary, draw, open = false) {
   const element = el(`details.${description}`, el("summary", summary));
-  element.addEventListener("toggle", () => element.append(el("div.list", draw())), { once: true });
-  element.addEventListener("toggle", () => element.open && element.closest(".panel")?.scroll(0, 0));
+  const unfold = () => element.childElementCount === 1 && element.append(el("div.list", draw()));
+  if ((element.open = open)) unfold();
+  else {
+    element.ontoggle = () => {
+      unfold();
+      if (element.open && element.closest(".summary")) element.closest(".panel")?.scroll(0, 0);
+    };
+  }
   return element;
 }
 
-function clipped(description, text) {
-  const element = el(description);
-  function show(length) {
-    if (text.codePointAt(length - 1) > 0xffff) length++;
-    const rest = text.length - length;
-    const more =
-      rest > 0 &&
-      button("button.link.more", `${plural(rest, "more character")}`, () => show(length + CHUNK));
-    fill(element, text.slice(0, length), more);
+const isSought = (body) => body === view.sought?.body;
+
+/** Where in a list the sought text is. Undefined if it is not there. */
+function placeOfSought(items, bodiesOf = (item) => [item.body]) {
+  const index = view.sought ? items.findLastIndex((item) => bodiesOf(item).some(isSought)) : -1;
+  return index < 0 ? undefined : index;
+}
+
+/** The start and end of the first of `words` that a text has, in any case. */
+function findWord(text, words) {
+  for (const word of words) {
+    const found = new RegExp(word.replace(/[$()*+./?[\\\]^{|}]/g, "\\$&"), "iu").exec(text);
+    if (found) return [found.index, found.index + found[0].length];
   }
-  show(CLIP);
+  return null;
+}
+
+/** A stretch of `text`: its start, or the part around the words that were sought in `body`. */
+function clipped(description, text, body = text) {
+  const element = el(description);
+  const found = isSought(body) && findWord(text, view.sought.words);
+  const whole = (at) => (text.codePointAt(at - 1) > 0xffff ? at + 1 : at);
+  function show(from, to) {
+    const [start, end] = [whole(Math.max(0, from)), whole(to)];
+    const more = (count, words, action) =>
+      count > 0 && button("button.link.more", plural(count, words), action);
+    const [at, past] = found || [start, start];
+    fill(
+      element,
+      more(start, "earlier character", () => show(start - CHUNK, end)),
+      text.slice(start, at),
+      found && el("mark", text.slice(at, past)),
+      text.slice(past, end),
+      more(text.length - end, "more character", () => show(start, end + CHUNK)),
+    );
+  }
+  if (found && found[1] > CLIP) show(found[0] - CLIP / 4, found[1] + CLIP / 4);
+  else show(0, CLIP);
   return element;
 }
 
@@ -75,49 +120,18 @@ function contentCard(body, ...provenance) {
   if (body === UNREAD) return card(null, note("Written before the stretch of this report."));
   if (view.raw) return card(null, clipped("pre.json", body));
   const value = parseExactly(body);
-  if (typeof value === "string") return card(null, clipped("div.prose", value));
+  if (typeof value === "string") return card(null, clipped("div.prose", value, body));
   const role = value instanceof Map && value.get("role");
-  if (typeof role !== "string") return card(null, clipped("pre.json", pretty(value)));
+  if (typeof role !== "string") return card(null, clipped("pre.json", pretty(value), body));
   const text = value.get("content");
   value.delete("role");
   if (typeof text === "string") value.delete("content");
   return card(
     tag(role, ROLES.has(role) ? role : "plain"),
-    typeof text === "string" && clipped(role === "tool" ? "pre.json" : "div.prose", text),
-    value.size > 0 && clipped("pre.json.rest", pretty(value)),
+    typeof text === "string" && clipped(role === "tool" ? "pre.json" : "div.prose", text, body),
+    value.size > 0 && clipped("pre.json.rest", pretty(value), body),
   );
 }
 
 const shownJson = (text) => (view.raw ? text : pretty(parseExactly(text)));
-const signed = (digits) => digits.replace(/^(?=\d)/, "+");
-
-function valueOf(event) {
-  if (event.kind === "adjust") return parseExactly(event.body).get("count").text;
-  return shownJson(event.body);
-}
-
-function describeAdjustment(event) {
-  const terms = new Map([...parseExactly(event.body)].map(([name, term]) => [name, term.text]));
-  const bounds = ["minimum", "maximum"].filter((name) => (terms.get(name) ?? "null") !== "null");
-  return [
-    `${signed(terms.get("by"))} → ${terms.get("count")}`,
-    ...bounds.map((name) => `${name} ${terms.get(name)}`),
-  ].join(", ");
-}
-
-function eventCard(stream, event) {
-  const { kind, section, name, body, origin } = event;
-  const where = el("span.from", `${stream.name} v${event.version}`);
-  const line = (...parts) =>
-    el("div.item", el("div.head", tag(kind), el("span.what", parts), where));
-  if (kind === "erase") return line("All earlier content was destroyed.");
-  if (kind === "redact") return line("A fragment was destroyed.");
-  if (event.erased) return line(el("span.erased", "erased"));
-  if (kind === "adjust") return line(code(name), " ", describeAdjustment(event));
-  if (kind === "put") return line(code(name), " = ", clipped("code.inline", valueOf(event)));
-  if (body === null) return line(code(name ?? section));
-  const action = { add: "added to", replace: "replaced in", compact: `summary to v${origin} of` }[
-    kind
-  ];
-  return contentCard(body, `${action} ${section} · ${stream.name} v${event.version}`);
-}
+const jsonBlock = (text) => clipped("pre.json", shownJson(text), text);

@@ -4,6 +4,13 @@ const byId = (id) => document.getElementById(id);
 const number = (n) => n.toLocaleString("en-US");
 const plural = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 const clamp = (n, low, high) => Math.max(low, Math.min(high, n));
+const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+function duration(seconds) {
+  if (seconds < 1) return `${Math.round(1000 * seconds)} ms`;
+  if (seconds < 120) return `${seconds.toFixed(1)} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
+}
 
 // What would be invisible, or would reorder its neighbours. Under /u only lone surrogates match.
 const UNPRINTABLE =
@@ -43,6 +50,10 @@ function el(description, ...children) {
 
 function button(description, label, onclick) {
   return Object.assign(el(description, label), { onclick });
+}
+
+function link(description, href, ...children) {
+  return Object.assign(el(description, children), { href });
 }
 
 function svg(tag, attributes, ...children) {

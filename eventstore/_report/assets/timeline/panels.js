@@ -48,49 +48,44 @@ function showStep(step) {
       ` ${VERBS[step.kind]}`,
       step.kind === "failed" && [" with ", code(turn.error)],
     ),
+    isLast && turn.message !== undefined && clipped("p.error", turn.message),
+    isLast && fallbackTags(fallbacksOf(turn)),
     paged(step.collisions, (collision) => collisionCard(step, collision), 0),
     step.kind === "read" && paged([...turn.reads], readCard, 0),
-    paged(events, (pair) => eventCard(...pair), 0),
+    paged(events, (pair) => eventCard(...pair), placeOfSought(events, ([, e]) => [e.body]) ?? 0),
     step.kind === "committed" && !events.length && note("It wrote nothing to these streams."),
     step.kind === "saved" && isLast && note("This turn has not ended, or its process died."),
-    isLast && callsAndUsage(turn),
+    isLast && callsView(turn.id, turn.calls, turnLink),
+    isLast &&
+      turn.usage &&
+      el("p.note.usage", `${plural(turn.usage.length, "model call")}: ${tokensUsed(turn.usage)}`),
     step.metadata !== undefined && contentCard(texts[step.metadata], "metadata"),
-    turn &&
-      note(
-        "Turn ",
-        code(turn.id),
-        " on ",
-        code(turn.stream),
-        `, ${turn.mode} mode`,
-        turn.key && [", key ", code(turn.key)],
-      ),
+    turn && aboutTurn(turn),
   );
   scrollPanel(byId("step"));
 }
 
-/** The calls that a turn made through `once`, and the tokens that its model used. */
-function callsAndUsage({ calls = [], results = [], usage = [] }) {
-  const unclaimed = Map.groupBy(results, ([name]) => name);
-  const cards = calls.map(({ name, reused }) => ({
-    name,
-    reused,
-    text: reused ? undefined : unclaimed.get(name)?.shift()?.[1],
-  }));
-  const draw = ({ name, reused, text }) =>
-    el(
-      "div.item.call",
-      el(
-        "div.head",
-        tag("call"),
-        el("span.what", code(name)),
-        el("span.from", reused ? "reused from an earlier attempt" : "made"),
-      ),
-      text !== undefined && clipped("pre.json", shownJson(texts[text])),
-    );
+/** A link to the end of another turn, if the report has it. */
+function turnLink(id, label) {
+  return turnsById.has(id) ? stepLink(turnsById.get(id).steps.at(-1), label) : label;
+}
+
+function aboutTurn(turn) {
+  const attempts = attemptsAt.get(turn.work);
+  const attempt = (each, index) => {
+    const label = `${index + 1} (${each.steps.at(-1).kind})`;
+    return [index > 0 && ", ", each === turn ? el("b", label) : turnLink(each.id, label)];
+  };
   return [
-    paged(cards, draw, 0),
-    usage.length > 0 &&
-      el("p.note.usage", `${plural(usage.length, "model call")}: ${tokensUsed(usage)}`),
+    attempts.length > 1 && el("p.note.attempts", "Attempts: ", attempts.map(attempt)),
+    note(
+      "Turn ",
+      data.served ? link("a", `turn?id=${turn.id}`, code(turn.id)) : code(turn.id),
+      " on ",
+      code(turn.stream),
+      `, ${turn.mode} mode`,
+      turn.key && [", key ", code(turn.key)],
+    ),
   ];
 }
 
@@ -106,6 +101,7 @@ function readCard([name, version]) {
 function gist(name, version, first = new Set()) {
   const stream = streams.get(name);
   if (!stream) return el("div.gist", "not in this report");
+  if (version < stream.start) return el("div.gist", "before this report's stretch");
   const { sections, values, counters } = fold(stream, version);
   const named = [...counters.values(), ...values.values()];
   const lines = [
@@ -154,10 +150,8 @@ function collisionCard(step, collision) {
 
   const sides = [];
   if (rival) {
-    const result = stepLink(
-      rival,
-      `${kind === "stale" ? "first" : "won"}: v${written(rival).at(-1).version}`,
-    );
+    const role = kind === "stale" ? "first" : found > read ? "won" : "moved it last";
+    const result = stepLink(rival, `${role}: v${written(rival).at(-1).version}`);
     const seen = reading(rival.turn?.reads.get(stream), "no read on record");
     sides.push(side(actorLabel(rival), result, rival.turn, seen));
   } else if (kind === "conflict" && found > read) {
@@ -175,7 +169,10 @@ function collisionCard(step, collision) {
     sides.push(side(actorLabel(step), el("span.fate", fate), step.turn, seen));
   }
 
-  let story = "The log does not say which stream it was.";
+  let story =
+    kind === "refused"
+      ? "The counter, and who moved it, are unknown: the turn's record was erased or is too old."
+      : "The log does not say which stream it was.";
   if (kind === "conflict" && stream !== undefined && found <= read) {
     story = [
       "No write came between: other runs were queued for ",
@@ -183,8 +180,7 @@ function collisionCard(step, collision) {
       ", or its history was replaced.",
     ];
   } else if (kind === "refused" && rival && !(found > read)) {
-    const moved = bound ? "it, in" : "a counter of";
-    story = [`${actorName(rival.actor)} was the last to move ${moved} `, code(stream), "."];
+    story = [`${actorName(rival.actor)} was the last to move it, in `, code(stream), "."];
   } else if (kind === "refused" && stream !== undefined && !(found > read)) {
     story = ["The counter is in ", code(stream), "."];
   } else if (stream !== undefined) {
@@ -220,12 +216,12 @@ function showState(step) {
   );
   const first = byId("state").firstElementChild;
   const latest = (selector) => [...(first?.querySelectorAll(selector) ?? [])].at(-1);
-  scrollPanel(byId("state"), latest(".changed") ?? latest(".item"));
+  scrollPanel(byId("state"), latest(".changed") ?? latest(".item, .redacted"));
 }
 
 function streamState(stream, step) {
   const version = versionAfter(stream, step);
-  const { sections, values, counters } = fold(stream, version);
+  const { sections, values, counters } = fold(stream, version, [], true);
   const sorted = (map) => [...map].sort(([a], [b]) => (a < b ? -1 : 1));
   const marked = (element, event) => (
     element.classList.toggle("changed", event.step === step),
@@ -234,22 +230,22 @@ function streamState(stream, step) {
 
   function group([kind, title, events, draw]) {
     const changed = events.findLastIndex((event) => event.step === step);
-    const list = paged(
-      events,
-      (event) => marked(draw(event), event),
-      changed < 0 ? undefined : changed,
-    );
-    return el(`div.group.${kind}`, el("h4", title), list);
+    const focus = placeOfSought(events) ?? (changed < 0 ? undefined : changed);
+    const list = paged(events, (event) => marked(draw(event), event), focus);
+    const onlyMarks = events.every((event) => event.body === null);
+    return el(onlyMarks ? "div.list" : `div.group.${kind}`, el("h4", title), list);
   }
   const row = (event) =>
     el(
       "div.item.row",
       el("code.name", event.name),
-      clipped("pre.json", valueOf(event)),
+      clipped("pre.json", valueOf(event), event.body),
       versionLink(event),
     );
   const card = (event) =>
-    contentCard(event.body, el("span.id", idOf(stream, event)), " · ", versionLink(event));
+    event.body === null
+      ? el("p.erased.redacted", "Redacted · ", versionLink(event))
+      : contentCard(event.body, el("span.id", idOf(stream, event)), " · ", versionLink(event));
   const groups = [
     ["counters", "counters", sorted(counters).map(([, event]) => event), row],
     ["values", "values", sorted(values).map(([, event]) => event), row],

@@ -5,8 +5,13 @@ const PAGE_STEPS = 25;
 const scored = scenes.filter((scene) => scene.verdict !== undefined);
 let player = null;
 
-function show(index) {
-  const step = (view.step = steps[clamp(index, 0, steps.length - 1)]);
+/** `choices` may set the `stream`, and for this step only the model `call` and what is `sought`. */
+function show(index, choices = {}) {
+  const step = steps[clamp(index, 0, steps.length - 1)];
+  if (step !== view.step) Object.assign(view, { call: undefined, sought: null });
+  Object.assign(view, choices, { step });
+  byId("stream").selectedIndex = data.streams.indexOf(view.stream) + 1;
+  byId("raw").ariaPressed = view.raw;
   byId("scrubber").value = step.index + 1;
   byId("scrubber").style.setProperty(
     "--played",
@@ -26,12 +31,15 @@ function show(index) {
   showStep(step);
   showState(step);
   showContext(step);
+  for (const id of ["context", "state", "step"]) {
+    byId(id).querySelector("mark")?.scrollIntoView({ block: "center" });
+  }
 }
 
 /** Go to a step at the reader's wish. */
-function visit(index) {
+function visit(index, choices) {
   pause();
-  show(index);
+  show(index, choices);
 }
 
 const collisionBefore = () => collided.findLast((step) => step.index < view.step.index);
@@ -53,18 +61,7 @@ function playOrPause() {
   }, PLAY_MS);
 }
 
-function toggleRaw() {
-  byId("raw").ariaPressed = view.raw = !view.raw;
-  show(view.step.index);
-}
-
-function toggleTheme() {
-  const { dataset } = document.documentElement;
-  const dark = dataset.theme
-    ? dataset.theme === "dark"
-    : matchMedia("(prefers-color-scheme: dark)").matches;
-  dataset.theme = dark ? "light" : "dark";
-}
+const toggleRaw = () => show(view.step.index, { raw: !view.raw });
 
 function sceneCard(scene) {
   const { title, amount, limit, unit, verdict } = scene;
@@ -93,13 +90,15 @@ function sceneCard(scene) {
 
 function drawHeader() {
   const events = data.streams.reduce((sum, stream) => sum + stream.events.length - stream.start, 0);
-  const usage = turns.flatMap((turn) => turn.usage ?? []);
+  const usage = turns.flatMap((turn) => (!turn.aside && turn.usage) || []);
   const earlier = data.streams.reduce((sum, stream) => sum + stream.start, 0);
   const unguarded = collided.filter((step) => markOf(step) === "stale").length;
+  const aside = turns.filter((turn) => turn.aside).length;
+  const kinds = Map.groupBy(failures, (failure) => failure.noun);
   const counts = [
     plural(streams.size, "stream"),
     plural(events, "event"),
-    plural(turns.length, "turn"),
+    plural(turns.length - aside, "turn"),
     plural(collided.length, "collision"),
   ];
   document.title = `${printable(data.title)} · eventstore`;
@@ -110,7 +109,9 @@ function drawHeader() {
     code(data.tenant),
     ` · ${counts.join(" · ")}`,
     unguarded > 0 && [", ", el("b", `${number(unguarded)} unguarded`)],
+    [...kinds].map(([noun, found]) => [" · ", el("b", plural(found.length, noun))]),
     usage.length > 0 && ` · ${tokensUsed(usage)}`,
+    aside > 0 && ` · ${plural(aside, "other turn")} in between, without contexts`,
     earlier > 0 && ` · ${plural(earlier, "earlier event")} not shown as steps`,
   );
   fill(
@@ -130,8 +131,7 @@ const actions = {
   play: playOrPause,
   raw: toggleRaw,
   theme: toggleTheme,
-  streams: () => showList(listed === "streams" ? null : "streams"),
-  collisions: () => showList(listed === "collisions" ? null : "collisions"),
+  ...Object.fromEntries(LIST_BUTTONS.map((id) => [id, () => showList(listed === id ? null : id)])),
   "previous-collision": () => jump((collisionBefore() ?? view.step).index),
   "next-collision": () => jump((collisionAfter() ?? view.step).index),
 };
@@ -174,7 +174,8 @@ function onKey(event) {
 for (const [id, action] of Object.entries(actions)) byId(id).onclick = action;
 byId("scrubber").max = steps.length;
 byId("scrubber").oninput = (event) => visit(event.target.valueAsNumber - 1);
-byId("stream").onchange = (event) => chooseStream(data.streams[event.target.selectedIndex - 1]);
+byId("stream").onchange = (event) =>
+  show(view.step.index, { stream: data.streams[event.target.selectedIndex - 1] });
 byId("search").oninput = byId("search").onfocus = showMatches;
 byId("search").onkeydown = (event) => {
   if (event.key !== "Enter") return;
@@ -195,6 +196,7 @@ addEventListener("resize", () => {
   drawTimeline();
 });
 
+if (data.served) drawTabs();
 drawHeader();
 drawLegend();
 layOutTimeline();

@@ -1,9 +1,6 @@
 // The report's data, linked up, and the fold. Tests hold the fold equal to the store's.
 
-const data = JSON.parse(byId("data").textContent);
 const { steps, turns, texts } = data;
-
-const UNREAD = Symbol("a body that lies before the report's stretch");
 
 function eventOf([kind, section, name, origin, text, tokens, mediaTokens = tokens], version) {
   const body = text === null ? null : (texts[text] ?? UNREAD);
@@ -20,9 +17,17 @@ for (const stream of data.streams) {
   streams.set(stream.name, stream);
 }
 
-for (const turn of turns) Object.assign(turn, { steps: [], reads: new Map(turn.reads) });
+for (const turn of turns) {
+  const calls = (turn.calls ?? []).map((call) => ({
+    ...call,
+    inputs: texts[call.inputs],
+    result: texts[call.result],
+  }));
+  Object.assign(turn, { steps: [], reads: new Map(turn.reads), calls });
+}
+const turnsById = new Map(turns.map((turn) => [turn.id, turn]));
+const attemptsAt = Map.groupBy(turns, (turn) => turn.work);
 
-const byName = new Intl.Collator("en", { numeric: true }).compare;
 const actors = [...new Set(steps.map((step) => step.actor))].sort(byName);
 const hues = new Map(actors.map((actor, number) => [actor, `hue-${number % 6}`]));
 
@@ -39,6 +44,18 @@ steps.forEach((step, index) => {
 });
 
 const collided = steps.filter((step) => step.collisions.length);
+
+/** The sources that fell back in a turn, each with its reason and the first context that has it. */
+function fallbacksOf({ contexts = [] }) {
+  const found = new Map();
+  contexts.forEach(({ sources = [] }, call) => {
+    for (const { name, degraded } of sources) {
+      if (degraded && !found.has(name)) found.set(name, { name, degraded, call });
+    }
+  });
+  return [...found.values()];
+}
+
 const actorName = (actor) => actor ?? "(no actor)";
 
 /** The streams that a step is about, the contested ones first. */
@@ -64,18 +81,25 @@ function bisect(items, isPast) {
 
 const versionAfter = (stream, step) =>
   bisect(stream.events, (event) => !event.early && event.step.index > step.index);
+const HOLDS_A_FRAGMENT = new Set(["add", "replace", "compact"]);
 const placeOf = (event) => event.origin ?? event.version;
 const idOf = (stream, event) => event.name ?? event.version + stream.idSuffix;
 
-/** The events that are live at a version, by what they hold. `unstored` follow that version. */
-function fold(stream, version, unstored = []) {
+/**
+ * The events that are live at a version, by what they hold. `unstored` follow that version.
+ * With `marks`, a redacted fragment keeps its place, as an event without a body.
+ */
+function fold(stream, version, unstored = [], marks = false) {
+  const wiped = marks && (stream.events.findLast(({ kind }) => kind === "erase")?.version ?? 0);
   const [sections, values, counters] = [new Map(), new Map(), new Map()];
   for (const event of stream.events.slice(0, version).concat(unstored)) {
     const { kind, section, name, body } = event;
     if (section !== null) {
       if (!sections.has(section)) sections.set(section, []);
       const live = sections.get(section);
-      const added = body === null || kind === "redact" ? [] : [event];
+      const redacted = kind === "redact" || (event.erased && HOLDS_A_FRAGMENT.has(kind));
+      let added = body === null || redacted ? [] : [event];
+      if (redacted && marks && event.version > wiped) added = [{ ...event, body: null }];
       if (kind === "add") live.push(...added);
       else {
         const last = placeOf(event);
@@ -96,11 +120,6 @@ function fold(stream, version, unstored = []) {
 
 const unpack = (packed) =>
   packed.flatMap((item) => (item.run === undefined ? [item] : unpack(data.runs[item.run])));
-
-function tokensUsed(usage) {
-  const sum = (name) => number(usage.reduce((total, entry) => total + entry[name], 0));
-  return `${sum("input_tokens")} tokens in, ${sum("output_tokens")} out`;
-}
 
 /** A recorded context as rows, in the order in which the model got them. */
 function readContext(turn, context) {
