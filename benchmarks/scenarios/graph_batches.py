@@ -50,3 +50,4 @@ def gathered_puts(bench: Bench) -> None:
             bench.slowdown(work, ours, OFFICIAL, theirs, at_most=3)
     finally:
         bench.loop.run(stack.aclose())
+    bench.sql("TRUNCATE store")  # Other scenarios search the same table.

@@ -52,6 +52,7 @@ Namespace: TypeAlias = tuple[str, ...]
 Scored: TypeAlias = tuple[Stored, float | None]
 
 _LEAF = "items"  # Ends each stream's name, so that a namespace lies under its own prefix.
+_FEW_KEYS = 20
 _PUTS_PER_COMMIT = 1_000
 _STREAMS_PER_READ = 100
 
@@ -162,8 +163,13 @@ class Namespaces:
         return count
 
     def _read(self, namespace: Namespace, keys: list[str]) -> Op[tuple[Excerpt, dict[str, Stored]]]:
-        stream, ids, names = self.stream(namespace), map(item_id, keys), map(read_name, keys)
-        read: Excerpt = yield lambda s: s.excerpt(stream, fragments=[*ids], values=[*names])
+        stream, ids = self.stream(namespace), [*map(item_id, keys)]
+        # Only an item with a `ttl` has a time of its last read. Of many keys, most have none.
+        names = [*map(read_name, keys)] if len(keys) <= _FEW_KEYS else []
+        read: Excerpt = yield lambda store: store.excerpt(stream, fragments=ids, values=names)
+        if not names and any(each.content["ttl"] is not None for each in read.fragments.values()):
+            names = [*map(read_name, keys)]
+            read = yield lambda store: store.excerpt(stream, fragments=ids, values=names)
         found = {
             key: Stored(tuple(namespace), key, fragment.content, read.values.get(read_name(key)))
             for key in keys

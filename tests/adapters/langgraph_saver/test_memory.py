@@ -231,6 +231,14 @@ def test_an_item_expires_unless_it_is_read(store, minutes_pass):
     assert (state.sections, state.values, keys(memory.search(()))) == ([], {}, ["kept"])
 
 
+def test_a_large_batch_sees_which_items_were_prolonged(memory, minutes_pass):
+    memory.batch([PutOp(USER, str(n), {}, ttl=10) for n in range(30)])
+    minutes_pass(6)
+    memory.get(USER, "7")
+    minutes_pass(6)
+    assert keys(filter(None, memory.batch([GetOp(USER, str(n)) for n in range(30)]))) == ["7"]
+
+
 def add_one(value):
     return {"n": value["n"] + 1 if value else 1}
 
