@@ -15,7 +15,7 @@ import pytest
 from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.types import Command
 
-from eventstore import Conflict, InvalidInput, Store, WaitTimeout, migrate
+from eventstore import AlreadyCommitted, Conflict, InvalidInput, Store, WaitTimeout, migrate
 from eventstore.adapters.langgraph import EventStoreSaver
 from tests.adapters.langgraph_saver.graphs import (
     STATES,
@@ -297,3 +297,13 @@ async def test_writers_that_wait_together_share_a_commit_and_fail_alone(astore):
     assert len({event.commit_id async for event in astore.read("langgraph/t", after=1)}) == 1
     assert list(map(type, await write_all(["d", object(), "e"]))) == [NoneType, TypeError, NoneType]
     assert [value for *_, value in (await saver.aget_tuple(THREAD)).pending_writes] == list("abcde")
+
+
+def test_a_keyed_lease_answers_once(saver, other):
+    with pytest.raises(ZeroDivisionError), saver.lease(THREAD, key="request"):
+        chain(saver, lambda _: 1 / 0).invoke(say("a"), THREAD)
+    with saver.lease(THREAD, key="request") as turn:
+        chain(saver).invoke(None, THREAD)
+    with pytest.raises(AlreadyCommitted) as raised, other.lease(THREAD, key="request"):
+        chain(other).invoke(say("a"), THREAD)
+    assert (raised.value.turn_id, texts(chain(other))) == (turn.id, ["a", "re: a"])

@@ -1,6 +1,7 @@
 """Threads move in from LangGraph's own savers, run on, move out, and run on there."""
 
 import operator
+import random
 from typing import Annotated, TypedDict
 
 import pytest
@@ -215,3 +216,27 @@ async def test_async_copies_take_either_kind_of_saver(astore, official_url, post
         assert await saver.acopy_to(official, "t") == 2
         result = await old.ainvoke(Command(resume="there"), THREAD)
     assert [each.content for each in result["messages"]] == ["a", "paid: here", "b", "paid: there"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("state", [Plain, Delta])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_thread_that_keeps_changing_sides_has_one_history(saver, postgres_saver, state, seed):
+    chance = random.Random(seed)
+    ours, theirs = (
+        chain(each, echo, approval(None, print), state=state) for each in (saver, postgres_saver)
+    )
+    for step in range(14):
+        graph = chance.choice([ours, ours, theirs])
+        past = [each.config for each in graph.get_state_history(THREAD) if not each.next]
+        config = chance.choice(past) if past and chance.random() < 0.4 else THREAD
+        durability = chance.choice(["sync", "async", "exit"])
+        if config is THREAD and graph.get_state(THREAD).interrupts:
+            graph.invoke(Command(resume=str(step)), THREAD, durability=durability)
+        elif past and chance.random() < 0.3:
+            graph.update_state(config, say(f"edit {step}"), as_node="n1")
+        else:
+            graph.invoke(say(str(step)), config, durability=durability)
+        expected = history(graph)
+        (saver.copy_to if graph is ours else saver.copy_from)(postgres_saver, "t")
+        assert history(theirs if graph is ours else ours) == expected
