@@ -365,9 +365,13 @@ class AsyncStore(BaseStore):
         limit: int = 10,
         by: SearchBy | None = None,
         embed: Embedder | None = None,
+        originals: bool = False,
+        neighbours: bool = False,
     ) -> list[Hit]:
         """The live fragments that best match plain text, among all committed before the call."""
-        return await arun(search(self._scope, query, prefix, section, limit, by, embed))
+        return await arun(
+            search(self._scope, query, prefix, section, limit, by, embed, originals, neighbours)
+        )
 
     async def update_search_index(
         self,
@@ -375,9 +379,10 @@ class AsyncStore(BaseStore):
         prefix: str | Prefix | None = None,
         section: str | None = None,
         rebuild: bool = False,
+        originals: bool = False,
     ) -> None:
         """Do now the indexing that the next such search would do; with `rebuild`, all of it."""
-        await arun(update_search_index(self._scope, prefix, section, rebuild))
+        await arun(update_search_index(self._scope, prefix, section, rebuild, originals))
 
     async def diff(self, stream: str, before: int, after: int | None = None) -> Diff:
         """What differs between two versions of a stream; `after` defaults to the present."""

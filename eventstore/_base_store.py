@@ -60,6 +60,7 @@ class BaseStore:
         check: Check = "streams",
         embed: Embedder | None = None,
         password: Callable[[], str] | None = None,
+        language: str = "english",
     ) -> None:
         """Make a store. It connects at its first call.
 
@@ -67,7 +68,8 @@ class BaseStore:
         bounds each wait for a connection, a lock or a reply. `lease_ttl` is how long the stream
         of a turn that died stays held. `embed` gives a vector for each of a list of texts, so that
         `search` goes by meaning too. `check` is the default for its turns. `password` is called
-        for each new connection, for a token that rotates.
+        for each new connection, for a token that rotates. `language` names the PostgreSQL stemmer
+        with which `search` matches inflected words, such as "german".
         """
         settings = Settings(
             pool_size=pool_size,
@@ -78,6 +80,7 @@ class BaseStore:
             check=check,
             embed=embed,
             password=password,
+            language=language,
         )
         self._scope = open_scope(
             url_or_engine, tenant, schema, actor, settings, is_async=self._is_async

@@ -377,13 +377,18 @@ class Store(BaseStore):
         limit: int = 10,
         by: SearchBy | None = None,
         embed: Embedder | None = None,
+        originals: bool = False,
+        neighbours: bool = False,
     ) -> list[Hit]:
         """The live fragments that best match plain text, among all committed before the call.
 
         `by` is "words", "meaning" or "both"; by default both if there is an `embed`, which
-        defaults to the store's.
+        defaults to the store's. `originals` also finds compacted messages. With `neighbours`, a
+        message also gains from the scores of those beside it, as an answer does from its question.
         """
-        return run(search(self._scope, query, prefix, section, limit, by, embed))
+        return run(
+            search(self._scope, query, prefix, section, limit, by, embed, originals, neighbours)
+        )
 
     def update_search_index(
         self,
@@ -391,9 +396,10 @@ class Store(BaseStore):
         prefix: str | Prefix | None = None,
         section: str | None = None,
         rebuild: bool = False,
+        originals: bool = False,
     ) -> None:
         """Do now the indexing that the next such search would do; with `rebuild`, all of it."""
-        run(update_search_index(self._scope, prefix, section, rebuild))
+        run(update_search_index(self._scope, prefix, section, rebuild, originals))
 
     def diff(self, stream: str, before: int, after: int | None = None) -> Diff:
         """What differs between two versions of a stream; `after` defaults to the present."""

@@ -3439,6 +3439,7 @@ CREATE TABLE eventstore.search_entries (
     part        integer NOT NULL,
     recorded_at timestamptz NOT NULL,       -- Tells that event from a namesake after erase_tenant.
     words       tsvector NOT NULL,
+    compacted     boolean NOT NULL DEFAULT false,
     PRIMARY KEY (tenant, stream, section, place, version, part)
 );
 
@@ -3456,6 +3457,7 @@ CREATE TABLE eventstore.search_vectors (
     version     bigint NOT NULL,
     recorded_at timestamptz NOT NULL,
     embedding   real[] NOT NULL,
+    compacted     boolean NOT NULL DEFAULT false,
     PRIMARY KEY (tenant, stream, section, place, version)
 );
 
@@ -3560,91 +3562,6 @@ BEGIN
 END
 $$;
 
--- Indexes the feed from p_from to p_to, unless another client has moved it meanwhile. Returns its
--- position, or NULL while an erasure is under way.
-CREATE FUNCTION eventstore.index_words_v1(p_tenant text, p_from bigint, p_to bigint, p_changes text)
-RETURNS bigint LANGUAGE plpgsql
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_position bigint;
-    v_entries  eventstore.search_change_v1[];
-    v_cut      record;
-BEGIN
-    IF NOT eventstore.begin_indexing(p_tenant) THEN
-        RETURN NULL;
-    END IF;
-    v_position := eventstore.indexed_position(p_tenant);
-    IF v_position <> p_from THEN
-        RETURN v_position;
-    END IF;
-
-    -- The client read these before it had the lock, so they may have been erased since.
-    v_entries := ARRAY(
-        SELECT c FROM eventstore.search_changes(p_changes) AS c
-        WHERE c.words IS NOT NULL AND (
-            SELECT e.body IS NOT NULL AND e.recorded_at = c.recorded_at FROM eventstore.events AS e
-            WHERE e.tenant = p_tenant AND e.stream = c.stream AND e.version = c.version
-        )
-    );
-    INSERT INTO eventstore.search_entries
-    SELECT p_tenant, stream, section, place, version, part, recorded_at,
-           eventstore.search_lexemes(words)
-               || array_to_tsvector(eventstore.search_scopes(p_tenant, stream))
-    FROM unnest(v_entries)
-    ON CONFLICT DO NOTHING;
-
-    FOR v_cut IN
-        SELECT stream, section, cuts_from, place, max(version) AS version
-        FROM eventstore.search_changes(p_changes) WHERE cuts_from IS NOT NULL
-        GROUP BY stream, section, cuts_from, place
-    LOOP
-        DELETE FROM eventstore.search_entries
-        WHERE tenant = p_tenant AND stream = v_cut.stream AND section = v_cut.section
-          AND place BETWEEN v_cut.cuts_from AND v_cut.place AND version < v_cut.version;
-        DELETE FROM eventstore.search_vectors
-        WHERE tenant = p_tenant AND stream = v_cut.stream AND section = v_cut.section
-          AND place BETWEEN v_cut.cuts_from AND v_cut.place AND version < v_cut.version;
-    END LOOP;
-
-    INSERT INTO eventstore.search_positions VALUES (p_tenant, p_to)
-    ON CONFLICT (tenant) DO UPDATE SET position = p_to;
-    RETURN p_to;
-END
-$$;
-
--- Stores the vectors of those fragments that are still in the index. Returns false, and stores
--- none, while an erasure is under way.
-CREATE FUNCTION eventstore.index_vectors_v1(p_tenant text, p_changes text)
-RETURNS boolean LANGUAGE plpgsql
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_new eventstore.search_change_v1;
-BEGIN
-    IF NOT eventstore.begin_indexing(p_tenant) THEN
-        RETURN false;
-    END IF;
-    FOR v_new IN SELECT * FROM eventstore.search_changes(p_changes) LOOP
-        PERFORM FROM eventstore.search_entries
-        WHERE tenant = p_tenant AND stream = v_new.stream AND section = v_new.section
-          AND place = v_new.place AND version = v_new.version AND recorded_at = v_new.recorded_at;
-        CONTINUE WHEN NOT FOUND;
-        INSERT INTO eventstore.search_vectors VALUES (
-            p_tenant, v_new.stream, v_new.section, v_new.place, v_new.version, v_new.recorded_at,
-            v_new.embedding
-        )
-        ON CONFLICT (tenant, stream, section, place, version)
-        DO UPDATE SET embedding = excluded.embedding;
-    END LOOP;
-    RETURN true;
-END
-$$;
-
 -- Waits for the tenant's other indexers, and says whether no erasure is under way.
 CREATE FUNCTION eventstore.begin_indexing(p_tenant text)
 RETURNS boolean LANGUAGE plpgsql AS $$
@@ -3652,132 +3569,6 @@ BEGIN
     PERFORM set_config('synchronous_commit', 'off', true);  -- What a crash loses is indexed again.
     PERFORM pg_advisory_xact_lock(~eventstore.search_lock(p_tenant));
     RETURN pg_try_advisory_xact_lock(eventstore.search_lock(p_tenant));
-END
-$$;
-
--- -------------------------------- sql/0006/04_search_ranking.sql ---------------------------------
-
--- Both rankings take p_backlog: the changes that the client has read and could not store, as on
--- a standby. They count as if they were in the index. p_indexed is how far the client saw the
--- feed indexed. If the index has been cleared since and is not back there, the one row is all NULL.
-
--- The fragments that have any of the terms, best first. A term is one or more words, all needed.
---
--- Each term that a fragment has adds a weight, which is the greater the fewer fragments have it.
--- ts_rank adds up to a tenth, for a term that is frequent in a short text. To bound the work, a
--- very common term nominates only some of its fragments; those with all terms nominate themselves.
-CREATE FUNCTION eventstore.rank_by_words_v1(
-    p_tenant text, p_prefix text, p_section text, p_terms text[], p_indexed bigint, p_backlog text,
-    p_limit bigint
-)
-RETURNS TABLE (o_stream text, o_version bigint, o_recorded_at timestamptz, o_score float8)
-LANGUAGE plpgsql STABLE
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_scopes   text[] := eventstore.search_scopes(p_tenant, p_prefix);
-    v_scope    tsquery := v_scopes[cardinality(v_scopes)];
-    v_terms    tsquery[];
-    v_searches tsquery[];
-BEGIN
-    IF eventstore.indexed_position(p_tenant) < p_indexed THEN
-        RETURN NEXT;
-        RETURN;
-    END IF;
-    SELECT array_agg(DISTINCT stems::tsquery) INTO v_terms
-    FROM unnest(p_terms) AS term, LATERAL (
-        SELECT string_agg(eventstore.search_stem(word), ' & ') AS stems
-        FROM string_to_table(term, ' ') AS word
-    ) AS stemmed;
-    v_searches := v_terms;
-    IF cardinality(v_terms) > 1 THEN
-        v_searches := v_searches || array_to_string(v_terms, ' & ')::tsquery;
-    END IF;
-
-    RETURN QUERY
-    WITH backlog AS MATERIALIZED (
-        SELECT * FROM eventstore.search_changes(p_backlog)
-    ), candidates AS (
-        SELECT DISTINCT ON (stream, version, part) *
-        FROM (
-            SELECT found.* FROM unnest(v_searches) AS search, LATERAL (
-                SELECT stream, section, place, version, part, recorded_at, words
-                FROM eventstore.search_entries
-                -- The collation rules out the primary key, by which a planner with poor
-                -- statistics would read all of the tenant's entries.
-                WHERE tenant = p_tenant COLLATE "default" AND words @@ (v_scope && search)
-                  AND starts_with(stream, p_prefix) AND (p_section IS NULL OR section = p_section)
-                LIMIT greatest(p_limit, 5000 / cardinality(v_searches))
-            ) AS found
-            UNION ALL
-            SELECT stream, section, place, version, part, recorded_at,
-                   eventstore.search_lexemes(words)
-            FROM backlog WHERE words IS NOT NULL
-        ) AS c
-        WHERE NOT EXISTS (
-            SELECT FROM backlog AS cut
-            WHERE cut.stream = c.stream AND cut.section = c.section AND cut.version > c.version
-              AND c.place BETWEEN cut.cuts_from AND cut.place
-        )
-    ), matches AS (
-        SELECT stream, version, recorded_at, max(ts_rank(words, term, 1)) AS rank,
-               count(*) OVER (PARTITION BY number) AS fragments
-        FROM candidates, unnest(v_terms) WITH ORDINALITY AS terms (term, number)
-        WHERE words @@ term
-        GROUP BY stream, version, recorded_at, number
-    )
-    SELECT stream COLLATE "default", version, recorded_at,
-           sum(ln(1 + 10000::float8 / fragments) * (1 + least(rank, 0.1))) AS score
-    FROM matches GROUP BY stream, version, recorded_at
-    ORDER BY score DESC, recorded_at DESC, stream, version DESC LIMIT p_limit;
-END
-$$;
-
--- The fragments nearest to a unit vector, with their cosine similarity. It compares with every
--- vector under the prefix, so it is exact. pgvector does the arithmetic if it is installed.
-CREATE FUNCTION eventstore.rank_by_meaning_v1(
-    p_tenant text, p_prefix text, p_prefix_end text, p_section text, p_vector float8[],
-    p_indexed bigint, p_backlog text, p_limit bigint
-)
-RETURNS TABLE (o_stream text, o_version bigint, o_recorded_at timestamptz, o_score float8)
-LANGUAGE plpgsql STABLE
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_product text;
-BEGIN
-    IF eventstore.indexed_position(p_tenant) < p_indexed THEN
-        RETURN NEXT;
-        RETURN;
-    END IF;
-    SELECT format(
-        '%1$s.inner_product(embedding::%1$s.vector, $5::%1$s.vector)', extnamespace::regnamespace
-    ) INTO v_product FROM pg_extension
-    WHERE extname = 'vector' AND has_schema_privilege(extnamespace, 'USAGE');
-
-    RETURN QUERY EXECUTE format($sql$
-        WITH backlog AS MATERIALIZED (SELECT * FROM eventstore.search_changes($6))
-        SELECT stream COLLATE "default", version, recorded_at, max(%s) AS score
-        FROM (
-            SELECT stream, section, place, version, recorded_at, embedding
-            FROM eventstore.search_vectors
-            WHERE tenant = $1 AND stream >= $2 AND ($3 IS NULL OR stream < $3)
-              AND ($4 IS NULL OR section = $4)
-            UNION ALL
-            SELECT stream, section, place, version, recorded_at, embedding FROM backlog
-        ) AS c
-        WHERE cardinality(embedding) = cardinality($5) AND NOT EXISTS (
-            SELECT FROM backlog AS cut
-            WHERE cut.stream = c.stream AND cut.section = c.section AND cut.version > c.version
-              AND c.place BETWEEN cut.cuts_from AND cut.place
-        )
-        GROUP BY stream, version, recorded_at
-        ORDER BY score DESC, recorded_at DESC, stream, version DESC LIMIT $7
-    $sql$, coalesce(v_product, '(SELECT sum(a * b) FROM unnest(embedding, $5) AS pair (a, b))'))
-    USING p_tenant, p_prefix, p_prefix_end, p_section, p_vector, p_backlog, p_limit;
 END
 $$;
 
@@ -4415,3 +4206,834 @@ $$;
 
 COMMENT ON FUNCTION eventstore.poll_subscriptions_v1 IS
     'The last consumer of each of these subscriptions, and whether its lease still runs.';
+
+-- ------------------------------------- sql/0010/01_index.sql -------------------------------------
+
+-- The index also keeps compacted messages, and knows what it was built with.
+--
+-- Clients of 0.2.0 share it. They move `position`, and split words in an older way. Later clients
+-- move `position_v2`, so they go over the same events again, and take `position` along.
+
+COMMENT ON COLUMN eventstore.search_positions.next_stream IS
+    'With next_version, the event at which a build goes on through the log; NULL once it is done.';
+
+COMMENT ON COLUMN eventstore.search_positions.languages IS
+    'Those whose stems the entries have, besides English.';
+
+COMMENT ON COLUMN eventstore.search_positions.token IS
+    'Changes at each step, so that an indexer notices that another has overtaken it.';
+
+-- `spellings` has the words with their accents, which the stemmers of most languages need.
+ALTER TYPE eventstore.search_change_v1
+    ADD ATTRIBUTE spellings text,
+    ADD ATTRIBUTE compacted boolean;
+
+-- Stemmers change between major versions of PostgreSQL, and a dump does not stem again.
+CREATE FUNCTION eventstore.search_format()
+RETURNS text LANGUAGE sql STABLE PARALLEL SAFE
+AS $$ SELECT 'format 2, PostgreSQL ' || current_setting('server_version_num')::integer / 10000 $$;
+
+-- How far the index is. It is `outdated` if it has to be built for this server and language, and
+-- `behind` if it lacks anything.
+CREATE FUNCTION eventstore.search_progress_v1(
+    p_tenant text, p_language text,
+    OUT o_position bigint, OUT o_position_v2 bigint, OUT o_next_stream text,
+    OUT o_next_version bigint, OUT o_languages text[], OUT o_token text,
+    OUT o_outdated boolean, OUT o_behind boolean
+)
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET enable_bitmapscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_index eventstore.search_positions;
+    v_known text[];
+BEGIN
+    SELECT * INTO v_index FROM eventstore.search_positions WHERE tenant = p_tenant;
+    o_position := coalesce(v_index.position, 0);
+    o_position_v2 := coalesce(v_index.position_v2, 0);
+    o_next_stream := v_index.next_stream;
+    o_next_version := v_index.next_version;
+    o_languages := coalesce(v_index.languages, '{}');
+    o_token := v_index.token;
+    o_outdated := v_index.built_with IS DISTINCT FROM eventstore.search_format();
+
+    IF p_language <> ALL (o_languages || 'english'::text) THEN
+        v_known := ARRAY(
+            SELECT left(dictname, -5) FROM pg_ts_dict
+            WHERE dictnamespace = 'pg_catalog'::regnamespace AND dictname ~ '_stem$' ORDER BY 1
+        );
+        IF p_language <> ALL (v_known) THEN
+            RAISE EXCEPTION USING ERRCODE = 'ES003', MESSAGE =
+                'the server has no stemmer for the language ' || to_json(p_language) || '; it has '
+                || array_to_string(v_known, ', ');
+        END IF;
+        o_languages := o_languages || p_language;
+        o_outdated := true;
+    END IF;
+
+    IF o_outdated THEN
+        PERFORM FROM eventstore.streams WHERE tenant = p_tenant ORDER BY name LIMIT 1;
+        o_behind := FOUND;
+    ELSE
+        SELECT (SELECT position FROM eventstore.feeds WHERE tenant = p_tenant) > o_position_v2
+            OR (SELECT true FROM eventstore.commits WHERE tenant = p_tenant AND position IS NULL
+                ORDER BY position, recorded_at LIMIT 1)
+            OR o_next_stream IS NOT NULL
+        INTO o_behind;
+        o_behind := o_behind IS TRUE;
+    END IF;
+END
+$$;
+
+-- ----------------------------------- sql/0010/02_statuses.sql ------------------------------------
+
+-- What the log now says of those of these events that hold a fragment's content. The status is
+--
+--   live        if the stream's state has it,
+--   compacted   if it is a message that a summary stands for,
+--   dead        if it was replaced, removed or cleared, or is a summary that was summarised.
+CREATE FUNCTION eventstore.fragment_statuses(p_tenant text, p_stream text, p_versions bigint[])
+RETURNS TABLE (
+    o_version bigint, o_id text, o_recorded_at timestamptz, o_commit_id uuid, o_status text
+)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_suffix  text := substr(eventstore.assigned_id(p_stream, 0), 2);
+    v_oldest  bigint := (SELECT min(version) FROM unnest(p_versions) AS version);
+    v_clears  jsonb;   -- The version of each section's last one.
+    v_through bigint;  -- No compaction reaches further.
+BEGIN
+    SELECT jsonb_object_agg(section, version ORDER BY version) FILTER (WHERE kind = 'clear'),
+           coalesce(max(origin) FILTER (WHERE kind = 'compact'), -1)
+    INTO v_clears, v_through FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version > v_oldest
+      AND kind IN ('clear', 'compact');
+
+    RETURN QUERY
+    SELECT e.version, e.id COLLATE "default", e.recorded_at, e.commit_id, CASE
+        WHEN e.version < (v_clears -> e.section)::bigint THEN 'dead'
+        WHEN (
+            SELECT kind IN ('replace', 'remove') AND origin = e.place FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND name BETWEEN e.id AND e.id
+              AND version > e.version AND section IS NOT NULL
+            ORDER BY name, version LIMIT 1
+        ) THEN 'dead'
+        WHEN e.place > v_through THEN 'live'
+        ELSE coalesce((
+            SELECT CASE WHEN e.version >= (
+                -- What was written in a place after its first compaction is a summary.
+                SELECT version FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = p_stream AND version >= e.place
+                  AND kind = 'compact' AND section = e.section AND origin >= e.place
+                ORDER BY version LIMIT 1
+            ) THEN 'dead' ELSE 'compacted' END
+            FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND version > e.version
+              AND kind = 'compact' AND section = e.section AND origin >= e.place
+            ORDER BY version LIMIT 1
+        ), 'live')
+    END
+    FROM unnest(p_versions) AS wanted, LATERAL (
+        SELECT version, section, recorded_at, commit_id, coalesce(origin, version) AS place,
+               coalesce(name, version::text || v_suffix) AS id
+        FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = wanted
+          AND kind IN ('add', 'replace', 'compact') AND body IS NOT NULL
+        LIMIT 1
+    ) AS e;
+END
+$$;
+
+-- What the index must learn from these spans of events: their cuts, and which of them to read,
+-- which are those with an o_size. In place of content that is dead comes the newest under its id,
+-- even from beyond the spans, so that a fragment is never missing while it is being rewritten.
+-- The library's own sections are left out.
+CREATE FUNCTION eventstore.events_to_index_v1(
+    p_tenant text, p_streams text[], p_firsts bigint[], p_lasts bigint[]
+)
+RETURNS TABLE (
+    o_stream text, o_section text, o_place bigint, o_version bigint, o_recorded_at timestamptz,
+    o_cuts_from bigint, o_size integer, o_compacted boolean
+)
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_stream    text;
+    v_firsts    bigint[];
+    v_lasts     bigint[];
+    v_versions  bigint[];
+    v_newest    bigint[];
+    v_dead_ids  text[];
+    v_live      bigint[];
+    v_compacted bigint[];
+BEGIN
+    FOR v_stream, v_firsts, v_lasts IN
+        SELECT stream, array_agg(first), array_agg(last)
+        FROM unnest(p_streams, p_firsts, p_lasts) AS span (stream, first, last) GROUP BY stream
+    LOOP
+        v_versions := ARRAY(
+            SELECT e.version FROM unnest(v_firsts, v_lasts) AS span (first, last), LATERAL (
+                SELECT version FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = v_stream AND version BETWEEN first AND last
+                  AND NOT starts_with(section, 'eventstore.')
+                OFFSET 0
+            ) AS e
+        );
+        CONTINUE WHEN v_versions = '{}';
+        LOOP  -- A second time if there are successors.
+            SELECT array_agg(s.o_version) FILTER (WHERE o_status = 'live'),
+                   array_agg(s.o_version) FILTER (WHERE o_status = 'compacted'),
+                   array_agg(DISTINCT o_id) FILTER (WHERE o_status = 'dead')
+            INTO v_live, v_compacted, v_dead_ids
+            FROM eventstore.fragment_statuses(p_tenant, v_stream, v_versions) AS s;
+            EXIT WHEN v_dead_ids IS NULL;
+            v_newest := ARRAY(
+                SELECT e.version FROM unnest(v_dead_ids) AS id, LATERAL (
+                    SELECT version, kind, section FROM eventstore.events
+                    WHERE tenant = p_tenant AND stream = v_stream AND name BETWEEN id AND id
+                      AND section IS NOT NULL
+                    ORDER BY name DESC, version DESC LIMIT 1
+                ) AS e
+                WHERE e.kind <> 'remove' AND NOT starts_with(e.section, 'eventstore.')
+                EXCEPT SELECT unnest(v_versions)
+            );
+            EXIT WHEN v_newest = '{}';
+            v_versions := v_versions || v_newest;
+        END LOOP;
+
+        RETURN QUERY
+        SELECT * FROM (
+            SELECT v_stream, section COLLATE "default", place, version, recorded_at,
+                   CASE WHEN kind IN ('compact', 'clear') THEN 0
+                        WHEN kind IN ('replace', 'remove') THEN place END AS cuts_from,
+                   CASE WHEN version IN (SELECT unnest(v_live || v_compacted))
+                        THEN bytes END AS size,
+                   version IN (SELECT unnest(v_compacted))
+            FROM unnest(v_versions) AS wanted, LATERAL (
+                SELECT section, coalesce(origin, version) AS place, version, recorded_at, kind,
+                       octet_length(body) AS bytes
+                FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = v_stream AND version = wanted
+                LIMIT 1
+            ) AS e
+        ) AS learnt
+        WHERE cuts_from IS NOT NULL OR size IS NOT NULL;
+    END LOOP;
+END
+$$;
+
+-- The entries that these changes' cuts have ended, or have made `compacted`. A cut only says where
+-- to look, and the log decides, so cuts may come twice or out of order.
+CREATE FUNCTION eventstore.cut_entries(p_tenant text, p_changes eventstore.search_change_v1[])
+RETURNS SETOF eventstore.search_change_v1 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_cut      record;
+    v_entry    eventstore.search_change_v1;
+    v_places   bigint[];
+    v_versions bigint[];
+BEGIN
+    FOR v_cut IN
+        SELECT stream, section, cuts_from, place, max(version) AS version,
+               cuts_from = 0 AND bool_and(place < version) AS compacts  -- A clear's are equal.
+        FROM unnest(p_changes) WHERE cuts_from IS NOT NULL
+        GROUP BY stream, section, cuts_from, place
+    LOOP
+        SELECT array_agg(place), array_agg(version) INTO v_places, v_versions
+        FROM eventstore.search_entries
+        WHERE tenant = p_tenant AND stream = v_cut.stream AND section = v_cut.section
+          AND place BETWEEN v_cut.cuts_from AND v_cut.place AND version < v_cut.version
+          AND part = 0 AND NOT (compacted AND v_cut.compacts);
+        CONTINUE WHEN v_versions IS NULL;
+        v_entry.stream := v_cut.stream;
+        v_entry.section := v_cut.section;
+        FOR v_entry.place, v_entry.version, v_entry.compacted IN
+            SELECT place, version, o_status IS NOT DISTINCT FROM 'compacted'
+            FROM unnest(v_places, v_versions) AS entry (place, version)
+            FULL JOIN eventstore.fragment_statuses(p_tenant, v_entry.stream, v_versions)
+                ON o_version = version  -- FULL rules out a nested loop.
+            WHERE o_status IS DISTINCT FROM 'live'
+        LOOP
+            RETURN NEXT v_entry;
+        END LOOP;
+    END LOOP;
+END
+$$;
+
+-- ----------------------------------- sql/0010/03_indexing.sql ------------------------------------
+
+-- A word's stem in a language, without accents. NULL for one of that language's stop words.
+CREATE FUNCTION eventstore.stem_in(language text, word text)
+RETURNS text LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    SELECT nullif(regexp_replace(
+        normalize((ts_lexize(('pg_catalog.' || language || '_stem')::regdictionary, word))[1], NFD),
+        '[\u0300-\u036f]', '', 'g'
+    ), '')
+$$;
+
+CREATE FUNCTION eventstore.entry_lexemes(p_words text, p_spellings text, p_languages text[])
+RETURNS tsvector LANGUAGE plpgsql STABLE PARALLEL SAFE AS $$
+BEGIN
+    IF p_spellings IS NULL THEN
+        RETURN eventstore.search_lexemes(p_words);
+    END IF;
+    RETURN eventstore.search_lexemes(p_words) || array_to_tsvector(array_remove(ARRAY(
+        SELECT eventstore.stem_in(language, word)
+        FROM unnest(p_languages) AS language, string_to_table(p_spellings, ' ') AS word
+    ), NULL));
+END
+$$;
+
+-- GIN gives its matches in no order. So an entry has a lexeme for its segment, a stretch of the
+-- feed, by which a search finds the newest matches of a common word without reading the others.
+CREATE FUNCTION eventstore.search_segment(feed_position bigint)
+RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
+AS $$ SELECT feed_position / 4096 $$;
+
+-- Applies changes under the lock of begin_indexing. The client read them before it had that lock,
+-- so what has been erased since is left out. What has died since is stored, and its cut follows,
+-- unless a client of another release has overtaken this one, and so may have passed that cut.
+CREATE FUNCTION eventstore.apply_search_changes(
+    p_tenant text, p_changes text, p_position bigint, p_languages text[], p_overtaken boolean,
+    p_overwrite boolean
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_changes  eventstore.search_change_v1[] := ARRAY(SELECT eventstore.search_changes(p_changes));
+    v_entries  eventstore.search_change_v1[];
+    v_versions bigint[];
+    v_stream   text;
+    v_scopes   text[];
+    v_entry    record;
+    v_commit   uuid;
+    v_position bigint;
+    v_words    tsvector;
+BEGIN
+    FOR v_stream, v_entries, v_versions IN
+        SELECT stream, array_agg(c), array_agg(DISTINCT version) FROM unnest(v_changes) AS c
+        WHERE words IS NOT NULL GROUP BY stream
+    LOOP
+        v_scopes := eventstore.search_scopes(p_tenant, v_stream);
+        FOR v_entry IN
+            SELECT * FROM unnest(v_entries)
+            FULL JOIN eventstore.fragment_statuses(p_tenant, v_stream, v_versions)
+                ON o_version = version AND o_recorded_at = recorded_at
+        LOOP
+            CONTINUE WHEN v_entry.version IS NULL OR v_entry.o_status IS NULL
+                OR v_entry.o_status = 'dead' AND p_overtaken;
+            IF v_commit IS DISTINCT FROM v_entry.o_commit_id THEN
+                v_commit := v_entry.o_commit_id;
+                SELECT least(position, p_position) INTO v_position FROM eventstore.commits
+                WHERE tenant = p_tenant AND id = v_commit;
+                v_position := coalesce(v_position, 0);  -- The commit was pruned, so it is old.
+            END IF;
+            v_words := eventstore.entry_lexemes(v_entry.words, v_entry.spellings, p_languages)
+                || array_to_tsvector(v_scopes || ('/@' || eventstore.search_segment(v_position)));
+            INSERT INTO eventstore.search_entries AS old VALUES (
+                p_tenant, v_stream, v_entry.section, v_entry.place, v_entry.version, v_entry.part,
+                v_entry.recorded_at, v_words, v_entry.o_status = 'compacted'
+            )
+            ON CONFLICT (tenant, stream, section, place, version, part)
+            DO UPDATE SET words = excluded.words WHERE p_overwrite AND old.words <> excluded.words;
+        END LOOP;
+    END LOOP;
+
+    FOR v_entry IN SELECT * FROM eventstore.cut_entries(p_tenant, v_changes) LOOP
+        IF v_entry.compacted THEN
+            UPDATE eventstore.search_entries SET compacted = true
+            WHERE tenant = p_tenant AND stream = v_entry.stream AND section = v_entry.section
+              AND place = v_entry.place AND version = v_entry.version AND NOT compacted;
+            UPDATE eventstore.search_vectors SET compacted = true
+            WHERE tenant = p_tenant AND stream = v_entry.stream AND section = v_entry.section
+              AND place = v_entry.place AND version = v_entry.version AND NOT compacted;
+        ELSE
+            DELETE FROM eventstore.search_entries
+            WHERE tenant = p_tenant AND stream = v_entry.stream AND section = v_entry.section
+              AND place = v_entry.place AND version = v_entry.version;
+            DELETE FROM eventstore.search_vectors
+            WHERE tenant = p_tenant AND stream = v_entry.stream AND section = v_entry.section
+              AND place = v_entry.place AND version = v_entry.version;
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- One step of indexing: it applies the changes, and records the progress that they make. Returns
+-- false if the index no longer has p_token, and NULL while an erasure is under way.
+CREATE FUNCTION eventstore.index_words_v2(
+    p_tenant text, p_token text, p_changes text, p_position bigint, p_next_stream text,
+    p_next_version bigint, p_languages text[], p_next_token text
+)
+RETURNS boolean LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_index eventstore.search_positions;
+BEGIN
+    IF NOT eventstore.begin_indexing(p_tenant) THEN
+        RETURN NULL;
+    END IF;
+    SELECT * INTO v_index FROM eventstore.search_positions WHERE tenant = p_tenant;
+    IF v_index.token IS DISTINCT FROM p_token::uuid THEN
+        RETURN false;
+    END IF;
+    v_index.position := coalesce(v_index.position, 0);
+    PERFORM eventstore.apply_search_changes(
+        p_tenant, p_changes, p_position, p_languages, v_index.position > p_position, true
+    );
+    IF p_next_stream IS NULL THEN
+        v_index.position := greatest(v_index.position, p_position);
+    END IF;
+    v_index.built_with := eventstore.search_format();
+    v_index.token := p_next_token;
+    INSERT INTO eventstore.search_positions VALUES (
+        p_tenant, v_index.position, p_position, p_next_stream, p_next_version, p_languages,
+        v_index.built_with, v_index.token
+    )
+    ON CONFLICT (tenant) DO UPDATE SET
+        position = excluded.position, position_v2 = excluded.position_v2,
+        next_stream = excluded.next_stream, next_version = excluded.next_version,
+        languages = excluded.languages, built_with = excluded.built_with, token = excluded.token;
+    RETURN true;
+END
+$$;
+
+-- For 0.2.0. Indexes the feed from p_from to p_to, unless another client has moved it meanwhile.
+-- Returns its position, or NULL while an erasure is under way.
+CREATE FUNCTION eventstore.index_words_v1(
+    p_tenant text, p_from bigint, p_to bigint, p_changes text
+)
+RETURNS bigint LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_index eventstore.search_positions;
+BEGIN
+    IF NOT eventstore.begin_indexing(p_tenant) THEN
+        RETURN NULL;
+    END IF;
+    SELECT * INTO v_index FROM eventstore.search_positions WHERE tenant = p_tenant;
+    IF coalesce(v_index.position, 0) <> p_from THEN
+        RETURN coalesce(v_index.position, 0);
+    END IF;
+    PERFORM eventstore.apply_search_changes(
+        p_tenant, p_changes, p_to, NULL, coalesce(v_index.position_v2, 0) > p_from, false
+    );
+    INSERT INTO eventstore.search_positions VALUES (p_tenant, p_to)
+    ON CONFLICT (tenant) DO UPDATE SET position = p_to;
+    RETURN p_to;
+END
+$$;
+
+-- Stores the vectors of those fragments that are still in the index. Returns false, and stores
+-- none, while an erasure is under way.
+CREATE FUNCTION eventstore.index_vectors_v1(p_tenant text, p_changes text)
+RETURNS boolean LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_new eventstore.search_change_v1;
+BEGIN
+    IF NOT eventstore.begin_indexing(p_tenant) THEN
+        RETURN false;
+    END IF;
+    FOR v_new IN SELECT * FROM eventstore.search_changes(p_changes) LOOP
+        SELECT compacted INTO v_new.compacted FROM eventstore.search_entries
+        WHERE tenant = p_tenant AND stream = v_new.stream AND section = v_new.section
+          AND place = v_new.place AND version = v_new.version AND recorded_at = v_new.recorded_at;
+        CONTINUE WHEN NOT FOUND;
+        INSERT INTO eventstore.search_vectors VALUES (
+            p_tenant, v_new.stream, v_new.section, v_new.place, v_new.version, v_new.recorded_at,
+            v_new.embedding, v_new.compacted
+        )
+        ON CONFLICT (tenant, stream, section, place, version)
+        DO UPDATE SET embedding = excluded.embedding;
+    END LOOP;
+    RETURN true;
+END
+$$;
+
+-- ------------------------------------ sql/0010/04_ranking.sql ------------------------------------
+
+-- A search scores fragments by words, by meaning or by both, and may then add their neighbours.
+--
+-- Its backlog is the changes that the client has read and could not store, as on a standby. They
+-- count as if they were in the index.
+
+-- The fragments that a search considers.
+CREATE TYPE eventstore.search_within AS (
+    prefix     text,
+    prefix_end text,                            -- The first name past the prefix, if there is one.
+    section    text,
+    originals  boolean,
+    backlog    eventstore.search_change_v1[],   -- Without its cuts.
+    hidden     eventstore.search_change_v1[]    -- The entries that those cuts would take away.
+);
+
+CREATE TYPE eventstore.search_match AS (
+    stream      text,
+    section     text,
+    place       bigint,
+    version     bigint,
+    recorded_at timestamptz,
+    score       float8
+);
+
+-- A term is the text of a tsquery with spaces around its operators, each of which is its own stem.
+-- In another language, the stems of the term's spelling match too, and a term that has only stop
+-- words of that language counts only if all do.
+CREATE FUNCTION eventstore.search_terms(p_terms text[], p_spellings text[], p_language text)
+RETURNS tsquery[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_terms tsquery[];
+BEGIN
+    SELECT coalesce(array_agg(DISTINCT query) FILTER (WHERE telling), array_agg(DISTINCT query))
+    INTO v_terms
+    FROM unnest(p_terms, p_spellings) AS each (term, spelling), LATERAL (
+        SELECT string_agg(eventstore.search_stem(word), ' ' ORDER BY number) AS english
+        FROM string_to_table(term, ' ') WITH ORDINALITY AS words (word, number)
+    ) AS stemmed, LATERAL (
+        SELECT string_agg(eventstore.stem_in(p_language, word), ' & ') AS other
+        FROM string_to_table(spelling, ' ') AS word
+    ) AS spelt, LATERAL (
+        SELECT concat_ws(' | ', english, other)::tsquery AS query,
+               other IS NOT NULL OR coalesce(spelling, '') = '' AS telling
+    ) AS built;
+    RETURN v_terms;
+END
+$$;
+
+-- The best of the fragments that have any of the terms.
+--
+-- Each term that a fragment has adds a weight, which is the greater the fewer fragments have it.
+-- ts_rank adds up to a tenth, for a term that is frequent in a short text. To bound the work, a
+-- common term nominates only its newest fragments; those with all terms nominate themselves.
+CREATE FUNCTION eventstore.match_words(
+    p_tenant text, p_within eventstore.search_within, p_terms tsquery[], p_language text,
+    p_position bigint, p_limit bigint, p_all boolean
+)
+RETURNS eventstore.search_match[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_prefix    text := p_within.prefix;
+    v_section   text := p_within.section;
+    v_originals boolean := p_within.originals;
+    v_backlog   eventstore.search_change_v1[] := p_within.backlog;
+    v_hidden    eventstore.search_change_v1[] := p_within.hidden;
+    v_scopes    text[] := eventstore.search_scopes(p_tenant, v_prefix);
+    v_scope     tsquery := v_scopes[cardinality(v_scopes)];
+    v_searches  tsquery[] := p_terms;
+    v_segment   bigint := eventstore.search_segment(p_position);
+    v_share     bigint;  -- How many fragments a term may nominate.
+    v_many      bigint;  -- With so many matches, to go by segments is less work than to sort them.
+BEGIN
+    IF cardinality(p_terms) > 1 THEN
+        v_searches := p_terms || ('(' || array_to_string(p_terms, ') & (') || ')')::tsquery;
+    END IF;
+    v_share := greatest(p_limit, 5000 / cardinality(v_searches));
+    v_many := greatest(v_share, 10 * v_segment);
+
+    RETURN ARRAY(
+        WITH candidates AS (
+            SELECT DISTINCT ON (stream, version, part) *
+            FROM (
+                SELECT found.* FROM unnest(v_searches) AS search, LATERAL (
+                    WITH entries AS NOT MATERIALIZED (
+                        SELECT stream, section, place, version, part, recorded_at, words
+                        FROM eventstore.search_entries
+                        -- The collation rules out the primary key, by which a planner with poor
+                        -- statistics would read all of the tenant's entries.
+                        WHERE tenant = p_tenant COLLATE "default" AND starts_with(stream, v_prefix)
+                          AND (v_section IS NULL OR section = v_section)
+                          AND (v_originals OR NOT compacted)
+                    ), unordered AS MATERIALIZED (
+                        SELECT * FROM entries WHERE words @@ (v_scope && search) LIMIT v_many
+                    )
+                    SELECT newest.* FROM generate_series(v_segment, 0, -1) AS segment, LATERAL (
+                        SELECT * FROM entries
+                        WHERE words @@ (v_scope && search && ('/@' || segment)::tsquery)
+                        ORDER BY recorded_at DESC, version DESC LIMIT v_share
+                    ) AS newest
+                    WHERE (SELECT count(*) FROM unordered) = v_many
+                    UNION ALL
+                    (SELECT * FROM unordered ORDER BY recorded_at DESC, version DESC)
+                    LIMIT v_share
+                ) AS found
+                UNION ALL
+                SELECT stream, section, place, version, part, recorded_at,
+                       eventstore.entry_lexemes(words, spellings, ARRAY[p_language])
+                           -- As an entry has them, since ts_rank counts them in its length.
+                           || array_to_tsvector(eventstore.search_scopes('', stream) || '/@'::text)
+                FROM unnest(v_backlog) WHERE words IS NOT NULL
+            ) AS c
+            WHERE (stream, version) NOT IN (SELECT stream, version FROM unnest(v_hidden))
+        ), matches AS (
+            SELECT stream, version, section, place, recorded_at,
+                   max(ts_rank(words, term, 1)) AS rank,
+                   count(*) OVER (PARTITION BY number) AS fragments
+            FROM candidates, unnest(p_terms) WITH ORDINALITY AS terms (term, number)
+            WHERE words @@ term
+            GROUP BY stream, version, section, place, recorded_at, number
+        )
+        SELECT (stream, section, place, version, recorded_at, score)::eventstore.search_match
+        FROM (
+            SELECT stream, version, section, place, recorded_at,
+                   sum(ln(1 + 1000::float8 / fragments) * (1 + least(rank, 0.1))) AS score
+            FROM matches GROUP BY stream, version, section, place, recorded_at
+            ORDER BY score DESC, recorded_at DESC, stream, version DESC
+            LIMIT CASE WHEN NOT p_all THEN p_limit END
+        ) AS best
+    );
+END
+$$;
+
+-- The fragments nearest to a unit vector, by cosine similarity. It compares with every vector
+-- under the prefix, so it is exact. pgvector does the arithmetic if it is installed.
+--
+-- With p_by_words, the score is the sum of both scores, each in its standard deviations over all
+-- these fragments. So a ranking counts for much only where it singles a few fragments out.
+CREATE FUNCTION eventstore.match_meaning(
+    p_tenant text, p_within eventstore.search_within, p_vector float8[],
+    p_by_words eventstore.search_match[], p_limit bigint
+)
+RETURNS eventstore.search_match[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_product text;
+    v_matches eventstore.search_match[];
+BEGIN
+    SELECT replace(
+        '@.inner_product(embedding::@.vector, $6::@.vector)', '@', extnamespace::regnamespace::text
+    ) INTO v_product FROM pg_extension
+    WHERE extname = 'vector' AND has_schema_privilege(extnamespace, 'USAGE');
+    v_product := coalesce(v_product, '(SELECT sum(a * b) FROM unnest(embedding, $6) AS p (a, b))');
+
+    EXECUTE replace($sql$
+        WITH scores AS (
+            SELECT stream, version, section, place, recorded_at,
+                   max(cosine) AS cosine, coalesce(max(by_words), 0) AS by_words
+            FROM (
+                SELECT stream, section, place, version, recorded_at,
+                       <product> AS cosine, NULL::float8 AS by_words
+                FROM (
+                    SELECT stream, section, place, version, recorded_at, embedding
+                    FROM eventstore.search_vectors
+                    WHERE tenant = $1 AND stream >= $2 AND ($3 IS NULL OR stream < $3)
+                      AND ($4 IS NULL OR section = $4) AND ($5 OR NOT compacted)
+                    UNION ALL
+                    SELECT stream, section, place, version, recorded_at, embedding FROM unnest($7)
+                ) AS c
+                WHERE cardinality(embedding) = cardinality($6)
+                  AND (stream, version) NOT IN (SELECT stream, version FROM unnest($8))
+                UNION ALL
+                SELECT stream, section, place, version, recorded_at, NULL, score FROM unnest($9)
+            ) AS either
+            GROUP BY stream, version, section, place, recorded_at
+        ), spread AS (
+            -- The floors keep differences that mean nothing from being blown up.
+            SELECT avg(cosine) AS usual, min(cosine) AS lowest,
+                   greatest(stddev_pop(cosine), 0.01) AS of_cosine,
+                   greatest(stddev_pop(by_words), avg(by_words) / 10, 1e-9) AS of_words
+            FROM scores
+        )
+        SELECT ARRAY(
+            SELECT (stream, section, place, version, recorded_at, score)::eventstore.search_match
+            FROM scores, spread, LATERAL (
+                SELECT CASE WHEN $9 IS NULL THEN cosine ELSE by_words / of_words
+                    + coalesce(coalesce(cosine, usual) - lowest, 0) / of_cosine END AS score
+            ) AS summed
+            ORDER BY score DESC, recorded_at DESC, stream, version DESC LIMIT $10
+        )
+    $sql$, '<product>', v_product)
+    INTO v_matches
+    USING p_tenant, p_within.prefix, p_within.prefix_end, p_within.section, p_within.originals,
+          p_vector, p_within.backlog, p_within.hidden, p_by_words, p_limit;
+    RETURN v_matches;
+END
+$$;
+
+-- Each of these matches passes a half of its score to the fragment after it, a quarter to the one
+-- before, and a fifth to each of the next two. With p_others, the fragments that are not
+-- listed have scores too, so only the lead over those counts, for which the last match stands.
+CREATE FUNCTION eventstore.add_neighbours(
+    p_tenant text, p_within eventstore.search_within, p_matches eventstore.search_match[],
+    p_others boolean
+)
+RETURNS eventstore.search_match[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_originals boolean := p_within.originals;
+    v_backlog   eventstore.search_change_v1[] := p_within.backlog;
+    v_hidden    eventstore.search_change_v1[] := p_within.hidden;
+    v_floor     float8 := 0.95 * p_others::integer * (p_matches[cardinality(p_matches)]).score;
+BEGIN
+    RETURN ARRAY(
+        WITH entries AS NOT MATERIALIZED (
+            SELECT stream, section, place, version, recorded_at FROM eventstore.search_entries
+            WHERE tenant = p_tenant AND part = 0 AND (v_originals OR NOT compacted)
+              AND (stream, version) NOT IN (SELECT stream, version FROM unnest(v_hidden))
+        )
+        SELECT (
+            m.stream, m.section, near.place, near.version, near.recorded_at,
+            sum(near.share * greatest(m.score - v_floor, 0))
+        )::eventstore.search_match
+        FROM unnest(p_matches) AS m, LATERAL (
+            SELECT place, version, recorded_at, (ARRAY[0.2, 0.25, 1, 0.5, 0.2]::float8[])[
+                3 + row_number() OVER in_order
+                - count(*) FILTER (WHERE (place, version) <= (m.place, m.version)) OVER ()
+            ] AS share
+            FROM (
+                (SELECT place, version, recorded_at FROM entries
+                 WHERE stream = m.stream AND section = m.section
+                   AND (place, version) < (m.place, m.version)
+                 ORDER BY place DESC, version DESC LIMIT 2)
+                UNION
+                (SELECT place, version, recorded_at FROM entries
+                 WHERE stream = m.stream AND section = m.section
+                   AND (place, version) > (m.place, m.version)
+                 ORDER BY place, version LIMIT 2)
+                UNION
+                SELECT place, version, recorded_at FROM unnest(v_backlog)
+                WHERE stream = m.stream AND section = m.section
+                UNION
+                SELECT m.place, m.version, m.recorded_at
+            ) AS around
+            WINDOW in_order AS (ORDER BY place, version)
+        ) AS near
+        WHERE near.share IS NOT NULL
+        GROUP BY m.stream, m.section, near.place, near.version, near.recorded_at
+    );
+END
+$$;
+
+-- A search, best first: by words if p_terms is not NULL, and by meaning if p_vector is not.
+-- p_indexed is how far the client saw the feed indexed. If the index has been cleared since and is
+-- not back there, the one row is all NULL.
+CREATE FUNCTION eventstore.rank_v2(
+    p_tenant text, p_prefix text, p_prefix_end text, p_section text, p_originals boolean,
+    p_terms text[], p_spellings text[], p_language text, p_vector float8[], p_neighbours boolean,
+    p_indexed bigint, p_backlog text, p_limit bigint
+)
+RETURNS TABLE (o_stream text, o_version bigint, o_recorded_at timestamptz, o_score float8)
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_position bigint := eventstore.indexed_position(p_tenant);
+    v_depth    bigint := CASE WHEN p_neighbours THEN greatest(p_limit, 50) ELSE p_limit END;
+    v_within   eventstore.search_within;
+    v_changes  eventstore.search_change_v1[];
+    v_matches  eventstore.search_match[];
+BEGIN
+    IF v_position < p_indexed THEN
+        RETURN NEXT;
+        RETURN;
+    END IF;
+    v_within := (p_prefix, p_prefix_end, p_section, p_originals, NULL, NULL);
+    IF p_backlog <> '[]' THEN
+        v_changes := ARRAY(SELECT eventstore.search_changes(p_backlog));
+        v_within.backlog := ARRAY(SELECT c FROM unnest(v_changes) AS c WHERE cuts_from IS NULL);
+        v_within.hidden := ARRAY(
+            SELECT c FROM eventstore.cut_entries(p_tenant, v_changes) AS c
+            WHERE NOT (compacted AND p_originals)
+        );
+    END IF;
+
+    IF cardinality(p_terms) > 0 THEN
+        v_matches := eventstore.match_words(
+            p_tenant, v_within, eventstore.search_terms(p_terms, p_spellings, p_language),
+            p_language, v_position, v_depth, p_vector IS NOT NULL
+        );
+    ELSIF p_terms IS NOT NULL THEN
+        v_matches := '{}';
+    END IF;
+    IF p_vector IS NOT NULL THEN
+        v_matches := eventstore.match_meaning(p_tenant, v_within, p_vector, v_matches, v_depth);
+    END IF;
+    IF p_neighbours THEN
+        v_matches := eventstore.add_neighbours(
+            p_tenant, v_within, v_matches, p_vector IS NOT NULL OR cardinality(v_matches) = v_depth
+        );
+    END IF;
+    RETURN QUERY
+    SELECT stream, version, recorded_at, score FROM unnest(v_matches)
+    ORDER BY score DESC, recorded_at DESC, stream COLLATE "C", version DESC LIMIT p_limit;
+END
+$$;
+
+-- -------------------------------- sql/0010/05_earlier_ranking.sql --------------------------------
+
+-- The rankings that 0.2.0 calls. It knows nothing of compacted entries, and must not get them.
+
+-- Its backlog also has content that a later change has ended.
+CREATE FUNCTION eventstore.live_backlog(p_tenant text, p_backlog text)
+RETURNS text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_stream   text;
+    v_versions bigint[];
+    v_changes  eventstore.search_change_v1[];
+    v_live     eventstore.search_change_v1[] := '{}';
+BEGIN
+    FOR v_stream, v_changes, v_versions IN
+        SELECT stream, array_agg(c), array_agg(DISTINCT version)
+        FROM eventstore.search_changes(p_backlog) AS c GROUP BY stream
+    LOOP
+        v_live := v_live || ARRAY(
+            SELECT c FROM unnest(v_changes) AS c
+            WHERE cuts_from IS NOT NULL OR version IN (
+                SELECT o_version FROM eventstore.fragment_statuses(p_tenant, v_stream, v_versions)
+                WHERE o_status = 'live'
+            )
+        );
+    END LOOP;
+    RETURN to_json(v_live);
+END
+$$;
+
+CREATE FUNCTION eventstore.rank_by_words_v1(
+    p_tenant text, p_prefix text, p_section text, p_terms text[], p_indexed bigint, p_backlog text,
+    p_limit bigint
+)
+RETURNS TABLE (o_stream text, o_version bigint, o_recorded_at timestamptz, o_score float8)
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+BEGIN
+    p_terms := ARRAY(SELECT replace(term, ' ', ' & ') FROM unnest(p_terms) AS term);
+    p_backlog := eventstore.live_backlog(p_tenant, p_backlog);
+    RETURN QUERY SELECT * FROM eventstore.rank_v2(
+        p_tenant, p_prefix, NULL, p_section, false, p_terms, NULL, 'english', NULL, false,
+        p_indexed, p_backlog, p_limit
+    );
+END
+$$;
+
+CREATE FUNCTION eventstore.rank_by_meaning_v1(
+    p_tenant text, p_prefix text, p_prefix_end text, p_section text, p_vector float8[],
+    p_indexed bigint, p_backlog text, p_limit bigint
+)
+RETURNS TABLE (o_stream text, o_version bigint, o_recorded_at timestamptz, o_score float8)
+LANGUAGE plpgsql STABLE
+SET enable_seqscan = off
+SET jit = off
+AS $$
+BEGIN
+    p_backlog := eventstore.live_backlog(p_tenant, p_backlog);
+    RETURN QUERY SELECT * FROM eventstore.rank_v2(
+        p_tenant, p_prefix, p_prefix_end, p_section, false, NULL, NULL, 'english', p_vector, false,
+        p_indexed, p_backlog, p_limit
+    );
+END
+$$;

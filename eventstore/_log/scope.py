@@ -34,6 +34,7 @@ class Settings(Options):
     check: Check
     embed: Callable[..., Any] | None
     password: Callable[..., Any] | None
+    language: Annotated[str, Field(pattern="^[a-z]+$")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +50,7 @@ class Scope:
     cache_bytes: int
     check: Check
     embed: Callable[[list[str]], Any] | None
+    language: str
     is_async: bool
     target: Any
     links: Links
@@ -122,6 +124,7 @@ def open_scope(
         cache_bytes=settings.cache_bytes,
         check=settings.check,
         embed=settings.embed,
+        language=settings.language,
         is_async=is_async,
         target=target,
         links=links,

@@ -137,19 +137,26 @@ subscriptions = Table(
     *_required(prefix=_NAME, position=BigInteger, attempts=Integer),
     *_optional(batch_end=BigInteger, holder=Uuid, expires_at=_TIME, delivery_id=Uuid, skip_id=Uuid),
 )
-search_positions = Table("search_positions", metadata, *_key(), *_required(position=BigInteger))
+search_positions = Table(
+    "search_positions",
+    metadata,
+    *_key(),
+    *_required(position=BigInteger),
+    *_optional(position_v2=BigInteger, next_stream=_NAME, next_version=BigInteger),
+    *_optional(languages=ARRAY(Text), built_with=Text, token=Uuid),
+)
 search_entries = Table(
     "search_entries",
     metadata,
     *_key(stream=_NAME, section=_NAME, place=BigInteger, version=BigInteger, part=Integer),
-    *_required(recorded_at=_TIME, words=TSVECTOR),
+    *_required(recorded_at=_TIME, words=TSVECTOR, compacted=Boolean),
     Index("search_words", "words", postgresql_using="gin"),
 )
 search_vectors = Table(
     "search_vectors",
     metadata,
     *_key(stream=_NAME, section=_NAME, place=BigInteger, version=BigInteger),
-    *_required(recorded_at=_TIME, embedding=ARRAY(REAL)),
+    *_required(recorded_at=_TIME, embedding=ARRAY(REAL), compacted=Boolean),
 )
 
 

@@ -16,7 +16,7 @@ from eventstore import (
     Source,
     Store,
 )
-from eventstore._log import feed
+from eventstore._log.search import index
 from tests.audit.scenes import held, user
 from tests.support.either import done
 from tests.support.stores import for_each_kind
@@ -218,7 +218,11 @@ def test_the_last_word_of_a_huge_text_is_found_once(store):
 
 @pytest.mark.parametrize("page_rows", [1_000, 3])
 def test_hits_are_the_live_fragments_after_any_changes(store, monkeypatch, page_rows):
-    monkeypatch.setattr(feed, "PAGE_ROWS", page_rows)
+    def hits(searcher, **options):
+        found = searcher.search("word", limit=999, **options)
+        return sorted((hit.stream, hit.section, hit.id, hit.content) for hit in found)
+
+    monkeypatch.setattr(index, "PAGE_ROWS", page_rows)
     choose = random.Random(page_rows)
     streams = ["a", "b"]
     for step in range(120):
@@ -252,10 +256,18 @@ def test_hits_are_the_live_fragments_after_any_changes(store, monkeypatch, page_
                 for section in state.sections
                 for fragment in state.fragments(section)
             )
+            originals = {
+                (stream, section, fragment.id, fragment.content)
+                for stream in streams
+                for section in ("history", "notes")
+                for fragment in store.tail(stream, 999, section=section, originals=True)
+            }
+            if step % 5 == 0:
+                store.update_search_index(rebuild=True)
             with held(store) as unable_to_index:
                 for searcher in (unable_to_index, store):
-                    hits = searcher.search("word", limit=999)
-                    assert sorted((h.stream, h.section, h.id, h.content) for h in hits) == expected
+                    assert hits(searcher) == expected
+                    assert hits(searcher, originals=True) == sorted(originals.union(expected))
 
 
 @pytest.mark.parametrize("mode", ["queue", "lock"])
@@ -280,6 +292,8 @@ def test_what_a_source_recalled_replays(store, mode):
         ({"by": "luck"}, "by must"),
         ({"by": "meaning"}, "embed"),
         ({"embed": "model"}, "embed"),
+        ({"originals": "yes"}, "originals"),
+        ({"neighbours": 2}, "neighbours"),
     ],
 )
 def test_bad_arguments_are_named(options, arguments, cause):

@@ -1,5 +1,6 @@
 import math
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -114,3 +115,45 @@ def test_a_bad_embedder_is_named_and_does_no_harm(store, embed, cause):
     with pytest.raises(InvalidInput, match=cause):
         store.search("dog", embed=embed)
     assert found(store, "dog", embed=Scripted()) == ["pet"]
+
+
+def strict(texts, text_bytes=8_192):
+    """With OpenAI's limits, where each byte may be a token."""
+    sizes = [len(text.encode()) for text in texts]
+    if max(sizes) > text_bytes or sum(sizes) > 300_000 or any("poison" in text for text in texts):
+        raise ValueError("400 Bad Request")
+    return [[math.nan] * 3 if text == "odd" else Scripted()([text])[0] for text in texts]
+
+
+def test_texts_and_batches_are_cut_by_bytes(store):
+    def counted(texts):
+        calls.append(len(texts))
+        return strict(texts)
+
+    calls = []
+    remember(store, **{str(n): "puppy " + "🐕" * 2_100 for n in range(40)})
+    assert len(found(store, "dog " + "狗" * 8_000, embed=counted, by="meaning", limit=50)) == 40
+    assert calls == [1, 31, 9]
+
+
+def test_one_bad_text_spoils_no_search(store, caplog):
+    remember(store, pet="terrier", bad="poison", odd="odd", long="sedan " * 500, drink="tea")
+    embed = partial(strict, text_bytes=1_000)
+    assert found(store, "dog car", embed=embed, by="meaning") == ["long", "pet", "drink"]
+    assert "version 2 of stream 'memory' (ValueError)" in caplog.text
+    assert found(store, "odd!", embed=embed, limit=1) == ["odd"]  # By its word.
+    assert len(found(store, "dog", embed=Scripted(), by="meaning")) == 5
+
+
+def test_an_embedder_that_goes_down_fails_the_search_at_once(store):
+    def failing(texts):
+        calls.append(texts)
+        if len(calls) > 1:
+            raise ConnectionError
+        return Scripted()(texts)
+
+    calls = []
+    remember(store, a="tea", b="coffee", c="sedan")
+    with pytest.raises(ConnectionError):
+        store.search("dog", embed=failing)
+    assert len(calls) == 3

@@ -1,6 +1,7 @@
 """The index under erasure, concurrent searches, read-only connections and a large tenant."""
 
 import random
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -9,8 +10,7 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from eventstore import Add, Remove, Store, Unavailable
-from eventstore._log import feed
-from eventstore._log.search import index
+from eventstore._log.search import changes, index
 from eventstore._postgres import queries
 from eventstore._runtime.effects import run
 from tests.audit.scenes import exported, held, imported, wait_until_blocked
@@ -37,14 +37,14 @@ def indexed(sql, store):
 
 def before_storing(monkeypatch, action):
     """Runs `action` once, after a search has read the events and before it stores their words."""
-    as_json = index.as_json
+    as_json = changes.as_json
 
-    def interrupted(changes):
-        monkeypatch.setattr(index, "as_json", as_json)
+    def interrupted(read):
+        monkeypatch.setattr(changes, "as_json", as_json)
         action()
-        return as_json(changes)
+        return as_json(read)
 
-    monkeypatch.setattr(index, "as_json", interrupted)
+    monkeypatch.setattr(changes, "as_json", interrupted)
 
 
 @each_erasure
@@ -98,12 +98,12 @@ def test_an_open_erasure_stops_indexing_but_not_searching(store, sql, numbered):
 
 def behind_an_indexer(store, sql, call):
     """The result of `call`, which has to wait for an indexer that has not committed."""
-    scope = store._scope
-    end = run(feed.feed_end(scope))
-    page = run(feed.read_page(scope, 0, end, queries.feed.FRAGMENT_EVENTS))
-    changes = index.as_json(index.changes_of(page.rows))
+    list(store.follow(wait=False))
+    progress = run(index._read_progress(store._scope))
     with ThreadPoolExecutor(1) as pool, held(store) as indexer:
-        run(indexer._scope.db.execute(queries.search.index_words(store.tenant, 0, end, changes)))
+        stretches = [queries.search.Stretch("memory", 1, 1, 1)]
+        built = progress._replace(position_v2=1, token=str(uuid.uuid4()))
+        assert run(index._store(indexer._scope, stretches, progress, built))
         waiting = pool.submit(call)
         wait_until_blocked(sql, indexer, waiting)
     return waiting.result()
@@ -206,18 +206,19 @@ def test_a_rebuild_holds_no_row_while_it_waits_for_an_erasure(store, sql):
 
 @pytest.mark.parametrize("by", ["words", "meaning"])
 def test_a_search_that_a_rebuild_overtakes_misses_nothing(store, monkeypatch, by):
-    rank = getattr(queries.search, f"rank_by_{by}")
+    rank = queries.search.rank
 
-    def clear_first(*arguments):
+    def clear_first(*arguments, **options):
         monkeypatch.undo()
         run(store._scope.db.execute(queries.search.clear(store.tenant)))
-        return rank(*arguments)
+        return rank(*arguments, **options)
 
     remember(store, a="parcel")
-    monkeypatch.setattr(queries.search, f"rank_by_{by}", clear_first)
+    monkeypatch.setattr(queries.search, "rank", clear_first)
     assert found(store, "parcel", by=by, embed=embed) == ["a"]
 
 
+@pytest.mark.slow
 def test_a_long_text_is_searched_within_a_short_timeout(store, options):
     characters = random.Random(0).choices(range(0x4E00, 0x5E00), k=500_000)
     remember(store, long="".join(map(chr, characters)) + " last")

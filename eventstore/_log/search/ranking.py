@@ -1,36 +1,31 @@
 """A search from its query to its hits."""
 
-from contextlib import suppress
+from itertools import chain
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
 
-from eventstore._log import feed
 from eventstore._log.listing import check_prefix, prefix_end
 from eventstore._log.scope import Scope
-from eventstore._log.search import index
-from eventstore._log.search.index import Backlog, Within
-from eventstore._log.search.vectors import Embedder, embed_missing, embed_texts
+from eventstore._log.search import changes, index
+from eventstore._log.search.index import Within
+from eventstore._log.search.vectors import Embedder, embed_missing, embed_query
 from eventstore._log.search.words import terms_of
 from eventstore._log.timeouts import count_events, seconds_for
 from eventstore._model import codec
 from eventstore._model.errors import InvalidInput, Unavailable
 from eventstore._model.names import Prefix, assigned_id, check_optional_name, check_version
 from eventstore._postgres import queries
-from eventstore._postgres.link import Statement
 from eventstore._runtime.effects import Call, Op
 
 SearchBy = Literal["words", "meaning", "both"]
 
-_FUSED_AT_LEAST = 50  # Hits taken from each ranking.
-_FUSION_OFFSET = 60  # The usual constant of reciprocal rank fusion.
-
 
 class Hit(BaseModel):
-    """A live fragment that a search found. A `Source` may return hits as they are.
+    """A fragment that a search found. A `Source` may return hits as they are.
 
-    A higher `score` is better. By meaning alone it is the cosine similarity; otherwise it only
-    compares the hits of one search.
+    A higher `score` is better. By meaning alone and without `neighbours` it is the cosine
+    similarity; otherwise it only compares the hits of one search.
     """
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -42,10 +37,6 @@ class Hit(BaseModel):
     score: float
 
 
-class _IndexCleared(Exception):
-    """A rebuild emptied the index between a search's catching up and its ranking."""
-
-
 def search(
     scope: Scope,
     query: str,
@@ -54,11 +45,14 @@ def search(
     limit: int,
     by: SearchBy | None,
     embed: Embedder | None,
+    originals: bool,
+    neighbours: bool,
 ) -> Op[list[Hit]]:
     if not isinstance(query, str):
         raise InvalidInput(f"query must be a str, not {type(query).__name__}")
-    within = _within(scope, prefix, section)
+    within = _within(scope, prefix, section, originals)
     limit = check_version(limit, "limit")
+    _check_flag(neighbours, "neighbours")
     embed = scope.embed if embed is None else embed
     if by not in (None, *get_args(SearchBy)):
         raise InvalidInput(f"by must be 'words', 'meaning' or 'both', not {by!r}")
@@ -68,36 +62,43 @@ def search(
         return []
 
     yield from queries.load()
+    terms = None if by == "meaning" else terms_of(query)
+    spelt = scope.language != "english"
     while True:
-        with suppress(_IndexCleared):
-            ranked = yield from _rank(scope, query, within, limit, by, embed)
+        backlog = yield from index.catch_up(scope, within)
+        vector, unstored = None, []
+        if embed is not None and by != "words":
+            vector = yield from embed_query(embed, query)
+            unstored = yield from embed_missing(scope, embed, len(vector), within, backlog.contents)
+        text = "[]"
+        if backlog.cuts or backlog.contents or unstored:
+            entries = changes.entries_of(backlog.contents if terms else [], spelt=spelt)
+            text = yield Call(changes.as_json, chain(backlog.cuts, entries, unstored))
+        statement = queries.search.rank(
+            scope.tenant,
+            **within._asdict(),
+            prefix_end=prefix_end(within.prefix),
+            terms=None if terms is None else list(terms),
+            spellings=list(terms.values()) if terms and spelt else None,
+            language=scope.language,
+            vector=vector,
+            neighbours=neighbours,
+            indexed=backlog.indexed,
+            backlog=text,
+            limit=limit,
+        )
+        ranked = yield from scope.db.execute(
+            statement, timeout=changes.seconds_to_stem(scope, text)
+        )
+        if not ranked or ranked[0].stream is not None:  # Otherwise a rebuild came in between.
             return (yield from _hits(scope, ranked))
 
 
-def _rank(
-    scope: Scope,
-    query: str,
-    within: Within,
-    limit: int,
-    by: SearchBy | None,
-    embed: Embedder | None,
-) -> Op[list[Any]]:
-    backlog = yield from index.catch_up(scope, within)
-    if embed is None or by == "words":
-        return (yield from _by_words(scope, query, within, backlog, limit))
-    if by == "meaning":
-        return (yield from _by_meaning(scope, query, within, backlog, limit, embed))
-    depth = max(limit, _FUSED_AT_LEAST)
-    by_words = yield from _by_words(scope, query, within, backlog, depth)
-    by_meaning = yield from _by_meaning(scope, query, within, backlog, depth, embed)
-    return _fuse(by_words, by_meaning)[:limit]
-
-
 def update_search_index(
-    scope: Scope, prefix: str | Prefix | None, section: str | None, rebuild: bool
+    scope: Scope, prefix: str | Prefix | None, section: str | None, rebuild: bool, originals: bool
 ) -> Op[None]:
     scope.refuse_in_callers_transaction("update_search_index")
-    within = _within(scope, prefix, section)
+    within = _within(scope, prefix, section, originals)
     yield from queries.load()
     if not (yield from index.may_write(scope)):
         raise Unavailable(
@@ -109,68 +110,26 @@ def update_search_index(
         yield from scope.db.execute(clear, timeout=seconds_for(scope, events))
     yield from index.catch_up(scope, within)
     if scope.embed is not None:
-        (probe,) = yield from embed_texts(scope.embed, ["dimensions"])
+        probe = yield from embed_query(scope.embed, "dimensions")
         yield from embed_missing(scope, scope.embed, len(probe), within, [])
 
 
-def _within(scope: Scope, prefix: object, section: object) -> Within:
+def _within(scope: Scope, prefix: object, section: object, originals: object) -> Within:
     return Within(
-        check_prefix(scope, prefix), check_optional_name(section, "section", scope.limits)
+        check_prefix(scope, prefix),
+        check_optional_name(section, "section", scope.limits),
+        _check_flag(originals, "originals"),
     )
 
 
-def _by_words(
-    scope: Scope, query: str, within: Within, backlog: Backlog, limit: int
-) -> Op[list[Any]]:
-    if not (terms := terms_of(query)):
-        return []
-    changes = "[]"
-    if backlog.events:
-        changes = yield Call(index.as_json, index.changes_of(backlog.events))
-    statement = queries.search.rank_by_words(
-        scope.tenant, *within, terms, backlog.indexed, changes, limit
-    )
-    return (yield from _ranked(scope, statement, index.seconds_to_stem(scope, changes)))
-
-
-def _by_meaning(
-    scope: Scope, query: str, within: Within, backlog: Backlog, limit: int, embed: Embedder
-) -> Op[list[Any]]:
-    (vector,) = yield from embed_texts(embed, [query])
-    unstored = yield from embed_missing(scope, embed, len(vector), within, backlog.events)
-    changes = index.as_json([*index.cuts_of(backlog.events), *unstored])
-    names = within.prefix, prefix_end(within.prefix)
-    statement = queries.search.rank_by_meaning(
-        scope.tenant, names, within.section, vector, backlog.indexed, changes, limit
-    )
-    return (yield from _ranked(scope, statement))
-
-
-def _ranked(scope: Scope, statement: Statement[Any], timeout: float | None = None) -> Op[list[Any]]:
-    rows = yield from scope.db.execute(statement, timeout=timeout)
-    if rows and rows[0].stream is None:
-        raise _IndexCleared
-    return rows
-
-
-def _fuse(*rankings: list[Any]) -> list[Any]:
-    """One ranking from several, by ranks, since their scores have no common scale."""
-    fused: dict[tuple[str, int], Any] = {}
-    for ranking in rankings:
-        for rank, row in enumerate(ranking, 1):
-            key = row.stream, row.version
-            earlier = fused[key].score if key in fused else 0
-            fused[key] = row._replace(score=earlier + 1 / (_FUSION_OFFSET + rank))
-    return sorted(fused.values(), key=lambda row: row.score, reverse=True)
+def _check_flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool):
+        raise InvalidInput(f"{name} must be a bool, not {type(value).__name__}")
+    return value
 
 
 def _hits(scope: Scope, ranked: list[Any]) -> Op[list[Hit]]:
     """Content comes from the log, so that what was erased meanwhile is left out."""
-    spans = [
-        feed.Span(row.stream, row.version, row.version, rank - row.version, row.recorded_at)
-        for rank, row in enumerate(ranked)
-    ]
-    events = yield from feed.read_spans(scope, spans, queries.feed.FRAGMENT_EVENTS, 2**62)
     return [
         Hit.model_construct(
             stream=event.stream,
@@ -179,6 +138,5 @@ def _hits(scope: Scope, ranked: list[Any]) -> Op[list[Hit]]:
             content=codec.decode(event.body),
             score=ranked[event.position].score,
         )
-        for event in events
-        if event.body is not None
+        for event in (yield from changes.read_bodies(scope, ranked))
     ]

@@ -1,58 +1,47 @@
 """Embeds queries, and the fragments that a search is about to compare them with."""
 
+import logging
 import math
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 from eventstore._log.listing import prefix_end
 from eventstore._log.scope import Scope
-from eventstore._log.search.index import IndexChange, Within, as_json, key_of, may_write, text_in
-from eventstore._log.search.text import text_of
-from eventstore._model import codec
+from eventstore._log.search.changes import Content, IndexChange, as_json, key_of
+from eventstore._log.search.index import Within, may_write
 from eventstore._model.errors import InvalidInput
 from eventstore._postgres import queries
 from eventstore._runtime.effects import Call, Op
 
 _Vectors: TypeAlias = Iterable[Iterable[float]]
 Embedder: TypeAlias = Callable[[list[str]], _Vectors | Awaitable[_Vectors]]
+_Batch: TypeAlias = list[tuple[IndexChange, str]]
 
+# A token has at least one byte. OpenAI takes 8,192 tokens in a text, and 300,000 in a request.
+_TEXT_BYTES = 8_000
+_BATCH_BYTES = 250_000
 _TEXTS_AT_ONCE = 64
-_LONGEST_TEXT = 8_000  # Characters. Models refuse texts of more than some 8,000 tokens.
+_SHORTEST_RETRY = 500  # Bytes, which the smallest models take.
 _MOST_DIMENSIONS = 16_000  # pgvector's limit.
 
-
-def embed_texts(
-    embed: Embedder, texts: list[str], dimensions: int | None = None
-) -> Op[list[list[float]]]:
-    """A unit vector for each text."""
-    sendable = [text[:_LONGEST_TEXT].encode(errors="replace").decode() for text in texts]
-    answer = yield Call(embed, sendable)
-    try:
-        vectors = [[float(number) for number in vector] for vector in answer]
-    except (TypeError, ValueError) as error:
-        raise InvalidInput(f"embed must return a list of numbers for each text: {error}") from None
-    if len(vectors) != len(texts):
-        raise InvalidInput(f"embed returned {len(vectors)} vectors for {len(texts)} texts")
-    return [_unit(vector, dimensions or len(vectors[0])) for vector in vectors]
+logger = logging.getLogger("eventstore")
 
 
-def _unit(vector: list[float], dimensions: int) -> list[float]:
-    if len(vector) != dimensions:
-        raise InvalidInput(f"embed returned vectors of {dimensions} and of {len(vector)} numbers")
-    length = math.hypot(*vector)
-    if not (0 < dimensions <= _MOST_DIMENSIONS and math.isfinite(length)):
+def embed_query(embed: Embedder, query: str) -> Op[list[float]]:
+    """The query's unit vector."""
+    (vector,) = _vectors_in((yield Call(embed, [_cut(query, _TEXT_BYTES)])), 1)
+    if (unit := _unit(vector)) is None:
         raise InvalidInput(f"embed must return vectors of 1 to {_MOST_DIMENSIONS:,} finite numbers")
-    return [round(number / (length or 1), 9) for number in vector]  # `real` refuses an underflow.
+    return unit
 
 
 def embed_missing(
-    scope: Scope, embed: Embedder, dimensions: int, within: Within, backlog: list[Any]
+    scope: Scope, embed: Embedder, dimensions: int, within: Within, backlog: list[Content]
 ) -> Op[list[IndexChange]]:
     """Give a vector to each fragment that lacks one. Returns those that could not be stored."""
     unstored = []
-    for start in range(0, len(backlog), _TEXTS_AT_ONCE):
-        events = backlog[start : start + _TEXTS_AT_ONCE]
-        unstored += yield from _embed(embed, dimensions, [(key_of(e), text_in(e)) for e in events])
+    for batch in _batches(backlog):
+        unstored += yield from _embed(embed, dimensions, batch)
 
     after: dict[str, Any] = {"stream": within.prefix, "section": "", "place": 0, "version": 0}
     while True:
@@ -62,37 +51,96 @@ def embed_missing(
                 **after,
                 prefix_end=prefix_end(within.prefix),
                 only_section=within.section,
+                originals=within.originals,
                 dimensions=dimensions,
                 limit=_TEXTS_AT_ONCE,
             )
         )
-        texts = [(_key(row), text_of(codec.decode(row.body))) for row in rows if row.body]
-        changes = yield from _embed(embed, dimensions, texts)
-        if changes and not (yield from _store(scope, changes)):
-            unstored += changes
+        for batch in _batches(Content(row, row.body) for row in rows if row.body):
+            changes = yield from _embed(embed, dimensions, batch)
+            if changes and not (yield from _store(scope, changes)):
+                unstored += changes
         if len(rows) < _TEXTS_AT_ONCE:
             return unstored
         after = {name: getattr(rows[-1], name) for name in after}
 
 
-def _key(row: Any) -> IndexChange:
-    return IndexChange(
-        stream=row.stream,
-        section=row.section,
-        place=row.place,
-        version=row.version,
-        recorded_at=row.recorded_at,
+def _cut(text: str, size: int) -> str:
+    return text[:size].encode(errors="replace")[:size].decode(errors="ignore")
+
+
+def _batches(contents: Iterable[Content]) -> Iterator[_Batch]:
+    batch: _Batch = []
+    taken = 0
+    for content in contents:
+        if text := _cut(content.text, _TEXT_BYTES):
+            size = len(text.encode())
+            if len(batch) == _TEXTS_AT_ONCE or taken + size > _BATCH_BYTES:
+                yield batch
+                batch, taken = [], 0
+            batch.append((key_of(content.row), text))
+            taken += size
+    if batch:
+        yield batch
+
+
+def _embed(embed: Embedder, dimensions: int, batch: _Batch) -> Op[list[IndexChange]]:
+    """The batch's changes with their vectors, but for the texts that the embedder will not take."""
+    try:
+        answer = yield Call(embed, [text for _, text in batch])
+    except Exception as error:
+        return (yield from _embed_less(embed, dimensions, batch, error))
+    changes = []
+    for (change, _), vector in zip(batch, _vectors_in(answer, len(batch)), strict=True):
+        if len(vector) != dimensions:
+            raise InvalidInput(
+                f"embed returned vectors of {dimensions} and of {len(vector)} numbers"
+            )
+        if (unit := _unit(vector)) is None:
+            _warn(change, "a number that is not finite")
+        else:
+            change["embedding"] = unit
+            changes.append(change)
+    return changes
+
+
+def _embed_less(
+    embed: Embedder, dimensions: int, batch: _Batch, error: Exception
+) -> Op[list[IndexChange]]:
+    """After a refusal: try each half of the batch, or the start of its only text."""
+    yield Call(embed, ["hello"])  # If this fails too, the embedder is down, and so is the search.
+    if half := len(batch) // 2:
+        first = yield from _embed(embed, dimensions, batch[:half])
+        return first + (yield from _embed(embed, dimensions, batch[half:]))
+    ((change, text),) = batch
+    if (size := len(text.encode())) > _SHORTEST_RETRY:
+        return (yield from _embed(embed, dimensions, [(change, _cut(text, size // 2))]))
+    _warn(change, type(error).__name__)  # Its message may quote the text.
+    return []
+
+
+def _warn(change: IndexChange, cause: str) -> None:
+    logger.warning(
+        "embed gave no vector for version %d of stream %r (%s); the next search tries again",
+        *(change["version"], change["stream"], cause),
     )
 
 
-def _embed(
-    embed: Embedder, dimensions: int, texts: list[tuple[IndexChange, str]]
-) -> Op[list[IndexChange]]:
-    if texts := [(change, text) for change, text in texts if text]:
-        vectors = yield from embed_texts(embed, [text for _, text in texts], dimensions)
-        for (change, _), vector in zip(texts, vectors, strict=True):
-            change["embedding"] = vector
-    return [change for change, _ in texts]
+def _vectors_in(answer: Any, count: int) -> list[list[float]]:
+    try:
+        vectors = [[float(number) for number in vector] for vector in answer]
+    except (TypeError, ValueError) as error:
+        raise InvalidInput(f"embed must return a list of numbers for each text: {error}") from None
+    if len(vectors) != count:
+        raise InvalidInput(f"embed returned {len(vectors)} vectors for {count} texts")
+    return vectors
+
+
+def _unit(vector: list[float]) -> list[float] | None:
+    length = math.hypot(*vector)
+    if not (0 < len(vector) <= _MOST_DIMENSIONS and math.isfinite(length)):
+        return None
+    return [round(number / (length or 1), 9) for number in vector]  # `real` refuses an underflow.
 
 
 def _store(scope: Scope, changes: list[IndexChange]) -> Op[bool]:

@@ -1,6 +1,7 @@
 """Splits texts and queries into words, the same way whatever the server's locale is.
 
 A script without spaces is indexed by its characters and their pairs, which needs no dictionary.
+An identifier is indexed as it stands, in its pieces, and without its underscores and hyphens.
 """
 
 import re
@@ -8,6 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 
 _LONGEST_WORD = 64
+_LONGEST_SPELLING = 40  # No longer word is inflected.
 _MOST_TERMS = 50
 
 _ALPHABETS = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Myanmar and Khmer.
@@ -16,6 +18,20 @@ _CJK = (
     "\uf900-\ufaff\U00020000-\U000323af"
 )
 _UNSPACED = re.compile(f"([{_ALPHABETS}]+|[{_CJK}]+)")
+# Chinese characters that are worth a search by themselves, and a Korean syllable before a particle.
+_SHORT_WORD = re.compile(
+    "(?![的了是在和我你他她它们們这這那什么麼怎吗嗎呢吧啊不有个個哪一就都也])"
+    "[\u3400-\u9fff\U00020000-\U000323af]"
+    "|^[\uac00-\ud7af](?=[은는이가을를의에도와과]$)"
+)
+_IDENTIFIER = re.compile(
+    r"(?<![A-Za-z0-9])(?=[A-Za-z0-9]*?(?:[a-z][A-Z]|[A-Z]{2}[a-z]|[A-Za-z]\d|\d[A-Za-z]|[_-]\w))"
+    r"[A-Za-z0-9]++(?:(?:[_-]+|\.(?=\d))[A-Za-z0-9]++)*+",
+    re.ASCII,
+)
+_PIECE = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_RANDOM = re.compile(r"\d[A-Za-z]+\d")  # As in a hash, whose pieces mean nothing.
+_VERSION = re.compile(r"^v (?=\d+ \d)")
 _IN_ALPHABET = re.compile(f"[{_ALPHABETS}]")
 # What people type or leave out at will: accents, Hebrew and Arabic vowels, invisible hints.
 _OPTIONAL = re.compile(
@@ -63,6 +79,7 @@ class _Separators(dict[int, str]):
 
 
 _SEPARATORS = _Separators(str.maketrans(_PLAIN_LETTERS))
+_SEPARATORS_ONLY = _Separators()
 
 
 def words_of(text: str) -> list[str]:
@@ -70,25 +87,74 @@ def words_of(text: str) -> list[str]:
     words: list[str] = []
     for run, unspaced in _runs(text):
         words += [*run, *_windows(run, 2)] if unspaced else _split(run)
+    for pieces, joined in map(_other_forms, _identifiers(text)):
+        words += [*pieces, joined] if joined else pieces
     return words
 
 
-def terms_of(query: str) -> list[str]:
-    """What a query looks for. A term is one word or more, such as the two of "ORD-1042"."""
-    terms: list[str] = []
-    stop_words = []
+def spellings_of(text: str) -> list[str]:
+    """A text's words in lower case, with their accents."""
+    text = unicodedata.normalize("NFKC", text).replace("\xad", "").replace("İ", "i").lower()
+    words = _UNSPACED.sub(" ", text).translate(_SEPARATORS_ONLY).split()
+    return [word for word in words if len(word) <= _LONGEST_SPELLING]
+
+
+def terms_of(query: str) -> dict[str, str]:
+    """What a query looks for, in the syntax of `search_terms`, and the spelling of each term.
+
+    A term is one word or more, such as the two of "ORD-1042", or another way to write them.
+    """
+    terms: dict[str, str] = {}
+    stop_words: dict[str, str] = {}
     for chunk in _BETWEEN_TERMS.split(query):
         for run, unspaced in _runs(chunk):
             if unspaced:  # Two letters of an alphabet say too little.
-                windows = _windows(run, 3 if _IN_ALPHABET.match(run) else 2)
-                terms += (" ".join(_windows(window, 2)) for window in windows)
+                for window in _windows(run, 3 if _IN_ALPHABET.match(run) else 2):
+                    terms[" & ".join(_windows(window, 2))] = ""
+                terms |= dict.fromkeys(_SHORT_WORD.findall(run), "")
                 continue
             words = _split(run)
-            stop_words += words
-            if telling := [word for word in words if word not in _STOP_WORDS]:
-                terms.append(" ".join(telling[:_MOST_TERMS]))
-    distinct = dict.fromkeys(terms or stop_words)
-    return sorted(distinct, key=len, reverse=True)[:_MOST_TERMS]
+            stop_words |= dict.fromkeys(words, "")
+            if telling := [word for word in words if word not in _STOP_WORDS][:_MOST_TERMS]:
+                forms = [" & ".join(telling), *_other_terms(chunk, words)]
+                terms[" | ".join(forms)] = " ".join(_spelling(chunk, words))
+    chosen = terms or stop_words
+    return {term: chosen[term] for term in sorted(chosen, key=len, reverse=True)[:_MOST_TERMS]}
+
+
+def _identifiers(text: str) -> Iterator[str]:
+    for found in _IDENTIFIER.finditer(text):
+        start, end = found.span()
+        beside = text[start - 1 : start] + text[end : end + 1]
+        if not any(c.isalpha() and not _UNSPACED.match(c) for c in beside):  # As in "Süd-Württ".
+            yield found[0]
+
+
+def _other_forms(identifier: str) -> tuple[list[str], str]:
+    """Its pieces, unless those are its words already; and its words as one, if it has several."""
+    if len(identifier) > _LONGEST_WORD:
+        return [], ""
+    words = _split(identifier.lower().translate(_SEPARATORS))
+    pieces = [] if _RANDOM.search(identifier) else list(map(str.lower, _PIECE.findall(identifier)))
+    is_name = len(words) > 1 and "." not in identifier and not "".join(words).isdigit()
+    return pieces if len(pieces) > len(words) else [], "".join(words) if is_name else ""
+
+
+def _other_terms(chunk: str, words: list[str]) -> Iterator[str]:
+    """If these words are one identifier of the chunk: the other ways to write it."""
+    for identifier in _identifiers(chunk):
+        if _split(identifier.lower().translate(_SEPARATORS)) == words:
+            pieces, joined = _other_forms(identifier)
+            if pieces:
+                yield " <-> ".join(_VERSION.sub("", " ".join(pieces)).split())
+            if joined:
+                yield joined
+
+
+def _spelling(chunk: str, words: list[str]) -> list[str]:
+    """The spellings of these words, if they are the whole chunk."""
+    spellings = spellings_of(chunk)
+    return spellings[:_MOST_TERMS] if len(spellings) == len(words) else []
 
 
 def _runs(text: str) -> Iterator[tuple[str, bool]]:
