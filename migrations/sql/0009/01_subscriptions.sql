@@ -1,4 +1,6 @@
-ALTER TABLE eventstore.subscriptions ADD COLUMN delivery_id uuid, ADD COLUMN skip_id uuid;
+ALTER TABLE eventstore.subscriptions
+    ADD COLUMN delivery_id uuid,
+    ADD COLUMN skip_id     uuid;
 
 COMMENT ON COLUMN eventstore.subscriptions.delivery_id IS
     'The last request to count an attempt, which may be resent.';
