@@ -3320,6 +3320,8 @@ CREATE TABLE eventstore.subscriptions (
     attempts   integer NOT NULL DEFAULT 0,  -- How often that batch has been handed out.
     holder     uuid,                        -- The fencing token of the last consumer.
     expires_at timestamptz,                 -- When its lease ends; NULL once it has left.
+    delivery_id   uuid,
+    skip_id       uuid,
     PRIMARY KEY (tenant, name)
 ) WITH (fillfactor = 50);
 
