@@ -22,11 +22,13 @@ from benchmarks.scenarios import (
     graphs,
     latency,
     parts,
+    recall,
     release,
     requests,
     resources,
     scale,
     search,
+    search_release,
     sessions,
     turns,
     upgrade,
@@ -72,6 +74,8 @@ SCENARIOS = {
     "dead-values": resources.dead_values,
     "bulk": resources.bulk,
     "search": search.rare_word,
+    "search-release": search_release.searches,
+    "recall": recall.locomo,
     "large-table": scale.large_table,
     "upgrade": upgrade.from_the_first_release,
 }
@@ -90,6 +94,7 @@ def main() -> int:
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=", ".join(SCENARIOS))
     parser.add_argument("--scale", type=float, default=1, help="0.1 gives a quick look")
     parser.add_argument("--transcripts", type=Path, help='JSON Lines of {"messages": [...]}')
+    parser.add_argument("--locomo", type=Path, help="LoCoMo's locomo10.json or locomo10.zip")
     parser.add_argument("--chart", type=Path, help="write an SVG chart here")
     arguments = parser.parse_args()
     if unknown := set(arguments.scenarios) - set(SCENARIOS):
@@ -98,7 +103,7 @@ def main() -> int:
     with ExitStack() as stack:
         cluster = stack.enter_context(Cluster(SETTINGS))
         loop = stack.enter_context(asyncio.Runner())
-        bench = Bench(cluster.url, arguments.scale, arguments.transcripts, loop)
+        bench = Bench(cluster.url, arguments.scale, arguments.transcripts, loop, arguments.locomo)
         print(f"{bench.sql('SELECT version()')[0][0]}; {os.cpu_count()} cores\n")
         print("| Work | Ours | Against | Theirs | Ratio | Target |\n|---|---|---|---|---|---|")
         for name in arguments.scenarios or SCENARIOS:

@@ -106,6 +106,7 @@ class Bench:
     scale: float  # Below 1 for a quick look.
     transcripts: Path | None
     loop: asyncio.Runner
+    locomo: Path | None = None
     figures: list[Figure] = field(default_factory=list)
     charted: dict[str, dict[str, Timing]] = field(default_factory=dict)
 

@@ -27,18 +27,21 @@ _COPIES = """
 """
 
 
-def _sentences(count: int) -> list[Add]:
+def sentences(count: int) -> list[str]:
     """Twenty words each, from a vocabulary with the skew of a language."""
     chance = random.Random(0)
     vocabulary = ["".join(chance.choices(string.ascii_lowercase, k=7)) for _ in range(5_000)]
     weights = [1 / rank for rank in range(1, len(vocabulary) + 1)]
     words = chance.choices(vocabulary, weights, k=20 * count)
-    texts = (" ".join(words[start : start + 20]) for start in range(0, len(words), 20))
-    return [Add({"role": "user", "content": text}) for text in texts]
+    return [" ".join(words[start : start + 20]) for start in range(0, len(words), 20)]
+
+
+def _messages(count: int) -> list[Add]:
+    return [Add({"role": "user", "content": text}) for text in sentences(count)]
 
 
 def _fill(bench: Bench, store: Store, fragments: int) -> None:
-    store.append("chat/0", *_sentences(_STREAM_LENGTH))
+    store.append("chat/0", *_messages(_STREAM_LENGTH))
     store.update_search_index()
     ((index,),) = bench.sql(f"SELECT pg_get_indexdef('{store.schema}.search_words'::regclass)")
     copies = fragments // _STREAM_LENGTH - 1
@@ -68,7 +71,7 @@ def rare_word(bench: Bench) -> None:
 
         new = bench.scaled(20) * _STREAM_LENGTH
         for number in range(new // _STREAM_LENGTH):
-            small.append(f"new/{number}", *_sentences(_STREAM_LENGTH))
+            small.append(f"new/{number}", *_messages(_STREAM_LENGTH))
         started = time.perf_counter()
         small.update_search_index()
         rate = new / (time.perf_counter() - started)
