@@ -468,7 +468,16 @@ class Store(BaseStore):
         return run(count_streams(self._scope, prefix))
 
     def usage(
-        self, by: Grouping | Sequence[Grouping] = "model", *, prefix: str | Prefix | None = None
+        self,
+        by: Grouping | Sequence[Grouping] = "model",
+        *,
+        prefix: str | Prefix | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
     ) -> list[UsageTotal]:
-        """Sum the turns' token usage by "stream", "actor", "model" or several, most first."""
-        return run(usage(self._scope, by, prefix))
+        """Sum the turns' tokens by "stream", "actor", "model", "day" (in UTC) or several.
+
+        It counts the turns that ended at `since` or later, and before `until`. Days come in order,
+        and otherwise the most tokens first.
+        """
+        return run(usage(self._scope, by, prefix, since, until))

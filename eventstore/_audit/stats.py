@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime
+from functools import partial
 from typing import Literal, TypeAlias, get_args
 
 from eventstore._log import timeouts
-from eventstore._log.listing import check_prefix, prefix_end
+from eventstore._log.listing import check_prefix, check_time, prefix_end
 from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput
 from eventstore._model.names import Prefix
@@ -13,7 +15,7 @@ from eventstore._postgres import queries
 from eventstore._postgres.link import Row, Statement
 from eventstore._runtime.effects import Op
 
-Grouping: TypeAlias = Literal["stream", "actor", "model"]
+Grouping: TypeAlias = Literal["stream", "actor", "model", "day"]
 
 _MOST_CONFLICTED = 10
 
@@ -32,7 +34,10 @@ class Stats:
 
 @dataclass(frozen=True, slots=True)
 class UsageTotal:
-    """The tokens of some replies. What they were not grouped by is None."""
+    """The tokens of some replies. What they were not grouped by is None.
+
+    Cached tokens are a part of `input_tokens`, and reasoning ones of `output_tokens`.
+    """
 
     replies: int
     input_tokens: int
@@ -40,6 +45,10 @@ class UsageTotal:
     stream: str | None = None
     actor: str | None = None
     model: str | None = None
+    day: date | None = None  # In UTC.
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
 
 
 def stats(scope: Scope, prefix: str | Prefix | None = None) -> Op[Stats]:
@@ -57,16 +66,21 @@ def stats(scope: Scope, prefix: str | Prefix | None = None) -> Op[Stats]:
 
 
 def usage(
-    scope: Scope, by: Grouping | Sequence[Grouping] = "model", prefix: str | Prefix | None = None
+    scope: Scope,
+    by: Grouping | Sequence[Grouping] = "model",
+    prefix: str | Prefix | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
 ) -> Op[list[UsageTotal]]:
-    """Sum the usage of the turns on the streams under `prefix`, most tokens first."""
+    """Sum the usage of the turns under `prefix`: by day if that is asked for, then most first."""
     columns = tuple(by) if isinstance(by, list | tuple) else (by,)
     if not all(column in get_args(Grouping) for column in columns):
-        raise InvalidInput(f"by must be 'stream', 'actor', 'model' or a list of them, not {by!r}")
+        known = ", ".join(map(repr, get_args(Grouping)))
+        raise InvalidInput(f"by must be {known} or a list of them, not {by!r}")
+    stretch = {"since": check_time(since, "since"), "until": check_time(until, "until")}
     yield from queries.load()
-    totals = yield from _over_turns(
-        scope, queries.audit.usage(tuple(dict.fromkeys(columns))), prefix
-    )
+    query = partial(queries.audit.usage(tuple(dict.fromkeys(columns))), **stretch)
+    totals = yield from _over_turns(scope, query, prefix)
     return [UsageTotal(**total._asdict()) for total in totals]
 
 

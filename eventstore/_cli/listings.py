@@ -2,10 +2,11 @@
 
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
+from datetime import date
 from itertools import islice
-from operator import attrgetter
 from typing import Any
 
+from eventstore._audit.stats import UsageTotal
 from eventstore._cli.console import Styled, fields_of
 from eventstore._cli.invocation import Invocation
 from eventstore._cli.table import Cell, Table
@@ -16,6 +17,11 @@ from eventstore._model.records import Event, StreamInfo, TurnRecord, Usage
 from eventstore._runtime.effects import run
 
 _EVENT_HEADINGS = "VERSION", "TIME (UTC)", "ACTOR", "CHANGE"
+_PARTS_OF_USAGE = {  # Each has a column only where some row has any.
+    "cache_read_tokens": "cache read",
+    "cache_write_tokens": "cache write",
+    "reasoning_tokens": "reasoning",
+}
 _OUTCOME_STYLES = {"committed": "green", "saved": "yellow"}
 
 
@@ -132,13 +138,20 @@ def stats(call: Invocation) -> None:
 
 
 def usage(call: Invocation) -> None:
-    by = tuple(dict.fromkeys(call.arguments.by))
-    call.table(
-        call.store.usage(by=by, prefix=call.arguments.prefix),
-        (*map(str.upper, by), "REPLIES", "INPUT TOKENS", "OUTPUT TOKENS"),
-        attrgetter(*by, "replies", "input_tokens", "output_tokens"),
-        empty="No reply's usage is recorded.",
+    arguments = call.arguments
+    by = tuple(dict.fromkeys(arguments.by))
+    totals = call.store.usage(
+        by, prefix=arguments.prefix, since=arguments.since, until=arguments.until
     )
+    parts = [name for name in _PARTS_OF_USAGE if any(getattr(total, name) for total in totals)]
+    sums = "replies", "input_tokens", "output_tokens", *parts
+
+    def cells(total: UsageTotal) -> list[Cell]:
+        values = (getattr(total, name) for name in (*by, *sums))
+        return [value.isoformat() if isinstance(value, date) else value for value in values]
+
+    headings = [_PARTS_OF_USAGE.get(name, name.replace("_", " ")).upper() for name in (*by, *sums)]
+    call.table(totals, headings, cells, empty="No reply's usage is recorded.")
 
 
 def _stream_cells(stream: StreamInfo) -> tuple[Cell, ...]:

@@ -208,9 +208,10 @@ def _auditing(commands: _Commands) -> None:
     _prefix(commands.add("stats", "listings.stats", "count streams, events, turns and conflicts"))
 
     usage = commands.add("usage", "listings.usage", "sum the tokens of model calls")
-    groups = "model", "stream", "actor"
+    groups = "model", "stream", "actor", "day"
     usage.add_argument("--by", nargs="+", choices=groups, default=["model"], help="default: model")
     _prefix(usage)
+    _stretch(usage.add_argument)
 
     verify = commands.add(
         "verify", "verify.verify", "check that the log was not altered", "Exits with 1 if it was."

@@ -30,6 +30,7 @@ fragments = _view(
 turns = _view(
     "turns", id=_ID, stream=Text, actor=Text, outcome=Text, mode=Text, key=Text, opened_at=_TIME,
     recorded_at=_TIME, reads=JSONB, steps=Integer, error=Text, erased=Boolean, conflict=JSONB,
+    error_message=Text,
 )
 reads = _view("reads", turn_id=_ID, stream=Text, version=BigInteger)
 conflicts = _view(
@@ -47,5 +48,6 @@ requests = _view(
 usage = _view(
     "usage", turn_id=_ID, step=Integer, stream=Text, actor=Text, outcome=Text, recorded_at=_TIME,
     model=Text, input_tokens=BigInteger, output_tokens=BigInteger, finish_reason=Text,
+    cache_read_tokens=BigInteger, cache_write_tokens=BigInteger, reasoning_tokens=BigInteger,
 )
 # fmt: on

@@ -76,7 +76,7 @@ def _calls_of(turn: StoredTurn, own: list[CallRow], of_work: list[CallRow]) -> I
                 call = made[0].call
             else:
                 call = Call(entry["name"], "made")
-            yield call._replace(seconds=entry.get("seconds"))
+            yield call._replace(seconds=entry["ms"] / 1000 if "ms" in entry else None)
     yield from (row.call for row in own)  # The turn died before a part could list these.
 
 

@@ -67,8 +67,9 @@ class StoredTurn:
         return self.parts[-1].body.get("error_message") if self.parts else None
 
     def counting_parts(self) -> list[TurnPart]:
-        """The parts whose calls and usage add up. Release 0.2 repeated them all in each part."""
-        return [p for p in self.parts[:-1] if p.facts.get("incremental")] + self.parts[-1:]
+        """The parts whose calls and usage add up. An end lists them all, as 0.2's saves did too."""
+        only_saved = self.parts and self.parts[-1].facts.get("incremental")
+        return self.parts if only_saved else self.parts[-1:]
 
     def listed(self, name: Literal["calls", "usage"]) -> list[dict[str, Any]]:
         return [entry for part in self.counting_parts() for entry in part.listed(name)]

@@ -170,7 +170,7 @@ def test_the_views_show_requests_calls_and_usage(store, ask, sql):
     assert store.stats("chat/").calls == 2
 
     def totals(*arguments, **options):
-        return [dataclasses.astuple(total) for total in store.usage(*arguments, **options)]
+        return [dataclasses.astuple(total)[:6] for total in store.usage(*arguments, **options)]
 
     by_model = [(2, 1100, 1, None, None, "large"), (2, 110, 3, None, None, "small")]
     assert totals() == by_model

@@ -72,8 +72,11 @@ def _apply(blocks, file, found):
         is_table = f"CREATE TABLE eventstore.{subject[1]} "
         return [b._replace(text=_altered(b.text, sql)) if is_table in b.text else b for b in blocks]
     if sql.startswith("CREATE OR REPLACE"):
-        blocks = [block for block in blocks if block.subject != subject]
         sql = sql.replace(" OR REPLACE", "", 1)
+        if subject[0] == "VIEW" and any(f"FROM eventstore.{subject[1]}" in b.text for b in blocks):
+            # Other views read it, so it stays ahead of them.
+            return [b._replace(text=comment + sql) if b.subject == subject else b for b in blocks]
+        blocks = [block for block in blocks if block.subject != subject]
     if verb == "COMMENT ON" and subject[0] == "TABLE":  # It outdates the comment above the table.
         blocks = [
             b._replace(text=re.sub(f"^{_COMMENT}*", "", b.text)) if b.subject == subject else b

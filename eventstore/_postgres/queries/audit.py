@@ -3,10 +3,22 @@
 from functools import cache
 from typing import Any
 
-from sqlalchemy import BigInteger, FromClause, Select, Text, bindparam, cast, func, or_, select
+from sqlalchemy import (
+    BigInteger,
+    Date,
+    FromClause,
+    Select,
+    Text,
+    bindparam,
+    cast,
+    func,
+    literal_column,
+    or_,
+    select,
+)
 
 from eventstore._postgres import audit_views as views
-from eventstore._postgres.queries.listing import event_columns
+from eventstore._postgres.queries.listing import event_columns, in_stretch
 from eventstore._postgres.queries.stored import is_chosen, rows_of
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import calls, events, streams, turn_streams, turns
@@ -83,19 +95,23 @@ TURN_COUNT = Query(_under(turns, func.count().label("rows")))
 CALLS = Query(_under(calls, _count).where(calls.c.stage == "returned"))
 
 
+_KINDS_OF_TOKENS = [each.name for each in views.usage.c if each.name.endswith("_tokens")]
+
+
 @cache
 def usage(by: tuple[str, ...]) -> Query[Any]:
-    """Token usage for each combination of these columns, most tokens first."""
+    """Token usage for each combination of these columns: by day, and then most tokens first."""
     c = views.usage.c
-    groups = [c[name] for name in by]
-    sums = {name: _total(c[name]) for name in ("input_tokens", "output_tokens")}
+    day = cast(func.timezone(literal_column("'UTC'"), c.recorded_at), Date).label("day")
+    groups = [day if name == "day" else c[name] for name in by]
+    sums = {name: _total(c[name]) for name in _KINDS_OF_TOKENS}
     totals = _under(
         views.usage, *groups, func.count().label("replies"), *(s.label(n) for n, s in sums.items())
     )
+    most_first = (sums["input_tokens"] + sums["output_tokens"]).desc()
+    order = [day, most_first] if "day" in by else [most_first]
     return Query(
-        totals.group_by(*groups).order_by(
-            (sums["input_tokens"] + sums["output_tokens"]).desc(), *groups
-        )
+        totals.where(*in_stretch(c.recorded_at)).group_by(*groups).order_by(*order, *groups)
     )
 
 
