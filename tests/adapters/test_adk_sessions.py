@@ -290,3 +290,49 @@ async def test_bad_input_is_refused_whole(ours):
         await ours.append_event(session, said("never", {"n": 1}, avg_logprobs=float("nan")))
     await ours.append_event(session, said("\0\ud800"))
     assert texts(await load(ours)) == ["\0\ud800"]
+
+
+async def test_a_shared_key_that_has_not_changed_is_no_conflict(ours, monkeypatch):
+    await create(ours, "first", state={"app:version": {"a": 1, "b": 2}, "app:on": 1})
+    sessions = [await create(ours, user=str(n)) for n in range(8)]
+    hold_writes(monkeypatch, "commit", 8)
+    same = {"app:version": {"b": 2, "a": 1}}
+    await asyncio.gather(*(ours.append_event(each, said("x", same)) for each in sessions))
+    await ours.append_event(sessions[0], said("x", {"app:version": 2, "app:on": True}))
+    for stale in same, {"app:on": 1}:
+        with pytest.raises(StaleSessionError):
+            await ours.append_event(sessions[1], said("would undo it", stale))
+
+
+@pytest.mark.parametrize("keys", [["user:last_reply"], ["user:last_*"], "user:last_reply"])
+async def test_the_last_write_wins_only_on_the_keys_that_are_named(astore, monkeypatch, keys):
+    service = EventStoreSessionService(astore, last_write_wins=keys)
+    sessions = [await create(service, str(n)) for n in range(4)]
+    hold_writes(monkeypatch, "commit", 4)
+    events = [said(each.id, {"user:last_reply": each.id}) for each in sessions]
+    await asyncio.gather(*map(service.append_event, sessions, events))
+    assert [texts(await load(service, id)) for id in "0123"] == [[id] for id in "0123"]
+    await service.append_event(sessions[0], said("x", {"user:n": 1, "user:last_reply": "last"}))
+    with pytest.raises(StaleSessionError, match="under 'user:n' was"):
+        await service.append_event(sessions[1], said("x", {"user:n": 1, "user:last_reply": "no"}))
+    assert (await load(service, "3")).state == {"user:n": 1, "user:last_reply": "last"}
+
+
+async def test_a_service_sets_up_and_closes_only_a_store_that_it_opened(
+    empty_database, ours, monkeypatch
+):
+    monkeypatch.setenv("EVENTSTORE_URL", empty_database)
+    rest = empty_database.partition("://")[2]
+    addresses = [{"uri": f"mine://{rest}"}, {"db_url": f"postgresql+asyncpg://{rest}"}]
+    for count, address in enumerate([*addresses, {"uri": "eventstore://"}], 1):
+        async with EventStoreSessionService(**address) as service:
+            await create(service, None)
+            assert len(await listed(service)) == count
+        with pytest.raises(InvalidInput, match="closed"):
+            await load(service)
+    async with ours:
+        await ours.prepare_tables()
+    assert await load(ours) is None
+    for bad in {}, {"uri": "sqlite:///sessions.db"}, {"uri": 7}, {"uri": "a://", "db_url": "b://"}:
+        with pytest.raises(InvalidInput):
+            EventStoreSessionService(**bad)

@@ -4,15 +4,12 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from agents import Agent, RunConfig, Runner, RunState, function_tool, set_tracing_disabled
+from agents import Agent, RunConfig, Runner, RunState, function_tool
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 
 from eventstore import AlreadyCommitted, AsyncStore, Conflict, InvalidInput, Store, WaitTimeout
 from eventstore.adapters.openai_agents import EventStoreSession
 from tests.adapters.test_openai_session import CALL, RESULT, said
-
-# This also builds the SDK's trace provider, which reads files, before any event loop runs.
-set_tracing_disabled(True)
 
 REFUND = [function_call("refund", {}, call_id="c1")]
 

@@ -5,15 +5,24 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from agents import Agent, OpenAIResponsesCompactionSession, Runner, SQLiteSession
+from agents import (
+    Agent,
+    OpenAIResponsesCompactionSession,
+    Runner,
+    SQLiteSession,
+    set_tracing_disabled,
+)
 from agents.memory import Session
 from agents.testing import ScriptedModel, assistant_message
 from sqlalchemy import create_engine
 
-from eventstore import Add, AsyncStore, Clear, Erased, InvalidInput, Remove
+from eventstore import Add, AsyncStore, Clear, Erased, InvalidInput, Remove, SchemaMismatch
 from eventstore._model.section import Item
 from eventstore.adapters.openai_agents import EventStoreSession
 from tests.adapters.barriers import hold_writes
+
+# This also builds the SDK's trace provider, which reads files, before any event loop runs.
+set_tracing_disabled(True)
 
 CALL = {"type": "function_call", "call_id": "c1", "name": "refund", "arguments": '{ "a" :1}'}
 RESULT = {"type": "function_call_output", "call_id": "c1", "output": "done"}
@@ -35,7 +44,9 @@ async def test_items_come_back_exactly_and_limits_are_exact(session):
     assert json.dumps(await session.get_items()) == json.dumps(items)
     for limit in (1, 2, 5, 2**31):
         assert await session.get_items(limit) == items[-limit:]
-    assert await session.get_items(0) == await session.get_items(-1) == []
+    assert await session.get_items(0) == []
+    with pytest.raises(InvalidInput, match="negative"):
+        await session.get_items(-1)
     (await session.get_items())[1]["content"] = "changed"
     assert await session.get_items() == items
 
@@ -160,3 +171,29 @@ async def test_compacting_a_suffix_keeps_older_items_that_have_not_expired(sessi
     assert (snapshot.items, snapshot.complete) == (said(1, 2), False)
     assert await snapshot.replace_suffix(0, said("summary"))
     assert await session.get_items() == said("kept", "summary")
+
+
+async def test_erase_on_delete_destroys_what_is_cleared(astore):
+    session = EventStoreSession("s", astore, erase_on_delete=True)
+    await session.clear_session()
+    await session.add_items(said("secret"))
+    async with session.turn() as held:
+        with pytest.raises(InvalidInput, match="outside a turn"):
+            await held.clear_session()
+    await session.clear_session()
+    await session.add_items(said("afresh"))
+    assert await session.get_items() == said("afresh")
+    assert "secret" not in repr([event async for event in astore.read(session.stream)])
+
+
+async def test_a_session_sets_up_and_closes_only_a_store_that_it_opened(empty_database, session):
+    async with EventStoreSession.from_url("s", url=empty_database) as own:
+        with pytest.raises(SchemaMismatch):
+            await own.get_items()
+    async with EventStoreSession.from_url("s", url=empty_database, create_tables=True) as own:
+        await own.run(Agent("a", model=ScriptedModel([[assistant_message("hello")]])), "hi")
+        assert len(await own.get_items()) == 2
+    with pytest.raises(InvalidInput, match="closed"):
+        await own.get_items()
+    await session.close()
+    assert await session.get_items() == []

@@ -342,3 +342,13 @@ async def test_a_write_does_not_trust_the_record_that_was_last_read(ours, astore
     with pytest.raises(ConversationConflict):
         await ours.write_record(stale, expected_revision=stale.revision)
     assert await texts(ours, "c") == ["1", "2"]
+
+
+async def test_erase_on_delete_destroys_a_deleted_conversation(astore):
+    chats = EventStoreConversations(astore, erase_on_delete=True)
+    await add(chats, "c", "secret", scope="u")
+    await chats.delete("c", scope="another")
+    assert await texts(chats, "c") == ["secret"]
+    await chats.delete("c")
+    assert (await chats.load("c"), await listed(chats, scope="u")) == (None, [])
+    assert "secret" not in repr([event async for event in astore.follow(wait=False)])

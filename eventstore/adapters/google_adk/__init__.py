@@ -7,6 +7,7 @@ except ModuleNotFoundError as error:
         "this adapter needs Google's ADK: install context-eventstore[google-adk]", name=error.name
     ) from error
 
+from eventstore.adapters.google_adk._plugin import EventStorePlugin
 from eventstore.adapters.google_adk._service import EventStoreSessionService
 
-__all__ = ["EventStoreSessionService"]
+__all__ = ["EventStorePlugin", "EventStoreSessionService"]

@@ -8,8 +8,8 @@ from google.adk.errors import StaleSessionError
 from google.adk.sessions import Session
 from pydantic import BaseModel, ValidationError
 
-from eventstore import AsyncStore, Destroyed, Erasure, Put, Snapshot, Unset
-from eventstore.adapters.google_adk._layout import Streams, state_of, value_name
+from eventstore import AsyncStore, Destroyed, Erased, Erasure, NotFound, Put, Snapshot, Unset
+from eventstore.adapters.google_adk._layout import Streams, canonical, state_of, value_name
 
 
 class Marker(BaseModel):
@@ -57,16 +57,24 @@ class Marker(BaseModel):
             raise stale_error(f"its state under {', '.join(map(repr, stale))} was changed")
 
     async def catch_up(self, store: AsyncStore, stream: str) -> None:
-        """Note which values of a shared stream others have written, and move past them."""
+        """Note which values of a shared stream others have changed, and move past them."""
         seen = self.versions[stream]
+        written: dict[str, str | None] = {}
         async for event in store.read(stream, after=seen):
             if isinstance(event.change, Erasure | Destroyed):
                 raise stale_error(f"stream {stream!r} was erased")
-            if isinstance(event.change, Put | Unset):
-                self.missed.add(event.change.name)
+            if isinstance(event.change, Put):
+                written[event.change.name] = canonical(event.change.value)
+            elif isinstance(event.change, Unset):
+                written[event.change.name] = None
             self.versions[stream] = event.version
         if self.versions[stream] == seen:  # It is shorter than it was, as after `erase_tenant`.
             raise stale_error(f"stream {stream!r} was erased")
+        before: dict[str, str] = {}
+        with suppress(Erased, NotFound):  # If the past was pruned, every write counts as a change.
+            values = (await store.excerpt(stream, values=written, at=seen)).values
+            before = {name: canonical(value) for name, value in values.items()}
+        self.missed |= {name for name, value in written.items() if value != before.get(name)}
 
 
 def stale_error(cause: str) -> StaleSessionError:

@@ -94,6 +94,10 @@ def recording(runner: Runner, turn: AsyncTurn) -> Iterator[None]:
         recorder.close()
 
 
+def is_recording() -> bool:
+    return _open_recorder() is not None
+
+
 def _open_recorder() -> _Recorder | None:
     recorder = _recorder.get()
     return recorder if recorder is not None and recorder.is_open else None

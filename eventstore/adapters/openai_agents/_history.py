@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 from agents.memory import await_session_mutation
 
-from eventstore import Add, AsyncStore, AsyncTurn, Change, Conflict, Fragment
+from eventstore import Add, AsyncStore, AsyncTurn, Change, Conflict, Fragment, InvalidInput
+from eventstore.adapters._stores import erase_if_written
 
 T = TypeVar("T")
 
@@ -34,6 +35,9 @@ class StreamHistory:
             commit = self._store.append(self._stream, *changes, expected_version=version)
             await await_session_mutation(commit)
 
+    async def erase(self) -> None:
+        await await_session_mutation(erase_if_written(self._store, self._stream))
+
     async def edit(self, count: int, edit: Edit[T]) -> T:
         while True:
             excerpt = await self._store.excerpt(self._stream, tail=count)
@@ -41,6 +45,25 @@ class StreamHistory:
             with suppress(Conflict):
                 await self.write(changes, excerpt.version)
                 return result
+
+
+class PinnedHistory(StreamHistory):
+    """The history at `version`. A write raises `Conflict` if another writer has come between."""
+
+    def __init__(self, store: AsyncStore, stream: str, version: int) -> None:
+        super().__init__(store, stream)
+        self.version = version
+
+    async def items(self, limit: int | None) -> list[Any]:
+        state = (await self._store.snapshot(self._stream, at=self.version))[self._stream]
+        return state.messages() if limit is None else [each.content for each in state.tail(limit)]
+
+    async def write(self, changes: Sequence[Change], version: int | None = None) -> None:
+        commit = self._store.append(self._stream, *changes, expected_version=self.version)
+        self.version = (await commit).version
+
+    async def erase(self) -> None:
+        self.version = (await self._store.erase(self._stream)).version
 
 
 class TurnHistory:
@@ -70,6 +93,9 @@ class TurnHistory:
         self._turn.write(self._turn.stream, *changes)
         if changes and not self._atomic:
             await await_session_mutation(self._turn.save())
+
+    async def erase(self) -> None:
+        raise InvalidInput("with erase_on_delete, clear the session outside a turn")
 
     async def edit(self, count: int, edit: Edit[T]) -> T:
         changes, result = edit(await self.tail(count))

@@ -18,6 +18,7 @@ from agents import (
     TResponseInputItem,
 )
 from agents.memory import (
+    Session,
     SessionABC,
     SessionSettings,
     coerce_session_settings,
@@ -36,8 +37,9 @@ from eventstore import (
     Store,
     TurnArguments,
 )
-from eventstore.adapters._stores import async_store
+from eventstore.adapters._stores import Backend, async_store
 from eventstore.adapters.openai_agents._compaction import CompactionSnapshot
+from eventstore.adapters.openai_agents._copying import copy_items
 from eventstore.adapters.openai_agents._history import History, StreamHistory, TurnHistory
 from eventstore.adapters.openai_agents._interception import Interception, intercepting
 from eventstore.adapters.openai_agents._streaming import StreamedRun
@@ -54,7 +56,8 @@ class EventStoreSession(SessionABC):
 
     Pass it to the SDK's `Runner`, or call `run`, `run_sync` or `run_streamed` to make a run one
     queued turn. With `record_requests`, such a turn's steps for replay are its model calls, whole;
-    without, they are the items that the session gave.
+    without, they are the items that the session gave. With `erase_on_delete`, `clear_session`
+    destroys the content.
     """
 
     stream: str
@@ -68,6 +71,7 @@ class EventStoreSession(SessionABC):
         session_settings: SessionSettings | dict[str, Any] | None = None,
         prefix: str = "openai-agents/",
         record_requests: bool = False,
+        erase_on_delete: bool = False,
     ) -> None:
         self._store = async_store(store)
         if not isinstance(prefix, str):
@@ -78,7 +82,32 @@ class EventStoreSession(SessionABC):
             SessionSettings() if session_settings is None else session_settings
         )
         self._record_requests = record_requests
+        self._erase_on_delete = erase_on_delete
+        self._backend = Backend(self._store)
         self._history: History = StreamHistory(self._store, self.stream)
+
+    @classmethod
+    def from_url(
+        cls, session_id: str, *, url: str, create_tables: bool = False, **options: Any
+    ) -> Self:
+        """A session on a store of its own. With `create_tables`, it migrates that at first use.
+
+        Each such session has its own connections, so a server should share one store instead.
+        """
+        store = AsyncStore(url)
+        session = cls(session_id, store, **options)
+        session._backend = Backend(store, owned=True, migrates=create_tables)
+        return session
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Close the store, if `from_url` opened it. One that you passed stays open."""
+        await self._backend.close()
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """Exactly the last `limit` items, oldest first. The default is the settings' limit."""
@@ -86,9 +115,12 @@ class EventStoreSession(SessionABC):
         limit = resolve_session_limit(limit, self.session_settings)
         if not isinstance(limit, int | None):
             raise InvalidInput(f"limit must be an int, not {type(limit).__name__}")
+        if limit is not None and limit < 0:
+            raise InvalidInput(f"limit must not be negative, but is {limit}; None gives all items")
         if window is not None:
             window.limit = limit  # So the runner mends the cut, also from behind a wrapper.
-        return await self._history.items(limit and max(limit, 0))
+        await self._backend.prepare()
+        return await self._history.items(limit)
 
     _windowed_get_items = get_items
 
@@ -96,16 +128,43 @@ class EventStoreSession(SessionABC):
         """Append all of the items, next to each other, or none."""
         if not isinstance(items, list | tuple):
             raise InvalidInput(f"add_items takes a list of items, not a {type(items).__name__}")
+        await self._backend.prepare()
         await self._history.write([Add(item) for item in items])
 
     async def pop_item(self) -> TResponseInputItem | None:
         """Take the newest item out of the history. No two callers get the same one."""
+        await self._backend.prepare()
         item: TResponseInputItem | None = await self._history.edit(1, _pop)
         return item
 
     async def clear_session(self) -> None:
-        """Empty the history. The log keeps the items until `store.erase(session.stream)`."""
-        await self._history.write([Clear()])
+        """Empty the history. Without `erase_on_delete`, the log keeps the items."""
+        await self._backend.prepare()
+        await (self._history.erase() if self._erase_on_delete else self._history.write([Clear()]))
+
+    async def copy_from(self, source: Session) -> int:
+        """Copy the items of any other session into this one, and return how many were written.
+
+        A repeat catches up, also with items that the source has dropped. If both sessions have
+        changed since the last copy, it raises `InvalidInput` and writes nothing.
+        """
+        return await self._copy(source, inward=True)
+
+    async def copy_to(self, target: Session) -> int:
+        """`copy_from` in the other direction. No run may use `target` meanwhile."""
+        return await self._copy(target, inward=False)
+
+    async def _copy(self, other: Session, *, inward: bool) -> int:
+        if self.current_turn is not None:
+            raise InvalidInput("a session cannot be copied inside a turn")
+        await self._backend.prepare()
+        return await copy_items(self._store, self.stream, self._through, other, inward=inward)
+
+    def _through(self, history: History) -> Self:
+        """A copy of the session that reads and writes `history`."""
+        session = copy.copy(self)
+        vars(session).update(_history=history)
+        return session
 
     async def run(self, agent: Agent[Any], input: Input, **options: Any) -> RunResult:
         """`Runner.run` as one queued turn. `key`, `actor`, `wait_timeout` and `max_duration` are
@@ -184,8 +243,9 @@ class EventStoreSession(SessionABC):
         """Open the turn, and yield a copy of the session that works in it."""
         if self.current_turn is not None:
             raise InvalidInput("this session already works inside a turn; pass it to the Runner")
-        session = copy.copy(self)
-        vars(session).update(current_turn=turn, _history=history)
+        session = self._through(history)
+        session.current_turn = turn
+        await self._backend.prepare()
         async with turn:
             with intercepting(Interception(turn if self._record_requests else None, tool_calls)):
                 yield session
@@ -203,6 +263,7 @@ class EventStoreSession(SessionABC):
     ) -> CompactionSnapshot | None:
         if self._transforms_items():
             return None
+        await self._backend.prepare()
         tail = await self._history.tail(limit + 1)
         last = tail[1:] if len(tail) > limit else tail
         items = copy.deepcopy([fragment.content for fragment in last])

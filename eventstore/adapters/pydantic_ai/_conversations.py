@@ -48,7 +48,7 @@ _TURN_OPTIONS = ("scope", "limit", "key", "actor", "wait_timeout", "max_duration
 class EventStoreConversations(ConversationStore):
     """Keeps each conversation in one stream. A fork gets a copy of the entries that it keeps.
 
-    `delete` leaves the messages in the log; `store.erase(self.stream(id))` destroys them.
+    `delete` leaves the messages in the log, unless `erase_on_delete` is set.
 
     A write reads the revision, and commits if the stream is still at that version.
     If not, it checks again: a new title moves the version but not the revision.
@@ -56,8 +56,9 @@ class EventStoreConversations(ConversationStore):
 
     _turn: AsyncTurn | None = None  # Set on the copy through which a turn saves.
 
-    def __init__(self, store: Store | AsyncStore) -> None:
+    def __init__(self, store: Store | AsyncStore, *, erase_on_delete: bool = False) -> None:
         self._store = async_store(store)
+        self._erase_on_delete = erase_on_delete
         # Pydantic AI asks for a history by an entry's id alone, just after reading the record
         # that names it. Remembering where ids were seen spares a search; it is only a hint.
         self._seen_in: OrderedDict[str, str] = OrderedDict()
@@ -235,6 +236,9 @@ class EventStoreConversations(ConversationStore):
             version, stored = await self._at_revision(conversation_id, expected_revision)
             if stored is None:
                 raise ConversationConflict(conversation_id)
+            if self._erase_on_delete:  # A scope's list may name too much, so it can stay.
+                await self._store.erase(stream)
+                return
             writes = {stream: layout.DELETION, **_scope_writes(stream, stored, None)}
             with suppress(Conflict):
                 await self._store.commit(writes, expect={stream: version})
