@@ -72,8 +72,12 @@ def _compare(
 
 
 def diff_turns(scope: Scope, turn_a: str, turn_b: str) -> Op[Diff]:
-    old = _named_messages((yield from replay.replay(scope, turn_a)))
-    new = _named_messages((yield from replay.replay(scope, turn_b)))
+    before = yield from replay.replay(scope, turn_a)
+    return diff_contexts(before, (yield from replay.replay(scope, turn_b)))
+
+
+def diff_contexts(before: Context, after: Context) -> Diff:
+    old, new = _named_messages(before), _named_messages(after)
     old_texts, new_texts = ([codec.dump(message) for _, message in side] for side in (old, new))
     differences = []
     for tag, i, j, k, m in SequenceMatcher(None, old_texts, new_texts, False).get_opcodes():
