@@ -2,11 +2,17 @@
 
 from eventstore._assembly.assembler import Assembler, Source
 from eventstore._assembly.assembly import Assembly, first_window, prepare
-from eventstore._assembly.context import Context, rebuild
+from eventstore._assembly.context import Context, rebuild, reload_files
 from eventstore._assembly.pending import ToolCall, mark_pending, unanswered_calls
 from eventstore._assembly.plan import missing_texts
 from eventstore._assembly.provenance import Part, Repair
-from eventstore._assembly.replies import added_messages, as_message, read_reply
+from eventstore._assembly.replies import (
+    added_messages,
+    additions,
+    as_message,
+    as_summary,
+    read_reply,
+)
 from eventstore._assembly.window import older_part
 
 __all__ = [
@@ -18,7 +24,9 @@ __all__ = [
     "Source",
     "ToolCall",
     "added_messages",
+    "additions",
     "as_message",
+    "as_summary",
     "first_window",
     "mark_pending",
     "missing_texts",
@@ -26,5 +34,6 @@ __all__ = [
     "prepare",
     "read_reply",
     "rebuild",
+    "reload_files",
     "unanswered_calls",
 ]

@@ -63,6 +63,7 @@ class _AssemblerOptions(Options):
     trim_step: PositiveInt | None
     max_tool_result: PositiveInt | None
     background: Literal["latest", "kept"]
+    max_bytes: PositiveInt | None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -84,6 +85,8 @@ class Assembler:
         background: With "latest", sources and sections are shown once, before the newest user
             message. With "kept", earlier turns' stay in place and only changes are added, so
             that each request extends the one before.
+        max_bytes: The most bytes that a request may have. The oldest images and files become
+            notes first; if its text alone is too large, the oldest history goes too.
     """
 
     instructions: str | None = None
@@ -98,6 +101,7 @@ class Assembler:
     trim_step: int | None = None
     max_tool_result: int | None = None
     background: Literal["latest", "kept"] = "latest"
+    max_bytes: int | None = None
     _instructions: Text | None = field(init=False, repr=False, default=None)
     _meter: Meter = field(init=False, repr=False)
     _plain: bool = field(init=False, repr=False)  # It neither adds, counts nor checks anything.
@@ -111,6 +115,7 @@ class Assembler:
             trim_step=self.trim_step,
             max_tool_result=self.max_tool_result,
             background=self.background,
+            max_bytes=self.max_bytes,
         )
         if not isinstance(self.instructions, str | None):
             raise InvalidInput(
@@ -129,7 +134,8 @@ class Assembler:
             text = codec.encode(self.instructions, _LIMITS, "instructions")
             settle(self, "_instructions", Text.of(text))
         settle(self, "_meter", Meter(self.count_tokens, self.max_tool_result))
-        counts = self.budget or self.count_tokens is not None or self.max_tool_result
+        limits = self.budget or self.max_bytes or self.max_tool_result
+        counts = limits or self.count_tokens is not None
         checks = self.require or self.validate is not None
         settle(self, "_plain", not (self.sources or self.background == "kept" or counts or checks))
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, field_validator
 from eventstore._assembly import kept, recorded, thinking
 from eventstore._assembly.assembler import Assembler
 from eventstore._assembly.barrier import Barrier, Result
-from eventstore._assembly.context import Context
+from eventstore._assembly.context import Context, FileLoader
 from eventstore._assembly.earlier import EarlierTurns
 from eventstore._assembly.pending import PENDING
 from eventstore._assembly.plan import Plan, Text, request_of
@@ -62,11 +62,16 @@ class Assembly:
     """Builds and records a turn's contexts. `record.next_content` stores its public lists."""
 
     def __init__(
-        self, assembler: Assembler | None, limits: Limits, earlier: EarlierTurns | None = None
+        self,
+        assembler: Assembler | None,
+        limits: Limits,
+        earlier: EarlierTurns | None = None,
+        files: FileLoader | None = None,
     ) -> None:
         self._assembler = assembler = assembler or _default()
         self._limits = limits
         self._earlier = earlier
+        self._files = files
         self._barrier = None
         if assembler.sources:
             self._barrier = Barrier(assembler.sources, assembler.sequential, limits)
@@ -239,6 +244,9 @@ class Assembly:
         else:  # A tokenizer takes time, and some ask a server.
             yield Call(planner.finish, earlier)
         context = Context(planner.plan, texts, fold)
+        may_show_files = self._files if planner.window.survey.has_files else None
+        if may_show_files and (yield from context._load_files(may_show_files)):
+            planner.plan["files"] = len(context._files)
         if planner.window.survey.newest_signed >= planner.window.start:
             yield from self._mark_stale_thinking(planner, context, fold)
         if assembler.validate is not None:

@@ -1,9 +1,9 @@
 """`Context`: a plan read against a fold. A turn and its replay run the same code here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from eventstore._assembly import media, wording
 from eventstore._assembly.plan import (
@@ -19,14 +19,22 @@ from eventstore._assembly.plan import (
     unpack,
 )
 from eventstore._assembly.provenance import Part, Repair, leaves, shares
-from eventstore._assembly.providers import anthropic, neutral, openai
+from eventstore._assembly.providers import anthropic, compactions, neutral, openai, slots
+from eventstore._assembly.shapes import type_of
+from eventstore._assembly.tokens import estimate as present_estimate
 from eventstore._model import codec
 from eventstore._model.changes import HISTORY
-from eventstore._model.errors import InvalidInput, SchemaMismatch
+from eventstore._model.errors import Erased, InvalidInput, SchemaMismatch
 from eventstore._model.fold import Fold
 from eventstore._model.section import Item
 from eventstore._model.state import Fragment, fragments_of
+from eventstore._runtime.effects import Op
 
+# Gives the base64 of those of the files that are still stored.
+FileLoader: TypeAlias = Callable[[Collection[media.FileKey]], Op[dict[media.FileKey, str]]]
+COMPACTED = (
+    "compacted:"  # Starts the ids of a `CompactedResponse`'s items, which nothing else tells.
+)
 _ACTIONS: dict[str, Literal["closed", "moved", "omitted"]] = {
     "close": "closed",
     "move": "moved",
@@ -37,13 +45,24 @@ _ACTIONS: dict[str, Literal["closed", "moved", "omitted"]] = {
 class Context:
     """One request to a model: its messages, and where each came from. It returns only copies."""
 
-    __slots__ = ("_digest", "_fold", "_history", "_plan", "_reply", "_texts")
+    __slots__ = (
+        "_destroyed",
+        "_digest",
+        "_files",
+        "_fold",
+        "_history",
+        "_plan",
+        "_reply",
+        "_texts",
+    )
 
     def __init__(self, plan: Plan, texts: Mapping[bytes, bytes], fold: Fold) -> None:
         self._plan = plan
         self._texts = texts
         self._fold = fold
         self._history = fold.section(HISTORY)
+        self._files: Mapping[media.FileKey, str] = {}  # The base64 of the files that it shows.
+        self._destroyed: Collection[media.FileKey] = ()
         self._digest: str | None = None
         self._reply: list[bytes] | None = None  # Until the turn is stored, the plan lacks it.
 
@@ -65,16 +84,23 @@ class Context:
         messages = self._native()
         if api is None and any(neutral.is_item(message) for _, message in messages):
             api = "responses"
-        build = openai.responses_request if api == "responses" else openai.chat_request
-        return neutral.encodable(build(messages, self.request))
+        replies = self._compacted(messages)
+        if api == "responses":
+            messages = compactions.for_responses(messages, replies, dict(self._backgrounds()))
+            return neutral.encodable(openai.responses_request(messages, self.request))
+        messages = compactions.for_others(messages, replies)
+        return neutral.encodable(openai.chat_request(messages, self.request))
 
     def anthropic(self, *, cache: bool = False) -> dict[str, Any]:
         """Request arguments for the Messages API: `messages`, any `system`, and `request`.
 
         With `cache`, they have cache breakpoints where the next request will hit them.
         """
-        arguments = anthropic.request(self._native(), self.request, bool(cache), self._moving())
-        return neutral.encodable(arguments)
+        messages, backgrounds = self._native(), dict(self._backgrounds())
+        messages = compactions.for_others(messages, self._compacted(messages))
+        messages = compactions.for_anthropic(messages, backgrounds)
+        moving = next((position for position, moves in backgrounds.items() if moves), None)
+        return neutral.encodable(anthropic.request(messages, self.request, bool(cache), moving))
 
     @property
     def request(self) -> dict[str, Any]:
@@ -124,7 +150,7 @@ class Context:
 
     @property
     def shortened(self) -> list[Fragment]:
-        """The tool results that `max_tool_result` shortened, whole, as the log has them."""
+        """What `max_tool_result` shortened or `max_bytes` took media from, as the log has it."""
         return fragments_of(self.stream, (self._history[index] for index in self._shortened()))
 
     @property
@@ -189,21 +215,38 @@ class Context:
         return self.digest, self.request, self.parts, self.repaired, self._plan.get("dropped")
 
     def _native(self) -> neutral.Native:
-        return neutral.native(self.messages(), self._stale_thinking(), self._name_of)
+        messages = neutral.native(self.messages(), self._stale_thinking(), self._name_of)
+        for _, message in messages if "files" in self._plan else ():
+            slots.fill(message, self._files)
+        return messages
+
+    def _load_files(self, load: FileLoader) -> Op[bool]:
+        """Load the stored files that the messages refer to. Says whether they refer to any."""
+        keys = {file.key for message in self.messages() for file in slots.stored_files(message)}
+        if keys:
+            self._files = yield from load(keys)
+            self._destroyed = keys - self._files.keys()
+        return bool(keys)
+
+    def _compacted(self, messages: neutral.Native) -> dict[int, str]:
+        """The positions of the items of each `CompactedResponse`, with a name for that reply."""
+        if not any(type_of(message) == "compaction" for _, message in messages):
+            return {}
+        ids = ((part.message or 0, part.fragment_id or "") for part in self.parts)
+        return {at: id.rpartition(":")[0] for at, id in ids if id.startswith(COMPACTED)}
 
     def _name_of(self, position: int) -> str:
         fragment = next((p.fragment_id for p in self.parts if p.message == position), None)
         origin = f" (fragment {fragment!r} of {self.stream!r})" if fragment else ""
         return f"message {position} of the context{origin}"
 
-    def _moving(self) -> int | None:
-        """The position of the background message, if it is one that moves with each turn."""
+    def _backgrounds(self) -> Iterator[tuple[int, bool]]:
+        """The position of each background message, and whether it moves with each turn."""
         position = int("instructions" in self._plan)
         for piece in self._pieces():
-            if piece == BACKGROUND:
-                return position
+            if piece == BACKGROUND or "kept" in piece:
+                yield position, piece == BACKGROUND
             position += piece[1] - piece[0] if isinstance(piece, list) else "omit" not in piece
-        return None
 
     def _stale_thinking(self) -> set[int]:
         return {position for span in self._plan.get("stale", ()) for position in range(*span)}
@@ -226,7 +269,9 @@ class Context:
     def _counts(self) -> list[int]:
         if "tokens" in self._plan:
             return unpack(self._plan["tokens"], self._texts)
-        estimate = media.estimate if "recorded" in self._plan else wording.estimate
+        estimate = present_estimate
+        if self._plan.get("estimate") == 1:
+            estimate = media.estimate if "recorded" in self._plan else wording.estimate
         counts = [estimate(message) for message in self._opening()]
         for piece in self._pieces():
             if isinstance(piece, list):
@@ -289,3 +334,11 @@ def rebuild(step: Plan, texts: Mapping[bytes, bytes], fold: Fold) -> Context:
     if step.get("format", 1) != wording.FORMAT:
         raise SchemaMismatch("a later version of this library recorded the turn; upgrade to replay")
     return Context(step, texts, fold)
+
+
+def reload_files(context: Context, load: FileLoader) -> Op[None]:
+    """Give a rebuilt context the files that its turn was shown."""
+    if shown := context._plan.get("files"):
+        yield from context._load_files(load)
+        if len(context._files) < shown:
+            raise Erased("a file that the turn was shown is no longer stored")

@@ -6,14 +6,17 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from eventstore._assembly import wording
 from eventstore._model import codec
+from eventstore._model.section import Item
 
 SMALLEST = 2_000  # Characters of base64. Less than that may as well count as text.
 PDF = "application/pdf"
+STORED = "stored_file"  # The type of the content part that refers to a file in the store.
 
+_STORED_JSON = b'"type":"stored_file"'
 _STARTS = {
     "iVBORw0KGg": "image/png",
     **dict.fromkeys(("/9j/", "_9j_"), "image/jpeg"),
@@ -29,13 +32,45 @@ _PAGE_TOKENS = 3_000  # A page is read both as text and as an image.
 _BYTES_A_PAGE = 500_000  # For a PDF whose pages cannot be counted.
 _BYTES_A_TOKEN = 500  # For audio, video and the rest: 32 tokens a second at 128 kbit/s.
 
+FileKey = tuple[str, str]  # The stream that owns a file, and the file's id.
+
+
+class StoredFile(NamedTuple):
+    """What a content part says of the file that it refers to."""
+
+    key: FileKey
+    size: int
+    tokens: int
+
+
+def stored_file(part: Any) -> StoredFile | None:
+    """The file that a content part refers to; None for any other value."""
+    match part:
+        case {"type": "stored_file", "stream": str(stream), "id": str(id)}:
+            size, tokens = (part.get(name) for name in ("size", "tokens"))
+            return StoredFile((stream, id), _natural(size), _natural(tokens))
+    return None
+
+
+def may_be_in(item: Item) -> bool:
+    """Whether a fragment may hold a large inline file, or refer to a stored one."""
+    return item.size > SMALLEST or may_refer_to_files(item)
+
+
+def may_refer_to_files(item: Item) -> bool:
+    return _STORED_JSON in item._text if item._text else stored_file(item.data) is not None
+
+
+def _natural(number: object) -> int:
+    return max(number, 0) if type(number) is int else 0
+
 
 def estimate(message: Any, size: int | None = None) -> int:
-    """The default count of a message's tokens. `size` is that of its JSON, if it is known."""
+    """`wording.estimate`, with inline files counted as such. `size` is that of the JSON."""
     if size is None:
         size = len(codec.dump(message))
     if size > SMALLEST:
-        size += sum(3 * _tokens(payload) - len(payload) for payload in payloads(message))
+        size += sum(3 * tokens_of(payload) - len(payload) for payload in payloads(message))
     return wording.estimate(message, size)
 
 
@@ -63,7 +98,8 @@ def type_by_content(payload: str) -> str | None:
     return next((kind for start, kind in _STARTS.items() if payload.startswith(start)), None)
 
 
-def _tokens(payload: str) -> int:
+def tokens_of(payload: str) -> int:
+    """An estimate for a file in base64."""
     if (kind := type_by_content(payload)) not in (None, PDF):
         return wording.IMAGE_TOKENS
     try:

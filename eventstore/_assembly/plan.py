@@ -7,7 +7,9 @@
     sections      the names of the sections shown, each whole
     messages      pieces, in order; packed
     dropped       ranges of the history that the budget left no room for
-    tokens        a count for each message, unless `wording.estimate` gives them; packed
+    tokens        a count for each message, unless the estimate gives them; packed
+    estimate      1 if that is without `density.surplus`; the record notes this for all its steps
+    files         if the messages refer to stored files: how many of those were still there
     request       the rest of the request, by name: a text, or a short value as [value]
     request_tokens    their count
     stale         ranges of the messages whose thinking is bound to another prefix
@@ -29,6 +31,7 @@ In the pieces, numbers are indexes into the history:
     {"blocks": [...]}                    a user message made of "close" pieces, and of "move"
                                          and {"keep": index} pieces that name a "block"
     {"shorten": piece, "to": length}     one message, with each result cut to so many characters
+    {"shorten": piece, "text": text}     one message, with notes in place of media
 
 A "move" or a "keep" with a "text" is one part of a message that had to be translated.
 """
@@ -130,7 +133,7 @@ def references(packed: Iterable[Any]) -> list[tuple[bytes, bool]]:
         if isinstance(value, str):
             found.append((bytes.fromhex(value), True))
         elif isinstance(value, dict):
-            piece = value.get("shorten", value)
+            piece = value if "text" in value else value.get("shorten", value)
             if isinstance(piece, dict) and (text := piece.get("text") or piece.get("kept")):
                 found.append((bytes.fromhex(text), False))
     return found

@@ -3,6 +3,7 @@
 The body of a part is JSON, with each member left out when it is empty:
 
     steps     the plans of the contexts that were built since the last part
+    estimate  the version of the estimate of their tokens; 1 if absent
     first     the index of the first of them
     unstored  events that those contexts saw, and that are not in the log under the same versions
     replies   [step, texts] for each reply that was recorded
@@ -14,6 +15,7 @@ The body of a part is JSON, with each member left out when it is empty:
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from eventstore._assembly import density
 from eventstore._assembly.assembly import Assembly
 from eventstore._assembly.plan import Plan
 from eventstore._model import codec
@@ -50,7 +52,7 @@ def next_content(
     body: dict[str, Any] = {"touched": " ".join(assembly.touched)} if assembly.touched else {}
     version = progress.version
     if steps := assembly.steps[progress.steps : step_count]:
-        body["steps"] = steps
+        body |= {"steps": steps, "estimate": density.VERSION}
         if progress.steps:
             body["first"] = progress.steps
         if unstored:
@@ -86,7 +88,9 @@ def recorded_steps(bodies: Iterable[dict[str, Any]]) -> tuple[dict[int, Plan], l
     replies: dict[int, list[str]] = {}
     for body in bodies:
         replies.update(body.get("replies", ()))
-        plans.update(enumerate(body.get("steps", ()), body.get("first", 0)))
+        older = {} if "estimate" in body else {"estimate": 1}
+        steps = (plan | older for plan in body.get("steps", ()))
+        plans.update(enumerate(steps, body.get("first", 0)))
         for version, kind, section, name, origin, text in body.get("unstored", ()):
             unstored[version] = Entry(version, kind, section, name, origin, text and text.encode())
     for step in replies.keys() & plans.keys():

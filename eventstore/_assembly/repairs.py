@@ -16,13 +16,16 @@ from eventstore._assembly import media
 from eventstore._assembly.plan import Piece
 from eventstore._assembly.shapes import translated
 from eventstore._assembly.shapes.traits import Link, Traits, find_call, is_alias, traits_of
-from eventstore._model.section import NotLoaded, Section
+from eventstore._model.section import Item, NotLoaded, Section
 
 _PLAIN_ROLES = ("user", "assistant")
 
 
 class Gap(NamedTuple):
-    """A missing result, for the call at index `call`. `late` is the piece that fills it."""
+    """A missing result, for the call at index `call`. `late` is the piece that fills it.
+
+    An async call's gap needs no filling: it stays open, and its result stays where it came.
+    """
 
     call: int
     link: Link
@@ -46,7 +49,7 @@ class Stray(NamedTuple):
 class Faults:
     """What is out of order in a history, by index.
 
-    `gaps` lie after their message. `updates` are further results for calls that were left
+    `gaps` lie after their message. `updates` are later results for calls that were left
     running; each is given as the index of its call.
     """
 
@@ -69,6 +72,7 @@ class Survey:
     newest_signed = -1
     prompts: tuple[int, ...] = ()  # Pydantic AI puts the system prompt in the first user message.
     has_media = False
+    has_files = False  # Whether it may refer to files in the store.
     faults = NO_FAULTS
     unfinished = False  # Whether the history ends inside a round of tool use.
     _round_end = 0
@@ -125,7 +129,8 @@ class Survey:
         """
         traits = traits_of(message)
         gone = {stray.position for stray in self.faults.strays.get(index, ()) if not stray.stays}
-        fillings = [_filling(gap) for gap in self.faults.gaps.get(index, ())]
+        gaps = self.faults.gaps.get(index, ())
+        fillings = [_filling(gap) for gap in gaps if not gap.link.running]
         # Anthropic takes all the results of one message as blocks of the next.
         blocks = [piece for piece in fillings if _is_block(piece)]
         pieces: list[Piece] = []
@@ -157,6 +162,8 @@ class Survey:
         for index in (*range(gap.start), *range(gap.stop, floor)):
             if history[index].may_be_summary() and traits_of(history[index].data).summary:
                 self.newest_summary = index
+        for item in history.items(0, leading):
+            self._find_media(item, item.data)
 
     def _read(self, history: Section) -> None:
         busy = bool(self._open or self._reasoning or self._held)
@@ -174,9 +181,15 @@ class Survey:
                 continue
             self._take(index, traits_of(message))
             busy = bool(self._open or self._reasoning or self._held)
-            if not self.has_media and history[index].size > media.SMALLEST:
-                self.has_media = any(media.payloads(message))
+            if not self.has_files:
+                self._find_media(history[index], message)
         self.length = len(history)
+
+    def _find_media(self, item: Item, message: Any) -> None:
+        if media.may_refer_to_files(item):
+            self.has_files = self.has_media = True
+        elif not self.has_media and item.size > media.SMALLEST:
+            self.has_media = any(media.payloads(message))
 
     def _take(self, index: int, traits: Traits) -> None:
         kind = traits.kind
@@ -264,18 +277,21 @@ class Survey:
                 answered = True
             elif slot is None and link.id in self._running:
                 call, answered = self._running[link.id], True
-                updates = self._edit().updates
-                updates[index] = (*updates.get(index, ()), call)
+                self._update(index, call)
             else:
                 late: dict[str, Any] = {"move": index}
                 if traits.translated or _has_result_blocks(traits):
                     late["part" if traits.translated else "block"] = position
                 among = reversed(self.faults.gaps) if place is None else (place,)
-                self._stray(index, stray := Stray(position, link, self._fill(link, late, among)))
-                if stray.stays:
-                    self._end_calls()
-                    self.newest_user = index
-                continue
+                place, gap = self._fill(link, late, among)
+                if gap is None or not gap.link.running:
+                    self._stray(index, stray := Stray(position, link, place))
+                    if stray.stays:
+                        self._end_calls()
+                        self.newest_user = index
+                    continue
+                call, answered = gap.call, True
+                self._update(index, call)
             self._round_end = index
             if link.running or link.id in self._running:
                 others = {id: at for id, at in self._running.items() if id != link.id}
@@ -285,8 +301,14 @@ class Survey:
             if not answered:
                 self.newest_user = index  # Its results leave it, and the user's words remain.
 
-    def _fill(self, link: Link, late: dict[str, Any], places: Iterable[int]) -> int | None:
-        """Put a late result in the first of these gaps that it fits, and return that gap's key."""
+    def _update(self, index: int, call: int) -> None:
+        updates = self._edit().updates
+        updates[index] = (*updates.get(index, ()), call)
+
+    def _fill(
+        self, link: Link, late: dict[str, Any], places: Iterable[int]
+    ) -> tuple[int | None, Gap | None]:
+        """Put a late result in the first of these gaps that it fits. Returns its key, and it."""
         for place in places:
             gaps = self.faults.gaps[place]
             empty = [slot for slot, gap in enumerate(gaps) if gap.late is None]
@@ -296,8 +318,8 @@ class Survey:
                 self._edit().gaps[place] = (*gaps[:slot], filled, *gaps[slot + 1 :])
                 if link.running:
                     self._running = {**self._running, link.id: filled.call}
-                return place
-        return None
+                return place, filled
+        return None, None
 
     def _end_round(self) -> None:
         self._end_reasoning()

@@ -8,8 +8,15 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 from pydantic.alias_generators import to_snake
 
-from eventstore._assembly.context import Context
+from eventstore._assembly.context import COMPACTED, Context
+from eventstore._assembly.providers import neutral
+from eventstore._assembly.shapes import Unreadable, listed, translated, type_of
+from eventstore._assembly.shapes.traits import native_traits
+from eventstore._model import codec
+from eventstore._model.changes import Add
 from eventstore._model.errors import AssemblyError, InvalidInput
+from eventstore._model.limits import Limits
+from eventstore._model.names import new_id
 
 _ITEM_LISTS = ("response", "response.compaction")
 _REPLY_KEYS = frozenset(
@@ -86,6 +93,45 @@ def as_message(content: Any) -> Any:
     if (reply := read_reply(content)) is None:
         return content
     return reply.messages if _fields(content).get("object") in _ITEM_LISTS else reply.messages[0]
+
+
+def additions(content: Any, reply: Reply, id: str | None) -> list[Add]:
+    """The changes that put a whole reply, which was read from `content`, into the history."""
+    if _fields(content).get("object") == "response.compaction":
+        name = COMPACTED + (id or new_id())
+        return [Add(item, id=f"{name}:{at}") for at, item in enumerate(reply.messages)]
+    return [Add(each, id=id) for each in (reply.messages if id is None else [as_message(content)])]
+
+
+def as_summary(returned: Any, limits: Limits) -> Any:
+    """The message that stands for what a summariser returned: text, a message or a whole reply."""
+    summary = as_message(returned)
+    if isinstance(summary, list) and read_reply(returned):  # The items of a Responses reply.
+        summary = "".join(map(_words, codec.decode(codec.encode(summary, limits, "summary"))))
+    if isinstance(summary, str) and summary.strip():
+        # Not a system message: it retells what users and tools said, and must not outrank them.
+        return {"role": "user", "content": f"Summary of the conversation so far:\n\n{summary}"}
+    if not summary or _says_nothing(codec.decode(codec.encode(summary, limits, "summary"))):
+        raise InvalidInput("the summary is empty, so the history was left as it is")
+    return summary
+
+
+def _says_nothing(summary: Any) -> bool:
+    """Whether a summary is blank, or a message of nothing but thinking, calls or a refusal."""
+    if isinstance(summary, str):
+        return True
+    try:
+        parts = [(part, native_traits(part)) for part in translated(summary)]
+    except Unreadable:
+        return False
+    return not any(t.summary or t.kind == "other" or _words(part).strip() for part, t in parts)
+
+
+def _words(message: Any) -> str:
+    content = message.get("content") if type(message) is dict and "role" in message else None
+    if type(content) is list:
+        content = [part for part in listed(content) if type_of(part) != "refusal"]
+    return neutral.joined(neutral.content_of(content or None))
 
 
 def _chat_reply(fields: dict[str, Any]) -> Reply:

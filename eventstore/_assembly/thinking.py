@@ -24,6 +24,10 @@ class _Message(NamedTuple):
     place: int | None = None  # Its index in the history.
     written: int = 0
 
+    @property
+    def is_prompt(self) -> bool:
+        return self.traits.kind == "system" and not self.traits.in_place
+
 
 class _Prefix:
     """A running hash of a request. System messages count first, as they go into `system`."""
@@ -31,11 +35,11 @@ class _Prefix:
     def __init__(self, request: Mapping[str, Any], messages: Iterable[_Message]) -> None:
         self._hash = sha256(codec.dump([request.get("tools"), request.get("system")]))
         for message in messages:
-            if message.traits.kind == "system":
+            if message.is_prompt:
                 self._hash.update(message.text)
 
     def add(self, message: _Message, without_thinking: bool) -> None:
-        if message.traits.kind != "system":
+        if not message.is_prompt:
             self._hash.update(message.text + (b"-" if without_thinking else b"+"))
 
     def note(self, message: _Message) -> dict[str, str]:
@@ -72,7 +76,7 @@ def stale_ranges(
     messages = list(_messages(context))
     prefix = _Prefix(context.request, messages)
     # The version of the latest change to what precedes a message.
-    changed = max((m.written for m in messages if m.traits.kind == "system"), default=0)
+    changed = max((m.written for m in messages if m.is_prompt), default=0)
     trimmed = "dropped" in context._plan
     ranges: list[list[int]] = []
     stale = False
@@ -99,6 +103,14 @@ def _of_item(item: Item, index: int | None = None) -> _Message:
 
 
 def _messages(context: Context) -> Iterator[_Message]:
+    """A message whose file was destroyed is no longer the same to the model."""
+    gone = sorted(codec.dump(id) for _, id in context._destroyed)
+    for message in _as_stored(context):
+        lacking = b"".join(id for id in gone if id in message.text)
+        yield message._replace(text=message.text + lacking) if lacking else message
+
+
+def _as_stored(context: Context) -> Iterator[_Message]:
     history = context._history
     for message in context._opening():
         yield _Message(codec.dump(message), traits_of(message))

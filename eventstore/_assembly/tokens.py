@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from eventstore._assembly import media, wording
+from eventstore._assembly import density, media, wording
+from eventstore._assembly.providers import slots
 from eventstore._assembly.shapes import translated
 from eventstore._assembly.shapes.traits import Traits, traits_of
 from eventstore._model import codec
@@ -18,6 +19,12 @@ SPLIT = -1  # As a `length`: the message has to be translated before its results
 _MEMOS_KEPT = 3
 # A memo names its counter by a tag, so that the cache keeps no tokenizer alive.
 _tags: WeakKeyDictionary[Counter, object] = WeakKeyDictionary()
+
+
+def estimate(message: Any, size: int | None = None) -> int:
+    """The default count of a message's tokens. `size` is that of its JSON, if it is known."""
+    files = sum(file.tokens for file in slots.stored_files(message))
+    return media.estimate(message, size) + density.surplus(message) + files
 
 
 class Measure(NamedTuple):
@@ -41,12 +48,12 @@ class Meter:
             tag = None if counter is None else _tags.setdefault(counter, object())
         except TypeError:  # It cannot be hashed, or weakly referred to.
             tag = object()
-        self.key = (tag, cap)
+        self.key: object = (tag, cap)
 
     def count(self, message: Any) -> int:
         """The user's counter gets `message` itself, so it must be a copy."""
         if self.counter is None:
-            return media.estimate(message)
+            return estimate(message)
         try:
             tokens = operator.index(self.counter(message))
         except Exception as error:
@@ -68,7 +75,7 @@ class Meter:
     def measure(self, message: Any, size: int | None = None) -> Measure:
         traits = traits_of(message)
         if self.counter is None:
-            tokens = media.estimate(message, size)
+            tokens = estimate(message, size)
         else:
             tokens = self.count(codec.copier(message)())
         if self.cap and traits.translated:

@@ -16,6 +16,7 @@ from eventstore._model.errors import AssemblyError
 from eventstore._model.section import NotLoaded, Section
 
 _EMPTY: Mapping[int, Any] = {}
+_MAY_COME_LATE = ("tool_result", "user", "function_call_output", "custom_tool_call_output")
 
 
 class Run(NamedTuple):
@@ -23,6 +24,14 @@ class Run(NamedTuple):
 
     pieces: list[Piece]
     counts: list[int]
+
+
+class Budget(NamedTuple):
+    """A limit on a context, of which `step` may go unused to keep the history's start still."""
+
+    limit: int
+    unit: str
+    step: int | None = None
 
 
 class _Cuts(NamedTuple):
@@ -41,7 +50,7 @@ class Window:
     that await approval, each as its message's index and its id.
     """
 
-    __slots__ = ("_entries", "_history", "_meter", "_pending", "_texts", "start", "survey")
+    __slots__ = ("_entries", "_history", "_pending", "_texts", "meter", "start", "survey")
 
     def __init__(
         self,
@@ -51,7 +60,7 @@ class Window:
         pending: Collection[tuple[int, str]] = (),
     ) -> None:
         self._history = history
-        self._meter = meter
+        self.meter = meter
         self._texts = texts
         self._pending = pending
         self._entries: dict[int, Run] = {}
@@ -64,28 +73,27 @@ class Window:
     @property
     def stores_counts(self) -> bool:
         """Whether replay could not work out the tokens by itself."""
-        return self._meter.counter is not None or self.survey.has_media
+        return self.meter.counter is not None or self.survey.has_media
 
-    def fit(
-        self, budget: int, spent: int, step: int | None, inserted: Mapping[int, int] = _EMPTY
-    ) -> None:
+    def fit(self, budget: Budget, spent: int, inserted: Mapping[int, int], floor: int = 0) -> None:
         """Move `start` so that the history, and the `spent` tokens beside it, fit the budget.
 
         `inserted` has the tokens of what goes before an index, and is dropped with that message.
+        `floor` is where the history starts under another budget.
         """
-        survey, end = self.survey, len(self._history)
+        survey, end, step = self.survey, len(self._history), budget.step
         spent += sum(sum(self._entry(index).counts) for index in range(survey.leading))
         pinned = [(index, sum(self._entry(index).counts)) for index in self._pinned()]
         if prompt := self._embedded_prompt():
             pinned.append((survey.leading, sum(prompt.counts)))
-        if (least := spent + sum(tokens for _, tokens in pinned)) > budget:
+        if (least := spent + sum(tokens for _, tokens in pinned)) > budget.limit:
             raise AssemblyError(
-                f"the budget is {budget:,} tokens, but what cannot be dropped takes {least:,}: "
-                "the instructions, request, system messages, sources, sections and newest user "
-                "message"
+                f"the budget is {budget.limit:,} {budget.unit}, but what cannot be dropped takes "
+                f"{least:,}: the instructions, request, system messages, sources, sections and "
+                "newest user message"
             )
-        room = budget - spent
-        cuts, sums = self._cuts_within(room)
+        room = budget.limit - spent
+        cuts, sums = self._cuts_within(room, floor)
         if cuts[0] == survey.leading and not inserted:
             self.start = survey.leading
             return
@@ -121,7 +129,7 @@ class Window:
         A cut is a place where the history may start. It parts no call from its result, and no
         model output from its reasoning.
         """
-        history, of_item, faults = self._history, self._meter.of_item, self.survey.faults
+        history, of_item, faults = self._history, self.meter.of_item, self.survey.faults
         gaps, strays, updates = faults.gaps, faults.strays, faults.updates
         total = uncalled = 0
         updated = stop  # The oldest call that has an update among the messages passed.
@@ -152,38 +160,38 @@ class Window:
         """An index before which no context within the budget starts."""
         return self._cuts_within(budget)[0][0]
 
-    def _cuts_within(self, room: int) -> tuple[list[int], list[int]]:
+    def _cuts_within(self, room: int, start: int = 0) -> tuple[list[int], list[int]]:
         """The cuts with at most `room` tokens after them, and the running sum of tokens at each.
 
-        Both ascend, and the last cut is the end of the history.
+        Both ascend, and the last cut is the end of the history. None is before the cut `start`.
         """
         history, survey = self._history, self.survey
-        key = (self._meter.key, self._pending)
+        key = (self.meter.key, self._pending)
         cuts: list[int] = [len(history)]
         sums: list[int] = [0]
-        note: _Cuts | None = history.notes.get(_Cuts)
-        if note and note.key == key and note.faults is survey.faults:
+        note: _Cuts | None = history.notes.get((_Cuts, type(self.meter)))
+        if note and note.key == key and note.faults is survey.faults and note.cuts[-1] >= start:
             newer = [(len(history), 0), *self.cuts(note.cuts[-1], len(history), room)]
             reached, tokens = newer.pop()
             if reached == note.cuts[-1]:
                 end = note.sums[-1] + tokens
-                first = bisect_left(note.sums, end - room)
+                first = max(bisect_left(note.sums, end - room), bisect_left(note.cuts, start))
                 cuts = note.cuts[first:] + [cut for cut, _ in reversed(newer)]
                 sums = note.sums[first:] + [end - after for _, after in reversed(newer)]
         floor = survey.floor or survey.leading
-        older = list(self.cuts(floor, cuts[0], room - (sums[-1] - sums[0])))[::-1]
+        older = list(self.cuts(max(floor, start), cuts[0], room - (sums[-1] - sums[0])))[::-1]
         cuts[:0] = [cut for cut, _ in older]
         sums[:0] = [sums[0] - tokens for _, tokens in older]
-        if history.gap and (cuts[0] == floor or self._may_hold_updates(cuts[0])):
+        if history.gap and not start and (cuts[0] == floor or self._may_hold_updates(cuts[0])):
             raise NotLoaded
         if len(cuts) > 1:  # The end is no cut for good: the next message may belong to the last.
-            history.notes[_Cuts] = _Cuts(key, survey.faults, cuts[:-1], sums[:-1])
+            history.notes[_Cuts, type(self.meter)] = _Cuts(key, survey.faults, cuts[:-1], sums[:-1])
         return cuts, sums
 
     def _may_hold_updates(self, start: int) -> bool:
         """Whether a result from `start` on may be for a call that is not loaded."""
         return any(
-            stray.gap is None and stray.link and stray.link.form in ("tool_result", "user")
+            stray.gap is None and stray.link and stray.link.form in _MAY_COME_LATE
             for index, strays in self.survey.faults.strays.items()
             for stray in strays
             if index >= start
@@ -191,7 +199,7 @@ class Window:
 
     def _opens(self, index: int) -> bool:
         """Whether the message at `index` reaches a provider as the user's."""
-        traits = self._meter.of_item(self._history[index]).traits
+        traits = self.meter.of_item(self._history[index]).traits
         if traits.kind == "user" or traits.summary or index == self.survey.newest_user:
             return True
         return any(stray.stays for stray in self.survey.faults.strays.get(index, ()))
@@ -241,7 +249,7 @@ class Window:
         """Append what stands for a range of the history."""
         if start >= stop:
             return
-        meter, survey = self._meter, self.survey
+        meter, survey = self.meter, self.survey
         gaps, strays = survey.faults.gaps, survey.faults.strays
         if meter.cap or self.stores_counts:
             special: range | list[int] = range(start, stop)
@@ -257,17 +265,17 @@ class Window:
                 if length is None:
                     run.counts.append(tokens)
                     continue
-            _extend(run.pieces, [start, index])
+            extend(run.pieces, [start, index])
             run.pieces.extend(survey.omissions(index, self.start))
             _append(run, self._entry(index))
             start = index + 1
-        _extend(run.pieces, [start, stop])
+        extend(run.pieces, [start, stop])
 
     def _entry(self, index: int) -> Run:
         """What stands for one message of the history, repaired and shortened."""
         if index not in self._entries:
             item = self._history[index]
-            split = self._meter.of_item(item).length == SPLIT
+            split = self.meter.of_item(item).length == SPLIT
             pieces: list[Piece] = [[index, index + 1]]
             if split or self.survey.is_faulty(index):
                 pieces = self.survey.pieces(index, item.data, split)
@@ -278,11 +286,11 @@ class Window:
         run = Run([], [])
         for piece in pieces:
             if isinstance(piece, list):
-                _, tokens, length, _ = self._meter.of_item(self._history[piece[0]])
+                _, tokens, length, _ = self.meter.of_item(self._history[piece[0]])
             else:
                 self._complete(piece)
                 message = message_of(piece, self._history, self._texts)
-                _, tokens, length, _ = self._meter.measure(message)
+                _, tokens, length, _ = self.meter.measure(message)
             run.pieces.append(piece if length is None else {"shorten": piece, "to": length})
             run.counts.append(tokens)
         return run
@@ -319,11 +327,11 @@ def older_part(history: Section, keep: int, at_least: int) -> tuple[range, list[
 
 def _append(run: Run, more: Run) -> None:
     for piece in more.pieces:
-        _extend(run.pieces, piece)
+        extend(run.pieces, piece)
     run.counts.extend(more.counts)
 
 
-def _extend(pieces: list[Piece], piece: Piece) -> None:
+def extend(pieces: list[Piece], piece: Piece) -> None:
     """Append a piece, joining ranges that touch and skipping empty ones."""
     if isinstance(piece, list):
         if piece[0] == piece[1]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
-from eventstore._assembly import media, wording
+from eventstore._assembly import wording
 from eventstore._assembly.plan import (
     BACKGROUND,
     Piece,
@@ -22,6 +22,7 @@ from eventstore._assembly.plan import (
 )
 from eventstore._assembly.provenance import leaves
 from eventstore._assembly.record import recorded_steps, seen_by
+from eventstore._assembly.tokens import estimate
 from eventstore._model import codec
 from eventstore._model.changes import HISTORY
 from eventstore._model.errors import Erased, SchemaMismatch
@@ -55,10 +56,7 @@ def entry_row(entry: Entry, texts: Texts) -> list[Any]:
         return [kind, section, name, origin, -1, 0]
     row = [kind, section, name, origin, texts.number(body), 0]
     if body and section == HISTORY:
-        message = codec.decode(body)
-        row[-1] = tokens = wording.estimate(message, len(body))
-        if (as_media := media.estimate(message, len(body))) != tokens:
-            row.append(as_media)  # As a recorded request counts it.
+        row[-1] = estimate(codec.decode(body), len(body))
     return row
 
 
@@ -184,7 +182,7 @@ class Contexts:
         shown = background_of({"sources": sources}, self._stored_texts, {})
         filled = {labelled.name for labelled in shown}
         return {
-            "sourceTokens": wording.estimate(wording.background(shown)),
+            "sourceTokens": estimate(wording.background(shown)),
             "sources": [
                 {
                     "name": name,
@@ -196,7 +194,7 @@ class Contexts:
             ],
         }
 
-    def _message(self, message: Any, estimate: Any = wording.estimate) -> dict[str, Any]:
+    def _message(self, message: Any) -> dict[str, Any]:
         text = codec.dump(message)
         return {"text": self._texts.number(text), "tokens": estimate(message, len(text))}
 
@@ -218,7 +216,7 @@ class Contexts:
         if "kept" in piece:
             return {"kind": "kept"} | self._message(message)
         if not origins:
-            return {"kind": "recorded"} | self._message(message, media.estimate)
+            return {"kind": "recorded"} | self._message(message)
         return {"origins": list(origins), "shortened": "shorten" in piece} | self._message(message)
 
     def _run(self, text: str, history: Section, edition: object) -> _Run:

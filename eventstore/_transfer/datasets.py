@@ -4,12 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from pydantic.alias_generators import to_camel
 
-from eventstore._assembly import Assembler, Context
+from eventstore._assembly import Assembler, Context, branches
 from eventstore._assembly.assembly import Assembly
 from eventstore._assembly.providers.openai import chat_messages
 from eventstore._assembly.shapes import listed, type_of
@@ -23,7 +23,6 @@ from eventstore._model.state import State
 from eventstore._runtime.effects import run
 from eventstore._transfer.transcripts.trees import branch
 
-_PYDANTIC_AI = "pydantic-ai/conversations/"
 # Where the other APIs take the system prompt, and what each calls a tool's schema.
 _SYSTEM_FIELDS = ("system", "instructions", "system_instruction")
 _SCHEMA_FIELDS = ("parameters", "input_schema", "parameters_json_schema", "parametersJsonSchema")
@@ -43,7 +42,7 @@ def conversation(scope: Scope, state: State) -> Iterator[Example]:
         return
     origin = {"stream": state.stream, "version": state.version}
     try:
-        is_tree = state.stream.startswith(_PYDANTIC_AI) and state.value("record")
+        is_tree = branches.is_branched(state._fold)
         if messages := _current_branch(state) if is_tree else _repaired(scope, state):
             yield Example(origin, _line(messages, state.values))
     except AssemblyError as error:
@@ -59,10 +58,7 @@ def _repaired(scope: Scope, state: State) -> list[Any]:
 
 
 def _current_branch(state: State) -> list[Any]:
-    """The Pydantic AI adapter keeps all branches in the history; docs/pydantic-ai.md says how."""
-    links = (link for chain in state.fragments("chains") for link in pairwise(chain.content))
-    parents = {child: parent for parent, child in links}
-    head = state.value("record")["head_id"]
+    parents, head = branches.tree(state._fold)
     found = map(state.fragment, branch(parents, head) if head else ())
     return [fragment.content for fragment in found if fragment]
 

@@ -15,6 +15,7 @@ import httpx2
 import openai
 
 THINKING = ("thinking", "redacted_thinking")
+TOOL_CHANGES = ("tool_addition", "tool_removal")
 IMAGE_STARTS = {"png": b"\x89PNG", "jpeg": b"\xff\xd8\xff", "gif": b"GIF8", "webp": b"RIFF"}
 
 
@@ -58,8 +59,32 @@ def check_image_url(url):
         check_image(*match.groups())
 
 
+def nested(value):
+    """Every object within a request."""
+    if isinstance(value, dict):
+        yield value
+    for member in value.values() if isinstance(value, dict) else value:
+        if isinstance(member, dict | list):
+            yield from nested(member)
+
+
+def check_size(body, most_bytes, most_images):
+    kinds = [each.get("type") for each in nested(body)]
+    images = sum(map(kinds.count, ("image", "image_url", "input_image")))
+    require(images <= most_images, "too many images")
+    require(len(json.dumps(body)) <= most_bytes, "the request is too large")
+
+
+def check_arguments(text):
+    try:
+        require(isinstance(json.loads(text, parse_constant=int), dict), "arguments are no object")
+    except (TypeError, ValueError):
+        raise Refused("arguments are no JSON text") from None
+
+
 def check_chat(body):
     check_marks(body)
+    check_size(body, 50_000_000, 500)
     talk = list(itertools.dropwhile(lambda m: m["role"] == "system", body["messages"]))
     require(talk and talk[0]["role"] == "user", "the first message is not the user's")
     waiting = []
@@ -71,20 +96,24 @@ def check_chat(body):
         else:
             require(not waiting, "a call has no result")
         require(re.fullmatch(r"[^\s<|\\/>]+", message.get("name", "a")), "a speaker's name")
+        require(not message.keys() & {"clear_at", "output_config"}, "a field of Anthropic's")
         require(message.get("tool_calls") != [], "tool_calls is empty")
         may_be_null = role == "function" or message.keys() & {"tool_calls", "function_call"}
         require(message["content"] is not None or may_be_null, "content is null")
         require(message["content"] != [], "content is an empty list")
         for call in message.get("tool_calls", ()):
             require(0 < len(call["id"]) <= 40, "a call id's length")
-            require(re.fullmatch(r"[\w-]+", call["function"]["name"]), "a tool's name")
-            require(isinstance(call["function"]["arguments"], str), "arguments are no string")
+            require(re.fullmatch(r"[\w-]+", call[call["type"]]["name"]), "a tool's name")
+            if call["type"] == "function":
+                check_arguments(call["function"]["arguments"])
             waiting.append(call["id"])
         for part in blocks_of(message["content"]):
             kinds = ("text", "image_url", "file", "input_audio") if role == "user" else ("text",)
             require(part["type"] in kinds, f"a {part['type']} part from the {role}")
             if part["type"] == "image_url":
                 check_image_url(part["image_url"]["url"])
+            elif part["type"] == "input_audio":
+                require("input_audio" in part, "audio without data")
             elif part["type"] == "file" and "file_id" not in part["file"]:
                 require(part["file"]["file_data"].startswith("data:application/pdf"), "no PDF")
                 require(part["file"].get("filename"), "a file has no name")
@@ -92,7 +121,8 @@ def check_chat(body):
 
 
 def check_responses(body):
-    items, waiting = body["input"], []
+    check_size(body, 50_000_000, 500)
+    items, waiting, may_stay_open = body["input"], [], set()
     ids = [item["id"] for item in items if "id" in item]
     require(len(set(ids)) == len(ids), "an item's id repeats")
     require("__fake_id__" not in ids and all(len(id) <= 64 for id in ids), "an item's id")
@@ -103,7 +133,10 @@ def check_responses(body):
         if kind == "function_call":
             require(0 < len(item["call_id"]) <= 64, "a call id's length")
             require(item.get("id", "fc").startswith("fc"), "a call's item id")
+            check_arguments(item["arguments"])
             waiting.append(item["call_id"])
+            if item.get("async"):
+                may_stay_open.add(item["call_id"])
         elif kind == "function_call_output":
             require(item["call_id"] in waiting, "a result has no call")
             require(isinstance(item["output"], str | list), "an output is no text")
@@ -115,11 +148,12 @@ def check_responses(body):
         elif kind == "message" and not isinstance(item["content"], str):
             own = ("output_text", "refusal")
             if item["role"] != "assistant":
-                own = ("input_text", "input_image", "input_file")
+                own = ("input_text", "input_image", "input_file", "input_video_reference")
+                own += ("input_audio",) * all("input_audio" not in p for p in item["content"])
             require(all(part["type"] in own for part in item["content"]), "a part's type")
             for part in item["content"]:
                 check_image_url(part.get("image_url", ""))
-    require(not waiting, "a call has no result")
+    require(set(waiting) <= may_stay_open, "a call has no result")
 
 
 def _unmarked(value):
@@ -140,33 +174,77 @@ def signature(body, before):
 def _check_block(block, role):
     kind, source = block["type"], block.get("source", {})
     require(kind != "text" or block["text"].strip(), "blank text")
-    require(kind not in ("image_url", "file", "input_audio", "input_text"), f"a {kind} block")
+    foreign = kind in ("image_url", "file", "stored_file") or kind.startswith("input_")
+    require(not foreign, f"a {kind} block")
+    require(kind not in TOOL_CHANGES or role == "system", f"a {kind} block in the wrong place")
     require(not source or role == "user", f"media from the {role}")
     if kind == "image" and source["type"] == "base64":
         check_image(source["media_type"], source["data"])
+        require(len(source["data"]) <= 10_000_000, "an image is too large")
     elif kind == "document" and source["type"] == "base64":
         require(source["media_type"] == "application/pdf", "a document is no PDF")
     elif kind == "tool_result":
         require(not {"status", "is_error"} <= block.keys(), "status beside is_error")
         require(block.get("content") or not block.get("is_error"), "an error without content")
         for inner in block["content"] if isinstance(block.get("content"), list) else ():
+            require("cache_control" not in inner, "a cache mark within a result")
             _check_block(inner, role)
     elif kind in THINKING:
         require("cache_control" not in block, "a cache mark on thinking")
+
+
+def _check_pixels(body):
+    images = [
+        each["source"].get("data", "") for each in nested(body) if each.get("type") == "image"
+    ]
+    for header in (base64.b64decode(data[:32]) for data in images):
+        if header[12:16] == b"IHDR":
+            side = max(int.from_bytes(header[16:20]), int.from_bytes(header[20:24]))
+            require(side <= (2_000 if len(images) > 20 else 8_000), "an image has too many pixels")
+
+
+def _check_system_message(messages, index):
+    message = messages[index]
+    require(message["content"] or message.get("output_config"), "an empty system message")
+    require(not (message.get("clear_at") and marks_in(message)), "a mark on a passing message")
+    if message["content"]:
+        before = [m["role"] for m in messages[:index] if m["role"] != "system"]
+        after = [m["role"] for m in messages[index:] if m["role"] != "system"]
+        require(before[-1:] == ["user"] and after[:1] != ["user"], "a system message's place")
+
+
+def _check_calls_by_code_and_toolsets(messages):
+    blocks = [block for message in messages for block in blocks_of(message["content"])]
+    calls = {block["id"]: block for block in blocks if block["type"] == "tool_use"}
+    for block in blocks:
+        if block["type"] in ("tool_use", "tool_result"):
+            call = calls.get(block.get("tool_use_id", block.get("id")), {})
+            require(block.get("toolset_name") == call.get("toolset_name"), "another toolset")
+            by_code = call.get("caller", {}).get("type", "").startswith("code_execution")
+            require(not (by_code and "cache_control" in block), "a mark on what code called")
 
 
 def check_messages(body, bound=False):
     """With `bound`, thinking must have the signature of what precedes it."""
     check_marks(body)
     messages = body["messages"]
-    require(messages and messages[0]["role"] == "user", "the first message is not the user's")
+    check_size(body, 32_000_000, 100)
+    _check_pixels(body)
+    talk = [message for message in messages if message["role"] != "system"]
+    everything = [block for message in talk for block in blocks_of(message["content"])]
+    signed = [b for b in everything if b["type"] == "compaction" and b.get("signature")]
+    require(signed in ([], everything[:1]), "a signed compaction block is not first")
+    require(signed or (talk and talk[0]["role"] == "user"), "the first message is not the user's")
     seen, waiting, running, serving = set(), set(), set(), set()
     for block in blocks_of(body.get("system")):
-        _check_block(block, "system")
+        _check_block(block, "prompt")
     for index, message in enumerate(messages):
         role, blocks = message["role"], blocks_of(message["content"])
         kinds = [block["type"] for block in blocks]
-        require(role in ("user", "assistant") and blocks, "an empty message, or another role")
+        if role == "system":
+            _check_system_message(messages, index)
+        else:
+            require(role in ("user", "assistant") and blocks, "an empty message, or another role")
         count = kinds.count("tool_result")
         require(kinds[:count] == ["tool_result"] * count, "results do not come first")
         for block in blocks[:count]:
@@ -183,7 +261,7 @@ def check_messages(body, bound=False):
                 require(block["id"] not in seen, "a call id repeats")
                 seen.add(block["id"])
                 waiting.add(block["id"])
-            elif kind == "server_tool_use":
+            elif kind in ("server_tool_use", "mcp_tool_use"):
                 serving.add(block["id"])
             elif kind.endswith("_tool_result"):
                 require(block["tool_use_id"] in serving, "a server tool's result has no call")
@@ -191,6 +269,7 @@ def check_messages(body, bound=False):
             elif kind == "thinking" and bound:
                 require(block["signature"] == signature(body, index), "bound to another prefix")
     require(not waiting, "a call has no result")
+    _check_calls_by_code_and_toolsets(messages)
     if role == "assistant" and kinds[-1] == "text":
         require(blocks[-1]["text"] == blocks[-1]["text"].rstrip(), "it ends in white space")
 

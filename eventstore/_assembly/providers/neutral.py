@@ -1,6 +1,7 @@
 """Messages in terms that the three APIs share."""
 
 import json
+import math
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -22,7 +23,7 @@ from eventstore._assembly.wording import as_text
 from eventstore._model.errors import AssemblyError
 
 _ROLES = ("system", "developer", "user", "assistant")
-_ITEM_PARTS = ("input_text", "input_image", "input_file", "output_text")
+_ITEM_PARTS = ("input_text", "input_image", "input_file", "input_video_reference", "output_text")
 _OTHER_ITEMS = (
     "compaction",
     "compaction_trigger",
@@ -30,10 +31,17 @@ _OTHER_ITEMS = (
     "current_time_reminder",
     "item_reference",
     "reasoning_deadline",
+    "tool_search_call",
+    "tool_search_output",
 )
 ANTHROPIC_BLOCKS = ("search_result", "tool_reference", "container_upload", "browser_state")
 # Fields whose insides belong to the application.
-_OPAQUE = frozenset({"arguments", "input", "input_schema", "parameters", "tools"})
+_OPAQUE = frozenset(
+    {"arguments", "attributes", "env", "input", "parameters", "tools"}
+    | {"schema", "input_schema", "output_schema"}
+)
+_PART_HOLDERS = ("content", "output")
+_KEYWORDS = {"async_": "async", "from_": "from"}  # As an SDK's objects are dumped without aliases.
 
 Content = str | list[dict[str, Any]]
 # Messages in the native shapes, each with the position of the stored one that it came from.
@@ -48,6 +56,28 @@ class Call(NamedTuple):
     arguments: str
     custom: bool  # The tool takes free text.
     stored: dict[str, Any]
+
+    def input(self) -> dict[str, Any]:
+        """The arguments as an object, also if they are free text, or JSON that was cut off."""
+        parsed = _object_in(self.arguments, parse_constant=str, parse_float=_finite)
+        return {"input": self.arguments} if parsed is None else parsed
+
+    def json(self) -> str:
+        """The same as text, which is the model's own if that is a JSON object."""
+        is_sound = self.custom or _object_in(self.arguments, parse_constant=int) is not None
+        return self.arguments if is_sound else as_text(self.input())
+
+
+def _object_in(text: str, **parsers: Any) -> dict[str, Any] | None:
+    try:
+        parsed = json.loads(text, **parsers)
+    except (ValueError, RecursionError):
+        return None
+    return parsed if type(parsed) is dict else None
+
+
+def _finite(text: str) -> float | str:
+    return number if math.isfinite(number := float(text)) else text
 
 
 class Result(NamedTuple):
@@ -113,11 +143,12 @@ def native(
             parts = translated(stored)
         except Unreadable as problem:
             raise AssemblyError(f"{name_of(position)} {problem}") from problem
-        out += ((position, _unsigned(part) if position in stale else part) for part in parts)
+        out += ((position, unsigned(part) if position in stale else part) for part in parts)
     return out
 
 
-def _unsigned(message: Any) -> Any:
+def unsigned(message: Any) -> Any:
+    """A message without Claude's thinking."""
     if not native_traits(message).signed:
         return message
     kept = {key: value for key, value in message.items() if key != "thinking_blocks"}
@@ -241,13 +272,15 @@ def picked(fields: dict[str, Any], *names: str) -> dict[str, Any]:
 
 
 def for_request(value: Any, without: Collection[str], nullable: Collection[str] = ()) -> Any:
-    """Leave out response-only fields, and the nulls that a reply has for fields it lacks."""
+    """Leave out the response-only fields of an item and its parts, and a reply's nulls."""
     if type(value) is list:
         return [for_request(member, without, nullable) for member in value]
     if type(value) is not dict:
         return value
     return {
-        key: member if key in _OPAQUE else for_request(member, without, nullable)
+        _KEYWORDS.get(key, key): member
+        if key in _OPAQUE
+        else for_request(member, without if key in _PART_HOLDERS else (), nullable)
         for key, member in value.items()
         if key not in without and (member is not None or key in nullable)
     }

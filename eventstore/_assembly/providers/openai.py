@@ -6,8 +6,8 @@ from functools import partial
 from hashlib import sha256
 from typing import Any
 
-from eventstore._assembly.media import PDF
-from eventstore._assembly.providers import cache_marks, neutral
+from eventstore._assembly.media import PDF, FileKey
+from eventstore._assembly.providers import async_calls, cache_marks, limits, neutral, slots
 from eventstore._assembly.providers.files import file_of
 from eventstore._assembly.providers.neutral import Call, CallIds, Content, Message, Native, Result
 from eventstore._assembly.shapes import listed, type_of
@@ -15,6 +15,7 @@ from eventstore._assembly.shapes.traits import (
     ID_FIELDS,
     SERVER_CALLS,
     THINKING,
+    TOOL_CHANGES,
     Link,
     native_traits,
 )
@@ -39,15 +40,21 @@ _NOT_IN_SPEAKER = re.compile(r"[\s<|\\/>]")
 Part = dict[str, Any]
 
 
-def chat_messages(messages: Iterable[Any]) -> list[dict[str, Any]]:
-    """Stored messages of any shape as Chat Completions messages."""
-    return list(neutral.encodable(chat_request(neutral.native(messages), {}))["messages"])
+def chat_messages(
+    messages: Iterable[Any], files: Mapping[FileKey, str] = {}
+) -> list[dict[str, Any]]:
+    """Stored messages of any shape as Chat Completions messages, with the `files` they refer to."""
+    native = neutral.native(codec.copier(list(messages))())
+    for _, message in native:
+        slots.fill(message, files)
+    return list(neutral.encodable(chat_request(native, {}))["messages"])
 
 
 def chat_request(messages: Native, given: Mapping[str, Any]) -> dict[str, Any]:
     """The `given` arguments, with `messages`."""
     out: list[dict[str, Any]] = []
     legacy = None
+    messages = async_calls.answered(_for_openai(messages))
     for message in neutral.grouped(messages, CallIds(partial(_within, _CHAT_ID_LENGTH))):
         # A tool message holds only text, so whatever else a tool returned follows it.
         following: list[Part] = []
@@ -76,6 +83,27 @@ def chat_request(messages: Native, given: Mapping[str, Any]) -> dict[str, Any]:
     others = [m for m in out if m["role"] not in ("system", "developer")]
     cache_marks.limit(given, system, [part for m in others for part in listed(m["content"])])
     return {**given, "messages": out}
+
+
+def _for_openai(messages: Native) -> Native:
+    """Messages within the limits on media, and without the system messages that only Claude takes.
+
+    The text of one that Claude would still show stays.
+    """
+    limits.apply(messages, limits.OPENAI)
+    out: Native = []
+    user_follows = False
+    for position, message in reversed(messages):
+        traits = native_traits(message)
+        user_follows |= traits.kind in ("user", "result")
+        if traits.in_place:
+            parts = neutral.parts_of(neutral.content_of(message.get("content")))
+            parts = [part for part in parts if part["type"] not in TOOL_CHANGES]
+            if not parts or (user_follows and message.get("clear_at") == "next_user_message"):
+                continue
+            message = {"role": message["role"], "content": parts}
+        out.append((position, message))
+    return out[::-1]
 
 
 def _within(length: int, call_id: str) -> str:
@@ -140,7 +168,7 @@ def _chat_call(call: Call) -> dict[str, Any]:
     # Compatible servers put signatures in a call, and want them back.
     stored = call.stored if kind in call.stored else {}
     own = {key: value for key, value in stored.items() if key == "id" or key not in ID_FIELDS}
-    sent = {"id": call.id, "type": kind, kind: {"name": _tool_name(call), field: call.arguments}}
+    sent = {"id": call.id, "type": kind, kind: {"name": _tool_name(call), field: call.json()}}
     return {**neutral.for_request(own, ("index", "cache_control")), **sent}
 
 
@@ -166,7 +194,7 @@ def _chat_part(part: Part, role: str) -> Part:
         return {"type": "file", "file": fields, **marks}
     if role == "user" and not (file.data or file.url) and part["type"] in ("file", "input_file"):
         return {"type": "file", "file": part.get("file") or neutral.picked(part, "file_id")}
-    if role == "user" and part["type"] == "input_audio":
+    if role == "user" and "input_audio" in part:
         return part
     return {"type": "text", "text": file.as_text(), **marks}
 
@@ -190,7 +218,7 @@ def responses_request(messages: Native, given: Mapping[str, Any]) -> dict[str, A
     items: list[dict[str, Any]] = []
     ids = CallIds(partial(_within, _ITEM_ID_LENGTH))
     custom: set[str] = set()
-    for position, stored in _with_usable_ids(messages, given.get("store") is False):
+    for position, stored in _with_usable_ids(_for_openai(messages), given.get("store") is False):
         if _is_own_item(stored):
             items.append(_own_item(stored, ids, custom))
         elif message := neutral.read(position, stored, ids):
@@ -252,7 +280,8 @@ def _own_item(stored: dict[str, Any], ids: CallIds, custom: set[str]) -> dict[st
         own = ("call_id", "id") if traits.calls else ("call_id",)
         item = {key: value for key, value in item.items() if key in own or key not in ID_FIELDS}
     if kind == "function_call":
-        item["arguments"] = as_text(stored.get("arguments") or "{}")
+        arguments = as_text(stored.get("arguments") or "{}")
+        item["arguments"] = Call("", "", arguments, False, stored).json()
     return item
 
 
@@ -274,7 +303,7 @@ def _items(message: Message, custom: set[str]) -> Iterator[dict[str, Any]]:
         (custom.add if call.custom else custom.discard)(call.id)
         kind = "custom_tool_call" if call.custom else "function_call"
         field = "input" if call.custom else "arguments"
-        yield {"type": kind, "call_id": call.id, "name": _tool_name(call), field: call.arguments}
+        yield {"type": kind, "call_id": call.id, "name": _tool_name(call), field: call.json()}
 
 
 def _input_content(content: Content, role: str) -> Content:

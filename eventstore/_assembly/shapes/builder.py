@@ -55,6 +55,11 @@ class ChatBuilder:
             result["name"] = name
         self._results.append(result | {"is_error": True} if is_error else result)
 
+    def item(self, item: dict[str, Any]) -> None:
+        """Add an item that only OpenAI's Responses API takes."""
+        self.end_step()
+        self._done.append(item)
+
     def end_step(self, role: str | None = None) -> None:
         """End the message under way. One that has only unsigned reasoning says nothing."""
         message = self._open

@@ -4,8 +4,9 @@ from typing import Any
 
 from pydantic.alias_generators import to_snake
 
+from eventstore._assembly.media import STORED
 from eventstore._assembly.shapes import builder
-from eventstore._assembly.shapes.base import arguments_in, listed
+from eventstore._assembly.shapes.base import arguments_in, listed, type_of
 from eventstore._assembly.shapes.builder import ChatBuilder, Part
 
 _ROLES = {
@@ -14,6 +15,13 @@ _ROLES = {
     "system": "system",
 }
 _PAYLOADS = ("text", "function_call", "function_response", "inline_data", "file_data")
+# Members that only Gemini can use: its own tools' calls, and what describes a part's payload.
+_LEFT_OUT = frozenset(
+    {"thought", "thought_signature", "tool_call", "tool_response"}
+    | {"media_resolution", "media_processing"}
+    | {f"{of}_metadata" for of in ("part", "video", "speech", "audio", "image", "document")}
+    | {"spreadsheet_metadata"}
+)
 _FILES_API = "https://generativelanguage.googleapis.com/"
 
 
@@ -21,7 +29,7 @@ def matches(message: dict[str, Any]) -> bool:
     content = _unwrapped(message)
     if "parts" not in content or content.get("content") or content.get("tool_calls"):
         return False
-    parts = [part for part in _parts(content) if type(part) is dict]
+    parts = [part for part in _parts(content) if type(part) is dict and type_of(part) != STORED]
     if any("type" in part or "part_kind" in part for part in parts):
         return False
     # Without a role it is the user's, but only if it cannot be the application's own data.
@@ -47,7 +55,7 @@ def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
                 failed = type(response) is dict and response.keys() == {"error"}
                 said = [builder.data(response), *files]
                 chat.answer(result.get("id"), result.get("name"), said, failed)
-            case _ if part.keys() - {"thought", "thought_signature"}:
+            case _ if part.keys() - _LEFT_OUT:
                 chat.say(_content(part))
     return chat.messages()
 
@@ -56,6 +64,8 @@ def _content(part: dict[str, Any]) -> Part:
     match _with_fields(part):
         case {"text": text}:
             return builder.text(text)
+        case {"type": "stored_file"}:
+            return part
         case {"inline_data": blob}:
             return builder.media(blob.get("data"), blob.get("mime_type"), blob.get("display_name"))
         case {"file_data": {"file_uri": str(uri)} as file}:
@@ -66,6 +76,8 @@ def _content(part: dict[str, Any]) -> Part:
             return builder.text(f"```{builder.word(code.get('language'))}\n{code['code']}\n```\n")
         case {"code_execution_result": result}:
             return builder.text(f"```\n{result.get('output') or result.get('outcome')}\n```\n")
+        case {"audio_transcription": heard}:
+            return builder.text(heard.get("text", ""))
     raise builder.unknown_part(", ".join(part))
 
 

@@ -1,7 +1,10 @@
 """LangChain's messages, from `messages_to_dict`, `model_dump`, `dumps` or LangChain.js."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
+from eventstore._assembly.media import STORED
 from eventstore._assembly.shapes import builder
 from eventstore._assembly.shapes.base import Unreadable, arguments_in, first_of, listed, type_of
 from eventstore._assembly.shapes.builder import ChatBuilder, Part
@@ -15,7 +18,22 @@ _ROLES = {
 _NAMED_BY_ROLE = ("chat", "generic")
 _KINDS = frozenset({*_ROLES, *_NAMED_BY_ROLE, "remove"})
 _CALLS = ("tool_use", "tool_call", "function_call")  # Blocks that repeat one of `tool_calls`.
-_NATIVE = ("image_url", "input_audio", "document", "redacted_thinking", "server_tool_use")
+# Blocks that a provider's form knows: it sends each to its own API, and converts or omits it else.
+_NATIVE = frozenset(
+    {"image_url", "input_audio", "input_image", "input_file", "document", "search_result", STORED}
+    | {"redacted_thinking", "server_tool_use", "mcp_tool_use", "mcp_tool_listing", "compaction"}
+    | {"container_upload", "fallback", "tool_addition", "tool_removal", "tool_reference"}
+    | {"browser_state"}
+)
+# Pieces of a stream, and what a provider's own tools did, whose outcome the reply's text has.
+_LEFT_OUT = frozenset(
+    {"tool_call_chunk", "server_tool_call_chunk", "invalid_tool_call", "input_json_delta"}
+    | {"mcp_list_tools", "mcp_approval_request", "mcp_approval_response", "program"}
+    | {"additional_tools", "configuration_update", "current_time_reminder", "reasoning_deadline"}
+    | {"executable_code", "code_execution_result", "cache_point", "guard_content"}
+)
+_LEFT_OUT_ENDINGS = ("_call", "_call_output", "search_output", "program_output")
+_GEMINI_SIGNATURES = "__gemini_function_call_thought_signatures__"
 
 
 def matches(message: dict[str, Any]) -> bool:
@@ -46,16 +64,18 @@ def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
     calls = [*listed(fields.get("tool_calls")), *listed(fields.get("invalid_tool_calls"))]
     chat.think(extra.get("reasoning_content"))
     chat.say(builder.data(extra.get("refusal")))
+    by_claude = _may_be_claudes(fields.get("response_metadata") or {}, extra)
     for block in blocks:
-        if not (calls and type_of(block) in (*_CALLS, "tool_call_chunk", "invalid_tool_call")):
-            _add(chat, block)
+        if not (calls and type_of(block) in _CALLS):
+            _add(chat, block, by_claude)
     # Before `tool_calls`, the provider's own form was kept in `additional_kwargs`.
     legacy = [extra["function_call"]] if extra.get("function_call") else []
     for call in calls or extra.get("tool_calls") or legacy:
         function = call.get("function") or call
-        chat.call(call.get("id"), function.get("name"), arguments_in(function))
+        signed = builder.thought_signature(extra.get(_GEMINI_SIGNATURES, {}).get(call.get("id")))
+        chat.call(call.get("id"), function.get("name"), arguments_in(function), **signed)
     messages = chat.messages()
-    if messages and fields.get("name"):
+    if messages and fields.get("name") and "role" in messages[0]:
         messages[0]["name"] = fields["name"]
     return messages
 
@@ -69,14 +89,28 @@ def _unwrapped(message: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     return kind, fields if type(fields) is dict else message
 
 
-def _add(chat: ChatBuilder, block: Any) -> None:
+def _may_be_claudes(about: dict[str, Any], extra: dict[str, Any]) -> bool:
+    """LangChain puts every provider's signature in one field, and Claude takes only its own."""
+    model = builder.word(first_of(about, "model_name", "model", "model_id"))
+    provider = builder.word(about.get("model_provider"))
+    if "claude" in model or "anthropic" in provider:
+        return True
+    by_gemini = "gemini" in model or "safety_ratings" in about or _GEMINI_SIGNATURES in extra
+    return not by_gemini and (not provider or provider.startswith("bedrock"))
+
+
+def _add(chat: ChatBuilder, block: Any, by_claude: bool) -> None:
     match kind := type_of(block):
         case "thinking":
-            chat.think(block.get("thinking"), block.get("signature"))
+            chat.think(block.get("thinking"), by_claude and block.get("signature"))
         case "reasoning":
             summary = "".join(part["text"] for part in listed(block.get("summary")))
             signature = (block.get("extras") or {}).get("signature")
-            chat.think(block.get("reasoning", summary), signature)
+            chat.think(block.get("reasoning", summary), by_claude and signature)
+        case "reasoning_content":  # Bedrock's.
+            chat.think(block[kind].get("text", ""), by_claude and block[kind].get("signature"))
+        case "compaction" if "content" not in block:  # OpenAI's, which is sealed.
+            chat.item(_native(block))
         case "tool_use" | "tool_call" | "function_call" | "server_tool_call":
             chat.call(first_of(block, "call_id", "id"), block.get("name"), arguments_in(block))
         case "server_tool_result":
@@ -87,8 +121,8 @@ def _add(chat: ChatBuilder, block: Any) -> None:
             parts = [_result_part(each) for each in listed(content) or [content]]
             chat.answer(block["tool_use_id"], None, parts, bool(block.get("is_error")))
         case "non_standard":
-            _add(chat, block["value"])
-        case _ if kind.endswith("_call"):  # OpenAI ran it, and the reply's text has the outcome.
+            _add(chat, block["value"], by_claude)
+        case _ if kind in _LEFT_OUT or kind.endswith(_LEFT_OUT_ENDINGS):
             pass
         case _:
             if (part := _content(block)) is None:
@@ -114,7 +148,7 @@ def _content(block: Any) -> Part | None:
             return builder.media(url, "image/*")
         case {"type": "image", "source": _} | {"type": "file", "file": _}:
             return dict(block)
-        case {"type": "image" | "audio" | "video" | "file" | "media" | "text-plain"}:
+        case {"type": "image" | "audio" | "video" | "file" | "media" | "text-plain" | "file_data"}:
             source = block.get("url") or block.get("base64") or block.get("data")
             if source is None:
                 where = block.get("file_id") or block.get("file_uri") or block["id"]
@@ -123,6 +157,13 @@ def _content(block: Any) -> Part | None:
             media_type = block.get("mime_type") or block.get("mimeType") or untyped
             about = block.get("extras") or block.get("metadata") or block
             return builder.media(source, media_type, about.get("filename"))
-    if kind in _NATIVE or kind.endswith("_tool_result"):
-        return {key: value for key, value in block.items() if key not in ("index", "partial_json")}
-    return None
+    return _native(block) if kind in _NATIVE or kind.endswith("_tool_result") else None
+
+
+def _native(block: dict[str, Any]) -> Part:
+    """A provider's block, without what streaming added to it."""
+    native = {key: value for key, value in block.items() if key not in ("index", "partial_json")}
+    if block.get("partial_json") and not block.get("input"):
+        with suppress(ValueError):
+            native["input"] = json.loads(block["partial_json"])
+    return native

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eventstore._assembly.media import type_by_content
+from eventstore._assembly.media import STORED, type_by_content
 from eventstore._assembly.shapes import builder
 from eventstore._assembly.shapes.base import ROLES, listed, type_of
 
@@ -22,6 +22,8 @@ _FIELDS = {
 
 def matches(message: dict[str, Any]) -> bool:
     role = message.get("role")
+    if type_of(message) == STORED:
+        return True
     if role is None:  # A result that has lost its role is still no message from the user.
         if message.get("type") == "function_call_result":
             return "callId" in message and "output" in message
@@ -33,6 +35,8 @@ def matches(message: dict[str, Any]) -> bool:
 
 
 def to_chat(message: dict[str, Any]) -> list[dict[str, Any]]:
+    if type_of(message) == STORED:
+        return [{"role": "user", "content": [message]}]
     if message.get("type") == "function_call_result" and "output" in message:
         output = message["output"]  # The Agents SDK for JavaScript has one part, or a list.
         content = [output] if type_of(output) == "text" else output

@@ -5,12 +5,13 @@ A request's `instructions` are left out, as Pydantic AI leaves out those of earl
 
 from typing import Any
 
+from eventstore._assembly.media import STORED
 from eventstore._assembly.shapes import builder
-from eventstore._assembly.shapes.base import Unreadable, listed
+from eventstore._assembly.shapes.base import listed
 from eventstore._assembly.shapes.builder import ChatBuilder, Part
 
 _ROLES = {"request": "user", "response": "assistant"}
-_FILES = ("image-url", "audio-url", "video-url", "document-url", "binary", "uploaded-file")
+_FILES = ("image-url", "audio-url", "video-url", "document-url", "binary", "uploaded-file", STORED)
 # These record how a run's tools, settings and instructions changed.
 _BOOKKEEPING = ("-delta", "instruction-baseline")
 
@@ -60,9 +61,10 @@ def _add(chat: ChatBuilder, kind: str, part: dict[str, Any]) -> None:
         case "retry-prompt" | "retry-feedback":
             chat.say(builder.text(f"The last reply was not accepted: {builder.as_text(content)}"))
         case "compaction":
-            if not content:
-                raise Unreadable("has a compaction that only its provider can read")
-            chat.say(builder.text(content))
+            if content:
+                chat.say(builder.text(content))
+            elif sealed := (part.get("provider_details") or {}).get("encrypted_content"):
+                chat.item({"type": kind, "id": part.get("id"), "encrypted_content": sealed})
         case _ if not kind.endswith(_BOOKKEEPING):
             raise builder.unknown_part(part.get("part_kind"))
 
@@ -91,13 +93,15 @@ def _returned(content: Any) -> list[Part]:
 
 
 def _kind(item: Any) -> Any:
-    return item.get("kind") if type(item) is dict else None
+    return item.get("kind", item.get("type")) if type(item) is dict else None
 
 
 def _content(item: Any) -> Part:
     match item:
         case str(text) | {"kind": "text-content" | "structured-content", "content": str(text)}:
             return builder.text(text)
+        case {"type": "stored_file"}:
+            return dict(item)
         case {"kind": "binary"}:
             return builder.media(item.get("data"), item.get("media_type"))
         case {"kind": "uploaded-file"}:

@@ -3,11 +3,27 @@
 import reprlib
 from typing import Any
 
-from eventstore._assembly.shapes import gemini, langchain, loose_chat, pydantic_ai, sharegpt, vercel
+from eventstore._assembly.shapes import (
+    gemini,
+    langchain,
+    loose_chat,
+    open_telemetry,
+    pydantic_ai,
+    sharegpt,
+    vercel,
+)
 from eventstore._assembly.shapes.base import ROLES, Shape, Unreadable, listed, type_of
 
 # The first that matches reads the message.
-SHAPES: tuple[Shape, ...] = (pydantic_ai, vercel, gemini, langchain, sharegpt, loose_chat)
+SHAPES: tuple[Shape, ...] = (
+    pydantic_ai,
+    open_telemetry,
+    vercel,
+    gemini,
+    langchain,
+    sharegpt,
+    loose_chat,
+)
 
 _CHAT_FIELDS = frozenset({"role", "content", "name", "tool_calls", "tool_call_id"})
 _SPEAKERS = ("role", "from", "speaker", "sender", "author")

@@ -10,6 +10,7 @@ from eventstore._assembly.shapes.base import Unreadable, listed, type_of
 from eventstore._assembly.shapes.registry import shape_of, translated
 
 THINKING = ("thinking", "redacted_thinking")
+TOOL_CHANGES = ("tool_addition", "tool_removal")
 SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 # The forms of result that every API has an equivalent of.
 PORTABLE_RESULTS = frozenset(
@@ -37,7 +38,7 @@ class Link(NamedTuple):
     form: str
     id: str
     name: str = ""  # Of the tool.
-    running: bool = False  # Of a result: more may follow for the same call.
+    running: bool = False  # A call's result may come at any time; after a result, more may.
     alias: str = ""  # An id from another field. It counts only if the other side has it too.
 
 
@@ -53,11 +54,13 @@ class Traits(NamedTuple):
     signed: bool = False  # It has Claude's thinking.
     paused: bool = False  # It calls a tool of the provider's, whose result is yet to come.
     summary: bool = False  # It is the provider's compaction of what came before.
+    in_place: bool = False  # It is a system message that Claude takes among the others only.
     translated: bool = False  # It is in none of the native shapes.
     prompts: tuple[int, ...] = ()  # The positions of system prompts among a user's parts.
 
 
 SYSTEM = Traits("system")
+_IN_PLACE = Traits("system", in_place=True)
 USER = Traits("user")
 MODEL = Traits("model")
 OTHER = Traits("other")
@@ -93,7 +96,9 @@ def native_traits(message: Any) -> Traits:
     if role == "function":
         return _result(_link("function", message, "name", message.get("name")))
     if role in ("system", "developer"):
-        return SYSTEM
+        blocks = map(type_of, listed(message.get("content")))
+        in_place = message.get("clear_at") or message.get("output_config")
+        return _IN_PLACE if in_place or any(kind in TOOL_CHANGES for kind in blocks) else SYSTEM
     return _item(message)
 
 
@@ -187,10 +192,15 @@ def _assistant(message: dict[str, Any]) -> Traits:
     )
 
 
+def is_async(item: Any) -> bool:
+    """Whether a Responses call lets the model go on before it has a result."""
+    return type(item) is dict and (item.get("async") or item.get("async_")) is True
+
+
 def _item(item: dict[str, Any]) -> Traits:
     kind = type_of(item)
     if kind in _CALL_ITEMS:
-        call = _link(f"{kind}_output", item, "call_id", item.get("name"))
+        call = _link(f"{kind}_output", item, "call_id", item.get("name"), is_async(item))
         by_program = type_of(item.get("caller")) == "program"
         return Traits("model", (call,), continues=True, clings=by_program)
     if kind in _RESULT_ITEMS:
@@ -219,12 +229,22 @@ def _combined(parts: list[Traits]) -> Traits:
             else:
                 del calls[slot]
     kinds = {part.kind for part in parts}
+    summary = not calls and any(part.summary for part in parts)
     if results:
         return Traits("result", (), tuple(results), mixed=kinds != {"result"}, translated=True)
     if "model" in kinds:
-        signed = any(part.signed for part in parts)
-        return Traits("model", tuple(calls), signed=signed, translated=True)
+        return Traits(
+            "model",
+            tuple(calls),
+            clings=any(part.clings for part in parts),
+            signed=any(part.signed for part in parts),
+            paused=any(part.paused for part in parts),
+            summary=summary,
+            translated=True,
+        )
     if "user" in kinds:
         prompts = tuple(at for at, part in enumerate(parts) if part.kind == "system")
         return Traits("user", translated=True, prompts=prompts)
-    return Traits("system" if kinds else "other", translated=True)
+    if "system" in kinds:
+        return Traits("system", in_place=any(part.in_place for part in parts), translated=True)
+    return Traits("other", summary=summary, translated=True)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from eventstore._assembly.media import STORED
 from eventstore._assembly.shapes import builder
 from eventstore._assembly.shapes.base import arguments_in, first_of, listed, type_of
 from eventstore._assembly.shapes.builder import ChatBuilder, Part
@@ -25,7 +26,7 @@ def matches(message: dict[str, Any]) -> bool:
         return False
     if message.get("toolInvocations") or message.get("experimental_attachments"):
         return True
-    if any(map(type_of, listed(message.get("parts")))):
+    if set(map(type_of, listed(message.get("parts")))) - {"", STORED}:
         return True
     return any(
         type(part) is dict and _OWN_PARTS.get(builder.word(part.get("type"))) in part
@@ -135,6 +136,8 @@ def _content(part: dict[str, Any]) -> Part:
     kind = builder.word(part.get("type"))
     if kind == "text":
         return builder.text(part.get("text"))
+    if kind == STORED:
+        return part
     if kind.partition("-")[0] not in ("image", "file", "media"):
         raise builder.unknown_part(part.get("type"))
     if "fileId" in part:
