@@ -6,13 +6,18 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic.alias_generators import to_snake
 from pydantic_core import to_jsonable_python
 
-# How the name of a credential ends. Providers put their own names in front.
+# How the name of a credential ends, in snake case. Providers put their own names in front.
 _CREDENTIAL = re.compile(
-    r"(api.?(key|auth)|auth_config|authorization|credentials|password|secrets?|(secret|access)_key"
-    r"|(access|_ad|api|auth|authorization|bearer|session)_token|headers|extra_query|http_options)$",
-    re.IGNORECASE,
+    r"(token|key|secret|password|passphrase|credential|auth|authorization|cookie|header)$"
+    r"|(secret|credential|cookie|header|api_?key)s$|(^|_)(pat|jwt|bearer|passwd|pwd|dsn)$"
+    r"|(auth_config|connection_string|extra_query|http_options|key_id|key_json|account_info)$"
+)
+# Settings that end the same way, and are none.
+_HARMLESS = re.compile(
+    r"(^|_)((bos|eos|pad|unk|sep|cls|mask|stop|start|end|per)_token|(cache|input|output|sort)_key)$"
 )
 _NAMED_BY_USERS = frozenset({"properties", "$defs", "defs", "definitions"})  # In a schema.
 
@@ -59,11 +64,16 @@ def _name(value: object) -> str:
     return f"<{getattr(value, '__qualname__', type(value).__name__)}>"
 
 
+def _is_credential(name: str) -> bool:
+    name = to_snake(name)
+    return _CREDENTIAL.search(name) is not None and _HARMLESS.search(name) is None
+
+
 def _without_credentials(data: Any) -> Any:
     if isinstance(data, dict):
         return {
             name: value if name in _NAMED_BY_USERS else _without_credentials(value)
             for name, value in data.items()
-            if not _CREDENTIAL.search(name)
+            if not _is_credential(name)
         }
     return [_without_credentials(each) for each in data] if isinstance(data, list) else data

@@ -53,6 +53,9 @@ async def test_a_setting_that_has_no_json_form_does_not_fail_the_run(astore, val
 async def test_credentials_are_left_out_under_any_providers_name(astore):
     names = "api_key openai_api_key apiKey X-Api-Key Authorization azure_ad_token client_secret"
     names += " aws_secret_access_key aws_session_token vertex_credentials password"
+    names += " hf_token token private_key subscription_key HF_TOKEN accessToken APIKey github_pat"
+    names += " aws_access_key_id auth cookies default_headers connection_string"
     schema = {"properties": {"password": {}}, "$defs": {"Credentials": {}}}
     kept = {"max_tokens": 9, "eos_token": "</s>", "prompt_cache_key": "k", "schema": schema}
+    kept |= {"maxOutputTokens": 9, "output_key": "k", "author": "a", "compat": True, "top_k": 3}
     assert await recorded(astore, dict.fromkeys(names.split(), "secret") | kept) == kept

@@ -53,8 +53,10 @@ class _Recorder:
     def record_reply(self, call: _Call, response: LlmResponse) -> None:
         """A streamed reply may come in several responses, each with the usage up to then."""
         usage = response.usage_metadata or GenerateContentResponseUsageMetadata()
-        read = usage.prompt_token_count or 0
-        written = (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0)
+        read = (usage.prompt_token_count or 0) + (usage.tool_use_prompt_token_count or 0)
+        written = usage.candidates_token_count or 0
+        if read + written != usage.total_token_count:  # OpenAI's models count thoughts among them.
+            written += usage.thoughts_token_count or 0
         read, written = max(read, call.input_tokens), max(written, call.output_tokens)
         call.reply += json_form([response.content] if response.content else [])
         self._turn.record_reply(
