@@ -58,6 +58,7 @@ from eventstore._model.records import (
 )
 from eventstore._model.section import NotLoaded
 from eventstore._model.state import Fragment, Snapshot, State
+from eventstore._runs.records import Run
 from eventstore._store import Store
 from eventstore._transfer.archive import Counts
 from eventstore._turn.calls import RecordedCall
@@ -110,6 +111,7 @@ __all__ = [
     "Remove",
     "Repair",
     "Revision",
+    "Run",
     "SchemaMismatch",
     "Snapshot",
     "Source",

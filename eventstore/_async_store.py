@@ -46,6 +46,7 @@ from eventstore._model.records import (
     TurnRecord,
 )
 from eventstore._model.state import Fragment, Snapshot, State
+from eventstore._runs.shells import AsyncRuns
 from eventstore._runtime.effects import Op, arun
 from eventstore._transfer import archive
 from eventstore._transfer.archive import Counts
@@ -235,12 +236,21 @@ class AsyncStore(BaseStore):
         """The names of the tenants that have a written stream, sorted."""
         return await arun(listing.tenants(self._scope))
 
+    @property
+    def runs(self) -> AsyncRuns:
+        """The tenant's runs: the work under each key, and what has become of it."""
+        return AsyncRuns(self._scope)
+
     async def interrupt(self, stream: str) -> bool:
-        """Stop the queued turn that holds a stream, in any process. Says whether there was one."""
+        """Stop the turn that is running on a stream in queue mode, and say whether there was one.
+
+        Turns that wait for it are not affected. Its run stays stopped until somebody asks for it
+        again; `runs.cancel` ends one for good.
+        """
         return await arun(control.interrupt(self._scope, stream))
 
     async def unfinished(self) -> list[UnfinishedWork]:
-        """The keyed work that has saved or called, has not committed, and holds no lease."""
+        """The keyed turns' runs that have saved or called, and then failed or stalled."""
         return await arun(control.unfinished(self._scope))
 
     def turn(self, stream: str, **options: Unpack[TurnArguments]) -> AsyncTurn:
@@ -407,12 +417,14 @@ class AsyncStore(BaseStore):
         """Copy a stream to a new one. Its events keep their actors, unless `actor` is given."""
         return await arun(fork.fork(self._scope, source, target, at, actor))
 
-    async def erase(self, stream: str | Prefix, *, actor: str | None = None) -> Receipt:
+    async def erase(
+        self, stream: str | Prefix, *, actor: str | None = None, close: bool = False
+    ) -> Receipt:
         """Destroy a stream's content for good, with the records of turns that touched it.
 
         A `Prefix` erases each stream under it in turn, also one that only a failed turn used.
         """
-        return await arun(erasure.erase(self._scope, stream, actor))
+        return await arun(erasure.erase(self._scope, stream, actor, close))
 
     async def redact(self, stream: str, fragment_id: str, *, actor: str | None = None) -> Receipt:
         """Destroy all that one fragment ever held, with the records of turns that could see it."""

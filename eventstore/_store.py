@@ -39,6 +39,7 @@ from eventstore._model.records import (
     TurnRecord,
 )
 from eventstore._model.state import Fragment, Snapshot, State
+from eventstore._runs.shells import Runs
 from eventstore._runtime.effects import run
 from eventstore._transfer import archive
 from eventstore._transfer.archive import Counts
@@ -244,12 +245,21 @@ class Store(BaseStore):
         """The names of the tenants that have a written stream, sorted."""
         return run(listing.tenants(self._scope))
 
+    @property
+    def runs(self) -> Runs:
+        """The tenant's runs: the work under each key, and what has become of it."""
+        return Runs(self._scope)
+
     def interrupt(self, stream: str) -> bool:
-        """Stop the queued turn that holds a stream, in any process. Says whether there was one."""
+        """Stop the turn that is running on a stream in queue mode, and say whether there was one.
+
+        Turns that wait for it are not affected. Its run stays stopped until somebody asks for it
+        again; `runs.cancel` ends one for good.
+        """
         return run(control.interrupt(self._scope, stream))
 
     def unfinished(self) -> list[UnfinishedWork]:
-        """The keyed work that has saved or called, has not committed, and holds no lease."""
+        """The keyed turns' runs that have saved or called, and then failed or stalled."""
         return run(control.unfinished(self._scope))
 
     def turn(self, stream: str, **options: Unpack[TurnArguments]) -> Turn:
@@ -277,9 +287,10 @@ class Store(BaseStore):
         attempts: int = 10,
         **options: Unpack[TurnArguments],
     ) -> T:
-        """Return `fn(turn)`, run again after a `Conflict`; only calls through `once` are not.
+        """Return `fn(turn)`, and run it again after a `Conflict`, unless the turn had saved.
 
-        With a `key` the result comes in its JSON form, and a repeat returns the first result.
+        Calls through `once` are not made again. With a `key` the result comes in its JSON form,
+        and a repeat returns the first result, or raises `Erased` if that was erased.
         """
         result: T = run(run_turn(self._scope, stream, fn, attempts, options, Turn))
         return result
@@ -424,12 +435,15 @@ class Store(BaseStore):
         """Copy a stream to a new one. Its events keep their actors, unless `actor` is given."""
         return run(fork.fork(self._scope, source, target, at, actor))
 
-    def erase(self, stream: str | Prefix, *, actor: str | None = None) -> Receipt:
+    def erase(
+        self, stream: str | Prefix, *, actor: str | None = None, close: bool = False
+    ) -> Receipt:
         """Destroy a stream's content for good, with the records of turns that touched it.
 
         A `Prefix` erases each stream under it in turn, also one that only a failed turn used.
+        `close` also cancels the runs there, and refuses every later write and turn with `Erased`.
         """
-        return run(erasure.erase(self._scope, stream, actor))
+        return run(erasure.erase(self._scope, stream, actor, close))
 
     def redact(self, stream: str, fragment_id: str, *, actor: str | None = None) -> Receipt:
         """Destroy all that one fragment ever held, with the records of turns that could see it."""

@@ -19,6 +19,7 @@ from eventstore._postgres.audit_views import (
     fragments,
     reads,
     requests,
+    runs,
     turns,
     usage,
 )
@@ -33,6 +34,7 @@ __all__ = [
     "in_schema",
     "reads",
     "requests",
+    "runs",
     "turns",
     "usage",
 ]
@@ -49,6 +51,7 @@ class Views(NamedTuple):
     calls: Table
     requests: Table
     usage: Table
+    runs: Table
 
 
 @cache

@@ -121,6 +121,7 @@ CREATE TABLE eventstore.turn_streams (
     tenant  text COLLATE "C" NOT NULL,
     stream  text COLLATE "C" NOT NULL,
     turn_id uuid NOT NULL,
+    seen          bigint,
     PRIMARY KEY (tenant, stream, turn_id)
 );
 
@@ -167,14 +168,6 @@ CREATE TABLE eventstore.leases (
 -- The arguments of the functions that clients call. Clients send them in binary, so a change
 -- to one needs a new type and a new version of its functions.
 
--- A stream to read.
-CREATE TYPE eventstore.cursor_v1 AS (
-    stream  text,
-    version bigint,     -- What the client has cached; 0 for nothing.
-    head    bytea,
-    upto    bigint      -- Read the stream as it was at this version.
-);
-
 -- A stream that a commit reads or writes.
 CREATE TYPE eventstore.claim_v1 AS (
     stream  text,
@@ -191,16 +184,6 @@ CREATE TYPE eventstore.change_v1 AS (
     body    text,
     origin  bigint,     -- A compaction's `through`.
     seen    bigint
-);
-
--- A row of a read: an event, or a header that says whose events follow.
-CREATE TYPE eventstore.entry_v1 AS (
-    version bigint,
-    kind    text,
-    section text,
-    name    text,
-    origin  bigint,
-    body    bytea
 );
 
 -- ------------------------------------ sql/0001/03_hashes.sql -------------------------------------
@@ -353,42 +336,6 @@ BEGIN
 END
 $$;
 
--- Lock mode: holds the streams and prefixes until the caller's transaction ends. Read in a
--- later statement: one that waited for a row sees the new row, but the old events.
-CREATE FUNCTION eventstore.lock_v1(
-    p_tenant text, p_streams text[], p_prefixes text[], p_timeout_ms integer
-)
-RETURNS void LANGUAGE plpgsql
-SET lock_timeout = 0
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_absent text[] := eventstore.absent_streams(p_tenant, p_streams);
-    v_name   text;
-BEGIN
-    IF v_absent <> '{}' OR p_prefixes IS NOT NULL THEN
-        PERFORM eventstore.limit_lock_wait(p_timeout_ms);
-        PERFORM eventstore.lock_prefixes(p_tenant, v_absent, p_prefixes);
-    END IF;
-    FOREACH v_name IN ARRAY coalesce(p_prefixes, '{}') LOOP
-        p_streams := p_streams || ARRAY(
-            SELECT name FROM eventstore.streams
-            WHERE tenant = p_tenant AND name >= v_name AND name < eventstore.prefix_end(v_name)
-        );
-    END LOOP;
-
-    FOR v_name IN SELECT DISTINCT unnest(p_streams) COLLATE "C" ORDER BY 1 LOOP
-        PERFORM eventstore.limit_lock_wait(p_timeout_ms);
-        LOOP
-            PERFORM FROM eventstore.streams WHERE tenant = p_tenant AND name = v_name FOR UPDATE;
-            EXIT WHEN FOUND;
-            PERFORM eventstore.give_row(p_tenant, v_name, v_absent);
-        END LOOP;
-    END LOOP;
-END
-$$;
-
 -- ------------------------------------- sql/0001/06_read.sql --------------------------------------
 
 -- The functions that clients call fix their plans. Every statement in them is a lookup by key,
@@ -416,132 +363,6 @@ BEGIN
         END IF;
     END LOOP;
     RETURN v_low;
-END
-$$;
-
--- One snapshot of many streams: the function is STABLE, so all its statements see one instant.
--- For each stream it returns a header, then the events that the client lacks:
---
---   kind       version         origin                                body
---   'stream'   the version     the one to fold from: the client's,   the hash at `version`
---              that was read   or 0
---   'bundle'   its last        the one before its first              a message on each line
---   any other  as in the table `events`
-CREATE FUNCTION eventstore.read_v1(
-    p_tenant text, p_cursors eventstore.cursor_v1[], p_prefixes text[], p_at timestamptz
-)
-RETURNS SETOF eventstore.entry_v1 LANGUAGE plpgsql STABLE
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_prefix   text;
-    v_cursor   eventstore.cursor_v1;
-    v_version  bigint;
-    v_head     bytea;
-    v_last     bigint;
-    v_snapshot eventstore.snapshots;
-BEGIN
-    IF p_prefixes IS NOT NULL THEN
-        FOREACH v_prefix IN ARRAY p_prefixes LOOP
-            p_cursors := p_cursors || ARRAY(
-                SELECT (name, 0, NULL, NULL)::eventstore.cursor_v1
-                FROM (
-                    SELECT name FROM eventstore.streams
-                    WHERE tenant = p_tenant AND version > 0
-                      AND name >= v_prefix AND name < eventstore.prefix_end(v_prefix)
-                    EXCEPT
-                    SELECT stream FROM unnest(p_cursors)
-                ) AS unlisted
-            );
-        END LOOP;
-    END IF;
-
-    FOREACH v_cursor IN ARRAY p_cursors LOOP
-        SELECT version, head INTO v_version, v_head FROM eventstore.streams
-        WHERE tenant = p_tenant AND name = v_cursor.stream;
-        v_version := coalesce(v_version, 0);
-
-        IF p_at IS NOT NULL THEN
-            v_cursor.upto := eventstore.version_at(p_tenant, v_cursor.stream, p_at);
-        END IF;
-        IF v_cursor.upto < v_version THEN
-            v_version := v_cursor.upto;
-            SELECT hash INTO v_head FROM eventstore.events
-            WHERE tenant = p_tenant AND stream = v_cursor.stream AND version = v_version;
-        END IF;
-
-        IF v_version = 0 OR v_cursor.head = v_head THEN
-            RETURN NEXT (v_version, 'stream'::text, NULL::text, v_cursor.stream, v_version, v_head);
-            CONTINUE;
-        END IF;
-
-        -- A restore or a failover may have removed the history that the client has cached.
-        IF v_cursor.version > 0 THEN
-            PERFORM FROM eventstore.events
-            WHERE tenant = p_tenant AND stream = v_cursor.stream AND version = v_cursor.version
-              AND hash = v_cursor.head AND version <= v_version;
-            IF NOT FOUND THEN
-                v_cursor.version := 0;
-            END IF;
-        END IF;
-
-        v_snapshot := NULL;
-        IF v_version - v_cursor.version > 100 THEN
-            SELECT * INTO v_snapshot FROM eventstore.snapshots AS s
-            WHERE tenant = p_tenant AND stream = v_cursor.stream
-              AND version <= v_version AND size < version - v_cursor.version
-              AND head = (
-                  SELECT hash FROM eventstore.events AS e
-                  WHERE e.tenant = p_tenant AND e.stream = s.stream AND e.version = s.version
-              );
-            IF FOUND THEN
-                v_cursor.version := 0;
-            END IF;
-        END IF;
-
-        RETURN NEXT (
-            v_version, 'stream'::text, NULL::text, v_cursor.stream, v_cursor.version, v_head
-        );
-        IF v_snapshot.version IS NOT NULL THEN
-            RETURN QUERY
-            SELECT e.* FROM unnest(v_snapshot.live) AS span, LATERAL (
-                SELECT version, kind, section, name, origin, textsend(body)
-                FROM eventstore.events
-                WHERE tenant = p_tenant AND stream = v_cursor.stream
-                  AND version >= lower(span) AND version < upper(span)
-                OFFSET 0  -- One index range for each span, whatever the statistics say.
-            ) AS e
-            ORDER BY e.version;
-            v_cursor.version := v_snapshot.version;
-        END IF;
-
-        -- A row costs more than the message in it, so plain messages travel in bundles.
-        WHILE v_version - v_cursor.version > 30 LOOP
-            v_last := least(v_cursor.version + 200, v_version);
-            RETURN QUERY
-            SELECT v_last, 'bundle', 'history', NULL, v_cursor.version,
-                   textsend(string_agg(body, E'\n'))
-            FROM (
-                SELECT body FROM eventstore.events
-                WHERE tenant = p_tenant AND stream = v_cursor.stream
-                  AND version > v_cursor.version AND version <= v_last
-                  AND kind = 'add' AND section = 'history' AND name IS NULL
-                  AND octet_length(body) < 100000
-                ORDER BY version
-            ) AS plain
-            HAVING count(*) = v_last - v_cursor.version;
-            EXIT WHEN NOT FOUND;
-            v_cursor.version := v_last;
-        END LOOP;
-
-        RETURN QUERY
-        SELECT version, kind, section, name, origin, textsend(body) FROM eventstore.events
-        WHERE tenant = p_tenant AND stream = v_cursor.stream
-          AND version > v_cursor.version AND version <= v_version
-        ORDER BY version;
-    END LOOP;
 END
 $$;
 
@@ -846,33 +667,6 @@ $$;
 -- ------------------------------------ sql/0002/03_copies.sql -------------------------------------
 
 -- Streams that are copied in: from another stream, or from an export.
-
--- Sets a locked stream's row and counters from its events.
-CREATE FUNCTION eventstore.settle_stream(p_tenant text, p_stream text)
-RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    v_last    record;
-    v_counter record;
-BEGIN
-    SELECT version, hash, recorded_at INTO STRICT v_last FROM eventstore.events
-    WHERE tenant = p_tenant AND stream = p_stream ORDER BY version DESC LIMIT 1;
-    UPDATE eventstore.streams
-    SET version = v_last.version, head = v_last.hash, updated_at = v_last.recorded_at
-    WHERE tenant = p_tenant AND name = p_stream;
-
-    -- A loop, since Citus cannot tell that INSERT ... SELECT from a table stays with one tenant.
-    FOR v_counter IN
-        SELECT DISTINCT ON (name) name, (body::jsonb -> 'count')::bigint AS count
-        FROM eventstore.events
-        WHERE tenant = p_tenant AND stream = p_stream AND name IS NOT NULL AND kind = 'adjust'
-        ORDER BY name DESC, version DESC
-    LOOP
-        INSERT INTO eventstore.counters (tenant, stream, name, count)
-        VALUES (p_tenant, p_stream, v_counter.name, v_counter.count)
-        ON CONFLICT (tenant, stream, name) DO UPDATE SET count = excluded.count;
-    END LOOP;
-END
-$$;
 
 -- Copies a stream, up to a version or a time, as one commit. Returns the copy's version.
 --
@@ -2263,28 +2057,6 @@ $$;
 COMMENT ON FUNCTION eventstore.release_v2 IS
     'Gives up a turn''s leases, or its places in their queues. p_streams is sorted.';
 
-CREATE FUNCTION eventstore.interrupt_v1(p_tenant text, p_stream text, p_id uuid)
-RETURNS boolean LANGUAGE plpgsql AS $$
-DECLARE
-    v_now timestamptz := clock_timestamp();
-BEGIN
-    UPDATE eventstore.leases
-    SET interrupted = holder || trim_array(interrupted, greatest(cardinality(interrupted) - 15, 0)),
-        interrupt_id = p_id
-    WHERE tenant = p_tenant AND stream = p_stream AND interrupt_id IS DISTINCT FROM p_id
-      AND holder IS NOT NULL AND interruptible AND expires_at > v_now;
-    IF NOT FOUND THEN
-        PERFORM FROM eventstore.leases
-        WHERE tenant = p_tenant AND stream = p_stream AND interrupt_id = p_id;
-    END IF;
-    RETURN FOUND;
-END
-$$;
-
-COMMENT ON FUNCTION eventstore.interrupt_v1 IS
-    'Marks the queued turn that holds a stream, so that its commits are refused. Says whether '
-    'there was one. A request that is sent twice spares the next holder.';
-
 CREATE FUNCTION eventstore.check_lease(
     p_tenant text, p_stream text, p_turn uuid, p_generation uuid, p_interruptible boolean
 )
@@ -2615,153 +2387,6 @@ COMMENT ON FUNCTION eventstore.check_reads_v1 IS
 
 -- ------------------------------------ sql/0005/07_records.sql ------------------------------------
 
-CREATE FUNCTION eventstore.link_turn(
-    p_tenant text, p_turn uuid, p_stream text, p_claims eventstore.claim_v1[],
-    p_rows eventstore.streams[]
-)
-RETURNS boolean LANGUAGE plpgsql AS $$
-DECLARE
-    v_erased boolean := false;
-    v_claim  eventstore.claim_v1;
-BEGIN
-    FOR i IN 1 .. cardinality(p_claims) LOOP
-        v_claim := p_claims[i];
-        IF v_claim.stream <> p_stream THEN
-            INSERT INTO eventstore.turn_streams VALUES (p_tenant, v_claim.stream, p_turn)
-            ON CONFLICT DO NOTHING;
-        END IF;
-
-        IF v_claim.head IS DISTINCT FROM (p_rows[i]).head AND v_claim.version IS NOT NULL THEN
-            v_erased := v_erased OR EXISTS (
-                SELECT FROM eventstore.events
-                WHERE tenant = p_tenant AND stream = v_claim.stream AND version > v_claim.version
-                  AND kind IN ('erase', 'redact')
-            ) OR v_claim.version > 0 AND NOT EXISTS (
-                SELECT FROM eventstore.events
-                WHERE tenant = p_tenant AND stream = v_claim.stream AND version = v_claim.version
-                  AND hash = v_claim.head
-            );
-        END IF;
-    END LOOP;
-    RETURN v_erased;
-END
-$$;
-
-COMMENT ON FUNCTION eventstore.link_turn IS
-    'Links a turn to the streams that it claims, so that their erasure finds it. Says whether one '
-    'was erased since the turn read it: then that content must not come back in what it stores. '
-    'p_rows are the claims'' locked rows.';
-
-CREATE FUNCTION eventstore.record_turn(
-    p_tenant text, p_turn eventstore.turn_v2, p_actor text, p_at timestamptz,
-    p_claims eventstore.claim_v1[], p_rows eventstore.streams[]
-)
-RETURNS bytea LANGUAGE plpgsql AS $$
-DECLARE
-    v_salt   uuid := gen_random_uuid();
-    v_digest bytea := eventstore.turn_digest(v_salt, p_turn.text_digests, p_turn.body);
-    v_seal   bytea := eventstore.turn_seal(
-        p_turn.id, p_turn.part, p_turn.stream, p_turn.opened_at, p_at,
-        p_turn.outcome, p_turn.mode, p_actor, p_turn.key, p_turn.facts, v_digest
-    );
-    v_erased boolean;
-    v_stream text;
-    v_text   text;
-BEGIN
-    -- Most turns have one part, claim only their own stream, and find it as they read it.
-    IF p_turn.part > 0 OR cardinality(p_claims) > 1
-        OR (p_claims[1]).head IS DISTINCT FROM (p_rows[1]).head
-    THEN
-        v_erased := eventstore.link_turn(p_tenant, p_turn.id, p_turn.stream, p_claims, p_rows);
-        -- A stream that the turn only wrote to has no version to compare; its last part tells.
-        IF p_turn.part > 0 AND NOT v_erased THEN
-            SELECT salt IS NULL INTO v_erased FROM eventstore.turns
-            WHERE tenant = p_tenant AND id = p_turn.id AND part = p_turn.part - 1;
-        END IF;
-        IF v_erased THEN
-            v_salt := NULL;
-            p_turn.text_digests := NULL;
-            p_turn.body := NULL;
-        END IF;
-    END IF;
-
-    INSERT INTO eventstore.turns (
-        tenant, id, part, opened_at, recorded_at, salt, stream, outcome, mode,
-        actor, key, facts, seal, digest, texts, body
-    ) VALUES (
-        p_tenant, p_turn.id, p_turn.part, p_turn.opened_at, p_at, v_salt, p_turn.stream,
-        p_turn.outcome, p_turn.mode, p_actor, p_turn.key, p_turn.facts, v_seal,
-        CASE WHEN v_erased THEN v_digest END, p_turn.text_digests, p_turn.body
-    );
-
-    IF p_turn.text_digests IS NOT NULL THEN
-        v_stream := p_turn.stream;
-        -- Citus would copy a whole array into the plan of each statement that names it.
-        FOR v_digest, v_text IN SELECT * FROM unnest(p_turn.text_digests, p_turn.text_bodies) LOOP
-            LOOP
-                -- The lock keeps an erasure from deleting a text that this record now needs.
-                PERFORM FROM eventstore.texts
-                WHERE tenant = p_tenant AND stream = v_stream AND digest = v_digest FOR KEY SHARE;
-                EXIT WHEN FOUND;
-                INSERT INTO eventstore.texts VALUES (p_tenant, v_stream, v_digest, v_text)
-                ON CONFLICT DO NOTHING;
-                EXIT WHEN FOUND;
-            END LOOP;
-        END LOOP;
-    END IF;
-    RETURN v_seal;
-END
-$$;
-
-COMMENT ON FUNCTION eventstore.record_turn IS
-    'Stores one part of a turn''s record, and returns its seal.';
-
-CREATE FUNCTION eventstore.abandon_v2(
-    p_tenant text, p_turn eventstore.turn_v2, p_actor text, p_claims eventstore.claim_v1[],
-    p_timeout_ms integer
-)
-RETURNS boolean LANGUAGE plpgsql
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_rows eventstore.streams[] := eventstore.lock_claims(p_tenant, p_claims, NULL, p_timeout_ms);
-    v_at   timestamptz;
-BEGIN
-    SELECT greatest(clock_timestamp(), max(updated_at)) INTO v_at FROM unnest(v_rows);
-    -- The client may not know whether its last commit landed. That commit would store the same
-    -- part, so the primary key lets only one of the two in, and the record tells the truth.
-    LOOP
-        BEGIN
-            PERFORM eventstore.record_turn(p_tenant, p_turn, p_actor, v_at, p_claims, v_rows);
-            EXIT;
-        EXCEPTION WHEN unique_violation THEN
-            PERFORM FROM eventstore.turns
-            WHERE tenant = p_tenant AND id = p_turn.id AND part = p_turn.part
-              AND outcome = 'saved';
-            EXIT WHEN NOT FOUND;
-            p_turn.part := p_turn.part + 1;
-        END;
-    END LOOP;
-    IF p_turn.releases IS NOT NULL THEN
-        PERFORM eventstore.release_v2(p_tenant, p_turn.releases, p_turn.id, p_turn.poller);
-    END IF;
-    IF p_turn.generation IS NOT NULL THEN
-        PERFORM eventstore.check_lease(
-            p_tenant, p_turn.stream, p_turn.id, p_turn.generation, false
-        );
-    END IF;
-    PERFORM FROM eventstore.leases
-    WHERE tenant = p_tenant AND stream = p_turn.stream AND p_turn.id = ANY (interrupted);
-    RETURN FOUND;
-END
-$$;
-
-COMMENT ON FUNCTION eventstore.abandon_v2 IS
-    'Records a turn that ended without a commit, and frees its leases. Says whether it had been '
-    'interrupted, as then it must not be tried again.';
-
 CREATE FUNCTION eventstore.erased_namesake(p_tenant text, p_call eventstore.call_v1)
 RETURNS SETOF eventstore.calls LANGUAGE plpgsql STABLE AS $$
 BEGIN
@@ -2774,97 +2399,6 @@ $$;
 
 COMMENT ON FUNCTION eventstore.erased_namesake IS
     'An erased call of the same work and name, which may have been this very one.';
-
-CREATE FUNCTION eventstore.record_call_v1(
-    p_tenant text, p_call eventstore.call_v1, p_claims eventstore.claim_v1[], p_timeout_ms integer
-)
-RETURNS TABLE (o_turn uuid, o_number integer, o_stage text, o_body text) LANGUAGE plpgsql
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_rows   eventstore.streams[] := '{}';
-    v_row    eventstore.streams;
-    v_at     timestamptz;
-    v_salt   uuid := gen_random_uuid();
-    v_digest bytea := eventstore.call_digest(v_salt, p_call.fingerprint, p_call.body);
-    v_call   eventstore.calls;
-BEGIN
-    IF p_call.mode = 'lock' THEN  -- The turn holds its streams, on another connection.
-        FOR i IN 1 .. cardinality(p_claims) LOOP
-            SELECT * INTO v_row FROM eventstore.streams
-            WHERE tenant = p_tenant AND name = (p_claims[i]).stream;
-            v_rows := v_rows || v_row;
-        END LOOP;
-    ELSE
-        v_rows := eventstore.lock_claims(p_tenant, p_claims, NULL, p_timeout_ms);
-    END IF;
-    SELECT greatest(clock_timestamp(), max(updated_at)) INTO v_at FROM unnest(v_rows);
-
-    v_call := ROW(
-        p_tenant, p_call.turn_id, p_call.number, v_at, v_salt, p_call.stream, p_call.key,
-        p_call.name, p_call.stage, p_call.fingerprint,
-        eventstore.call_seal(
-            p_call.turn_id, p_call.number, p_call.stream, v_at, p_call.key, p_call.name,
-            p_call.stage, v_digest
-        ),
-        NULL, p_call.body
-    );
-    IF eventstore.link_turn(p_tenant, p_call.turn_id, p_call.stream, p_claims, v_rows) OR EXISTS (
-        SELECT FROM eventstore.turns
-        WHERE tenant = p_tenant AND id = p_call.turn_id AND salt IS NULL
-    ) THEN
-        IF p_call.stage = 'began' THEN  -- Without its fingerprint, it would keep no rival out.
-            PERFORM eventstore.raise_conflict(
-                p_tenant, p_call.stream, 0, 0, 'what the turn has read was erased'
-            );
-        END IF;
-        v_call.salt := NULL;
-        v_call.fingerprint := NULL;
-        v_call.body := NULL;
-        v_call.digest := v_digest;
-    END IF;
-
-    IF p_call.stage = 'began' THEN
-        RETURN QUERY
-        SELECT turn_id, number, 'began', NULL FROM eventstore.erased_namesake(p_tenant, p_call);
-        IF FOUND THEN
-            RETURN;
-        END IF;
-    END IF;
-
-    INSERT INTO eventstore.calls VALUES (
-        p_tenant, v_call.turn_id, v_call.number, v_at, v_call.salt, v_call.stream, v_call.key,
-        v_call.name, v_call.stage, v_call.fingerprint, v_call.seal, v_call.digest, v_call.body
-    ) ON CONFLICT DO NOTHING;
-    IF NOT FOUND OR p_call.stage = 'began' THEN
-        RETURN QUERY
-        SELECT turn_id, number, stage::text COLLATE "default", body FROM eventstore.calls
-        WHERE tenant = p_tenant AND key = p_call.key AND fingerprint = p_call.fingerprint
-        ORDER BY stage DESC LIMIT 1;
-    END IF;
-    -- The insert may have waited for an erasure to take its rival out of the way.
-    IF p_call.stage = 'began' THEN
-        PERFORM FROM eventstore.erased_namesake(p_tenant, p_call);
-        IF FOUND THEN
-            RAISE serialization_failure USING MESSAGE = 'a call was erased meanwhile';
-        END IF;
-    END IF;
-
-    -- An interrupted turn still records what has happened, but begins nothing more.
-    IF p_call.generation IS NOT NULL THEN
-        PERFORM eventstore.check_lease(
-            p_tenant, p_call.stream, p_call.turn_id, p_call.generation,
-            p_call.mode = 'queue' AND p_call.stage = 'began'
-        );
-    END IF;
-END
-$$;
-
-COMMENT ON FUNCTION eventstore.record_call_v1 IS
-    'Stores a call''s result, or that it begins, unless an attempt at the same work has. Returns '
-    'the row that counts, a result before a beginning; or none, if that is the result given.';
 
 CREATE FUNCTION eventstore.earlier_calls_v1(p_tenant text, p_key text)
 RETURNS TABLE (
@@ -2891,286 +2425,6 @@ $$;
 COMMENT ON FUNCTION eventstore.earlier_calls_v1 IS
     'The calls of all attempts at one work, oldest first, each with the usage that its turn has '
     'recorded.';
-
-CREATE FUNCTION eventstore.unfinished_v1(p_tenant text, p_after text, p_limit integer)
-RETURNS TABLE (o_key text, o_stream text, o_active_at timestamptz, o_unfinished boolean)
-LANGUAGE plpgsql STABLE
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-BEGIN
-    o_key := p_after;
-    FOR i IN 1 .. p_limit LOOP
-        o_key := least(
-            (SELECT min(key) FROM eventstore.calls WHERE tenant = p_tenant AND key > o_key),
-            (SELECT min(key) FROM eventstore.turns
-             WHERE tenant = p_tenant AND key > o_key AND outcome = 'saved')
-        );
-        EXIT WHEN o_key IS NULL;
-        -- The store's own keys are of work that the caller gave none.
-        o_unfinished := o_key !~ '^(turn|commit):[0-9a-f-]{36}$'
-            AND NOT EXISTS (SELECT FROM eventstore.commits WHERE tenant = p_tenant AND key = o_key);
-        IF o_unfinished THEN
-            SELECT stream, recorded_at INTO o_stream, o_active_at
-            FROM (
-                SELECT stream, recorded_at FROM eventstore.calls
-                WHERE tenant = p_tenant AND key = o_key
-                UNION ALL
-                SELECT stream, recorded_at FROM eventstore.turns
-                WHERE tenant = p_tenant AND key = o_key AND outcome = 'saved'
-            ) AS done
-            ORDER BY recorded_at DESC LIMIT 1;
-            o_unfinished := NOT EXISTS (
-                SELECT FROM eventstore.events
-                WHERE tenant = p_tenant AND stream = o_stream AND kind = 'erase'
-                  AND recorded_at >= o_active_at
-            ) AND NOT EXISTS (
-                SELECT FROM eventstore.leases
-                WHERE tenant = p_tenant AND stream = o_stream AND key = o_key
-                  AND holder IS NOT NULL AND expires_at > statement_timestamp()
-            );
-        END IF;
-        IF o_unfinished OR i = p_limit THEN
-            RETURN NEXT;
-        END IF;
-    END LOOP;
-END
-$$;
-
-COMMENT ON FUNCTION eventstore.unfinished_v1 IS
-    'Of the next p_limit keys that saved or called, those that have not committed, hold no '
-    'lease and were not erased; and the last one looked at, if more may follow.';
-
--- ------------------------------------ sql/0005/08_commit.sql -------------------------------------
-
-CREATE FUNCTION eventstore.commit_v2(
-    p_tenant      text,
-    p_id          uuid,
-    p_resent      boolean,
-    p_key         text,
-    p_fingerprint bytea,
-    p_actor       text,
-    p_metadata    text,
-    p_claims      eventstore.claim_v1[],
-    p_prefixes    text[],
-    p_uses        eventstore.use_v1[],
-    p_changes     eventstore.change_v1[],
-    p_turn        eventstore.turn_v2,
-    p_timeout_ms  integer,
-    OUT o_versions bigint[],
-    OUT o_heads    bytea[],
-    OUT o_count    bigint,
-    OUT o_earlier_id          text,
-    OUT o_earlier_turn        text,
-    OUT o_earlier_fingerprint bytea,
-    OUT o_earlier_streams     text[]
-)
-LANGUAGE plpgsql
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-SET lock_timeout = 0
-AS $$
-DECLARE
-    v_key     text := coalesce(p_key, p_turn.key);  -- A save has a key, but does not use it up.
-    v_rows    eventstore.streams[];
-    v_row     eventstore.streams;
-    v_claim   eventstore.claim_v1;
-    v_change  eventstore.change_v1;
-    v_at      timestamptz;
-    v_seal    bytea;
-    v_salt    uuid;
-    v_version bigint;
-    v_head    bytea;
-    v_unused  text;
-    v_taken   integer := 0;
-    v_streams text[] := '{}';
-    v_sizes   integer[] := '{}';
-BEGIN
-    -- 1. Lock. One existing stream that nobody holds needs neither an order nor a timeout.
-    IF cardinality(p_claims) = 1 AND p_prefixes IS NULL THEN
-        SELECT ARRAY[s] INTO v_rows FROM eventstore.streams AS s
-        WHERE tenant = p_tenant AND name = (p_claims[1]).stream AND version > 0
-        FOR NO KEY UPDATE SKIP LOCKED;
-    END IF;
-    IF v_rows IS NULL THEN
-        v_rows := eventstore.lock_claims(p_tenant, p_claims, p_prefixes, p_timeout_ms);
-    END IF;
-
-    -- 2. A repeat gets its first answer, whatever has happened since. The locks have made it
-    -- wait for an original still in flight; one on other streams meets it in step 5.
-    IF p_resent OR v_key IS NOT NULL THEN
-        SELECT c.versions, ends.heads, ends.count, c.id, c.turn_id, c.fingerprint, c.streams
-        INTO o_versions, o_heads, o_count,
-             o_earlier_id, o_earlier_turn, o_earlier_fingerprint, o_earlier_streams
-        FROM eventstore.find_commit(p_tenant, p_id, v_key) AS c, LATERAL (
-            SELECT array_agg(e.hash ORDER BY i) AS heads,
-                   max((e.body::jsonb -> 'count')::bigint) FILTER (WHERE e.kind = 'adjust') AS count
-            FROM generate_subscripts(c.streams, 1) AS i
-            LEFT JOIN LATERAL (
-                SELECT hash, kind, body FROM eventstore.events
-                WHERE tenant = p_tenant AND stream = c.streams[i] AND version = c.versions[i]
-                LIMIT 1
-            ) AS e ON true
-        ) AS ends;
-        IF FOUND THEN
-            RETURN;
-        END IF;
-    END IF;
-
-    -- 3. Check that all that was read still holds.
-    v_at := clock_timestamp();
-    FOR i IN 1 .. cardinality(p_claims) LOOP
-        v_claim := p_claims[i];
-        v_row := v_rows[i];
-        IF v_claim.checked AND (v_claim.version <> v_row.version OR v_claim.head <> v_row.head) THEN
-            PERFORM eventstore.check_claim(
-                p_tenant, v_claim, v_row.version, p_uses, ARRAY[p_turn.id]
-            );
-        END IF;
-        -- Later than all that it builds on, even if the clock was set back.
-        v_at := greatest(v_at, v_row.updated_at + interval '1 us');
-    END LOOP;
-    IF p_prefixes IS NOT NULL THEN
-        PERFORM eventstore.check_prefixes(p_tenant, p_prefixes, p_claims);
-    END IF;
-
-    IF p_turn.id IS NOT NULL THEN
-        -- It would repeat what a save has done that it does not know of. Two that write the same
-        -- stream have met at its lock.
-        IF v_key IS NOT NULL THEN
-            PERFORM FROM eventstore.turns
-            WHERE tenant = p_tenant AND key = v_key AND outcome = 'saved'
-            OFFSET p_turn.saves_seen + p_turn.part LIMIT 1;
-            IF FOUND THEN
-                PERFORM eventstore.raise_conflict(
-                    p_tenant, p_turn.stream, 0, 0, 'another attempt under its key has saved', 0
-                );
-            END IF;
-        END IF;
-        IF p_turn.defers_to IS NOT NULL THEN
-            PERFORM eventstore.check_reservations(p_tenant, p_turn.defers_to, p_turn.id);
-        END IF;
-        v_seal := eventstore.record_turn(p_tenant, p_turn, p_actor, v_at, p_claims, v_rows);
-    END IF;
-
-    -- 4. Append.
-    o_versions := '{}';
-    FOR i IN 1 .. cardinality(p_claims) LOOP
-        v_claim := p_claims[i];
-        CONTINUE WHEN v_claim.changes IS NULL;
-        v_row := v_rows[i];
-        v_version := v_row.version;
-        v_head := v_row.head;
-
-        FOR j IN v_taken + 1 .. v_taken + v_claim.changes LOOP
-            v_change := p_changes[j];
-            IF v_change.kind NOT IN ('add', 'put', 'unset')
-                OR v_change.kind = 'add' AND v_change.name IS NOT NULL
-            THEN
-                -- After erase_tenant or a restore, the versions that it covers are of other events.
-                IF v_change.kind = 'compact' AND v_claim.head IS NOT NULL THEN
-                    PERFORM eventstore.check_history(p_tenant, v_claim, v_row.version);
-                END IF;
-                -- A summary's section is a use, so only the turn's own saves can lie in between.
-                IF p_uses IS NOT NULL AND v_claim.checked AND v_change.seen = v_claim.version THEN
-                    v_change.seen := v_row.version;
-                END IF;
-                v_change := eventstore.resolve_change(
-                    p_tenant, v_claim.stream, v_change, v_row.version, v_version
-                );
-                CONTINUE WHEN v_change.kind IS NULL;
-                IF v_change.kind = 'adjust' THEN
-                    o_count := v_change.body::jsonb -> 'count';
-                END IF;
-            END IF;
-
-            v_version := v_version + 1;
-            v_salt := gen_random_uuid();
-            v_head := eventstore.event_hash(
-                v_head, v_claim.stream, v_version, v_at, p_id, p_turn.id, v_seal, p_actor,
-                v_change.kind, v_change.section, v_change.origin,
-                eventstore.event_digest(v_salt, v_change.name, p_metadata, v_change.body)
-            );
-            INSERT INTO eventstore.events (
-                tenant, stream, version, recorded_at, origin, commit_id, turn_id, salt,
-                kind, section, name, actor, hash, turn_seal, metadata, body
-            ) VALUES (
-                p_tenant, v_claim.stream, v_version, v_at, v_change.origin, p_id, p_turn.id,
-                v_salt, v_change.kind, v_change.section, v_change.name, p_actor, v_head, v_seal,
-                p_metadata, v_change.body
-            );
-        END LOOP;
-
-        IF v_version > v_row.version THEN
-            UPDATE eventstore.streams SET version = v_version, head = v_head, updated_at = v_at
-            WHERE tenant = p_tenant AND name = v_claim.stream;
-        END IF;
-        v_taken := v_taken + v_claim.changes;
-        v_streams := v_streams || v_claim.stream;
-        v_sizes := v_sizes || (v_version - v_row.version)::integer;
-        o_versions := o_versions || v_version;
-        o_heads := o_heads || v_head;
-    END LOOP;
-
-    -- 5. Use up the id and the key, which an open transaction may hold.
-    IF p_key IS NOT NULL THEN
-        v_unused := eventstore.limit_lock_wait(p_timeout_ms);
-    ELSIF 0 = ANY (v_sizes) THEN
-        p_fingerprint := NULL;  -- No event would lead an erasure of that stream here.
-    END IF;
-    INSERT INTO eventstore.commits (
-        tenant, id, recorded_at, position, turn_id, key, fingerprint, streams, versions, sizes
-    ) VALUES (
-        p_tenant, p_id, v_at, CASE WHEN 0 < ANY (v_sizes) THEN NULL ELSE 0 END, p_turn.id, p_key,
-        p_fingerprint, v_streams, o_versions, v_sizes
-    );
-
-    -- 6. Free the leases, and see that the turn was not stopped. For most, one UPDATE does both.
-    IF p_turn.releases = ARRAY[p_turn.stream] THEN
-        UPDATE eventstore.leases
-        SET holder = NULL, held_since = v_at, pace = (pace + (v_at - held_since)) / 2
-        WHERE tenant = p_tenant AND stream = p_turn.stream AND holder = p_turn.id
-          AND generation = p_turn.generation AND p_turn.id <> ALL (interrupted);
-        IF FOUND THEN
-            RETURN;
-        END IF;
-    END IF;
-    IF p_turn.releases IS NOT NULL THEN
-        PERFORM eventstore.release_v2(p_tenant, p_turn.releases, p_turn.id, p_turn.poller);
-    END IF;
-    IF p_turn.generation IS NOT NULL THEN
-        PERFORM eventstore.check_lease(
-            p_tenant, p_turn.stream, p_turn.id, p_turn.generation, p_turn.mode = 'queue'
-        );
-    END IF;
-END
-$$;
-
-COMMENT ON FUNCTION eventstore.commit_v2 IS
-    'The one way to write. It needs READ COMMITTED: each statement must see what committed while '
-    'the one before it waited for a lock. p_claims is sorted by name, and p_changes is in their '
-    'order. p_resent says that this id may have been sent before. Returns the version and head of '
-    'each written stream and, for a lone adjustment, its count. If the id or key has committed '
-    'before, it writes nothing and returns those of the earlier commit, which it describes.';
-
-CREATE FUNCTION eventstore.record_erasure(
-    p_tenant text, p_id uuid, p_stream text, p_change eventstore.change_v1, p_actor text,
-    p_timeout_ms integer
-)
-RETURNS bigint LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN (eventstore.commit_v2(
-        p_tenant, p_id, false, NULL, NULL, p_actor, NULL,
-        ARRAY[(p_stream, NULL, NULL, false, 1)::eventstore.claim_v1], NULL, NULL, ARRAY[p_change],
-        NULL, p_timeout_ms
-    )).o_versions[1];
-END
-$$;
-
-COMMENT ON FUNCTION eventstore.record_erasure IS
-    'Commits the event that accounts for a destruction, and returns its version.';
 
 -- ------------------------------------- sql/0005/09_open.sql --------------------------------------
 
@@ -3208,105 +2462,6 @@ COMMENT ON TYPE eventstore.open_row_v2 IS
     'The first row has a status: wait, with a ticket, a place and a time to sleep; committed, if '
     'the key is used up; or opened, with the number of earlier attempts'' saves. The other rows are '
     'read_v2''s, in the columns from version on.';
-
-CREATE FUNCTION eventstore.open_v2(
-    p_tenant text, p_turn uuid, p_key text, p_commit uuid, p_work text, p_own text,
-    p_lease eventstore.lease_v1, p_timeout_ms integer,
-    p_streams text[], p_versions bigint[], p_heads bytea[], p_prefixes text[],
-    p_window_bytes bigint, p_window_fragments bigint
-)
-RETURNS SETOF eventstore.open_row_v2 LANGUAGE plpgsql
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_row     eventstore.open_row_v2;
-    v_now     timestamptz := clock_timestamp();
-    v_created boolean := false;
-    v_void    boolean;
-    v_unused  text;
-BEGIN
-    -- Most turns find their own stream free.
-    IF p_lease.stream = p_own AND NOT p_lease.shared THEN
-        UPDATE eventstore.leases
-        SET holder = p_turn, held_since = v_now, expires_at = v_now + p_lease.ttl, key = p_key,
-            reserved = p_lease.reserved, interruptible = p_lease.interruptible
-        WHERE tenant = p_tenant AND stream = p_own AND holder IS NULL AND first_ticket > last_ticket
-        RETURNING generation INTO v_row.generation;
-    END IF;
-
-    IF v_row.generation IS NULL THEN
-        IF p_timeout_ms IS NOT NULL THEN
-            v_created := eventstore.create_leases(
-                p_tenant, array_remove(ARRAY[p_own, p_lease.stream], NULL), p_timeout_ms
-            );
-        END IF;
-        SELECT generation INTO v_row.generation FROM eventstore.leases
-        WHERE tenant = p_tenant AND stream = p_own;
-        IF NOT FOUND AND p_own IS NOT NULL THEN
-            RAISE serialization_failure USING MESSAGE = 'the tenant was erased meanwhile';
-        END IF;
-        IF p_lease.stream IS NOT NULL THEN
-            SELECT * INTO v_row.ticket, v_row.place, v_row.sleep
-            FROM eventstore.queue_for_lease(p_tenant, p_lease, p_turn, p_key);
-        END IF;
-    END IF;
-    -- A crash may take back a lease, but not a generation: the turn would be refused.
-    IF p_lease.stream IS NOT NULL AND NOT v_created THEN
-        v_unused := set_config('synchronous_commit', 'off', true);
-    END IF;
-
-    v_row.status := CASE WHEN v_row.place IS NULL THEN 'opened' ELSE 'wait' END;
-    IF p_work IS NOT NULL AND v_row.status = 'opened' THEN
-        SELECT turn_id, fingerprint = 'void' INTO v_row.earlier_turn, v_void
-        FROM eventstore.find_commit(p_tenant, p_commit, p_key);
-        IF v_void THEN  -- That id was only used up. A repeat has committed under the key, if at all.
-            SELECT turn_id INTO v_row.earlier_turn
-            FROM eventstore.find_commit(p_tenant, NULL, p_key);
-        END IF;
-        IF FOUND THEN
-            v_row.status := 'committed';
-        END IF;
-        SELECT count(*) INTO v_row.saves FROM eventstore.turns
-        WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved';
-        v_row.has_calls := EXISTS (
-            SELECT FROM eventstore.calls WHERE tenant = p_tenant AND key = p_work
-        );
-    END IF;
-    IF p_own <> ALL (p_streams) THEN
-        SELECT version, head INTO v_row.own_version, v_row.own_head FROM eventstore.streams
-        WHERE tenant = p_tenant AND name = p_own;
-    END IF;
-    v_row.opened_at := clock_timestamp();
-    RETURN NEXT v_row;
-    IF v_row.status IN ('wait', 'committed') THEN
-        RETURN;
-    END IF;
-
-    -- These are new statements, so they see all that the lease's last holder committed. The first
-    -- answers the commonest read, of one stream that the client has, with no row.
-    IF cardinality(p_streams) = 1 AND coalesce(p_prefixes, '{}') = '{}' THEN
-        PERFORM FROM eventstore.streams
-        WHERE tenant = p_tenant AND name = p_streams[1] AND head = p_heads[1];
-        IF FOUND THEN
-            RETURN;
-        END IF;
-    END IF;
-    RETURN QUERY
-    SELECT NULL::text, NULL::bigint, NULL::bigint, NULL::interval, NULL::text, NULL::timestamptz,
-           NULL::uuid, NULL::bigint, NULL::boolean, NULL::bigint, NULL::bytea, *
-    FROM eventstore.read_v2(
-        p_tenant, p_streams, p_versions, p_heads, p_prefixes, p_window_bytes, p_window_fragments
-    );
-END
-$$;
-
-COMMENT ON FUNCTION eventstore.open_v2 IS
-    'Opens a turn: takes a lease if one is asked for, looks up the key and the calls of p_work, '
-    'and reads. It returns the generation of the lease on p_own, the turn''s stream, and '
-    'that stream''s version if it is not among those to read. Without p_timeout_ms it creates '
-    'no row for a lease, since it follows lock_v1 in a transaction that stays open.';
 
 -- --------------------------------- sql/0006/01_subscriptions.sql ---------------------------------
 
@@ -3430,7 +2585,13 @@ $$;
 
 CREATE TABLE eventstore.search_positions (
     tenant   text COLLATE "C" PRIMARY KEY,
-    position bigint NOT NULL                -- The feed is indexed up to here.
+    position bigint NOT NULL,                -- The feed is indexed up to here.
+    position_v2   bigint,
+    next_stream   text COLLATE "C",
+    next_version  bigint,
+    languages     text[],
+    built_with    text,
+    token         uuid
 ) WITH (fillfactor = 50);
 
 -- The words of each live fragment. A tsvector holds a megabyte, so a long text has several parts.
@@ -3668,31 +2829,6 @@ BEGIN
 END
 $$;
 
--- Destroys the calls of all attempts under these keys, since each may reuse another's results.
-CREATE FUNCTION eventstore.destroy_calls_v1(p_tenant text, p_keys text[], p_timeout_ms integer)
-RETURNS void LANGUAGE plpgsql
-SET lock_timeout = 0
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_key text;
-BEGIN
-    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
-    FOR v_key IN SELECT DISTINCT unnest(p_keys) COLLATE "C" ORDER BY 1 LOOP
-        PERFORM FROM eventstore.calls
-        WHERE tenant = p_tenant AND key = v_key AND salt IS NOT NULL
-        ORDER BY fingerprint, stage FOR UPDATE;
-        CONTINUE WHEN NOT FOUND;
-        UPDATE eventstore.calls
-        SET digest = (SELECT eventstore.call_digest(salt, fingerprint, body)),
-            salt = NULL, fingerprint = NULL, body = NULL
-        WHERE tenant = p_tenant AND key = v_key AND salt IS NOT NULL;
-    END LOOP;
-END
-$$;
-
 -- Deletes those of these texts that no record refers to any more. The arrays run in step.
 CREATE FUNCTION eventstore.destroy_texts_v1(
     p_tenant text, p_streams text[], p_digests bytea[], p_timeout_ms integer
@@ -3881,128 +3017,6 @@ BEGIN
 END
 $$;
 
--- Erases a stream or, with p_fragment, redacts that. o_version is that of the erase or redact
--- event. With p_idle_since it is NULL, and nothing is done, unless the stream is still idle and at
--- p_idle_version.
---
--- If there are more than p_step events or turns to destroy, it leaves them to the caller's
--- transaction: the events o_versions, and the turns that had not committed by o_since.
-CREATE FUNCTION eventstore.erase_v2(
-    p_tenant text, p_id uuid, p_stream text, p_fragment text, p_actor text,
-    p_idle_since timestamptz, p_idle_version bigint, p_step integer, p_timeout_ms integer,
-    OUT o_version bigint, OUT o_versions int8multirange, OUT o_since timestamptz
-)
-LANGUAGE plpgsql
-SET lock_timeout = 0
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_count  bigint;
-    v_listed bigint[];
-    v_turns  uuid[];
-    v_live   eventstore.events;
-    v_change eventstore.change_v1;
-BEGIN
-    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
-    PERFORM eventstore.lock_v1(p_tenant, ARRAY[p_stream], NULL, p_timeout_ms);
-    SELECT versions[1] INTO o_version FROM eventstore.commits WHERE tenant = p_tenant AND id = p_id;
-    IF FOUND THEN
-        RETURN;
-    END IF;
-
-    IF p_fragment IS NULL THEN
-        SELECT version INTO v_count FROM eventstore.streams
-        WHERE tenant = p_tenant AND name = p_stream;
-        IF p_idle_since IS NOT NULL THEN
-            IF v_count <> p_idle_version OR NOT eventstore.is_idle(p_tenant, p_stream, p_idle_since)
-            THEN
-                RETURN;
-            END IF;
-        ELSIF v_count = 0 AND NOT EXISTS (
-            SELECT FROM eventstore.turns WHERE tenant = p_tenant AND stream = p_stream
-        ) AND NOT EXISTS (
-            SELECT FROM eventstore.calls WHERE tenant = p_tenant AND stream = p_stream
-        ) THEN
-            RAISE EXCEPTION USING ERRCODE = 'ES004',
-                MESSAGE = 'there is no stream ' || to_json(p_stream);
-        END IF;
-        o_versions := int8multirange(int8range(1, v_count + 1));
-        v_change.kind := 'erase';
-    ELSE
-        v_listed := eventstore.fragment_versions(p_tenant, p_stream, p_fragment);
-        -- A repeat is no mistake: its caller may not have learnt how the first one ended.
-        IF v_listed = '{}' AND NOT EXISTS (
-            SELECT FROM eventstore.events
-            WHERE tenant = p_tenant AND stream = p_stream AND name = p_fragment AND kind = 'redact'
-        ) THEN
-            RAISE EXCEPTION USING ERRCODE = 'ES004', MESSAGE =
-                'stream ' || to_json(p_stream) || ' has no fragment ' || to_json(p_fragment);
-        END IF;
-        v_count := cardinality(v_listed);
-        o_versions := eventstore.as_ranges(v_listed);
-        SELECT recorded_at INTO o_since FROM eventstore.events
-        WHERE tenant = p_tenant AND stream = p_stream AND version = v_listed[1];
-        v_live := eventstore.live_fragment(p_tenant, p_stream, p_fragment);
-        v_change := ('redact', v_live.section, p_fragment, to_json(v_listed), v_live.origin, NULL);
-    END IF;
-
-    IF o_versions IS NOT NULL THEN
-        PERFORM eventstore.delete_derived(p_tenant, p_stream, o_versions, p_fragment IS NULL);
-        v_turns := eventstore.touching_turns(p_tenant, p_stream, p_step + 1);
-        IF greatest(v_count, cardinality(v_turns)) <= p_step THEN
-            PERFORM eventstore.destroy_records(p_tenant, v_turns, o_since, p_timeout_ms);
-            PERFORM eventstore.destroy_events_v1(p_tenant, p_stream, o_versions, p_timeout_ms);
-            o_versions := NULL;
-        END IF;
-    END IF;
-    o_version := eventstore.record_erasure(
-        p_tenant, p_id, p_stream, v_change, p_actor, p_timeout_ms
-    );
-END
-$$;
-
--- Deletes all that a tenant has but its feed's last position. Returns how many streams it had.
-CREATE FUNCTION eventstore.erase_tenant_v1(p_tenant text, p_timeout_ms integer)
-RETURNS bigint LANGUAGE plpgsql
-SET lock_timeout = 0
-SET jit = off
-AS $$
-DECLARE
-    v_count bigint;
-BEGIN
-    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
-    -- First, since a consumer that has acknowledged in its own transaction may go on to write.
-    DELETE FROM eventstore.subscriptions WHERE tenant = p_tenant;
-    PERFORM eventstore.lock_tenant(p_tenant);
-    SELECT count(*) FILTER (WHERE version > 0) INTO v_count FROM (
-        SELECT version FROM eventstore.streams WHERE tenant = p_tenant ORDER BY name FOR UPDATE
-    ) AS locked;
-    PERFORM eventstore.lock_feed(p_tenant);
-    PERFORM FROM eventstore.texts WHERE tenant = p_tenant ORDER BY stream, digest FOR UPDATE;
-    DELETE FROM eventstore.pollers WHERE tenant = p_tenant;
-    -- A turn that has no stream to lock stores nothing without its lease's row.
-    PERFORM FROM eventstore.leases WHERE tenant = p_tenant ORDER BY stream FOR UPDATE;
-
-    WITH turns AS (DELETE FROM eventstore.turns WHERE tenant = p_tenant),
-         calls AS (DELETE FROM eventstore.calls WHERE tenant = p_tenant),
-         links AS (DELETE FROM eventstore.turn_streams WHERE tenant = p_tenant),
-         texts AS (DELETE FROM eventstore.texts WHERE tenant = p_tenant)
-    DELETE FROM eventstore.commits WHERE tenant = p_tenant;
-    DELETE FROM eventstore.events WHERE tenant = p_tenant;
-    PERFORM eventstore.clear_search_v1(p_tenant);
-    DELETE FROM eventstore.counters WHERE tenant = p_tenant;
-    DELETE FROM eventstore.snapshots WHERE tenant = p_tenant;
-    DELETE FROM eventstore.outlines WHERE tenant = p_tenant;
-    DELETE FROM eventstore.streams WHERE tenant = p_tenant;
-    DELETE FROM eventstore.leases WHERE tenant = p_tenant;
-    DELETE FROM eventstore.waiters WHERE tenant = p_tenant;
-    DELETE FROM eventstore.feeds WHERE tenant = p_tenant AND position = 0;
-    RETURN v_count;
-END
-$$;
-
 -- ------------------------------------ sql/0007/03_imports.sql ------------------------------------
 
 -- An import brings erasures to records that the database has, and records to its erasures.
@@ -4088,42 +3102,6 @@ BEGIN
 END
 $$;
 
--- Carries out this database's erasures on turns that were just imported. The arrays run in step: a
--- turn, a stream that it touched, and the last erasure of that stream which the export has itself.
-CREATE FUNCTION eventstore.erase_imports_v1(
-    p_tenant text, p_turns uuid[], p_streams text[], p_known bigint[], p_timeout_ms integer
-)
-RETURNS void LANGUAGE plpgsql
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_stream text;
-    v_known  bigint;
-    v_ids    uuid[];
-    v_cut    eventstore.events;
-BEGIN
-    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
-    FOR v_stream, v_known, v_ids IN
-        SELECT stream COLLATE "C", max(known), array_agg(DISTINCT id)
-        FROM unnest(p_turns, p_streams, p_known) AS touched (id, stream, known)
-        GROUP BY 1 ORDER BY 1
-    LOOP
-        -- As for a turn's own record: an erasure has ended by now, or will find these rows. The
-        -- stream may not be among the import's, so this alone is out of the order of locks.
-        PERFORM FROM eventstore.streams WHERE tenant = p_tenant AND name = v_stream FOR KEY SHARE;
-        FOR v_cut IN
-            SELECT * FROM eventstore.events
-            WHERE tenant = p_tenant AND stream = v_stream AND version > v_known
-              AND kind IN ('erase', 'redact')
-        LOOP
-            PERFORM eventstore.repeat_erasure(p_tenant, v_cut, v_ids, p_timeout_ms);
-        END LOOP;
-    END LOOP;
-END
-$$;
-
 -- ------------------------------------- sql/0007/04_views.sql -------------------------------------
 
 -- Like visible_events, these read with the caller's rights.
@@ -4173,6 +3151,1935 @@ LEFT JOIN (
         END
     GROUP BY 1, 2, 3, 4
 ) AS requests USING (tenant, id, stream, step);
+
+-- ------------------------------------- sql/0008/01_runs.sql --------------------------------------
+
+-- A run is the work under one key, and a turn is one attempt at it. The row holds what has become
+-- of the work, so that nobody has to infer that from commits, turns and calls.
+
+-- Erasure nulls input, result and error_message.
+CREATE TABLE eventstore.runs (
+    tenant        text COLLATE "C" NOT NULL,
+    key           text COLLATE "C" NOT NULL,
+    stream        text COLLATE "C" NOT NULL,
+    origin        text NOT NULL,            -- submit; key, for a keyed turn; or own, for a key that
+                                            -- the store made up. Users never see the last kind.
+    status        text NOT NULL,            -- queued, running, failed, interrupted, cancelled or
+                                            -- done. run_status adds stalled.
+    attempts      integer NOT NULL,
+    saves         bigint,                   -- What saves and commits compare and set. NULL until
+                                            -- lock_run has counted those from before the row.
+    submitted_at  timestamptz NOT NULL,
+    started_at    timestamptz,              -- Of the first attempt.
+    ended_at      timestamptz,              -- NULL while it is queued or running.
+    due_at        timestamptz,              -- No worker starts it earlier.
+    turn_id       uuid,                     -- The latest attempt.
+    deadline      timestamptz,              -- That attempt counts as alive until then. Without
+                                            -- one, it does while it holds its stream's lease.
+    worker        uuid,                     -- The worker whose handler has it,
+    worker_until  timestamptz,              -- and until when that counts as alive.
+    cancel_id     uuid,                     -- The request that cancelled it, which may be resent.
+    actor         text,
+    error         text,                     -- The class of what its last failed attempt raised.
+    error_message text,
+    input         text,                     -- JSON. NULL unless it was submitted.
+    result        text,                     -- JSON, from a handler. A turn's is in its record.
+    PRIMARY KEY (tenant, key)
+) WITH (fillfactor = 80);
+
+CREATE INDEX runs_by_stream ON eventstore.runs (tenant, stream, submitted_at);
+
+CREATE INDEX runs_by_time ON eventstore.runs (tenant, submitted_at);
+
+CREATE INDEX runs_not_done ON eventstore.runs (tenant, status, submitted_at)
+    WHERE status <> 'done';
+
+-- Where a closing erasure has ended all writing. No prefix here lies under another.
+CREATE TABLE eventstore.closed_prefixes (
+    tenant    text COLLATE "C" NOT NULL,
+    prefix    text COLLATE "C" NOT NULL,
+    closed_at timestamptz NOT NULL,
+    PRIMARY KEY (tenant, prefix)
+);
+
+-- `own` for the keys that OutcomeUnknown gives to work that had none; else `key`.
+CREATE FUNCTION eventstore.key_origin(key text)
+RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+AS $$ SELECT CASE WHEN key ~ '^(turn|commit):[0-9a-f-]{36}$' THEN 'own' ELSE 'key' END $$;
+
+-- A run's status as users see it, given the holder and the expiry of its stream's lease. Nobody is
+-- there to write `stalled` when a process dies, so it is derived.
+CREATE FUNCTION eventstore.run_status(
+    status text, origin text, turn_id uuid, deadline timestamptz, worker_until timestamptz,
+    holder uuid, expires_at timestamptz, at timestamptz
+)
+RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+AS $$
+    SELECT CASE
+        WHEN status NOT IN ('queued', 'running') THEN status
+        WHEN worker_until > at THEN 'running'
+        WHEN deadline > at OR status = 'queued' AND origin = 'submit' THEN status
+        WHEN holder = turn_id AND expires_at > at THEN status
+        ELSE 'stalled'
+    END
+$$;
+
+-- The present status of a run's row.
+CREATE FUNCTION eventstore.status_now(p_tenant text, p_run eventstore.runs)
+RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    v_stream text := p_run.stream;
+    v_lease  record;
+BEGIN
+    SELECT holder, expires_at INTO v_lease FROM eventstore.leases
+    WHERE tenant = p_tenant AND stream = v_stream;
+    RETURN eventstore.run_status(
+        p_run.status, p_run.origin, p_run.turn_id, p_run.deadline, p_run.worker_until,
+        v_lease.holder, v_lease.expires_at, clock_timestamp()
+    );
+END
+$$;
+
+-- The row for work that has none, as the log tells it: work from 0.2.0, from an import, or from a
+-- turn without a key. It has no key if nothing was saved or called under p_key.
+CREATE FUNCTION eventstore.infer_run(p_tenant text, p_key text)
+RETURNS eventstore.runs LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_run    eventstore.runs;
+    v_stream text;
+    v_turn   uuid;
+    v_at     timestamptz;
+    v_last   record;
+BEGIN
+    SELECT (array_agg(stream ORDER BY recorded_at DESC))[1],
+           (array_agg(id ORDER BY recorded_at DESC))[1],
+           max(recorded_at), min(recorded_at), count(DISTINCT id), count(*) FILTER (WHERE saved)
+    INTO v_stream, v_turn, v_at, v_run.started_at, v_run.attempts, v_run.saves
+    FROM (
+        SELECT stream, turn_id AS id, recorded_at, false AS saved FROM eventstore.calls
+        WHERE tenant = p_tenant AND key = p_key
+        UNION ALL
+        SELECT stream, id, recorded_at, true FROM eventstore.turns
+        WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved'
+    ) AS done;
+    IF v_turn IS NULL THEN
+        RETURN v_run;
+    END IF;
+    v_run.key := p_key;
+    v_run.stream := v_stream;
+    v_run.turn_id := v_turn;
+
+    SELECT outcome, recorded_at, actor, eventstore.audit_json(facts) ->> 'error' AS error
+    INTO v_last FROM eventstore.turns
+    WHERE tenant = p_tenant AND id = v_turn ORDER BY part DESC LIMIT 1;
+    v_run.actor := v_last.actor;
+    v_run.error := v_last.error;
+    v_run.status := CASE
+        WHEN v_last.error = 'Interrupted' OR EXISTS (
+            SELECT FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = v_stream AND kind = 'erase' AND recorded_at >= v_at
+        ) OR EXISTS (
+            SELECT FROM eventstore.leases
+            WHERE tenant = p_tenant AND stream = v_stream AND v_turn = ANY (interrupted)
+        ) THEN 'interrupted'
+        WHEN v_last.error IS NOT NULL THEN 'failed'
+        ELSE 'running'
+    END;
+    IF v_run.status <> 'running' THEN
+        v_run.ended_at := coalesce(v_last.recorded_at, v_at);
+    END IF;
+    RETURN v_run;
+END
+$$;
+
+-- Gives p_key a row if work was done under it; or, with p_stream, in any case.
+CREATE FUNCTION eventstore.adopt_run(p_tenant text, p_key text, p_stream text, p_turn uuid)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    v_run eventstore.runs := eventstore.infer_run(p_tenant, p_key);
+    v_at  timestamptz := coalesce(v_run.started_at, clock_timestamp());
+BEGIN
+    IF v_run.key IS NULL AND p_stream IS NULL THEN
+        RETURN false;
+    ELSIF v_run.key IS NULL THEN
+        v_run.stream := p_stream;
+        v_run.status := 'running';
+        v_run.attempts := 1;
+        v_run.turn_id := p_turn;
+    END IF;
+    v_run.origin := eventstore.key_origin(p_key);
+    INSERT INTO eventstore.runs (
+        tenant, key, stream, origin, status, attempts, submitted_at, started_at, ended_at, turn_id,
+        actor, error
+    ) VALUES (
+        p_tenant, p_key, v_run.stream, v_run.origin, v_run.status, v_run.attempts, v_at, v_at,
+        v_run.ended_at, v_run.turn_id, v_run.actor, v_run.error
+    ) ON CONFLICT DO NOTHING;
+    RETURN true;
+END
+$$;
+
+-- Locks a run and returns it; a row of NULLs if there is none.
+CREATE FUNCTION eventstore.lock_run(p_tenant text, p_key text, p_timeout_ms integer)
+RETURNS eventstore.runs LANGUAGE plpgsql
+SET lock_timeout = 0
+AS $$
+DECLARE
+    v_run    eventstore.runs;
+    v_commit record;
+    v_unused text := eventstore.limit_lock_wait(p_timeout_ms);
+BEGIN
+    SELECT * INTO v_run FROM eventstore.runs
+    WHERE tenant = p_tenant AND key = p_key FOR NO KEY UPDATE;
+    IF FOUND AND v_run.saves IS NULL THEN
+        -- Its work may have gone on, or ended, where the row could not be seen.
+        SELECT count(*) INTO v_run.saves FROM eventstore.turns
+        WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved';
+        SELECT turn_id, recorded_at INTO v_commit FROM eventstore.commits
+        WHERE tenant = p_tenant AND key = p_key AND turn_id IS NOT NULL;
+        IF FOUND AND v_run.status <> 'done' THEN
+            v_run.status := 'done';
+            v_run.turn_id := v_commit.turn_id;
+            v_run.ended_at := v_commit.recorded_at;
+            v_run.error := NULL;
+            v_run.error_message := NULL;
+        END IF;
+        UPDATE eventstore.runs
+        SET saves = v_run.saves, status = v_run.status, turn_id = v_run.turn_id,
+            ended_at = v_run.ended_at, error = v_run.error, error_message = v_run.error_message
+        WHERE tenant = p_tenant AND key = p_key;
+    END IF;
+    RETURN v_run;
+END
+$$;
+
+-- Notes that a run's latest attempt has raised. If its caller or its worker is going to try again,
+-- the run does not end.
+CREATE FUNCTION eventstore.fail_attempt(
+    p_tenant text, p_key text, p_turn uuid, p_error text, p_message text, p_retrying boolean
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_now timestamptz := clock_timestamp();
+BEGIN
+    UPDATE eventstore.runs
+    SET error = p_error, error_message = p_message,
+        status = CASE WHEN worker IS NULL AND NOT p_retrying THEN 'failed' ELSE status END,
+        ended_at = CASE WHEN worker IS NULL AND NOT p_retrying THEN v_now END,
+        deadline = CASE WHEN worker IS NULL AND p_retrying THEN v_now + interval '10 s' END
+    WHERE tenant = p_tenant AND key = p_key AND turn_id = p_turn
+      AND status IN ('queued', 'running');
+END
+$$;
+
+-- Gives up the leases of a turn that leaves no record, and ends its attempt.
+CREATE FUNCTION eventstore.release_v3(
+    p_tenant text, p_streams text[], p_turn uuid, p_poller uuid, p_key text, p_error text
+)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM eventstore.fail_attempt(p_tenant, p_key, p_turn, p_error, NULL, false);
+    PERFORM eventstore.release_v2(p_tenant, p_streams, p_turn, p_poller);
+END
+$$;
+
+-- Ends a run for good, and says whether it was open. A commit holds the row from before its checks,
+-- so it has either landed by now or will be refused.
+CREATE FUNCTION eventstore.cancel_run_v1(p_tenant text, p_key text, p_id uuid, p_timeout_ms integer)
+RETURNS boolean LANGUAGE plpgsql
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_run eventstore.runs := eventstore.lock_run(p_tenant, p_key, p_timeout_ms);
+    v_now timestamptz := clock_timestamp();
+BEGIN
+    IF v_run.key IS NULL OR v_run.origin = 'own' OR v_run.status IN ('done', 'cancelled') THEN
+        RETURN (v_run.cancel_id = p_id) IS TRUE;
+    END IF;
+    UPDATE eventstore.runs SET status = 'cancelled', ended_at = v_now, cancel_id = p_id
+    WHERE tenant = p_tenant AND key = p_key;
+    RETURN true;
+END
+$$;
+
+-- Marks the queued turn that holds a stream, and its run, so that its commits are refused. Says
+-- whether there was one. A request that is sent twice spares the next holder.
+CREATE FUNCTION eventstore.interrupt_v1(p_tenant text, p_stream text, p_id uuid)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    v_now   timestamptz := clock_timestamp();
+    v_lease eventstore.leases;
+    v_key   text;
+BEGIN
+    SELECT * INTO v_lease FROM eventstore.leases WHERE tenant = p_tenant AND stream = p_stream;
+    IF v_lease.interrupt_id = p_id THEN
+        RETURN true;
+    ELSIF (v_lease.holder IS NOT NULL AND v_lease.interruptible AND v_lease.expires_at > v_now)
+        IS NOT TRUE
+    THEN
+        RETURN false;
+    END IF;
+
+    v_key := v_lease.key;
+    PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key FOR NO KEY UPDATE;
+    UPDATE eventstore.leases
+    SET interrupted = holder || trim_array(interrupted, greatest(cardinality(interrupted) - 15, 0)),
+        interrupt_id = p_id
+    WHERE tenant = p_tenant AND stream = p_stream AND holder = v_lease.holder;
+    IF NOT FOUND THEN  -- That turn has just ended, and the stream was free for an instant.
+        RETURN false;
+    END IF;
+    UPDATE eventstore.runs SET status = 'interrupted', ended_at = v_now
+    WHERE tenant = p_tenant AND key = v_key AND origin <> 'own'
+      AND status IN ('queued', 'running', 'failed');
+    RETURN true;
+END
+$$;
+
+-- Extends the leases that come with a ttl, and returns the turns that were stopped: by `interrupt`,
+-- or through their run. The arrays run in step.
+CREATE FUNCTION eventstore.renew_v3(
+    p_tenant text, p_streams text[], p_turns uuid[], p_ttls interval[], p_keys text[]
+)
+RETURNS TABLE (o_turn uuid) LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_key text;
+BEGIN
+    RETURN QUERY SELECT * FROM eventstore.renew_v2(p_tenant, p_streams, p_turns, p_ttls);
+    FOR o_turn, v_key IN
+        SELECT * FROM unnest(p_turns, p_keys) AS held (turn_id, key) WHERE key IS NOT NULL
+    LOOP
+        PERFORM FROM eventstore.runs
+        WHERE tenant = p_tenant AND key = v_key
+          AND (status = 'cancelled' OR status = 'interrupted' AND turn_id = o_turn);
+        IF FOUND THEN
+            RETURN NEXT;
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- The next p_limit runs that a recovery loop should take up: those that have saved or called, and
+-- have then failed or stalled.
+CREATE FUNCTION eventstore.unfinished_v1(p_tenant text, p_after text, p_limit integer)
+RETURNS TABLE (o_key text, o_stream text, o_active_at timestamptz, o_unfinished boolean)
+LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET enable_bitmapscan = off  -- Only a plain scan marks the entries of ended runs as dead.
+SET jit = off
+AS $$
+DECLARE
+    v_run eventstore.runs;
+BEGIN
+    o_unfinished := true;
+    FOR v_run IN
+        SELECT * FROM eventstore.runs
+        WHERE tenant = p_tenant AND status IN ('queued', 'running', 'failed') AND origin = 'key'
+          AND key || '' > p_after  -- Or the primary key would be walked, through all ended runs.
+        ORDER BY key || ''
+    LOOP
+        o_key := v_run.key;
+        CONTINUE WHEN eventstore.status_now(p_tenant, v_run) NOT IN ('failed', 'stalled')
+            OR EXISTS (SELECT FROM eventstore.commits WHERE tenant = p_tenant AND key = o_key);
+        o_active_at := greatest(
+            (SELECT max(recorded_at) FROM eventstore.calls WHERE tenant = p_tenant AND key = o_key),
+            (SELECT max(recorded_at) FROM eventstore.turns
+             WHERE tenant = p_tenant AND key = o_key AND outcome = 'saved')
+        );
+        CONTINUE WHEN o_active_at IS NULL;
+        o_stream := v_run.stream;
+        RETURN NEXT;
+        p_limit := p_limit - 1;
+        EXIT WHEN p_limit = 0;
+    END LOOP;
+END
+$$;
+
+-- -------------------------------- sql/0008/02_unfinished_work.sql --------------------------------
+
+-- Gives a row to the work that 0.2.0 has left unfinished. This only reads the log, and comes before
+-- all that takes a lock which writers would wait for.
+DO $$
+DECLARE
+    v_tenant text;
+    v_key    text;
+BEGIN
+    FOR v_tenant, v_key IN
+        SELECT tenant, key FROM eventstore.calls
+        UNION
+        SELECT tenant, key FROM eventstore.turns WHERE outcome = 'saved' AND key IS NOT NULL
+        EXCEPT
+        SELECT tenant, key FROM eventstore.commits WHERE key IS NOT NULL
+    LOOP
+        IF eventstore.key_origin(v_key) = 'key' THEN
+            PERFORM eventstore.adopt_run(v_tenant, v_key, NULL, NULL);
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- ------------------------------------- sql/0008/03_gate.sql --------------------------------------
+
+-- Whatever stores content passes the gate first. With runs, the order of locks is:
+--
+--   1. prefixes (advisory), by name    4. runs, by key, each before its calls
+--   2. streams, by name                5. texts, by digest, and the commit's key
+--   3. turns' records, by id           6. leases, by name, each before its waiters
+
+-- Who is about to store content. A plain write has at most a key.
+CREATE TYPE eventstore.writer AS (
+    turn_id    uuid,
+    stream     text,     -- The stream that a record, a call or an input belongs to.
+    key        text,
+    mode       text,     -- `held` if the turn has its locks on another connection.
+    generation uuid,     -- Of that stream's lease, when the turn opened.
+    has_saved  boolean,
+    only_read  text[]    -- The streams that it has read, and knows in no other way.
+);
+
+-- Whether a closing erasure covers a stream.
+CREATE FUNCTION eventstore.is_closed(p_tenant text, p_stream text)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_prefix text;
+BEGIN
+    SELECT prefix INTO v_prefix FROM eventstore.closed_prefixes
+    WHERE tenant = p_tenant AND prefix <= p_stream ORDER BY prefix DESC LIMIT 1;
+    RETURN FOUND AND starts_with(p_stream, v_prefix);
+END
+$$;
+
+-- Raises the error for one of the gate's refusals.
+CREATE FUNCTION eventstore.refuse(p_tenant text, p_refusal text, p_stream text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    CASE p_refusal
+    WHEN 'closed' THEN
+        RAISE EXCEPTION USING ERRCODE = 'ES006', MESSAGE =
+            'stream ' || to_json(p_stream) || ' lies under a prefix that was erased and closed';
+    WHEN 'superseded', 'done' THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_stream, 0, 0, 'another attempt has taken up its key', 0
+        );
+    ELSE
+        RAISE EXCEPTION USING ERRCODE = 'ES005', MESSAGE = p_refusal,
+            DETAIL = json_build_object('stream', p_stream);
+    END CASE;
+END
+$$;
+
+-- Links a turn to the streams that it claims, so that their erasure finds it. Says whether one was
+-- erased since the turn read it. p_rows are the claims' locked rows.
+CREATE FUNCTION eventstore.link_turn(
+    p_tenant text, p_turn uuid, p_stream text, p_claims eventstore.claim_v1[],
+    p_rows eventstore.streams[], p_only_read text[] DEFAULT NULL
+)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    v_erased boolean := false;
+    v_claim  eventstore.claim_v1;
+    v_seen   bigint;
+    v_only jsonb := coalesce(
+        (SELECT jsonb_object_agg(name, true) FROM unnest(p_only_read) AS name), '{}'
+    );
+BEGIN
+    FOR i IN 1 .. cardinality(p_claims) LOOP
+        v_claim := p_claims[i];
+        v_seen := CASE WHEN v_only ? v_claim.stream THEN v_claim.version END;
+        IF v_claim.stream <> p_stream THEN
+            INSERT INTO eventstore.turn_streams VALUES (p_tenant, v_claim.stream, p_turn, v_seen)
+            ON CONFLICT DO NOTHING;
+        END IF;
+
+        IF v_claim.head IS DISTINCT FROM (p_rows[i]).head AND v_claim.version IS NOT NULL THEN
+            -- A redaction's body lists the versions that it destroyed, oldest first.
+            v_erased := v_erased OR EXISTS (
+                SELECT FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = v_claim.stream AND version > v_claim.version
+                  AND kind IN ('erase', 'redact')
+                  AND (kind = 'erase' OR v_seen IS NULL OR (body::jsonb ->> 0)::bigint <= v_seen)
+            ) OR v_claim.version > 0 AND NOT EXISTS (
+                SELECT FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = v_claim.stream AND version = v_claim.version
+                  AND hash = v_claim.head
+            );
+        END IF;
+    END LOOP;
+    RETURN v_erased;
+END
+$$;
+
+-- Locks a writer's streams and its run until the transaction ends, so that no erasure and no stop
+-- can come between this answer and what the writer stores. p_claims is sorted by name, and has
+-- every stream that the writer has touched.
+--
+--   o_rows     each claim's row
+--   o_erased   what it read has been erased, so whatever it derived must be stored without content
+--   o_refusal  why it may commit and begin nothing more: closed, cancelled, interrupted, done or
+--              superseded. It may still record what has happened. o_stream is the stream to name.
+--   o_saves    how many saves its run has; NULL if there is no run
+--
+-- A turn that has outlived its tenant may store nothing at all, so that is an error.
+CREATE FUNCTION eventstore.gate(
+    p_tenant text, p_writer eventstore.writer, p_claims eventstore.claim_v1[], p_prefixes text[],
+    p_timeout_ms integer,
+    OUT o_rows eventstore.streams[], OUT o_erased boolean, OUT o_refusal text, OUT o_stream text,
+    OUT o_saves bigint
+)
+LANGUAGE plpgsql AS $$
+DECLARE
+    v_claim eventstore.claim_v1 := p_claims[1];
+    v_locks eventstore.claim_v1[] := p_claims;
+    v_row   eventstore.streams;
+    v_own   integer;
+    v_run   eventstore.runs;
+    v_moved boolean := false;
+BEGIN
+    -- 1. The streams. One that exists and that nobody holds needs neither an order nor a timeout.
+    IF cardinality(p_claims) = 1 AND p_prefixes IS NULL
+        AND (v_claim.checked OR v_claim.changes IS NOT NULL)
+        AND p_writer.mode IS DISTINCT FROM 'held'
+    THEN
+        SELECT ARRAY[s] INTO o_rows FROM eventstore.streams AS s
+        WHERE tenant = p_tenant AND name = v_claim.stream AND version > 0
+        FOR NO KEY UPDATE SKIP LOCKED;
+    END IF;
+    IF p_writer.mode = 'held' THEN
+        FOREACH v_claim IN ARRAY p_claims LOOP
+            SELECT * INTO v_row FROM eventstore.streams
+            WHERE tenant = p_tenant AND name = v_claim.stream;
+            o_rows := o_rows || v_row;
+        END LOOP;
+    ELSIF o_rows IS NULL THEN
+        -- The writer's own stream needs a row on which to meet its erasure. A check gives it one.
+        FOR i IN 1 .. cardinality(p_claims) LOOP
+            v_claim := p_claims[i];
+            CONTINUE WHEN v_claim.stream IS DISTINCT FROM p_writer.stream;
+            v_own := i;
+            IF NOT v_claim.checked AND coalesce(v_claim.version, 0) = 0 THEN
+                PERFORM FROM eventstore.streams WHERE tenant = p_tenant AND name = v_claim.stream;
+                v_claim.checked := NOT FOUND;
+                v_locks[i] := v_claim;
+            END IF;
+        END LOOP;
+        o_rows := eventstore.lock_claims(p_tenant, v_locks, p_prefixes, p_timeout_ms);
+        IF (o_rows[v_own]).name IS NULL AND coalesce((p_claims[v_own]).version, 0) = 0
+            AND v_own IS NOT NULL
+        THEN
+            RAISE serialization_failure USING MESSAGE = 'the stream''s row was deleted meanwhile';
+        END IF;
+    END IF;
+
+    -- 2. The run.
+    o_stream := p_writer.stream;
+    IF p_writer.key IS NOT NULL THEN
+        v_run := eventstore.lock_run(p_tenant, p_writer.key, p_timeout_ms);
+        o_saves := v_run.saves;
+        o_stream := coalesce(o_stream, v_run.stream);
+        IF v_run.status = 'cancelled' OR v_run.status = 'interrupted' AND p_writer.stream IS NOT NULL
+        THEN
+            o_refusal := v_run.status;
+        ELSIF v_run.status = 'done' AND p_writer.turn_id IS NOT NULL THEN
+            o_refusal := 'done';
+        ELSIF p_writer.mode = 'queue' AND v_run.turn_id <> p_writer.turn_id THEN
+            PERFORM FROM eventstore.leases
+            WHERE tenant = p_tenant AND stream = p_writer.stream AND holder = p_writer.turn_id;
+            o_refusal := CASE WHEN NOT FOUND THEN 'superseded' END;
+        END IF;
+    END IF;
+
+    -- 3. Closed prefixes.
+    o_erased := false;
+    FOR i IN 1 .. cardinality(p_claims) LOOP
+        v_claim := p_claims[i];
+        v_moved := v_moved OR (v_claim.head = (o_rows[i]).head) IS NOT TRUE;
+        IF (v_claim.changes IS NOT NULL OR v_claim.stream = p_writer.stream)
+            AND eventstore.is_closed(p_tenant, v_claim.stream)
+        THEN
+            o_erased := true;
+            o_refusal := 'closed';
+            o_stream := v_claim.stream;
+        END IF;
+    END LOOP;
+    IF p_writer.turn_id IS NULL THEN
+        RETURN;
+    END IF;
+
+    -- 4. The tenant. Locked streams that are as the turn read them prove that it is the same.
+    IF p_writer.generation IS NOT NULL AND (v_moved OR p_writer.mode = 'held') THEN
+        PERFORM FROM eventstore.leases
+        WHERE tenant = p_tenant AND stream = p_writer.stream AND generation = p_writer.generation
+        FOR KEY SHARE;
+        IF NOT FOUND THEN
+            PERFORM eventstore.raise_conflict(
+                p_tenant, p_writer.stream, 0, 0, 'its tenant was erased, or its history replaced'
+            );
+        END IF;
+    END IF;
+
+    -- 5. Erasures. Most turns claim only their own stream, and find it as they read it.
+    IF v_moved OR cardinality(p_claims) > 1 THEN
+        o_erased := eventstore.link_turn(
+            p_tenant, p_writer.turn_id, p_writer.stream, p_claims, o_rows, p_writer.only_read
+        ) OR o_erased;
+    END IF;
+    -- A stream that the turn only wrote to has no version to compare; its last part tells.
+    IF p_writer.has_saved AND NOT o_erased THEN
+        SELECT salt IS NULL INTO o_erased FROM eventstore.turns
+        WHERE tenant = p_tenant AND id = p_writer.turn_id ORDER BY part DESC LIMIT 1;
+        o_erased := o_erased IS TRUE;
+    END IF;
+END
+$$;
+
+-- Holds streams and prefixes until the caller's transaction ends. Read in a later statement: one
+-- that waited for a row sees the new row, but the old events.
+--
+-- Erasures, forks and imports need p_exclusive. A turn in lock mode does without, so that other
+-- turns can still record their calls and their failures.
+CREATE FUNCTION eventstore.lock_v2(
+    p_tenant text, p_streams text[], p_prefixes text[], p_exclusive boolean, p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = 0
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_absent text[] := eventstore.absent_streams(p_tenant, p_streams);
+    v_name   text;
+BEGIN
+    IF v_absent <> '{}' OR p_prefixes IS NOT NULL THEN
+        PERFORM eventstore.limit_lock_wait(p_timeout_ms);
+        PERFORM eventstore.lock_prefixes(p_tenant, v_absent, p_prefixes);
+    END IF;
+    FOREACH v_name IN ARRAY coalesce(p_prefixes, '{}') LOOP
+        p_streams := p_streams || ARRAY(
+            SELECT name FROM eventstore.streams
+            WHERE tenant = p_tenant AND name >= v_name AND name < eventstore.prefix_end(v_name)
+        );
+    END LOOP;
+
+    FOR v_name IN SELECT DISTINCT unnest(p_streams) COLLATE "C" ORDER BY 1 LOOP
+        PERFORM eventstore.limit_lock_wait(p_timeout_ms);
+        LOOP
+            IF p_exclusive THEN
+                PERFORM FROM eventstore.streams
+                WHERE tenant = p_tenant AND name = v_name FOR UPDATE;
+            ELSE
+                PERFORM FROM eventstore.streams
+                WHERE tenant = p_tenant AND name = v_name FOR NO KEY UPDATE;
+            END IF;
+            EXIT WHEN FOUND;
+            PERFORM eventstore.give_row(p_tenant, v_name, v_absent);
+        END LOOP;
+    END LOOP;
+END
+$$;
+
+-- lock_v2, exclusively.
+CREATE FUNCTION eventstore.lock_v1(
+    p_tenant text, p_streams text[], p_prefixes text[], p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM eventstore.lock_v2(p_tenant, p_streams, p_prefixes, true, p_timeout_ms);
+END
+$$;
+
+-- ------------------------------------- sql/0008/04_open.sql --------------------------------------
+
+-- What a keyed turn tells its run as it opens.
+CREATE TYPE eventstore.attempt_v1 AS (
+    stream    text,
+    actor     text,
+    wait      interval, -- How much longer it may wait for a lease.
+    duration  interval, -- How long it then counts as alive; NULL if its lease tells.
+    is_retry  boolean   -- Nobody has asked anew, so it does not take up an interrupted run.
+);
+
+-- Notes that an attempt waits or, with p_opens, begins. p_run is the locked row, if there is one.
+CREATE FUNCTION eventstore.begin_attempt(
+    p_tenant text, p_key text, p_turn uuid, p_attempt eventstore.attempt_v1, p_run eventstore.runs,
+    p_opens boolean, p_saves bigint, p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = 0
+AS $$
+DECLARE
+    v_now      timestamptz := clock_timestamp();
+    v_status   text := CASE WHEN p_opens THEN 'running' ELSE 'queued' END;
+    v_deadline timestamptz := v_now + CASE WHEN p_opens THEN p_attempt.duration
+                                           ELSE p_attempt.wait END;
+    v_started  timestamptz := CASE WHEN p_opens THEN v_now END;
+    v_origin   text := eventstore.key_origin(p_key);
+    v_unused   text := eventstore.limit_lock_wait(p_timeout_ms);
+BEGIN
+    IF p_run.key IS NULL THEN
+        -- Unless the turn has just taken a lease, nothing else holds off an erasure of the tenant.
+        IF p_attempt.duration IS NOT NULL OR NOT p_opens THEN
+            PERFORM FROM eventstore.leases
+            WHERE tenant = p_tenant AND stream = p_attempt.stream FOR KEY SHARE;
+        END IF;
+        INSERT INTO eventstore.runs (
+            tenant, key, stream, origin, status, attempts, saves, submitted_at, started_at,
+            turn_id, deadline, actor
+        ) VALUES (
+            p_tenant, p_key, p_attempt.stream, v_origin, v_status, p_opens::integer, p_saves, v_now,
+            v_started, p_turn, v_deadline, p_attempt.actor
+        ) ON CONFLICT DO NOTHING;
+        IF NOT FOUND THEN  -- Locking it now would be out of order.
+            RAISE serialization_failure USING MESSAGE = 'the run was created meanwhile';
+        END IF;
+    ELSIF p_run.worker_until > v_now AND p_run.status = 'running' THEN
+        -- Its worker counts the attempts.
+        UPDATE eventstore.runs SET turn_id = p_turn, deadline = NULL
+        WHERE tenant = p_tenant AND key = p_key AND p_opens;
+    ELSIF p_opens AND (p_run.turn_id, p_run.status) IS DISTINCT FROM (p_turn, 'running')
+        OR NOT p_opens AND eventstore.status_now(p_tenant, p_run) NOT IN ('running', 'queued')
+    THEN
+        UPDATE eventstore.runs
+        SET status = v_status, attempts = attempts + p_opens::integer, turn_id = p_turn,
+            deadline = v_deadline, started_at = coalesce(started_at, v_started), ended_at = NULL,
+            worker = NULL, worker_until = NULL,
+            stream = CASE origin WHEN 'submit' THEN stream ELSE p_attempt.stream END
+        WHERE tenant = p_tenant AND key = p_key;
+    END IF;
+END
+$$;
+
+-- Opens a turn: takes a lease if one is asked for, looks up the key and the calls of p_work, notes
+-- the attempt in its run, and reads. It returns the generation of the lease on p_own, the turn's
+-- stream, and that stream's version if it is not among those to read.
+--
+-- Without p_work, the turn has more leases to take before it opens. Without p_timeout_ms and
+-- p_attempt it writes nothing, since it is in a transaction that stays open.
+CREATE FUNCTION eventstore.open_v3(
+    p_tenant text, p_turn uuid, p_key text, p_commit uuid, p_work text, p_own text,
+    p_lease eventstore.lease_v1, p_attempt eventstore.attempt_v1, p_timeout_ms integer,
+    p_streams text[], p_versions bigint[], p_heads bytea[], p_prefixes text[],
+    p_window_bytes bigint, p_window_fragments bigint
+)
+RETURNS SETOF eventstore.open_row_v2 LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_row     eventstore.open_row_v2;
+    v_now     timestamptz := clock_timestamp();
+    v_created boolean := false;
+    v_run     eventstore.runs;
+    v_opens   boolean;
+    v_void    boolean;
+    v_unused  text;
+BEGIN
+    IF eventstore.is_closed(p_tenant, p_own) THEN
+        PERFORM eventstore.refuse(p_tenant, 'closed', p_own);
+    END IF;
+
+    -- A run is locked before a lease, and after the lock under which a lease's row is made.
+    IF p_key IS NOT NULL THEN
+        SELECT * INTO v_run FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key;
+        IF FOUND AND p_attempt.stream IS NOT NULL THEN
+            v_created := eventstore.create_leases(
+                p_tenant, array_remove(ARRAY[p_attempt.stream, p_lease.stream], NULL), p_timeout_ms
+            );
+            v_run := eventstore.lock_run(p_tenant, p_key, p_timeout_ms);
+        END IF;
+        IF v_run.status = 'cancelled'
+            OR v_run.status = 'interrupted' AND (p_attempt.is_retry OR v_run.turn_id = p_turn)
+        THEN
+            PERFORM eventstore.refuse(
+                p_tenant, v_run.status, coalesce(p_attempt.stream, p_own, p_streams[1])
+            );
+        END IF;
+    END IF;
+
+    -- Most turns find their own stream free.
+    IF p_lease.stream = p_own AND NOT p_lease.shared THEN
+        UPDATE eventstore.leases
+        SET holder = p_turn, held_since = v_now, expires_at = v_now + p_lease.ttl, key = p_key,
+            reserved = p_lease.reserved, interruptible = p_lease.interruptible
+        WHERE tenant = p_tenant AND stream = p_own AND holder IS NULL AND first_ticket > last_ticket
+        RETURNING generation INTO v_row.generation;
+    END IF;
+
+    IF v_row.generation IS NULL THEN
+        IF p_timeout_ms IS NOT NULL THEN
+            v_created := eventstore.create_leases(
+                p_tenant, array_remove(ARRAY[p_own, p_lease.stream], NULL), p_timeout_ms
+            ) OR v_created;
+        END IF;
+        SELECT generation INTO v_row.generation FROM eventstore.leases
+        WHERE tenant = p_tenant AND stream = p_own;
+        IF NOT FOUND AND p_own IS NOT NULL THEN
+            RAISE serialization_failure USING MESSAGE = 'the tenant was erased meanwhile';
+        END IF;
+        IF p_lease.stream IS NOT NULL THEN
+            SELECT * INTO v_row.ticket, v_row.place, v_row.sleep
+            FROM eventstore.queue_for_lease(p_tenant, p_lease, p_turn, p_key);
+        END IF;
+    END IF;
+    -- A crash may take back a lease or an attempt, but not a generation: the turn would be refused.
+    IF (p_lease.stream IS NOT NULL OR p_attempt.stream IS NOT NULL) AND NOT v_created THEN
+        v_unused := set_config('synchronous_commit', 'off', true);
+    END IF;
+
+    v_row.status := CASE WHEN v_row.place IS NULL THEN 'opened' ELSE 'wait' END;
+    v_opens := v_row.status = 'opened' AND p_work IS NOT NULL;
+    IF p_key IS NOT NULL OR p_work IS NOT NULL THEN
+        SELECT turn_id, fingerprint = 'void' INTO v_row.earlier_turn, v_void
+        FROM eventstore.find_commit(p_tenant, p_commit, p_key);
+        IF v_void THEN  -- That id was only used up. A repeat has committed under the key, if at all.
+            SELECT turn_id INTO v_row.earlier_turn
+            FROM eventstore.find_commit(p_tenant, NULL, p_key);
+        END IF;
+        IF FOUND OR v_run.status = 'done' THEN  -- A handler may return without a commit.
+            v_row.status := CASE WHEN v_opens THEN 'committed' ELSE v_row.status END;
+        ELSE
+            SELECT EXISTS (SELECT FROM eventstore.calls WHERE tenant = p_tenant AND key = p_work),
+                   coalesce(v_run.saves, (
+                       SELECT count(*) FROM eventstore.turns
+                       WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved'
+                   ))
+            INTO v_row.has_calls, v_row.saves;
+            IF p_attempt.stream IS NOT NULL THEN
+                PERFORM eventstore.begin_attempt(
+                    p_tenant, p_key, p_turn, p_attempt, v_run, v_opens, v_row.saves, p_timeout_ms
+                );
+            END IF;
+        END IF;
+    END IF;
+    IF p_own <> ALL (p_streams) THEN
+        SELECT version, head INTO v_row.own_version, v_row.own_head FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = p_own;
+    END IF;
+    v_row.opened_at := clock_timestamp();
+    RETURN NEXT v_row;
+    IF v_row.status IN ('wait', 'committed') THEN
+        RETURN;
+    END IF;
+
+    -- These are new statements, so they see all that the lease's last holder committed. The first
+    -- answers the commonest read, of one stream that the client has, with no row.
+    IF cardinality(p_streams) = 1 AND coalesce(p_prefixes, '{}') = '{}' THEN
+        PERFORM FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = p_streams[1] AND head = p_heads[1];
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
+    RETURN QUERY
+    SELECT NULL::text, NULL::bigint, NULL::bigint, NULL::interval, NULL::text, NULL::timestamptz,
+           NULL::uuid, NULL::bigint, NULL::boolean, NULL::bigint, NULL::bytea, *
+    FROM eventstore.read_v2(
+        p_tenant, p_streams, p_versions, p_heads, p_prefixes, p_window_bytes, p_window_fragments
+    );
+END
+$$;
+
+-- ------------------------------------ sql/0008/05_commit.sql -------------------------------------
+
+-- Whether `interrupt` has stopped a turn. One that comes later waits for this transaction.
+CREATE FUNCTION eventstore.is_interrupted(p_tenant text, p_stream text, p_turn uuid)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    v_turns uuid[];
+BEGIN
+    SELECT interrupted INTO v_turns FROM eventstore.leases
+    WHERE tenant = p_tenant AND stream = p_stream FOR SHARE;
+    RETURN (p_turn = ANY (v_turns)) IS TRUE;
+END
+$$;
+
+-- Stores one part of a turn's record, without its content if p_erased, and returns its seal.
+CREATE FUNCTION eventstore.store_turn(
+    p_tenant text, p_turn eventstore.turn_v2, p_actor text, p_at timestamptz, p_erased boolean
+)
+RETURNS bytea LANGUAGE plpgsql AS $$
+DECLARE
+    v_salt   uuid := gen_random_uuid();
+    v_digest bytea := eventstore.turn_digest(v_salt, p_turn.text_digests, p_turn.body);
+    v_seal   bytea := eventstore.turn_seal(
+        p_turn.id, p_turn.part, p_turn.stream, p_turn.opened_at, p_at,
+        p_turn.outcome, p_turn.mode, p_actor, p_turn.key, p_turn.facts, v_digest
+    );
+    v_stream text;
+    v_text   text;
+BEGIN
+    IF p_erased THEN
+        v_salt := NULL;
+        p_turn.text_digests := NULL;
+        p_turn.body := NULL;
+    END IF;
+    INSERT INTO eventstore.turns (
+        tenant, id, part, opened_at, recorded_at, salt, stream, outcome, mode,
+        actor, key, facts, seal, digest, texts, body
+    ) VALUES (
+        p_tenant, p_turn.id, p_turn.part, p_turn.opened_at, p_at, v_salt, p_turn.stream,
+        p_turn.outcome, p_turn.mode, p_actor, p_turn.key, p_turn.facts, v_seal,
+        CASE WHEN p_erased THEN v_digest END, p_turn.text_digests, p_turn.body
+    );
+
+    IF p_turn.text_digests IS NOT NULL THEN
+        v_stream := p_turn.stream;
+        -- Citus would copy a whole array into the plan of each statement that names it.
+        FOR v_digest, v_text IN SELECT * FROM unnest(p_turn.text_digests, p_turn.text_bodies) LOOP
+            LOOP
+                -- The lock keeps an erasure from deleting a text that this record now needs.
+                PERFORM FROM eventstore.texts
+                WHERE tenant = p_tenant AND stream = v_stream AND digest = v_digest FOR KEY SHARE;
+                EXIT WHEN FOUND;
+                INSERT INTO eventstore.texts VALUES (p_tenant, v_stream, v_digest, v_text)
+                ON CONFLICT DO NOTHING;
+                EXIT WHEN FOUND;
+            END LOOP;
+        END LOOP;
+    END IF;
+    RETURN v_seal;
+END
+$$;
+
+-- Compares and sets a locked run, for a save or for its last commit. p_saves is the gate's count.
+CREATE FUNCTION eventstore.advance_run(
+    p_tenant text, p_turn eventstore.turn_v2, p_key text, p_saves bigint, p_at timestamptz,
+    p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_known bigint := p_turn.saves_seen + p_turn.part;
+    v_run   eventstore.runs;
+BEGIN
+    IF p_saves IS NULL THEN
+        -- Work without a key needs a row only once it saves, for a repeat to meet it on.
+        IF p_turn.outcome <> 'saved' AND eventstore.key_origin(p_key) = 'own' THEN
+            RETURN;
+        END IF;
+        PERFORM eventstore.adopt_run(p_tenant, p_key, p_turn.stream, p_turn.id);
+        v_run := eventstore.lock_run(p_tenant, p_key, p_timeout_ms);
+        IF v_run.status IN ('cancelled', 'done') THEN
+            RAISE serialization_failure USING MESSAGE = 'the run has ended meanwhile';
+        END IF;
+        p_saves := v_run.saves;
+    END IF;
+    -- Refuse if another attempt under this key has saved since this turn opened.
+    IF p_saves > v_known THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_turn.stream, 0, 0, 'another attempt under its key has saved', 0
+        );
+    END IF;
+
+    IF p_turn.outcome = 'saved' THEN
+        -- If an attempt beside this one has failed, the run goes on in this one.
+        UPDATE eventstore.runs
+        SET saves = p_saves + 1, ended_at = NULL,
+            turn_id = CASE status WHEN 'failed' THEN p_turn.id ELSE turn_id END,
+            status = CASE status WHEN 'failed' THEN 'running' ELSE status END
+        WHERE tenant = p_tenant AND key = p_key;
+    ELSE
+        UPDATE eventstore.runs
+        SET status = 'done', ended_at = p_at, turn_id = p_turn.id,
+            error = NULL, error_message = NULL
+        WHERE tenant = p_tenant AND key = p_key;
+    END IF;
+END
+$$;
+
+-- The one way to write events. It needs READ COMMITTED: each statement must see what committed
+-- while the one before it waited for a lock.
+--
+-- p_claims is sorted by name, and p_changes is in their order. p_resent says that this id may have
+-- been sent before. Returns the version and head of each written stream and, for a lone adjustment,
+-- its count. If the id or key has committed before, it writes nothing and returns those of the
+-- earlier commit, which it describes.
+CREATE FUNCTION eventstore.commit_v3(
+    p_tenant      text,
+    p_id          uuid,
+    p_resent      boolean,
+    p_key         text,
+    p_fingerprint bytea,
+    p_actor       text,
+    p_metadata    text,
+    p_claims      eventstore.claim_v1[],
+    p_prefixes    text[],
+    p_uses        eventstore.use_v1[],
+    p_changes     eventstore.change_v1[],
+    p_turn        eventstore.turn_v2,
+    p_only_read   text[],
+    p_timeout_ms  integer,
+    OUT o_versions bigint[],
+    OUT o_heads    bytea[],
+    OUT o_count    bigint,
+    OUT o_earlier_id          text,
+    OUT o_earlier_turn        text,
+    OUT o_earlier_fingerprint bytea,
+    OUT o_earlier_streams     text[]
+)
+LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+SET lock_timeout = 0
+AS $$
+DECLARE
+    v_key     text := coalesce(p_key, p_turn.key);  -- A save has a key, but does not use it up.
+    v_gate    record;
+    v_rows    eventstore.streams[];
+    v_row     eventstore.streams;
+    v_claim   eventstore.claim_v1;
+    v_change  eventstore.change_v1;
+    v_at      timestamptz;
+    v_seal    bytea;
+    v_salt    uuid;
+    v_version bigint;
+    v_head    bytea;
+    v_unused  text;
+    v_taken   integer := 0;
+    v_streams text[] := '{}';
+    v_sizes   integer[] := '{}';
+BEGIN
+    -- 1. Lock.
+    v_gate := eventstore.gate(
+        p_tenant,
+        (p_turn.id, p_turn.stream, v_key, p_turn.mode, p_turn.generation, p_turn.part > 0,
+         p_only_read)::eventstore.writer,
+        p_claims, p_prefixes, p_timeout_ms
+    );
+    v_rows := v_gate.o_rows;
+
+    -- 2. A repeat gets its first answer, whatever has happened since. The locks have made it
+    -- wait for an original still in flight; one on other streams meets it in step 5.
+    IF p_resent OR v_key IS NOT NULL THEN
+        SELECT c.versions, ends.heads, ends.count, c.id, c.turn_id, c.fingerprint, c.streams
+        INTO o_versions, o_heads, o_count,
+             o_earlier_id, o_earlier_turn, o_earlier_fingerprint, o_earlier_streams
+        FROM eventstore.find_commit(p_tenant, p_id, v_key) AS c, LATERAL (
+            SELECT array_agg(e.hash ORDER BY i) AS heads,
+                   max((e.body::jsonb -> 'count')::bigint) FILTER (WHERE e.kind = 'adjust') AS count
+            FROM generate_subscripts(c.streams, 1) AS i
+            LEFT JOIN LATERAL (
+                SELECT hash, kind, body FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = c.streams[i] AND version = c.versions[i]
+                LIMIT 1
+            ) AS e ON true
+        ) AS ends;
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
+
+    -- 3. Check that the writer may go on, and that all that it read still holds.
+    IF v_gate.o_refusal IS NOT NULL AND ((p_changes[1]).kind IN ('erase', 'redact')) IS NOT TRUE THEN
+        PERFORM eventstore.refuse(p_tenant, v_gate.o_refusal, v_gate.o_stream);
+    END IF;
+    v_at := clock_timestamp();
+    FOR i IN 1 .. cardinality(p_claims) LOOP
+        v_claim := p_claims[i];
+        v_row := v_rows[i];
+        IF v_claim.checked AND (v_claim.version <> v_row.version OR v_claim.head <> v_row.head) THEN
+            PERFORM eventstore.check_claim(
+                p_tenant, v_claim, v_row.version, p_uses, ARRAY[p_turn.id]
+            );
+        END IF;
+        -- Later than all that it builds on, even if the clock was set back.
+        v_at := greatest(v_at, v_row.updated_at + interval '1 us');
+    END LOOP;
+    IF p_prefixes IS NOT NULL THEN
+        PERFORM eventstore.check_prefixes(p_tenant, p_prefixes, p_claims);
+    END IF;
+
+    IF p_turn.id IS NOT NULL THEN
+        IF v_key IS NOT NULL THEN
+            PERFORM eventstore.advance_run(
+                p_tenant, p_turn, v_key, v_gate.o_saves, v_at, p_timeout_ms
+            );
+        END IF;
+        IF p_turn.defers_to IS NOT NULL THEN
+            PERFORM eventstore.check_reservations(p_tenant, p_turn.defers_to, p_turn.id);
+        END IF;
+        v_seal := eventstore.store_turn(p_tenant, p_turn, p_actor, v_at, v_gate.o_erased);
+    END IF;
+
+    -- 4. Append.
+    o_versions := '{}';
+    FOR i IN 1 .. cardinality(p_claims) LOOP
+        v_claim := p_claims[i];
+        CONTINUE WHEN v_claim.changes IS NULL;
+        v_row := v_rows[i];
+        v_version := v_row.version;
+        v_head := v_row.head;
+
+        FOR j IN v_taken + 1 .. v_taken + v_claim.changes LOOP
+            v_change := p_changes[j];
+            IF v_change.kind NOT IN ('add', 'put', 'unset')
+                OR v_change.kind = 'add' AND v_change.name IS NOT NULL
+            THEN
+                -- After erase_tenant or a restore, the versions that it covers are of other events.
+                IF v_change.kind = 'compact' AND v_claim.head IS NOT NULL THEN
+                    PERFORM eventstore.check_history(p_tenant, v_claim, v_row.version);
+                END IF;
+                -- A summary's section is a use, so only the turn's own saves can lie in between.
+                IF p_uses IS NOT NULL AND v_claim.checked AND v_change.seen = v_claim.version THEN
+                    v_change.seen := v_row.version;
+                END IF;
+                v_change := eventstore.resolve_change(
+                    p_tenant, v_claim.stream, v_change, v_row.version, v_version
+                );
+                CONTINUE WHEN v_change.kind IS NULL;
+                IF v_change.kind = 'adjust' THEN
+                    o_count := v_change.body::jsonb -> 'count';
+                END IF;
+            END IF;
+
+            v_version := v_version + 1;
+            v_salt := gen_random_uuid();
+            v_head := eventstore.event_hash(
+                v_head, v_claim.stream, v_version, v_at, p_id, p_turn.id, v_seal, p_actor,
+                v_change.kind, v_change.section, v_change.origin,
+                eventstore.event_digest(v_salt, v_change.name, p_metadata, v_change.body)
+            );
+            INSERT INTO eventstore.events (
+                tenant, stream, version, recorded_at, origin, commit_id, turn_id, salt,
+                kind, section, name, actor, hash, turn_seal, metadata, body
+            ) VALUES (
+                p_tenant, v_claim.stream, v_version, v_at, v_change.origin, p_id, p_turn.id,
+                v_salt, v_change.kind, v_change.section, v_change.name, p_actor, v_head, v_seal,
+                p_metadata, v_change.body
+            );
+        END LOOP;
+
+        IF v_version > v_row.version THEN
+            UPDATE eventstore.streams SET version = v_version, head = v_head, updated_at = v_at
+            WHERE tenant = p_tenant AND name = v_claim.stream;
+        END IF;
+        v_taken := v_taken + v_claim.changes;
+        v_streams := v_streams || v_claim.stream;
+        v_sizes := v_sizes || (v_version - v_row.version)::integer;
+        o_versions := o_versions || v_version;
+        o_heads := o_heads || v_head;
+    END LOOP;
+
+    -- 5. Use up the id and the key, which an open transaction may hold.
+    IF p_key IS NOT NULL THEN
+        v_unused := eventstore.limit_lock_wait(p_timeout_ms);
+    ELSIF 0 = ANY (v_sizes) THEN
+        p_fingerprint := NULL;  -- No event would lead an erasure of that stream here.
+    END IF;
+    INSERT INTO eventstore.commits (
+        tenant, id, recorded_at, position, turn_id, key, fingerprint, streams, versions, sizes
+    ) VALUES (
+        p_tenant, p_id, v_at, CASE WHEN 0 < ANY (v_sizes) THEN NULL ELSE 0 END, p_turn.id, p_key,
+        p_fingerprint, v_streams, o_versions, v_sizes
+    );
+
+    -- 6. Free the leases, and see that the turn was not interrupted. For most, one UPDATE does both.
+    IF p_turn.releases = ARRAY[p_turn.stream] THEN
+        UPDATE eventstore.leases
+        SET holder = NULL, held_since = v_at, pace = (pace + (v_at - held_since)) / 2
+        WHERE tenant = p_tenant AND stream = p_turn.stream AND holder = p_turn.id
+          AND p_turn.id <> ALL (interrupted);
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
+    IF p_turn.releases IS NOT NULL THEN
+        PERFORM eventstore.release_v2(p_tenant, p_turn.releases, p_turn.id, p_turn.poller);
+    END IF;
+    IF p_turn.mode = 'queue' AND eventstore.is_interrupted(p_tenant, p_turn.stream, p_turn.id) THEN
+        PERFORM eventstore.refuse(p_tenant, 'interrupted', p_turn.stream);
+    END IF;
+END
+$$;
+
+-- Commits the event that accounts for a destruction, and returns its version.
+CREATE FUNCTION eventstore.record_erasure(
+    p_tenant text, p_id uuid, p_stream text, p_change eventstore.change_v1, p_actor text,
+    p_timeout_ms integer
+)
+RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (eventstore.commit_v3(
+        p_tenant, p_id, false, NULL, NULL, p_actor, NULL,
+        ARRAY[(p_stream, NULL, NULL, false, 1)::eventstore.claim_v1], NULL, NULL, ARRAY[p_change],
+        NULL, NULL, p_timeout_ms
+    )).o_versions[1];
+END
+$$;
+
+-- ------------------------------------ sql/0008/06_records.sql ------------------------------------
+
+-- Records a turn that ended without a commit, ends its attempt, and frees its leases. Says whether
+-- it had been stopped, as then it must not be tried again.
+CREATE FUNCTION eventstore.abandon_v3(
+    p_tenant text, p_turn eventstore.turn_v2, p_actor text, p_claims eventstore.claim_v1[],
+    p_only_read text[], p_message text, p_retrying boolean, p_timeout_ms integer
+)
+RETURNS boolean LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_gate record;
+    v_at   timestamptz;
+BEGIN
+    v_gate := eventstore.gate(
+        p_tenant,
+        (p_turn.id, p_turn.stream, p_turn.key, p_turn.mode, p_turn.generation, true,
+         p_only_read)::eventstore.writer,
+        p_claims, NULL, p_timeout_ms
+    );
+    SELECT greatest(clock_timestamp(), max(updated_at)) INTO v_at FROM unnest(v_gate.o_rows);
+
+    IF p_turn.key IS NOT NULL THEN
+        PERFORM eventstore.fail_attempt(
+            p_tenant, p_turn.key, p_turn.id, eventstore.audit_json(p_turn.facts) ->> 'error',
+            CASE WHEN NOT v_gate.o_erased THEN p_message END, p_retrying
+        );
+        -- It had opened just as its prefix was closed.
+        IF v_gate.o_refusal = 'closed' THEN
+            PERFORM eventstore.cancel_run_v1(p_tenant, p_turn.key, NULL, p_timeout_ms);
+        END IF;
+    END IF;
+
+    -- The client may not know whether its last commit landed. That commit would store the same
+    -- part, so the primary key lets only one of the two in, and the record tells the truth.
+    LOOP
+        BEGIN
+            PERFORM eventstore.store_turn(p_tenant, p_turn, p_actor, v_at, v_gate.o_erased);
+            EXIT;
+        EXCEPTION WHEN unique_violation THEN
+            PERFORM FROM eventstore.turns
+            WHERE tenant = p_tenant AND id = p_turn.id AND part = p_turn.part
+              AND outcome = 'saved';
+            EXIT WHEN NOT FOUND;
+            p_turn.part := p_turn.part + 1;
+        END;
+    END LOOP;
+    IF p_turn.releases IS NOT NULL THEN
+        PERFORM eventstore.release_v2(p_tenant, p_turn.releases, p_turn.id, p_turn.poller);
+    END IF;
+    RETURN (v_gate.o_refusal IN ('cancelled', 'interrupted')) IS TRUE
+        OR p_turn.mode = 'queue' AND eventstore.is_interrupted(p_tenant, p_turn.stream, p_turn.id);
+END
+$$;
+
+-- An erased call of the same work and name, which may have been this very one.
+CREATE FUNCTION eventstore.erased_call_with_same_name(p_tenant text, p_call eventstore.call_v1)
+RETURNS SETOF eventstore.calls LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN QUERY
+    SELECT * FROM eventstore.calls
+    WHERE tenant = p_tenant AND key = p_call.key AND fingerprint IS NULL AND name = p_call.name
+    LIMIT 1;
+END
+$$;
+
+-- Stores a call's result, or that it begins, unless an attempt at the same work has. Returns the
+-- row that counts, a result before a beginning, if that is not the result given. A stopped turn
+-- still records what has happened, and o_refusal tells it to begin nothing more.
+CREATE FUNCTION eventstore.record_call_v2(
+    p_tenant text, p_call eventstore.call_v1, p_claims eventstore.claim_v1[], p_only_read text[],
+    p_timeout_ms integer,
+    OUT o_turn uuid, OUT o_number integer, OUT o_stage text, OUT o_body text, OUT o_refusal text
+)
+LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_gate   record;
+    v_at     timestamptz;
+    v_salt   uuid := gen_random_uuid();
+    v_digest bytea := eventstore.call_digest(v_salt, p_call.fingerprint, p_call.body);
+    v_seal   bytea;
+BEGIN
+    v_gate := eventstore.gate(
+        p_tenant,
+        (p_call.turn_id, p_call.stream, p_call.key, replace(p_call.mode, 'lock', 'held'),
+         p_call.generation, true, p_only_read)::eventstore.writer,
+        p_claims, NULL, p_timeout_ms
+    );
+    o_refusal := v_gate.o_refusal;
+    IF v_gate.o_saves IS NULL AND eventstore.key_origin(p_call.key) = 'key' THEN
+        PERFORM eventstore.adopt_run(p_tenant, p_call.key, p_call.stream, p_call.turn_id);
+    END IF;
+
+    IF p_call.stage = 'began' THEN
+        IF o_refusal IS NOT NULL THEN
+            PERFORM eventstore.refuse(p_tenant, o_refusal, v_gate.o_stream);
+        ELSIF v_gate.o_erased THEN  -- Without its fingerprint, it would keep no rival out.
+            PERFORM eventstore.raise_conflict(
+                p_tenant, p_call.stream, 0, 0, 'what the turn has read was erased'
+            );
+        END IF;
+        SELECT turn_id, number, 'began' INTO o_turn, o_number, o_stage
+        FROM eventstore.erased_call_with_same_name(p_tenant, p_call);
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
+
+    SELECT greatest(clock_timestamp(), max(updated_at)) INTO v_at FROM unnest(v_gate.o_rows);
+    v_seal := eventstore.call_seal(
+        p_call.turn_id, p_call.number, p_call.stream, v_at, p_call.key, p_call.name, p_call.stage,
+        v_digest
+    );
+    IF v_gate.o_erased THEN
+        v_salt := NULL;
+        p_call.fingerprint := NULL;
+        p_call.body := NULL;
+    ELSE
+        v_digest := NULL;
+    END IF;
+    INSERT INTO eventstore.calls VALUES (
+        p_tenant, p_call.turn_id, p_call.number, v_at, v_salt, p_call.stream, p_call.key,
+        p_call.name, p_call.stage, p_call.fingerprint, v_seal, v_digest, p_call.body
+    ) ON CONFLICT DO NOTHING;
+    IF NOT FOUND OR p_call.stage = 'began' THEN
+        SELECT turn_id, number, stage, body INTO o_turn, o_number, o_stage, o_body
+        FROM eventstore.calls
+        WHERE tenant = p_tenant AND key = p_call.key AND fingerprint = p_call.fingerprint
+        ORDER BY stage DESC LIMIT 1;
+    END IF;
+
+    IF p_call.stage = 'began' THEN
+        -- The insert may have waited for an erasure to take its rival out of the way.
+        PERFORM FROM eventstore.erased_call_with_same_name(p_tenant, p_call);
+        IF FOUND THEN
+            RAISE serialization_failure USING MESSAGE = 'a call was erased meanwhile';
+        END IF;
+        IF p_call.mode = 'queue'
+            AND eventstore.is_interrupted(p_tenant, p_call.stream, p_call.turn_id)
+        THEN
+            PERFORM eventstore.refuse(p_tenant, 'interrupted', p_call.stream);
+        END IF;
+    END IF;
+END
+$$;
+
+-- Why an attempt should start no further call, in the gate's words; NULL if it may. One that is
+-- p_overdue no longer counts as alive, so any later attempt has taken its place.
+CREATE FUNCTION eventstore.check_attempt_v1(
+    p_tenant text, p_key text, p_turn uuid, p_overdue boolean
+)
+RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN (
+        SELECT CASE WHEN status IN ('cancelled', 'interrupted', 'done') THEN status
+                    WHEN p_overdue AND turn_id <> p_turn THEN 'superseded' END
+        FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key
+    );
+END
+$$;
+
+-- What earlier attempts at one work have left, by kind:
+--
+--   call      each call, oldest first
+--   saved     the facts of a save, and
+--   ended     of a turn's end, for each turn that saved or called
+--   versions  in o_body, the events of p_stream that those saves wrote, as a multirange
+CREATE FUNCTION eventstore.earlier_attempts_v1(p_tenant text, p_key text, p_stream text)
+RETURNS TABLE (
+    o_kind text, o_turn uuid, o_at timestamptz, o_number integer, o_name text, o_stage text,
+    o_fingerprint bytea, o_body text
+) LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_saves  boolean;
+    v_savers uuid[] := '{}';
+    v_after  bigint;
+    v_first  bigint;
+    v_whole  boolean;
+BEGIN
+    o_kind := 'call';
+    FOR o_turn, o_at, o_number, o_name, o_stage, o_fingerprint, o_body IN
+        SELECT turn_id, recorded_at, number, name, stage, fingerprint, body FROM eventstore.calls
+        WHERE tenant = p_tenant AND key = p_key AND fingerprint IS NOT NULL
+        ORDER BY recorded_at, number
+    LOOP
+        RETURN NEXT;
+    END LOOP;
+    SELECT NULL, NULL, NULL, NULL INTO o_number, o_name, o_stage, o_fingerprint;
+
+    FOR o_turn, v_saves IN
+        SELECT id, bool_or(saved) FROM (
+            SELECT turn_id AS id, false AS saved FROM eventstore.calls
+            WHERE tenant = p_tenant AND key = p_key
+            UNION ALL
+            SELECT id, true FROM eventstore.turns
+            WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved'
+        ) AS attempts GROUP BY id
+    LOOP
+        FOR o_kind, o_at, o_body, v_whole IN
+            SELECT CASE outcome WHEN 'saved' THEN 'saved' ELSE 'ended' END, recorded_at, facts,
+                   strpos(facts, '"incremental":true') = 0
+            FROM eventstore.turns WHERE tenant = p_tenant AND id = o_turn ORDER BY part DESC
+        LOOP
+            RETURN NEXT;
+            EXIT WHEN o_kind = 'saved' AND v_whole;  -- A save of 0.2.0 repeats the earlier ones.
+        END LOOP;
+        IF v_saves THEN
+            v_savers := v_savers || o_turn;
+            v_first := eventstore.audit_json(o_body) -> 'reads' -> p_stream;
+            v_after := least(v_after, coalesce(v_first, 0));
+        END IF;
+    END LOOP;
+
+    IF v_savers <> '{}' THEN
+        SELECT 'versions', NULL, NULL, range_agg(int8range(version, version + 1))
+        INTO o_kind, o_turn, o_at, o_body FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version > v_after
+          AND turn_id = ANY (v_savers);
+        RETURN NEXT;
+    END IF;
+END
+$$;
+
+-- ------------------------------------ sql/0008/07_erasure.sql ------------------------------------
+
+-- Destroys what a locked run has put out.
+CREATE FUNCTION eventstore.destroy_run_output(p_tenant text, p_key text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE eventstore.runs SET result = NULL, error_message = NULL
+    WHERE tenant = p_tenant AND key = p_key AND (result IS NOT NULL OR error_message IS NOT NULL);
+END
+$$;
+
+-- The turns that wrote these versions of a stream, each with its key.
+CREATE FUNCTION eventstore.authors(p_tenant text, p_stream text, p_versions int8multirange)
+RETURNS TABLE (o_turn uuid, o_key text) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_span int8range;
+BEGIN
+    FOR v_span IN SELECT unnest(p_versions) LOOP
+        FOR o_turn IN
+            SELECT DISTINCT turn_id FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND turn_id IS NOT NULL
+              AND version >= lower(v_span) AND version < upper(v_span)
+        LOOP
+            SELECT key INTO o_key FROM eventstore.turns
+            WHERE tenant = p_tenant AND id = o_turn ORDER BY part DESC LIMIT 1;
+            RETURN NEXT;
+        END LOOP;
+    END LOOP;
+END
+$$;
+
+-- The turns that may hold what a stream had or, with p_redacted, what those versions of it had. A
+-- redaction spares a turn that had only read the stream, and before the fragment was there.
+CREATE FUNCTION eventstore.exposed_turns_v1(p_tenant text, p_stream text, p_redacted int8multirange)
+RETURNS SETOF uuid LANGUAGE plpgsql STABLE
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_authors uuid[];
+    v_keys    text[];
+    v_id      uuid;
+    v_seen    bigint;
+BEGIN
+    RETURN QUERY
+    SELECT id FROM eventstore.turns WHERE tenant = p_tenant AND stream = p_stream
+    UNION
+    SELECT turn_id FROM eventstore.calls WHERE tenant = p_tenant AND stream = p_stream;
+
+    SELECT array_agg(o_turn), array_agg(o_key) INTO v_authors, v_keys
+    FROM eventstore.authors(p_tenant, p_stream, p_redacted);
+    FOR v_id, v_seen IN
+        SELECT turn_id, seen FROM eventstore.turn_streams
+        WHERE tenant = p_tenant AND stream = p_stream
+    LOOP
+        -- It may have gone on to write there, or have been an attempt at the work that did.
+        CONTINUE WHEN v_seen < lower(p_redacted) AND (v_id = ANY (v_authors)) IS NOT TRUE
+            AND NOT EXISTS (
+                SELECT FROM eventstore.calls
+                WHERE tenant = p_tenant AND turn_id = v_id AND key = ANY (v_keys)
+            ) AND NOT EXISTS (
+                SELECT FROM eventstore.turns
+                WHERE tenant = p_tenant AND id = v_id AND (
+                    key = ANY (v_keys) OR strpos(body, '"recorded":true') > 0
+                    OR eventstore.audit_json(facts) -> 'unwritten' ? p_stream
+                )
+            );
+        RETURN NEXT v_id;
+    END LOOP;
+END
+$$;
+
+-- Stops the runs that a locked stream had by p_before, and destroys their input and output. A
+-- redaction reaches only the submitted runs that wrote the fragment, which may be their input.
+CREATE FUNCTION eventstore.erase_runs(
+    p_tenant text, p_stream text, p_redacted int8multirange, p_before timestamptz
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_now  timestamptz := clock_timestamp();
+    v_keys text[] := ARRAY(SELECT o_key FROM eventstore.authors(p_tenant, p_stream, p_redacted));
+    v_key  text;
+BEGIN
+    FOR v_key IN
+        SELECT key FROM eventstore.runs
+        WHERE tenant = p_tenant AND stream = p_stream AND submitted_at <= p_before
+          AND (origin = 'submit' OR origin = 'key' AND status <> 'done')
+          AND (p_redacted IS NULL OR origin = 'submit' AND key = ANY (v_keys))
+        ORDER BY key FOR NO KEY UPDATE
+    LOOP
+        UPDATE eventstore.runs
+        SET input = NULL, ended_at = coalesce(ended_at, v_now),
+            status = CASE WHEN status IN ('done', 'cancelled') THEN status ELSE 'interrupted' END
+        WHERE tenant = p_tenant AND key = v_key;
+        PERFORM eventstore.destroy_run_output(p_tenant, v_key);
+    END LOOP;
+END
+$$;
+
+-- Refuses all later writes under a prefix, and cancels the runs there. Whoever may create a stream
+-- shares the prefix's lock, so the erasures that follow find every stream that there will ever be.
+CREATE FUNCTION eventstore.close_prefix_v1(p_tenant text, p_prefix text, p_timeout_ms integer)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = 0
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_end text := eventstore.prefix_end(p_prefix);
+    v_now timestamptz := clock_timestamp();
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    PERFORM eventstore.lock_prefixes(p_tenant, '{}', ARRAY[p_prefix]);
+    IF NOT eventstore.is_closed(p_tenant, p_prefix) THEN
+        DELETE FROM eventstore.closed_prefixes
+        WHERE tenant = p_tenant AND prefix >= p_prefix AND prefix < v_end;
+        INSERT INTO eventstore.closed_prefixes VALUES (p_tenant, p_prefix, v_now);
+    END IF;
+    PERFORM eventstore.cancel_runs_v1(p_tenant, p_prefix, p_timeout_ms);
+END
+$$;
+
+-- Cancels the open runs under a prefix.
+CREATE FUNCTION eventstore.cancel_runs_v1(p_tenant text, p_prefix text, p_timeout_ms integer)
+RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_end text := eventstore.prefix_end(p_prefix);
+    v_key text;
+BEGIN
+    FOR v_key IN
+        SELECT key FROM eventstore.runs
+        WHERE tenant = p_tenant AND stream >= p_prefix AND stream < v_end
+          AND status NOT IN ('done', 'cancelled')
+        ORDER BY key
+    LOOP
+        PERFORM eventstore.cancel_run_v1(p_tenant, v_key, NULL, p_timeout_ms);
+    END LOOP;
+END
+$$;
+
+-- Destroys what these keys' runs have put out, and the calls of all their attempts, since each may
+-- reuse another's results.
+CREATE FUNCTION eventstore.destroy_calls_v1(p_tenant text, p_keys text[], p_timeout_ms integer)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_key text;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    FOR v_key IN SELECT DISTINCT unnest(p_keys) COLLATE "C" ORDER BY 1 LOOP
+        PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key FOR NO KEY UPDATE;
+        IF FOUND THEN
+            PERFORM eventstore.destroy_run_output(p_tenant, v_key);
+        END IF;
+        PERFORM FROM eventstore.calls
+        WHERE tenant = p_tenant AND key = v_key AND salt IS NOT NULL
+        ORDER BY fingerprint, stage FOR UPDATE;
+        CONTINUE WHEN NOT FOUND;
+        UPDATE eventstore.calls
+        SET digest = (SELECT eventstore.call_digest(salt, fingerprint, body)),
+            salt = NULL, fingerprint = NULL, body = NULL
+        WHERE tenant = p_tenant AND key = v_key AND salt IS NOT NULL;
+    END LOOP;
+END
+$$;
+
+-- Erases a stream or, with p_fragment, redacts that. o_version is that of the erase or redact
+-- event. With p_idle_since it is NULL, and nothing is done, unless the stream is still idle and at
+-- p_idle_version.
+--
+-- If there are more than p_step events or turns to destroy, it leaves them to the caller's
+-- transaction: the events o_versions, and the turns that had not committed by o_since.
+CREATE FUNCTION eventstore.erase_v2(
+    p_tenant text, p_id uuid, p_stream text, p_fragment text, p_actor text,
+    p_idle_since timestamptz, p_idle_version bigint, p_step integer, p_timeout_ms integer,
+    OUT o_version bigint, OUT o_versions int8multirange, OUT o_since timestamptz
+)
+LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_count    bigint;
+    v_listed   bigint[];
+    v_redacted int8multirange;
+    v_turns    uuid[];
+    v_live     eventstore.events;
+    v_change   eventstore.change_v1;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    PERFORM eventstore.lock_v1(p_tenant, ARRAY[p_stream], NULL, p_timeout_ms);
+    SELECT versions[1] INTO o_version FROM eventstore.commits WHERE tenant = p_tenant AND id = p_id;
+    IF FOUND THEN
+        RETURN;
+    END IF;
+
+    IF p_fragment IS NULL THEN
+        SELECT version INTO v_count FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = p_stream;
+        IF p_idle_since IS NOT NULL THEN
+            IF v_count <> p_idle_version OR NOT eventstore.is_idle(p_tenant, p_stream, p_idle_since)
+            THEN
+                RETURN;
+            END IF;
+        ELSIF v_count = 0 AND NOT EXISTS (
+            SELECT FROM eventstore.turns WHERE tenant = p_tenant AND stream = p_stream
+        ) AND NOT EXISTS (
+            SELECT FROM eventstore.calls WHERE tenant = p_tenant AND stream = p_stream
+        ) AND NOT EXISTS (
+            SELECT FROM eventstore.runs WHERE tenant = p_tenant AND stream = p_stream
+        ) THEN
+            RAISE EXCEPTION USING ERRCODE = 'ES004',
+                MESSAGE = 'there is no stream ' || to_json(p_stream);
+        END IF;
+        o_versions := int8multirange(int8range(1, v_count + 1));
+        v_change.kind := 'erase';
+    ELSE
+        v_listed := eventstore.fragment_versions(p_tenant, p_stream, p_fragment);
+        -- A repeat is no mistake: its caller may not have learnt how the first one ended.
+        IF v_listed = '{}' AND NOT EXISTS (
+            SELECT FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND name = p_fragment AND kind = 'redact'
+        ) THEN
+            RAISE EXCEPTION USING ERRCODE = 'ES004', MESSAGE =
+                'stream ' || to_json(p_stream) || ' has no fragment ' || to_json(p_fragment);
+        END IF;
+        v_count := cardinality(v_listed);
+        v_redacted := eventstore.as_ranges(v_listed);
+        o_versions := v_redacted;
+        SELECT recorded_at INTO o_since FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_listed[1];
+        v_live := eventstore.live_fragment(p_tenant, p_stream, p_fragment);
+        v_change := ('redact', v_live.section, p_fragment, to_json(v_listed), v_live.origin, NULL);
+    END IF;
+
+    IF o_versions IS NOT NULL THEN
+        PERFORM eventstore.delete_derived(p_tenant, p_stream, o_versions, p_fragment IS NULL);
+        v_turns := eventstore.touching_turns(p_tenant, p_stream, p_step + 1);
+        IF greatest(v_count, cardinality(v_turns)) <= p_step THEN
+            v_turns := ARRAY(
+                SELECT * FROM eventstore.exposed_turns_v1(p_tenant, p_stream, v_redacted)
+            );
+            PERFORM eventstore.destroy_records(p_tenant, v_turns, o_since, p_timeout_ms);
+            PERFORM eventstore.destroy_events_v1(p_tenant, p_stream, o_versions, p_timeout_ms);
+            o_versions := NULL;
+        END IF;
+        PERFORM eventstore.erase_runs(p_tenant, p_stream, v_redacted, 'infinity');
+    END IF;
+    o_version := eventstore.record_erasure(
+        p_tenant, p_id, p_stream, v_change, p_actor, p_timeout_ms
+    );
+END
+$$;
+
+-- Deletes all that a tenant has but its feed's last position. Returns how many streams it had.
+CREATE FUNCTION eventstore.erase_tenant_v1(p_tenant text, p_timeout_ms integer)
+RETURNS bigint LANGUAGE plpgsql
+SET lock_timeout = 0
+SET jit = off
+AS $$
+DECLARE
+    v_count bigint;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    -- First, since a consumer that has acknowledged in its own transaction may go on to write.
+    DELETE FROM eventstore.subscriptions WHERE tenant = p_tenant;
+    PERFORM eventstore.lock_tenant(p_tenant);
+    SELECT count(*) FILTER (WHERE version > 0) INTO v_count FROM (
+        SELECT version FROM eventstore.streams WHERE tenant = p_tenant ORDER BY name FOR UPDATE
+    ) AS locked;
+    PERFORM eventstore.lock_feed(p_tenant);
+    PERFORM FROM eventstore.runs WHERE tenant = p_tenant ORDER BY key FOR UPDATE;
+    PERFORM FROM eventstore.texts WHERE tenant = p_tenant ORDER BY stream, digest FOR UPDATE;
+    DELETE FROM eventstore.pollers WHERE tenant = p_tenant;
+    -- A turn that has no stream to lock stores nothing without its lease's row.
+    PERFORM FROM eventstore.leases WHERE tenant = p_tenant ORDER BY stream FOR UPDATE;
+
+    WITH turns AS (DELETE FROM eventstore.turns WHERE tenant = p_tenant),
+         calls AS (DELETE FROM eventstore.calls WHERE tenant = p_tenant),
+         links AS (DELETE FROM eventstore.turn_streams WHERE tenant = p_tenant),
+         texts AS (DELETE FROM eventstore.texts WHERE tenant = p_tenant)
+    DELETE FROM eventstore.commits WHERE tenant = p_tenant;
+    DELETE FROM eventstore.runs WHERE tenant = p_tenant;
+    DELETE FROM eventstore.closed_prefixes WHERE tenant = p_tenant;
+    DELETE FROM eventstore.events WHERE tenant = p_tenant;
+    PERFORM eventstore.clear_search_v1(p_tenant);
+    DELETE FROM eventstore.counters WHERE tenant = p_tenant;
+    DELETE FROM eventstore.snapshots WHERE tenant = p_tenant;
+    DELETE FROM eventstore.outlines WHERE tenant = p_tenant;
+    DELETE FROM eventstore.streams WHERE tenant = p_tenant;
+    DELETE FROM eventstore.leases WHERE tenant = p_tenant;
+    DELETE FROM eventstore.waiters WHERE tenant = p_tenant;
+    DELETE FROM eventstore.feeds WHERE tenant = p_tenant AND position = 0;
+    RETURN v_count;
+END
+$$;
+
+-- ------------------------------------ sql/0008/08_copies.sql -------------------------------------
+
+-- Forks and imports lock their streams themselves, and then pass the gate.
+
+CREATE FUNCTION eventstore.gate_refusal(p_tenant text, p_stream text)
+RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (eventstore.gate(
+        p_tenant, (NULL, p_stream, NULL, 'held', NULL, false, NULL)::eventstore.writer,
+        ARRAY[(p_stream, NULL, NULL, false, NULL)::eventstore.claim_v1], NULL, NULL
+    )).o_refusal;
+END
+$$;
+
+-- Sets a locked stream's row and counters from its events.
+CREATE FUNCTION eventstore.settle_stream(p_tenant text, p_stream text)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_last    record;
+    v_counter record;
+BEGIN
+    IF eventstore.gate_refusal(p_tenant, p_stream) = 'closed' AND EXISTS (
+        SELECT FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND salt IS NOT NULL AND kind <> 'erase'
+    ) THEN
+        PERFORM eventstore.refuse(p_tenant, 'closed', p_stream);
+    END IF;
+
+    SELECT version, hash, recorded_at INTO STRICT v_last FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream ORDER BY version DESC LIMIT 1;
+    UPDATE eventstore.streams
+    SET version = v_last.version, head = v_last.hash, updated_at = v_last.recorded_at
+    WHERE tenant = p_tenant AND name = p_stream;
+
+    -- A loop, since Citus cannot tell that INSERT ... SELECT from a table stays with one tenant.
+    FOR v_counter IN
+        SELECT DISTINCT ON (name) name, (body::jsonb -> 'count')::bigint AS count
+        FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND name IS NOT NULL AND kind = 'adjust'
+        ORDER BY name DESC, version DESC
+    LOOP
+        INSERT INTO eventstore.counters (tenant, stream, name, count)
+        VALUES (p_tenant, p_stream, v_counter.name, v_counter.count)
+        ON CONFLICT (tenant, stream, name) DO UPDATE SET count = excluded.count;
+    END LOOP;
+END
+$$;
+
+-- Carries out this database's erasures on turns that were just imported, and brings their runs up
+-- to date. The arrays run in step: a turn, a stream that it touched, and the last erasure of that
+-- stream which the export has itself.
+CREATE FUNCTION eventstore.erase_imports_v1(
+    p_tenant text, p_turns uuid[], p_streams text[], p_known bigint[], p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_stream text;
+    v_known  bigint;
+    v_ids    uuid[];
+    v_cut    eventstore.events;
+    v_key    text;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    FOR v_stream, v_known, v_ids IN
+        SELECT stream COLLATE "C", max(known), array_agg(DISTINCT id)
+        FROM unnest(p_turns, p_streams, p_known) AS touched (id, stream, known)
+        GROUP BY 1 ORDER BY 1
+    LOOP
+        -- As for a turn's own record: an erasure has ended by now, or will find these rows. The
+        -- stream may not be among the import's, so this alone is out of the order of locks.
+        PERFORM FROM eventstore.streams WHERE tenant = p_tenant AND name = v_stream FOR KEY SHARE;
+        IF eventstore.gate_refusal(p_tenant, v_stream) = 'closed' AND v_known = 0 THEN
+            PERFORM eventstore.destroy_records(p_tenant, v_ids, NULL, p_timeout_ms);
+        END IF;
+        FOR v_cut IN
+            SELECT * FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = v_stream AND version > v_known
+              AND kind IN ('erase', 'redact')
+        LOOP
+            PERFORM eventstore.repeat_erasure(p_tenant, v_cut, v_ids, p_timeout_ms);
+        END LOOP;
+    END LOOP;
+
+    FOR v_key IN
+        SELECT DISTINCT used.key FROM unnest(p_turns) AS imported (id), LATERAL (
+            (SELECT key FROM eventstore.turns
+             WHERE tenant = p_tenant AND id = imported.id ORDER BY part DESC LIMIT 1)
+            UNION ALL
+            (SELECT key FROM eventstore.calls
+             WHERE tenant = p_tenant AND turn_id = imported.id ORDER BY number LIMIT 1)
+        ) AS used
+        WHERE used.key IS NOT NULL ORDER BY 1
+    LOOP
+        UPDATE eventstore.runs SET saves = NULL WHERE tenant = p_tenant AND key = v_key;
+        IF NOT FOUND THEN  -- An export of 0.2.0 has no runs.
+            CONTINUE WHEN eventstore.key_origin(v_key) = 'own'
+                OR EXISTS (SELECT FROM eventstore.commits WHERE tenant = p_tenant AND key = v_key);
+            PERFORM eventstore.adopt_run(p_tenant, v_key, NULL, NULL);
+        END IF;
+        PERFORM eventstore.lock_run(p_tenant, v_key, p_timeout_ms);
+    END LOOP;
+END
+$$;
+
+-- ---------------------------------- sql/0008/09_release_0_2.sql ----------------------------------
+
+-- What replicas of 0.2.0 call. They pass the same gate, and keep the same rows of runs.
+
+-- It does not say how long a turn without a lease may take, so that counts as stalled throughout.
+CREATE FUNCTION eventstore.open_v2(
+    p_tenant text, p_turn uuid, p_key text, p_commit uuid, p_work text, p_own text,
+    p_lease eventstore.lease_v1, p_timeout_ms integer,
+    p_streams text[], p_versions bigint[], p_heads bytea[], p_prefixes text[],
+    p_window_bytes bigint, p_window_fragments bigint
+)
+RETURNS SETOF eventstore.open_row_v2 LANGUAGE plpgsql AS $$
+DECLARE
+    v_attempt eventstore.attempt_v1;
+BEGIN
+    IF p_key IS NOT NULL AND p_timeout_ms IS NOT NULL THEN
+        v_attempt.stream := p_own;
+        v_attempt.wait := '2 min';
+        v_attempt.duration := CASE WHEN p_lease.stream IS NULL THEN interval '0' END;
+    END IF;
+    RETURN QUERY SELECT * FROM eventstore.open_v3(
+        p_tenant, p_turn, p_key, p_commit, p_work, p_own, p_lease, v_attempt, p_timeout_ms,
+        p_streams, p_versions, p_heads, p_prefixes, p_window_bytes, p_window_fragments
+    );
+END
+$$;
+
+CREATE FUNCTION eventstore.commit_v2(
+    p_tenant text, p_id uuid, p_resent boolean, p_key text, p_fingerprint bytea, p_actor text,
+    p_metadata text, p_claims eventstore.claim_v1[], p_prefixes text[], p_uses eventstore.use_v1[],
+    p_changes eventstore.change_v1[], p_turn eventstore.turn_v2, p_timeout_ms integer,
+    OUT o_versions bigint[], OUT o_heads bytea[], OUT o_count bigint, OUT o_earlier_id text,
+    OUT o_earlier_turn text, OUT o_earlier_fingerprint bytea, OUT o_earlier_streams text[]
+)
+LANGUAGE plpgsql AS $$
+BEGIN
+    SELECT * INTO o_versions, o_heads, o_count,
+                  o_earlier_id, o_earlier_turn, o_earlier_fingerprint, o_earlier_streams
+    FROM eventstore.commit_v3(
+        p_tenant, p_id, p_resent, p_key, p_fingerprint, p_actor, p_metadata, p_claims, p_prefixes,
+        p_uses, p_changes, p_turn, NULL, p_timeout_ms
+    );
+END
+$$;
+
+CREATE FUNCTION eventstore.abandon_v2(
+    p_tenant text, p_turn eventstore.turn_v2, p_actor text, p_claims eventstore.claim_v1[],
+    p_timeout_ms integer
+)
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN eventstore.abandon_v3(
+        p_tenant, p_turn, p_actor, p_claims, NULL, NULL, false, p_timeout_ms
+    );
+END
+$$;
+
+CREATE FUNCTION eventstore.record_call_v1(
+    p_tenant text, p_call eventstore.call_v1, p_claims eventstore.claim_v1[], p_timeout_ms integer
+)
+RETURNS TABLE (o_turn uuid, o_number integer, o_stage text, o_body text) LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN QUERY
+    SELECT c.o_turn, c.o_number, c.o_stage, c.o_body
+    FROM eventstore.record_call_v2(p_tenant, p_call, p_claims, NULL, p_timeout_ms) AS c
+    WHERE c.o_turn IS NOT NULL;
+END
+$$;
+
+-- This, check_lease and erased_namesake serve only statements that began before the upgrade.
+CREATE FUNCTION eventstore.record_turn(
+    p_tenant text, p_turn eventstore.turn_v2, p_actor text, p_at timestamptz,
+    p_claims eventstore.claim_v1[], p_rows eventstore.streams[]
+)
+RETURNS bytea LANGUAGE plpgsql AS $$
+DECLARE
+    v_gate record := eventstore.gate(
+        p_tenant, (p_turn.id, p_turn.stream, NULL, 'held', NULL, true, NULL)::eventstore.writer,
+        p_claims, NULL, NULL
+    );
+BEGIN
+    RETURN eventstore.store_turn(p_tenant, p_turn, p_actor, p_at, v_gate.o_erased);
+END
+$$;
+
+-- ------------------------------------- sql/0008/10_views.sql -------------------------------------
+
+-- Like visible_events, these read with the caller's rights.
+DO $do$
+BEGIN
+    IF current_setting('server_version_num')::integer >= 150000 THEN
+        CREATE VIEW eventstore.visible_runs WITH (security_invoker) AS TABLE eventstore.runs;
+        CREATE VIEW eventstore.visible_leases WITH (security_invoker) AS TABLE eventstore.leases;
+    ELSE
+        CREATE FUNCTION eventstore.callers_runs() RETURNS SETOF eventstore.runs
+        LANGUAGE sql STABLE PARALLEL SAFE AS 'TABLE eventstore.runs';
+        CREATE FUNCTION eventstore.callers_leases() RETURNS SETOF eventstore.leases
+        LANGUAGE sql STABLE PARALLEL SAFE AS 'TABLE eventstore.leases';
+        CREATE VIEW eventstore.visible_runs AS SELECT * FROM eventstore.callers_runs();
+        CREATE VIEW eventstore.visible_leases AS SELECT * FROM eventstore.callers_leases();
+    END IF;
+END
+$do$;
+
+CREATE VIEW eventstore.audit_runs AS
+SELECT r.tenant, r.key, r.stream, r.actor,
+       eventstore.run_status(
+           r.status, r.origin, r.turn_id, r.deadline, r.worker_until, l.holder, l.expires_at,
+           statement_timestamp()
+       ) AS status,
+       r.origin = 'submit' AS submitted, r.attempts, r.turn_id, r.error, r.error_message,
+       eventstore.audit_json(r.input) AS input,
+       coalesce(eventstore.audit_json(r.result), eventstore.audit_json(t.body) -> 'result') AS result,
+       r.submitted_at, r.started_at, r.ended_at
+FROM eventstore.visible_runs AS r
+LEFT JOIN eventstore.visible_leases AS l ON l.tenant = r.tenant AND l.stream = r.stream
+LEFT JOIN eventstore.visible_turns AS t ON t.tenant = r.tenant AND t.id = r.turn_id
+    AND t.outcome = 'committed'
+WHERE r.origin <> 'own';
 
 -- --------------------------------- sql/0009/01_subscriptions.sql ---------------------------------
 

@@ -1,16 +1,19 @@
 """Tool calls that have no result yet, and the marks on those that await approval."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
+from typing import NamedTuple
 
 from eventstore._assembly.providers import neutral
 from eventstore._assembly.repairs import Gap, Survey
+from eventstore._assembly.shapes.traits import Link, traits_of
 from eventstore._model import codec
 from eventstore._model.changes import HISTORY, Add, Change, Remove
 from eventstore._model.errors import InvalidInput
 from eventstore._model.fold import Fold
-from eventstore._model.section import NotLoaded
+from eventstore._model.section import Item, NotLoaded, Section
 
 PENDING = "eventstore.pending"  # The section of the marks. No context shows it.
 
@@ -30,20 +33,55 @@ class ToolCall:
     pending: bool
 
 
+class OpenCall(NamedTuple):
+    """An unanswered call, with the message that has it."""
+
+    call: ToolCall
+    item: Item
+    link: Link
+
+
 def unanswered_calls(fold: Fold) -> list[ToolCall]:
     """The history's calls that have no result, oldest first."""
-    history, marked = fold.section(HISTORY), marked_calls(fold)
-    if history.gap:
-        raise NotLoaded
-    gaps = Survey.of(history).unanswered()
+    return [each.call for each in open_calls(fold)]
+
+
+def open_calls(fold: Fold, since: int = 0) -> list[OpenCall]:
+    """Those in the messages from the origin `since` on. A window need not have the earlier ones."""
+    history = fold.section(HISTORY)
+    if history.unloaded is not None:
+        if since < history.unloaded.before:
+            raise NotLoaded
+        history = _surveyable(history, history.rank(since) + len(history.gap))
+    gaps, marks = Survey.of(history).unanswered(), {item.name for item in fold.section(PENDING)}
     found = []
     for at, gap in enumerate(gaps):
         item, link = history[gap.call], gap.link
-        # Of a message's calls with one id, results answer the first.
-        arguments = neutral.arguments_of(item.data, link)[-gaps[at:].count(gap)]
-        pending = (gap.call, link.id) in marked
-        found.append(ToolCall(link.id, link.name, arguments, item.id(fold.stream), pending))
+        if item.origin >= since:
+            # Of a message's calls with one id, results answer the first.
+            arguments = neutral.arguments_of(item.data, link)[-gaps[at:].count(gap)]
+            pending = bool(marks) and _mark_of(item, link) in marks
+            call = ToolCall(link.id, link.name, arguments, item.id(fold.stream), pending)
+            found.append(OpenCall(call, item, link))
     return found
+
+
+def _surveyable(window: Section, start: int) -> Section:
+    """A window's survey begins at a user's message. If that is past `start`, take a slice."""
+    with suppress(NotLoaded):
+        if Survey.of(window).floor <= start:
+            return window
+    part = Section()
+    if items := window.items(start):
+        part.extend(items)
+    return part
+
+
+def calls_in(item: Item) -> list[tuple[str, str]]:
+    """The name and the arguments of each tool call in a message."""
+    message = item.data
+    links = dict.fromkeys(traits_of(message).calls)
+    return [(link.name, text) for link in links for text in neutral.arguments_of(message, link)]
 
 
 def mark_pending(fold: Fold, call_id: str) -> list[Change]:
@@ -70,6 +108,9 @@ def marked_calls(fold: Fold) -> Collection[tuple[int, str]]:
 
 
 def _mark_id(fold: Fold, gap: Gap) -> str:
+    return _mark_of(fold.section(HISTORY)[gap.call], gap.link)
+
+
+def _mark_of(item: Item, link: Link) -> str:
     """Call ids repeat, so a mark names the message too, in a way that a fork keeps."""
-    item = fold.section(HISTORY)[gap.call]
-    return f"pending:{sha256(codec.dump([item.name or item.origin, gap.link.id])).hexdigest()[:32]}"
+    return f"pending:{sha256(codec.dump([item.name or item.origin, link.id])).hexdigest()[:32]}"

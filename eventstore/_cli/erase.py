@@ -28,6 +28,8 @@ def erase(call: Invocation) -> Status:
         raise UsageError("--prefix is empty; leave it out to mean all streams", _COMMAND)
     if arguments.under is not None and not arguments.under.endswith("/"):
         raise UsageError("--under takes a path that ends in '/', such as user/7/", _COMMAND)
+    if arguments.close and arguments.under is None:
+        raise UsageError("--close goes with --under", _COMMAND)
     if arguments.whole_tenant and not arguments.tenant_is_named:
         raise UsageError("--whole-tenant needs --tenant NAME, even for 'default'", _COMMAND)
     if not (arguments.yes or (sys.stdin is not None and sys.stdin.isatty())):
@@ -67,7 +69,8 @@ def _streams_under(call: Invocation) -> None:
     if not call.arguments.yes:
         number = _preview(call, names)
         _confirm(call, f"everything under {path!r} ({counted(number, 'stream')})")
-    erased = list(call.store.erase(Prefix(path), actor=call.arguments.actor).versions)
+    receipt = call.store.erase(Prefix(path), actor=call.arguments.actor, close=call.arguments.close)
+    erased = list(receipt.versions)
     call.result({"streams": erased}, f"Erased {counted(len(erased), 'stream')}.")
 
 

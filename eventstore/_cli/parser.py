@@ -8,6 +8,7 @@ from typing import Any, NoReturn, get_args
 
 from eventstore._cli.values import count, duration, moment, point
 from eventstore._model.records import Outcome
+from eventstore._runs.records import RunStatus
 
 _DEFAULTS = {"url": None, "data": None, "tenant": None, "schema": "eventstore", "json": False}
 _EPILOG = """\
@@ -154,6 +155,18 @@ def _reading(commands: _Commands) -> None:
     _prefix(turns)
     _turn_filters(turns.add_argument)
 
+    runs = commands.add("runs", "runs.runs", "list runs, newest first, or cancel one")
+    runs.add_argument("key", nargs="?", metavar="KEY", help="default: all")
+    _prefix(runs)
+    runs.add_argument(
+        "--status", action="append", choices=get_args(RunStatus), help="may be repeated"
+    )
+    runs.add_argument("--actor", metavar="NAME", help="only this actor's runs")
+    runs.add_argument("--since", type=moment, metavar="TIME", help="an ISO 8601 time, or 1h ago")
+    runs.add_argument("-n", "--limit", type=count, metavar="N", help="at most N runs")
+    action = runs.add_mutually_exclusive_group().add_argument
+    action("--cancel", dest="action", action="store_const", const="cancel", help="end KEY for good")
+
     commands.add("unfinished", "listings.unfinished", "list keyed work that began and stopped")
 
     replay = commands.add("replay", "contents.replay", "print a turn's request and its reply")
@@ -267,7 +280,12 @@ def _managing(commands: _Commands) -> None:
     erase = commands.add(
         "erase", "erase.erase", "destroy content for good", "It asks first, unless given --yes."
     )
-    forms = "STREAM [--fragment ID]", "--under P/", "--idle DURATION [--prefix P]", "--whole-tenant"
+    forms = (
+        "STREAM [--fragment ID]",
+        "--under P/ [--close]",
+        "--idle DURATION [--prefix P]",
+        "--whole-tenant",
+    )
     erase.usage = "\n       ".join(f"%(prog)s [OPTIONS] {form}" for form in forms)
     what = erase.add_mutually_exclusive_group(required=True).add_argument
     what("stream", nargs="?", metavar="STREAM")
@@ -275,6 +293,9 @@ def _managing(commands: _Commands) -> None:
     what("--under", metavar="P/", help="every stream under a path, such as user/7/")
     what("--idle", type=duration, metavar="DURATION", help="streams unwritten for, say, 90d")
     what("--whole-tenant", action="store_true", help="all of the tenant that --tenant names")
+    erase.add_argument(
+        "--close", action="store_true", help="with --under: also refuse all later writes there"
+    )
     erase.add_argument("--fragment", metavar="ID", help="only this fragment of STREAM")
     _prefix(erase)
     erase.add_argument("--actor", metavar="NAME", help="who the log says erased it")

@@ -16,7 +16,7 @@ from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput, NotFound
 from eventstore._model.names import Prefix, check_name
 from eventstore._model.records import Receipt
-from eventstore._postgres import queries, stored
+from eventstore._postgres import queries
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.link import Row, Statement
 from eventstore._postgres.refusals import LockTimeout
@@ -28,18 +28,27 @@ _ROWS_A_SECOND = 250  # Under a short `timeout`, steps shrink to what a busy ser
 _LONG_AGO = datetime(1000, 1, 1, tzinfo=UTC)
 
 
-def erase(scope: Scope, stream: str | Prefix, actor: str | None = None) -> Op[Receipt]:
+def erase(
+    scope: Scope, stream: str | Prefix, actor: str | None = None, close: bool = False
+) -> Op[Receipt]:
     """Destroy a stream's content, and the records and calls of the turns that touched it."""
     actor = scope.acting(actor)
+    if not isinstance(close, bool) or (close and not isinstance(stream, Prefix)):
+        raise InvalidInput("close is True or False, and True needs a Prefix, such as 'user/7/'")
     if not isinstance(stream, Prefix):
         stream = scope.stream_name(stream)
         return Receipt({stream: (yield from _destroy(scope, stream, actor))})
-    versions = {}
-    pages = _StreamsUnder(scope, scope.stream_name(stream.path), _LONG_AGO)
+    versions, path = {}, scope.stream_name(stream.path)
+    if close:
+        yield from queries.load()
+        yield from timeouts.write(scope, partial(queries.erasure.CLOSE_PREFIX, prefix=path), 0)
+    pages = _StreamsUnder(scope, path, _LONG_AGO)
     while members := (yield from pages.next_page()):
         for member in members:
             with suppress(NotFound):  # Its row only marks that a turn found it absent.
                 versions[member.name] = yield from _destroy(scope, member.name, actor)
+    if close:  # Of turns that opened in the instant of the closing, and have stored nothing.
+        yield from timeouts.write(scope, partial(queries.erasure.CANCEL_RUNS, prefix=path), 0)
     return Receipt(versions)
 
 
@@ -68,7 +77,7 @@ def _destroy(
     )
     try:
         begun = yield from timeouts.write(
-            scope, query, events, partial(_finish, scope, stream, events, size)
+            scope, query, events, partial(_finish, scope, stream, fragment, events, size)
         )
     finally:
         scope.cache.forget(scope.tenant, stream)
@@ -76,7 +85,13 @@ def _destroy(
 
 
 def _finish(
-    scope: Scope, stream: str, events: int, size: int, transaction: Transaction, begun: Row
+    scope: Scope,
+    stream: str,
+    fragment: str | None,
+    events: int,
+    size: int,
+    transaction: Transaction,
+    begun: Row,
 ) -> Op[None]:
     """Destroy, in steps, what was too much for the first statement.
 
@@ -85,8 +100,10 @@ def _finish(
     """
     if begun.versions is None:
         return
-    erasure, touching = queries.erasure, queries.erasure.TOUCHING_TURNS
-    found = yield from stored.fetch_all(transaction, touching(tenant=scope.tenant, stream=stream))
+    erasure, redacted = queries.erasure, None if fragment is None else begun.versions
+    exposed = erasure.EXPOSED_TURNS(tenant=scope.tenant, stream=stream, redacted=redacted)
+    rows = yield from timeouts.count_rows(scope, transaction, [stream])
+    found = yield from transaction.execute(exposed, timeout=timeouts.seconds_for(scope, rows))
     timeout = timeouts.seconds_for(scope, events + len(found))
 
     def step(query: Callable[..., Statement], **values: object) -> Op[list[Row]]:
@@ -95,7 +112,7 @@ def _finish(
 
     keys: set[str] = set()
     texts: set[tuple[str, bytes]] = set()
-    for ids in _batches({turn.id for turn in found}, size):
+    for ids in _batches({str(turn.id) for turn in found}, size):
         (left,) = yield from step(erasure.DESTROY_TURNS, ids=ids, since=begun.since)
         keys.update(left.keys)
         texts.update(zip(left.streams, left.digests, strict=True))

@@ -14,7 +14,15 @@ from eventstore._model.errors import InvalidInput
 from eventstore._model.fold import Entry
 from eventstore._model.limits import MIB
 from eventstore._model.names import Prefix, check_name, check_optional_name, check_version
-from eventstore._model.records import Event, Outcome, StreamInfo, TurnRecord, Usage, change_of
+from eventstore._model.records import (
+    CallRecord,
+    Event,
+    Outcome,
+    StreamInfo,
+    TurnRecord,
+    Usage,
+    change_of,
+)
 from eventstore._postgres import queries
 from eventstore._postgres.link import Row
 from eventstore._runtime.effects import Op, Pages
@@ -22,6 +30,7 @@ from eventstore._runtime.effects import Op, Pages
 T = TypeVar("T")
 
 PAGE_ROWS = 1_000
+_ERROR_MESSAGE = re.compile(rb'"error_message":("(?:[^"\\]|\\.)*+")} ?$')
 PAGE_BYTES = 8 * MIB
 _MOST_TURNS_IN_A_PAGE = 64_000
 
@@ -254,7 +263,10 @@ def turns(
 
 def _turn_record_of(row: Row) -> TurnRecord:
     facts: dict[str, Any] = codec.decode(row.facts)
-    replies = facts.get("usage", ())
+    # A turn that has only saved so far lists in each part what is new.
+    parts = [*map(codec.decode, row.earlier_facts or ()), facts]
+    replies = [reply for part in parts for reply in part.get("usage", ())]
+    message = row.body_end and _ERROR_MESSAGE.search(row.body_end)
     return TurnRecord(
         id=row.turn_id,
         stream=row.stream,
@@ -270,8 +282,14 @@ def _turn_record_of(row: Row) -> TurnRecord:
         conflict=facts.get("conflict"),
         erased=row.erased,
         usage=Usage(*(sum(reply.get(n.name) or 0 for reply in replies) for n in fields(Usage))),
-        calls=facts.get("calls", []),
+        calls=[_call_record_of(call) for part in parts for call in part.get("calls", ())],
+        error_message=codec.decode(message[1]) if message else None,
     )
+
+
+def _call_record_of(call: dict[str, Any]) -> CallRecord:
+    seconds = call["ms"] / 1000 if "ms" in call else None
+    return CallRecord(call["name"], call["reused"], call.get("error"), seconds)
 
 
 def collect(pages: Pages[T]) -> Op[list[T]]:

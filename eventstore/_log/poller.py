@@ -48,6 +48,7 @@ class Lease:
     turn_id: UUID
     shared: bool
     on_interrupt: Callable[[], None] | None
+    key: str | None = None  # Of its run, whose stop interrupts it too.
     ticket: int = 0
     place: int = 0  # In its queue; 0 means that it is time to ask again.
     wakeup: Wakeup | None = None
@@ -297,7 +298,8 @@ class _Holders(Poll):
         if not ttls:
             return interval
         names, turns = [lease.name for lease in ttls], [lease.turn_id for lease in ttls]
-        renewal = leases.RENEW(self.poller.tenant, names, turns, list(ttls.values()))
+        keys = [lease.key for lease in ttls]
+        renewal = leases.RENEW(self.poller.tenant, names, turns, list(ttls.values()), keys)
         interrupted = set((yield from self.ask(renewal)))
         for lease, renewed in ttls.items():
             if renewed is not None:

@@ -51,6 +51,7 @@ class Commit(NamedTuple):
     prefixes: Sequence[str] = ()
     uses: list[Use] | None = None
     turn: TurnPart | None = None
+    only_read: list[str] | None = None
 
     def statement(self, scope: Scope, commit_id: UUID) -> Statement[CommitRow]:
         return commits.COMMIT(
@@ -66,6 +67,7 @@ class Commit(NamedTuple):
             self.uses,
             self.changes,
             self.turn,
+            self.only_read,
             scope.db.lock_wait_ms,
         )
 
@@ -149,7 +151,7 @@ def _send(
         try:
             (row,) = yield from scope.db.execute(statement, unanswered_attempts=unanswered)
             return row
-        except (Conflict, BoundExceeded, Interrupted, InvalidInput) as error:
+        except (Conflict, BoundExceeded, Erased, Interrupted, InvalidInput) as error:
             if not unanswered:
                 raise
             refusal: EventStoreError = error

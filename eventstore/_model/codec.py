@@ -11,7 +11,7 @@ import marshal
 import math
 import re
 import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from io import BytesIO
@@ -20,7 +20,7 @@ from operator import itemgetter
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json, to_json, to_jsonable_python
 
 from eventstore._model.errors import InvalidInput
 from eventstore._model.limits import Limits
@@ -33,9 +33,14 @@ _CONTAINERS = frozenset({dict, list})
 _MAX_INT_BITS = 14_280  # Python refuses to parse more than 4,300 digits.
 
 
-def encode(content: object, limits: Limits, what: str = "content") -> bytes:
-    """Validate users' content and return its text. `what` starts the path in an error."""
-    walk = _Walk(limits)
+def encode(
+    content: object, limits: Limits, what: str = "content", *, convert: bool = False
+) -> bytes:
+    """Validate users' content and return its text. `what` starts the path in an error.
+
+    With `convert`, such values as a datetime or a set get the JSON form that pydantic gives them.
+    """
+    walk = _Walk(limits, convert)
     try:
         data = walk.plain(content, limits.depth)
         text = dump(data) if walk.unusual else dump_simple(data)
@@ -130,9 +135,10 @@ class _Walk:
     few kilobytes in memory and terabytes as text.
     """
 
-    __slots__ = ("_limits", "_room", "unusual")
+    __slots__ = ("_convert", "_limits", "_room", "unusual")
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, convert: bool) -> None:
+        self._convert = convert
         self._limits = limits
         self._room = limits.fragment_bytes
         self.unusual = False  # Whether it met what `dump_simple` cannot take.
@@ -156,6 +162,8 @@ class _Walk:
             self._spend(3)
         elif isinstance(value, BaseModel):
             return self.plain(_json_form(value), depth)
+        elif self._convert and not isinstance(value, Iterator):  # That may be endless.
+            return self.plain(_converted(value), self._descend(depth))
         else:
             raise _Refused(f"is of type {type(value).__name__}, which JSON cannot hold")
         if type(value) not in _SIMPLE:
@@ -167,7 +175,11 @@ class _Walk:
         size = 1
         for key, member in value.items():
             if type(key) is not str:
-                if not isinstance(key, str):
+                if not isinstance(key, str) and self._convert:
+                    (key,) = _converted({key: None})
+                    if key in value:
+                        raise _Refused(f"has two keys whose JSON form is {reprlib.repr(key)}")
+                elif not isinstance(key, str):
                     raise _Refused(f"has a key of type {type(key).__name__}; JSON keys are strings")
                 self.unusual = True
             if type(member) is str:  # Most members are; skip the call.
@@ -205,6 +217,13 @@ class _Walk:
         if self._room < 0:
             limit = self._limits.fragment_bytes
             raise _Refused(f"takes the content past Limits.fragment_bytes, {limit:,}")
+
+
+def _converted(value: object) -> Any:
+    try:
+        return to_jsonable_python(value)
+    except (TypeError, ValueError) as error:
+        raise _Refused(f"is of type {type(value).__name__}, and has no JSON form") from error
 
 
 def _json_form(model: BaseModel) -> object:

@@ -127,10 +127,16 @@ class Usage:
 
 @dataclass(frozen=True, slots=True, config=_LAZY)
 class CallRecord:
-    """A call that a turn made with `once`. If `reused`, it got an earlier attempt's result."""
+    """A call that a turn made with `once` or `run_tool`.
+
+    If `reused`, it got an earlier attempt's result. Otherwise `seconds` is how long it took, and
+    `error` is the class of what it raised, if it did.
+    """
 
     name: str
     reused: bool
+    error: str | None = None
+    seconds: float | None = dataclasses.field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True, config=_LAZY)
@@ -149,8 +155,8 @@ class TurnRecord:
     """What became of one turn. The outcome `saved` means that it has saved and not exited.
 
     `reads` has the version at which each stream was read, `steps` counts its contexts, and
-    `error` is the class name of what ended it. `usage` sums the tokens of its model's replies, and
-    `calls` lists what it called with `once`.
+    `error` is the class name of what ended it. `error_message` is its text, which erasure destroys.
+    `usage` sums the tokens of its model's replies, and `calls` lists what it called with `once`.
     """
 
     id: str
@@ -168,6 +174,7 @@ class TurnRecord:
     erased: bool
     usage: Usage = dataclasses.field(default_factory=Usage)
     calls: list[CallRecord] = dataclasses.field(default_factory=list)
+    error_message: str | None = None
 
 
 def change_of(entry: Entry) -> Change | Erasure | Destroyed:

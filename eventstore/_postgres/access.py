@@ -26,6 +26,11 @@ MODELS = {
     # These hold content, so only those who may read events may read them.
     "search_entries": Model("events", transient=True),
     "search_vectors": Model("events", transient=True),
+    "runs": Model("events", transient=True),
+    "closed_prefixes": Model("events"),
+    "visible_runs": Model("visible_turns"),
+    "visible_leases": Model("visible_turns"),
+    "audit_runs": Model("audit_events"),
     "visible_calls": Model("visible_turns"),
     "visible_texts": Model("visible_turns"),
     "audit_calls": Model("audit_events"),

@@ -50,4 +50,9 @@ usage = _view(
     model=Text, input_tokens=BigInteger, output_tokens=BigInteger, finish_reason=Text,
     cache_read_tokens=BigInteger, cache_write_tokens=BigInteger, reasoning_tokens=BigInteger,
 )
+runs = _view(
+    "runs", key=Text, stream=Text, actor=Text, status=Text, submitted=Boolean, attempts=Integer,
+    turn_id=_ID, error=Text, error_message=Text, input=JSONB, result=JSONB, submitted_at=_TIME,
+    started_at=_TIME, ended_at=_TIME,
+)
 # fmt: on

@@ -75,15 +75,18 @@ class CommitRow(NamedTuple):
 
 
 COMMIT = Function(
-    "commit_v2",
-    "text uuid bool text bytea text utf8 claim_v1[] text[] use_v1[] change_v1[] turn_v2 int4",
+    "commit_v3",
+    "text uuid bool text bytea text utf8 claim_v1[] text[] use_v1[] change_v1[] "
+    "turn_v2 text[] int4",
     CommitRow._make,
 )
-ABANDON: Function[bool] = Function("abandon_v2", "text turn_v2 text claim_v1[] int4", itemgetter(0))
+ABANDON: Function[bool] = Function(
+    "abandon_v3", "text turn_v2 text claim_v1[] text[] text bool int4", itemgetter(0)
+)
 CHECK_READS = Function("check_reads_v1", "text claim_v1[] text[] use_v1[] uuid[]", tuple)
 PING = Statement("SELECT")
 CHAIN = Statement("COMMIT AND CHAIN")
-LOCK = Function("lock_v1", "text text[] text[] int4", tuple)
+LOCK = Function("lock_v2", "text text[] text[] bool int4", tuple)
 
 
 def resent(commit: Statement[R]) -> Statement[R]:

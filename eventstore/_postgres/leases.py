@@ -18,8 +18,19 @@ class LeaseRequest(NamedTuple):
     poller: UUID
 
 
+@composite("attempt_v1", "text text interval interval bool")
+class NewAttempt(NamedTuple):
+    """What a keyed turn tells its run as it opens."""
+
+    stream: str
+    actor: str | None
+    wait: timedelta
+    duration: timedelta | None
+    is_retry: bool
+
+
 class Admission(NamedTuple):
-    """The leading columns of `open_v2`'s first row."""
+    """The leading columns of `open_v3`'s first row."""
 
     status: Literal["wait", "committed", "opened"]
     ticket: int
@@ -51,13 +62,13 @@ class FeedEnd(NamedTuple):
 
 
 OPEN = Function(
-    "open_v2",
-    "text uuid text uuid text text lease_v1 int4 text[] int8[] bytea[] text[] int8 int8",
+    "open_v3",
+    "text uuid text uuid text text lease_v1 attempt_v1 int4 text[] int8[] bytea[] text[] int8 int8",
     tuple,
 )
-RELEASE = Function("release_v2", "text text[] uuid uuid", tuple)
+RELEASE = Function("release_v3", "text text[] uuid uuid text text", tuple)
 INTERRUPT: Function[bool] = Function("interrupt_v1", "text text uuid", itemgetter(0))
-RENEW: Function[UUID] = Function("renew_v2", "text text[] uuid[] interval[]", itemgetter(0))
+RENEW: Function[UUID] = Function("renew_v3", "text text[] uuid[] interval[] text[]", itemgetter(0))
 HEARTBEAT = Function("heartbeat_v1", "text uuid uuid[]", tuple)
 POLL_QUEUES = Function("poll_queues_v1", "text uuid text[] int8[] bool[]", QueuePlace._make)
 POLL_STREAMS = Function("poll_streams_v1", "text text[]", StreamHead._make)

@@ -1,7 +1,8 @@
 """The SQL functions that record and find the calls of `turn.once`."""
 
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from operator import itemgetter
+from typing import Literal, NamedTuple
 from uuid import UUID
 
 from eventstore._postgres import commits  # noqa: F401  It declares claim_v1.
@@ -25,20 +26,24 @@ class NewCall(NamedTuple):
 
 
 class StoredCall(NamedTuple):
-    turn_id: UUID
+    """The row that counts, if `turn_id` is set; and why the turn should start no further call."""
+
+    turn_id: UUID | None
     number: int
     stage: Stage
     body: str | None
+    refusal: str | None
 
 
-class EarlierCall(NamedTuple):
+class EarlierRow(NamedTuple):
+    kind: Literal["call", "saved", "ended", "versions"]
     turn_id: UUID
+    recorded_at: datetime
     number: int
     name: str
     stage: Stage
     fingerprint: bytes
     body: str
-    usage: list[dict[str, Any]] | None  # Of all the replies that its turn has recorded.
 
 
 class WorkRow(NamedTuple):
@@ -48,6 +53,9 @@ class WorkRow(NamedTuple):
     unfinished: bool
 
 
-RECORD_CALL = Function("record_call_v1", "text call_v1 claim_v1[] int4", StoredCall._make)
-EARLIER_CALLS = Function("earlier_calls_v1", "text text", EarlierCall._make)
+RECORD_CALL = Function("record_call_v2", "text call_v1 claim_v1[] text[] int4", StoredCall._make)
+EARLIER_ATTEMPTS = Function("earlier_attempts_v1", "text text text", EarlierRow._make)
+CHECK_ATTEMPT: Function[str | None] = Function(
+    "check_attempt_v1", "text text uuid bool", itemgetter(0)
+)
 UNFINISHED = Function("unfinished_v1", "text text int4", WorkRow._make)

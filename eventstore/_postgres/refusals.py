@@ -10,6 +10,7 @@ from psycopg.pq.abc import PGresult
 from eventstore._model.errors import (
     BoundExceeded,
     Conflict,
+    Erased,
     EventStoreError,
     Hindrance,
     Interrupted,
@@ -51,7 +52,7 @@ _WRITE_GRANTS = {
     "INSERT": "events turns turn_streams calls",
     "INSERT, UPDATE": "streams counters snapshots outlines leases feeds",
     "INSERT, UPDATE, DELETE": (
-        "waiters pollers subscriptions search_positions search_entries search_vectors"
+        "runs waiters pollers subscriptions search_positions search_entries search_vectors"
     ),
     "INSERT, UPDATE (position)": "commits",
     "INSERT, UPDATE (digest)": "texts",
@@ -89,6 +90,8 @@ def refusal(result: PGresult, schema: "Schema") -> EventStoreError:
             return NotFound(message)
         case "ES005":
             return Interrupted(**json.loads(field(DiagnosticField.MESSAGE_DETAIL)))
+        case "ES006":
+            return Erased(message)
         case "42501":
             return Unavailable(f"{message}; a retry will not help. {_grant_for(message, schema)}")
         case "55P03":

@@ -88,7 +88,9 @@ turns = Table(
     _index("turns_by_stream", "stream", "recorded_at"),
     _index("turns_saved", "key", where="outcome = 'saved' AND key IS NOT NULL"),
 )
-turn_streams = Table("turn_streams", metadata, *_key(stream=_NAME, turn_id=Uuid))
+turn_streams = Table(
+    "turn_streams", metadata, *_key(stream=_NAME, turn_id=Uuid), *_optional(seen=BigInteger)
+)
 texts = Table("texts", metadata, *_key(stream=_NAME, digest=BYTEA), *_required(body=Text))
 snapshots = Table(
     "snapshots",
@@ -128,6 +130,21 @@ calls = Table(
     *_optional(salt=Uuid, fingerprint=BYTEA, body=Text, digest=BYTEA),
     _index("calls_once", "key", "fingerprint", "stage", unique=True),
     _index("calls_by_stream", "stream", "recorded_at"),
+)
+runs = Table(
+    "runs",
+    metadata,
+    *_key(key=_NAME),
+    *_required(stream=_NAME, origin=Text, status=Text, attempts=Integer, submitted_at=_TIME),
+    *_optional(saves=BigInteger, started_at=_TIME, ended_at=_TIME, due_at=_TIME),
+    *_optional(turn_id=Uuid, deadline=_TIME, worker=Uuid, worker_until=_TIME, cancel_id=Uuid),
+    *_optional(actor=Text, error=Text, error_message=Text, input=Text, result=Text),
+    _index("runs_by_stream", "stream", "submitted_at"),
+    _index("runs_by_time", "submitted_at"),
+    _index("runs_not_done", "status", "submitted_at", where="status <> 'done'"),
+)
+closed_prefixes = Table(
+    "closed_prefixes", metadata, *_key(prefix=_NAME), *_required(closed_at=_TIME)
 )
 feeds = Table("feeds", metadata, *_key(), *_required(position=BigInteger))
 subscriptions = Table(

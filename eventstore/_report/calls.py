@@ -10,7 +10,7 @@ from eventstore._postgres import queries
 from eventstore._postgres.database import Executor
 from eventstore._report.turns import Call, StoredTurn
 from eventstore._runtime.effects import Op
-from eventstore._turn.calls import _digest
+from eventstore._turn.calls import outside_key
 
 
 class CallRow(NamedTuple):
@@ -97,11 +97,3 @@ def _named_by(entry: dict[str, Any], rows: list[CallRow]) -> list[CallRow]:
     """The rows that an entry may stand for. One of release 0.2 has no number."""
     named = (row for row in rows if (row.call.name, row.call.state) == (entry["name"], "made"))
     return [row for row in named if entry.get("number") in (None, row.number)]
-
-
-def outside_key(tenant: str, work: str, fingerprint: bytes) -> str:
-    return _digest([tenant, work, fingerprint.hex()])[:32]
-
-
-def _text(body: dict[str, Any], name: str) -> bytes | None:
-    return codec.dump(body[name]) if name in body else None

@@ -4,16 +4,17 @@ import inspect
 import itertools
 import json
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from pydantic import BaseModel, PydanticUserError, TypeAdapter
+from pydantic import TypeAdapter
 
-from eventstore._assembly import Assembly, Context
+from eventstore._assembly import Assembly, ToolCall
 from eventstore._log.scope import Scope
 from eventstore._model import codec
 from eventstore._model.drafts import Draft
@@ -24,11 +25,14 @@ from eventstore._model.options import Options
 from eventstore._model.uses import Target
 from eventstore._postgres import commits, once
 from eventstore._postgres.commits import Claim, Use
-from eventstore._postgres.once import EarlierCall, NewCall, Stage, StoredCall
+from eventstore._postgres.once import EarlierRow, NewCall, Stage, StoredCall
 from eventstore._postgres.refusals import LockTimeout
 from eventstore._runtime.effects import Call, Detached, Op, Shielded
+from eventstore._turn.call_values import canonical_form, digest_of, json_form, type_adapter
+from eventstore._turn.earlier import EarlierAttempts
 from eventstore._turn.read_set import ReadSet
-from eventstore._turn.record import Identity
+from eventstore._turn.record import CallEntry, Identity, message_of
+from eventstore._turn.tools import parsed
 
 _LARGEST_KEPT_INPUTS = 4_096  # A conversation, kept at each call, would make storage quadratic.
 
@@ -56,13 +60,18 @@ class CallOptions(Options):
 
 
 class ReplyOrigin(NamedTuple):
-    """The number of this turn's call that gave a result, and whether its usage is to count."""
+    """The call that gave a result, as an entry of usage names it, and whether that is to count."""
 
-    number: int | None
+    call: dict[str, Any]
     counted: bool
 
 
-_Result = tuple[Any, ReplyOrigin]
+class Outcome(NamedTuple):
+    """A call's result in its JSON form, and its entry for the turn's record."""
+
+    result: Any
+    origin: ReplyOrigin
+    entry: CallEntry
 
 
 class _Request(NamedTuple):
@@ -72,49 +81,57 @@ class _Request(NamedTuple):
     fingerprint: bytes
     body: dict[str, Any]
     adapter: TypeAdapter[Any] | None
+    started: float
 
 
-class AttemptView(NamedTuple):
-    """What calls need of their turn. `drafts_seen` gives the pending changes that sources saw."""
+class Caller(Protocol):
+    """What calls need of their turn."""
 
     read_set: ReadSet
     assembly: Assembly
-    claims: Callable[[], list[Claim]]
-    drafts_seen: Callable[[], Sequence[Draft]]
-    holds_locks: Callable[[], Op[bool]]
+
+    def erasure_claims(self) -> tuple[list[Claim], list[str] | None]:
+        """The streams that it has touched, and those of them that it has only read."""
+
+    def drafts_seen(self) -> Sequence[Draft]:
+        """The pending changes that its sources saw."""
+
+    def holds_locks(self) -> Op[bool]: ...
+
+    def may_call(self) -> Op[None]:
+        """Raise unless it may start a call."""
+
+    def refused(self, refusal: str | None) -> None:
+        """Take in the database's reason, if any, why it may start no further call."""
 
 
 class Calls:
     """The calls of one attempt, and what earlier attempts at its `work` have recorded."""
 
-    def __init__(self, scope: Scope, turn: Identity, work: str, view: AttemptView) -> None:
+    def __init__(
+        self, scope: Scope, turn: Identity, work: str, attempt: Caller, earlier: EarlierAttempts
+    ) -> None:
         self._scope = scope
         self._db = scope.spare if turn.mode == "lock" else scope.db
         self._turn = turn
         self._work = work
-        self._read_set, self._assembly, self._claims, self._drafts_seen, self._holds_locks = view
+        self._attempt = attempt
+        self._read_set, self._assembly = attempt.read_set, attempt.assembly
         self._lock = threading.Lock()
         self._numbers = itertools.count()
         self._places: defaultdict[bytes, set[int]] = defaultdict(set)
-        self._earlier: dict[bytes, EarlierCall] = {}
+        self._earlier = earlier
         self._asked: set[bytes] = set()
         self._origins: list[tuple[object, ReplyOrigin]] = []
-        self._earlier_sources: dict[str, Any] | None = None
+        self._earlier_sources = earlier.sources
         self._sources_stored = False
-        self.made: list[dict[str, Any]] = []  # For the turn's record.
-
-    def load(self) -> Op[None]:
-        rows = yield from self._db.execute(once.EARLIER_CALLS(self._scope.tenant, self._work))
-        for row in rows:
-            if row.stage == "returned" or row.fingerprint not in self._earlier:
-                self._earlier[row.fingerprint] = row
-            if row.body.startswith('{"sources"'):
-                self._earlier_sources = codec.decode(row.body.encode())["sources"]
+        self.entries: list[CallEntry] = []  # For the turn's record.
+        self.last_raised = False  # Then no record has told the turn whether it was stopped.
 
     def unused(self) -> list[RecordedCall]:
         calls = []
-        for fingerprint, row in self._earlier.items():
-            if fingerprint not in self._asked:
+        for fingerprint, row in self._earlier.calls.items():
+            if fingerprint not in self._asked and not self._earlier.is_saved(fingerprint):
                 body, key = codec.decode(row.body.encode()), self._outside_key(fingerprint)
                 returned = row.stage == "returned"
                 calls.append(
@@ -136,12 +153,12 @@ class Calls:
             # An erasure of what the sources read, stale or not, must find this turn too.
             if not all(map(read_set.is_read, [c.stream for c in claims] + sources["stale"])):
                 return
-            if not resumed and sources["drafts"] != _drafts_digest(self._drafts_seen()):
+            if not resumed and sources["drafts"] != _drafts_digest(self._attempt.drafts_seen()):
                 return
             # The check for new streams under a prefix must know of those that are not checked.
             stale = [Claim(name) for name in read_set.stale]
             prefixes = commits.or_null(read_set.checked_prefixes)
-            own = list({row.turn_id for row in self._earlier.values()} | {self._turn.id})
+            own = list({row.turn_id for row in self._earlier.calls.values()} | {self._turn.id})
             check = commits.CHECK_READS(self._scope.tenant, claims + stale, prefixes, uses, own)
             yield from self._db.execute(check)
         except Conflict:
@@ -159,29 +176,12 @@ class Calls:
             raise InvalidInput(
                 f"call {name!r} needs at least one input: pass all that its result depends on"
             )
-        adapter = _adapter(options.returns)
-        data = [self._json_form(each, f"input {n} of {name!r}") for n, each in enumerate(inputs)]
-        canonical = json.dumps(
-            [name, _canonical(inputs, data)], sort_keys=True, separators=(",", ":")
-        ).encode()
-        same = sha256(canonical).digest()
-        with self._lock:
-            places = self._places[same]
-            place = next(n for n in itertools.count() if n not in places)
-            places.add(place)
-        fingerprint = sha256(b"%s%d" % (same, place)).digest()[:16]
-        self._asked.add(fingerprint)
-
+        adapter = type_adapter(options.returns)
+        data = [json_form(each, limits, f"input {n} of {name!r}") for n, each in enumerate(inputs)]
+        same = [name, canonical_form(inputs, data)]
         fn = partial(options.fn, *inputs)
-        if options.key_as is not None:
-            fn = partial(fn, **{options.key_as: self._outside_key(fingerprint)})
-        body = {"inputs": data} if len(canonical) <= _LARGEST_KEPT_INPUTS else {}
-        call = _Request(name, fingerprint, body, adapter)
-        try:
-            result, origin = yield from self._result(call, fn, options.at_most_once)
-        except BaseException:
-            places.discard(place)  # So that a second try in this attempt is the same call.
-            raise
+        result, origin, entry = yield from self._call(name, same, data, fn, options, adapter)
+        self.entries.append(entry)
         if adapter is not None:
             try:
                 result = adapter.validate_json(codec.dump(result))
@@ -192,47 +192,120 @@ class Calls:
         self._origins.append((result, origin))
         return result
 
-    def _result(self, call: _Request, fn: Callable[[], Any], at_most_once: bool) -> Op[_Result]:
-        """An earlier attempt's result, or else that of `fn`."""
-        found: EarlierCall | StoredCall | None = self._earlier.get(call.fingerprint)
-        if at_most_once and (found is None or found.stage == "began"):
-            _, found = yield from self._store(call, "began", call.body)
-            if found is not None and found.stage == "began":
-                raise _unknown_outcome(self._work, call.name)
-        if found is None or found.body is None or found.stage == "began":
-            return (yield from self._make(call, fn))
-        self.made.append({"name": call.name, "reused": True})
-        usage = found.usage if isinstance(found, EarlierCall) else None
-        counted = all(entry.get("call") != found.number for entry in usage or ())
-        return codec.decode(found.body.encode())["result"], ReplyOrigin(None, counted)
+    def tool(
+        self, name: str, call: ToolCall, kind: list[Any], answered: int, options: CallOptions
+    ) -> Op[Outcome]:
+        """Make a tool's call, which follows `answered` of its `kind`. The caller adds its entry."""
+        name, fn = self._scope.limits.check_name(name, "a tool's name"), partial(options.fn, call)
+        same = {"tool": kind}
+        return self._call(name, same, [parsed(call.arguments)], fn, options, None, answered)
 
-    def _make(self, call: _Request, fn: Callable[[], Any]) -> Op[_Result]:
+    def _call(
+        self,
+        name: str,
+        same: object,
+        inputs: list[Any],
+        fn: Callable[..., Any],
+        options: CallOptions,
+        adapter: TypeAdapter[Any] | None,
+        answered: int | None = None,
+    ) -> Op[Outcome]:
+        """Make the first of the calls that are the `same` which this attempt has not made.
+
+        A plain call counts from the first, since a body may run from the top after a save. A
+        tool's call also passes over those that were answered, or that a save has covered.
+        """
+        canonical = json.dumps(same, sort_keys=True, separators=(",", ":")).encode()
+        digest = sha256(canonical).digest()
+        with self._lock:
+            places = self._places[digest]
+            for place in itertools.count(answered or 0):
+                if place not in places:
+                    fingerprint = sha256(b"%s%d" % (digest, place)).digest()[:16]
+                    if answered is None or not self._earlier.is_saved(fingerprint):
+                        break
+            places.add(place)
+        self._asked.add(fingerprint)
+
+        if options.key_as is not None:
+            fn = partial(fn, **{options.key_as: self._outside_key(fingerprint)})
+        body = {"inputs": inputs} if len(canonical) <= _LARGEST_KEPT_INPUTS else {}
+        call = _Request(name, fingerprint, body, adapter, time.monotonic())
+        try:
+            return (yield from self._outcome(call, fn, options.at_most_once))
+        except BaseException:
+            places.discard(place)  # So that a second try in this attempt is the same call.
+            raise
+
+    def _outcome(self, call: _Request, fn: Callable[[], Any], at_most_once: bool) -> Op[Outcome]:
+        """An earlier attempt's result, or else that of `fn`."""
+        found: EarlierRow | StoredCall | None = self._earlier.calls.get(call.fingerprint)
+        if found is None or found.stage == "began":
+            yield from self._attempt.may_call()
+            found = (yield from self._store(call, "began", call.body))[1] if at_most_once else None
+        if found is None:
+            return (yield from self._make(call, fn))
+        if found.stage == "began":
+            raise _unknown_outcome(self._work, call.name)
+        return self._reused(call, found)
+
+    def _reused(self, call: _Request, row: EarlierRow | StoredCall, ran: bool = False) -> Outcome:
+        assert row.body is not None
+        turn = str(row.turn_id)
+        facts = {"name": call.name, "reused": True, "turn": turn, "number": row.number}
+        counted = ran or not self._earlier.is_counted((turn, row.number))
+        origin = ReplyOrigin({"call": row.number, "turn": turn}, counted)
+        return Outcome(_result_in(codec.decode(row.body.encode())), origin, CallEntry(facts))
+
+    def _make(self, call: _Request, fn: Callable[[], Any]) -> Op[Outcome]:
         if self._scope.is_async and not inspect.iscoroutinefunction(fn):
             # No cancellation stops a thread, so none may stop the record of what it does.
-            outcome: _Result | Awaitable[Any] = yield Detached(self._make_in_thread(call, fn))
-            if isinstance(outcome, tuple):
+            outcome: Outcome | Awaitable[Any] = yield Detached(self._make_in_thread(call, fn))
+            if isinstance(outcome, Outcome):
                 return outcome
             fn = partial(_same, outcome)
-        return (yield from self._record(call, (yield Call(fn, in_thread=False))))
+        result = yield from self._invoke(call, Call(fn, in_thread=False))
+        return (yield from self._record(call, result))
 
     def _make_in_thread(
         self, call: _Request, fn: Callable[[], Any]
-    ) -> Op[_Result | Awaitable[Any]]:
+    ) -> Op[Outcome | Awaitable[Any]]:
         """An awaitable from `fn` is handed back, to be awaited where it can be cancelled."""
-        (result,) = yield Call(lambda: [fn()])
+        (result,) = yield from self._invoke(call, Call(lambda: [fn()]))
         return result if inspect.isawaitable(result) else (yield from self._record(call, result))
 
-    def _record(self, call: _Request, result: Any) -> Op[_Result]:
-        """Store a result. Returns its JSON form, or a rival's if that was stored first."""
-        if call.adapter is not None:
-            result = call.adapter.dump_python(result, mode="json", by_alias=True, warnings=False)
-        text = codec.encode(result, self._scope.limits, f"the result of {call.name!r}")
-        body = {**call.body, "result": codec.decode(text)}
+    def _invoke(self, call: _Request, effect: Call) -> Op[Any]:
+        try:
+            return (yield effect)
+        except BaseException as error:
+            facts = _facts(call) | {"error": type(error).__name__}
+            about = {"key": self._outside_key(call.fingerprint), "message": message_of(error)}
+            self.entries.append(CallEntry(facts, call.body | about))
+            self.last_raised = True
+            raise
+
+    def _record(self, call: _Request, result: Any) -> Op[Outcome]:
+        """Store a result, or why it cannot be stored. A rival's counts if that was there first."""
+        facts, what = _facts(call), f"the result of {call.name!r}"
+        try:
+            if call.adapter is not None:
+                result = call.adapter.dump_python(
+                    result, mode="json", by_alias=True, warnings=False
+                )
+            text = codec.encode(result, self._scope.limits, what, convert=True)
+            body = {**call.body, "result": codec.decode(text)}
+        except InvalidInput as error:
+            body = {**call.body, "unstorable": str(error)}
+        except ValueError as error:
+            body = {**call.body, "unstorable": f"{what} has no JSON form: {message_of(error)}"}
         # It has happened, so a cancellation must not lose it.
         number, rival = yield Shielded(self._store(call, "returned", body))
-        if rival is not None and rival.body is not None:
-            body = codec.decode(rival.body.encode())
-        return body["result"], ReplyOrigin(number, True)
+        if rival is not None:
+            return self._reused(call, rival, ran=True)
+        entry = CallEntry(facts | {"number": number})
+        if "result" not in body:
+            self.entries.append(entry)
+        return Outcome(_result_in(body), ReplyOrigin({"call": number}, True), entry)
 
     def _store(
         self, call: _Request, stage: Stage, body: dict[str, Any]
@@ -242,7 +315,7 @@ class Calls:
         if (sources := self._sources()) is not None:
             body = {"sources": sources, **body}
         # Once its locks are lost, only locks of the statement's own hold off an erasure.
-        lapsed = turn.mode == "lock" and not (yield from self._holds_locks())
+        lapsed = turn.mode == "lock" and not (yield from self._attempt.holds_locks())
         row = NewCall(
             turn.id,
             number,
@@ -255,17 +328,23 @@ class Calls:
             call.fingerprint,
             codec.dump(body),
         )
-        try:
-            rows = yield from self._db.execute(
-                once.RECORD_CALL(scope.tenant, row, self._claims(), scope.db.lock_wait_ms)
-            )
-        except LockTimeout as error:
-            raise Unavailable(f"call {call.name!r} could not be recorded: {error}") from None
-        rival = next((r for r in rows if (r.turn_id, r.number) != (turn.id, number)), None)
-        self._sources_stored |= sources is not None and rival is None
-        if stage == "returned":
-            self.made.append({"name": call.name, "reused": rival is not None})
-        return number, rival
+        claims = self._attempt.erasure_claims()
+        statement = once.RECORD_CALL(scope.tenant, row, *claims, scope.db.lock_wait_ms)
+        # To give up on a result is to make the call again, so it outwaits a long erasure.
+        give_up = time.monotonic() + (turn.wait_timeout if stage == "returned" else 0)
+        while True:
+            try:
+                (stored,) = yield from self._db.execute(statement)
+                break
+            except LockTimeout as error:
+                if time.monotonic() >= give_up:
+                    raise Unavailable(
+                        f"call {call.name!r} could not be recorded: {error}"
+                    ) from None
+        self._attempt.refused(stored.refusal)
+        is_own = stored.turn_id is None or (stored.turn_id, stored.number) == (turn.id, number)
+        self._sources_stored |= sources is not None and is_own
+        return number, None if is_own else stored
 
     def _sources(self) -> dict[str, Any] | None:
         """The sources' results and the reads that they rest on, unless a call has them already."""
@@ -281,31 +360,27 @@ class Calls:
             "claims": [[c.stream, c.version, c.head and c.head.hex()] for c in claims],
             "stale": read_set.stale,
             "uses": uses,
-            "drafts": _drafts_digest(self._drafts_seen()),
+            "drafts": _drafts_digest(self._attempt.drafts_seen()),
         }
 
-    def _json_form(self, value: object, what: str) -> Any:
-        if isinstance(value, Context):
-            return {"context": value.digest, "request": _digest(value.request)}
-        return codec.decode(codec.encode(value, self._scope.limits, what))
-
     def _outside_key(self, fingerprint: bytes) -> str:
-        return _digest([self._scope.tenant, self._work, fingerprint.hex()])[:32]
+        return outside_key(self._scope.tenant, self._work, fingerprint)
 
 
-def _canonical(value: Any, data: Any) -> Any:
-    """`data`, the JSON form of `value`, with sets in one order and secrets told apart."""
-    if isinstance(value, BaseModel):
-        value = value.model_dump(by_alias=True, warnings=False)
-    if hasattr(value, "get_secret_value"):
-        return _digest(repr(value.get_secret_value()))
-    if isinstance(data, dict) and isinstance(value, dict) and len(data) == len(value):
-        return {k: _canonical(v, data[k]) for k, v in zip(data, value.values(), strict=True)}
-    if isinstance(data, list) and isinstance(value, set | frozenset):
-        return sorted(data, key=_digest)
-    if isinstance(data, list) and isinstance(value, list | tuple) and len(data) == len(value):
-        return [_canonical(*pair) for pair in zip(value, data, strict=True)]
-    return data
+def outside_key(tenant: str, work: str, fingerprint: bytes) -> str:
+    """The idempotency key that `key_as` passes."""
+    return digest_of([tenant, work, fingerprint.hex()])[:32]
+
+
+def _facts(call: _Request) -> dict[str, Any]:
+    """Milliseconds, since facts hold no floats."""
+    return {"name": call.name, "reused": False, "ms": int(1000 * (time.monotonic() - call.started))}
+
+
+def _result_in(body: dict[str, Any]) -> Any:
+    if "result" not in body:
+        raise InvalidInput(f"{body['unstorable']}; fn ran, and this call will not be made again")
+    return body["result"]
 
 
 def _drafts_digest(drafts: Sequence[Draft]) -> str:
@@ -315,20 +390,6 @@ def _drafts_digest(drafts: Sequence[Draft]) -> str:
 
 def _same(value: Any) -> Any:
     return value
-
-
-def _digest(data: object) -> str:
-    return sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
-
-
-def _adapter(returns: Any) -> TypeAdapter[Any] | None:
-    try:
-        return None if returns is None else _adapter_for(returns)
-    except (PydanticUserError, TypeError) as error:
-        raise InvalidInput(f"returns={returns!r} is not a type that pydantic can build") from error
-
-
-_adapter_for: Callable[[Any], TypeAdapter[Any]] = lru_cache(maxsize=256)(TypeAdapter)
 
 
 def _unknown_outcome(work: str, name: str) -> OutcomeUnknown:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
@@ -13,7 +14,7 @@ from eventstore._log.scope import Scope
 from eventstore._log.writing import retried_id
 from eventstore._model.errors import EventStoreError, Interrupted, Unavailable, WaitTimeout
 from eventstore._postgres import leases
-from eventstore._postgres.leases import Admission, LeaseRequest
+from eventstore._postgres.leases import Admission, LeaseRequest, NewAttempt
 from eventstore._postgres.link import Statement
 from eventstore._postgres.reads import ReadRow
 from eventstore._postgres.refusals import LockTimeout
@@ -39,6 +40,7 @@ class Opening(NamedTuple):
     stream: str | None = None
     key: str | None = None
     work: str | None = None
+    attempt: NewAttempt | None = None
 
 
 class Opened(NamedTuple):
@@ -62,7 +64,7 @@ def open_statement(
     wait_ms: int | None,
     lease: LeaseRequest | None = None,
 ) -> Statement:
-    _, stream, key, work = opening
+    _, stream, key, work, attempt = opening
     return leases.OPEN(
         scope.tenant,
         turn_id,
@@ -71,6 +73,7 @@ def open_statement(
         work,
         stream,
         lease,
+        attempt,
         wait_ms,
         *read.arguments,
     )
@@ -80,10 +83,17 @@ class Leases:
     """The leases that one turn holds or queues for."""
 
     _stopped = False
+    _watch: Lease | None = None
 
     def __init__(
-        self, scope: Scope, turn_id: UUID, max_duration: float, measuring: bool = True
+        self,
+        scope: Scope,
+        turn_id: UUID,
+        max_duration: float,
+        measuring: bool = True,
+        on_interrupt: Callable[[], None] | None = None,
     ) -> None:
+        self._on_interrupt = on_interrupt
         self._scope = scope
         self._measuring = measuring
         self._poller = scope.poller
@@ -99,14 +109,17 @@ class Leases:
             return (yield from self._ask(opening, None))
         started = time.monotonic()
         *earlier, last = sorted(wanted)
+        nothing = partial(Read, self._scope, (), ())
         try:
             for name in earlier:
-                only_lease = Opening(lambda: Read(self._scope, (), ()), key=opening.key)
+                only_lease = opening._replace(new_read=nothing, stream=None, work=None)
                 yield from self._acquire(name, wanted[name], only_lease, started, timeout)
             opened = yield from self._acquire(last, wanted[last], opening, started, timeout)
         except WaitTimeout:
             telemetry.lease_waited(time.monotonic() - started)
             raise
+        finally:
+            self._stop_watching()
         now = time.monotonic()
         for lease in self._leases:
             lease.ends = now + self._max_duration
@@ -117,7 +130,7 @@ class Leases:
     def _acquire(
         self, name: str, want: Want, opening: Opening, started: float, timeout: float
     ) -> Op[Opened]:
-        lease = Lease(name, self._turn_id, want.shared, want.on_interrupt)
+        lease = Lease(name, self._turn_id, want.shared, want.on_interrupt, opening.key)
         self._leases.append(lease)
         self.names.append(name)
         ttl = timedelta(0, min(self._scope.lease_ttl, self._max_duration))
@@ -127,9 +140,11 @@ class Leases:
             if time.monotonic() >= started + timeout:
                 stream = name.partition("\x1f")[0]
                 raise WaitTimeout(f"other turns held stream {stream!r} for more than {timeout:g} s")
+            self.watch_run(opening)
             yield from self._wait(lease, opened.admission, opening, started + timeout)
             if self._stopped:
-                raise Interrupted(next(each.name for each in self._leases if each.on_interrupt))
+                polled = (self._watch, *self._leases)
+                raise Interrupted(next(each.name for each in polled if each and each.on_interrupt))
         self._poller.hold(lease)
         return opened
 
@@ -164,24 +179,46 @@ class Leases:
         except LockTimeout as error:
             raise Unavailable(str(error)) from None
 
+    def watch_run(self, opening: Opening) -> None:
+        """Hear of a stop of the turn's run, while no lease on its stream would bring the news."""
+        if self._watch is None and opening.attempt is not None:
+            stream = opening.attempt.stream
+            self._watch = Lease(stream, self._turn_id, False, self._on_interrupt, opening.key)
+            self._poller.hold(self._watch)
+
+    def _stop_watching(self) -> None:
+        if (watch := self._watch) is not None:
+            self._poller.drop(watch)
+            self._watch = None
+
     def stop_waiting(self) -> None:
-        """For a turn that was interrupted while it queued for a further lease."""
+        """For a turn that was interrupted while it queued for a lease."""
         self._stopped = True
-        self._leases[-1].wake()
+        if self._leases:
+            self._leases[-1].wake()
 
     def stop_renewing(self) -> None:
         for lease in self._leases:
             self._poller.drop(lease)
 
-    def release(self) -> Op[None]:
-        """For a turn that stores no record; otherwise that statement releases them."""
-        if self.names:
-            release = leases.RELEASE(self._scope.tenant, self.names, self._turn_id, self.poller_id)
+    def release(self, key: str | None = None, error: BaseException | None = None) -> Op[None]:
+        """End the attempt of a turn that stores no record; otherwise that statement does."""
+        if self.names or key is not None:
+            release = leases.RELEASE(
+                self._scope.tenant,
+                self.names,
+                self._turn_id,
+                self.poller_id,
+                key,
+                error and type(error).__name__,
+            )
             with suppress(EventStoreError):  # Then they expire.
                 yield from self._scope.db.execute(release, timeout=5)
 
     def hand_on(self) -> Op[None]:
         """Once they are released: wake this store's next waiters."""
+        self._stop_watching()
+        self._on_interrupt = None
         for lease in self._leases:
             self._poller.drop(lease, released=True)
             lease.on_interrupt = None  # Or the turn, and its fold, would wait for the collector.

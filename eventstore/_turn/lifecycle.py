@@ -2,20 +2,20 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from enum import Enum, auto
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
-from eventstore._assembly import Assembly, Context, prepare
-from eventstore._assembly.record import Progress
+from eventstore._assembly import Assembly, Context, ToolCall, prepare
+from eventstore._assembly.tool_results import result_message
 from eventstore._log import writing
 from eventstore._log.reading import read_folds, remember, split_streams
 from eventstore._log.scope import Scope
 from eventstore._log.window import widen
-from eventstore._model.changes import HISTORY
+from eventstore._model.changes import HISTORY, Add
 from eventstore._model.drafts import Draft
 from eventstore._model.errors import (
     AlreadyCommitted,
@@ -30,32 +30,34 @@ from eventstore._model.fold import Fold
 from eventstore._model.names import check_optional_name, check_version, new_uuid
 from eventstore._model.section import NotLoaded
 from eventstore._model.uses import ANY_FRAGMENT, Target
-from eventstore._postgres import commits
+from eventstore._postgres import commits, once
 from eventstore._postgres.commits import Claim, CommitRow
 from eventstore._postgres.earlier_turns import EarlierTurns
 from eventstore._runtime import telemetry
 from eventstore._runtime.effects import Op, Shielded
 from eventstore._runtime.line import Line
 from eventstore._runtime.self_wait import Hold, refuse_held
-from eventstore._turn.calls import AttemptView, CallOptions, Calls
+from eventstore._turn.calls import CallOptions, Calls
 from eventstore._turn.control import Body
+from eventstore._turn.earlier import EarlierAttempts
 from eventstore._turn.leases import Leases, Opening
-from eventstore._turn.opening import TurnConnection, first_read, lock_and_open, wanted_leases
+from eventstore._turn.opening import (
+    TurnConnection,
+    first_read,
+    lock_and_open,
+    new_attempt,
+    wanted_leases,
+)
 from eventstore._turn.options import Streams, TurnOptions
 from eventstore._turn.pending import Batch, PendingChanges
+from eventstore._turn.phase import AFTER_REFUSAL, ENDED, Phase
 from eventstore._turn.read_set import ReadSet
-from eventstore._turn.record import Ending, Identity, Recorder
+from eventstore._turn.record import CallEntry, Ending, Identity, Recorder, Stored, message_of
 from eventstore._turn.reservations import Attempt, defers_to
+from eventstore._turn.tools import TOOL_CALL_SECTIONS, RunsCalls
 
 _ONLY_ATTEMPT = Attempt()
-
-
-class Phase(Enum):
-    NEW = auto()
-    OPENING = auto()
-    OPEN = auto()
-    CLOSING = auto()
-    FINISHED = auto()
+_DOOMED = (Phase.IN_DOUBT, Phase.ALREADY_DONE, Phase.SUPERSEDED)
 
 
 class Lifecycle:
@@ -72,13 +74,12 @@ class Lifecycle:
     _hold: Hold | None = None
     _span: telemetry.Span | None = None
     _body: Body | None = None
-    _committed = False
-    has_calls = False
-    _in_doubt: BaseException | None = None  # What cut off a save that may have landed.
     _drafts_seen: list[Draft] | None = None  # The own stream's, as its sources first saw them.
+    _overdue_at = 0.0  # When `max_duration` is up, by `time.monotonic`.
+    _earlier = EarlierAttempts()
+    calls: Calls | None = None  # Made at the first call, unless earlier attempts have made some.
     phase = Phase.NEW
     resumed = False
-    interrupted = False
     late_reads: Collection[str] = ()  # What a `read` that met a conflict had asked for.
 
     def __init__(
@@ -112,12 +113,29 @@ class Lifecycle:
         self._line = Line(scope.is_async)
         self._process = os.getpid()
 
+    @property
+    def interrupted(self) -> bool:
+        return self.phase in (Phase.INTERRUPTED, Phase.STOPPED)
+
+    def _advance_to(self, phase: Phase) -> None:
+        with self._lock:
+            if self.phase not in ENDED and self.phase.value < phase.value:
+                self.phase = phase
+
     def require_open(self) -> None:
-        if self.interrupted:
-            raise Interrupted(self.stream)
         if self.phase is not Phase.OPEN:
-            problem = "is not open; use `with`" if self.phase is Phase.NEW else "has finished"
-            raise InvalidInput(f"the turn on {self.stream!r} {problem}")
+            raise self._not_open()
+
+    def _not_open(self) -> EventStoreError:
+        match self.phase:
+            case Phase.INTERRUPTED | Phase.STOPPED:
+                return Interrupted(self.stream)
+            case Phase.SUPERSEDED | Phase.ALREADY_DONE:
+                return Conflict(self.stream, 0, 0, reason="another attempt has taken up its key")
+            case Phase.IN_DOUBT:
+                return OutcomeUnknown(self.work, "a save was cut off")
+        problem = "is not open; use `with`" if self.phase is Phase.NEW else "has finished"
+        return InvalidInput(f"the turn on {self.stream!r} {problem}")
 
     def require_opened(self) -> None:
         if self._recorder is None:
@@ -130,25 +148,12 @@ class Lifecycle:
 
     @property
     def has_saved(self) -> bool:
-        recorder = self._recorder
-        return recorder is not None and (recorder.progress.parts > 0 or self._in_doubt is not None)
+        return self._recorder is not None and self._recorder.stored.content.parts > 0
 
     @property
     def writes(self) -> Mapping[str, Sequence[Draft]]:
         """What has not been committed."""
         return {} if self._recorder is None else self._pending.writes
-
-    @cached_property
-    def calls(self) -> Calls:
-        self.has_calls = True
-        view = AttemptView(
-            self.read_set,
-            self.assembly,
-            self._erasure_claims,
-            lambda: self._drafts_seen or (),
-            self._connection.holds_locks,
-        )
-        return Calls(self.scope, self._identity, self.work, view)
 
     # Opening
 
@@ -166,11 +171,9 @@ class Lifecycle:
         try:
             self.phase = Phase.OPENING
             self._span = telemetry.turn_started(self.stream, self.id, options.mode)
-            self._leases = Leases(scope, self.id, options.max_duration, self.assembly.measuring)
-            # The caller's transaction keeps the tenant from being erased meanwhile.
-            stream = None if scope.db.in_callers_transaction else self.stream
-            new_read = partial(first_read, scope, read_set, options)
-            opening = Opening(new_read, stream, self.key, self.key or self._attempt.work)
+            measuring = self.assembly.measuring
+            self._leases = Leases(scope, self.id, options.max_duration, measuring, self._interrupt)
+            opening = self._opening()
             admission, read, rows = yield from (
                 lock_and_open(scope, self._connection, self.id, opening, read_set.names, options)
                 if locks
@@ -178,23 +181,28 @@ class Lifecycle:
             )
             if admission.status == "committed":
                 raise _key_error(self.key, admission.earlier_turn)
+            self._overdue_at = time.monotonic() + options.max_duration
             self.resumed = bool(admission.saves)
             read_set.add((yield from read.folds(rows, self._connection.transaction)))
             if self.stream not in read_set.folds:
-                read_set.add_unloaded(self.stream, admission.own_version or 0, admission.own_head)
+                read_set.touch(self.stream, admission.own_version or 0, admission.own_head)
+                read_set.first_read[self.stream] = admission.own_version or 0
             self._pending = PendingChanges(read_set.base(self.stream), read_set, scope.limits)
+            poller, patience = self._leases.poller_id, options.wait_timeout
             self._identity = Identity(
-                self.id, self.stream, options.mode, admission, self._leases.poller_id
+                self.id, self.stream, options.mode, admission, poller, patience
             )
-            if admission.has_calls and not scope.db.in_callers_transaction:
-                yield from self.calls.load()
+            if admission.has_calls or self.resumed:
+                yield from self._load_earlier_attempts()
             if held := {*read_set.names, *read_set.prefixes} if locks else wanted:
                 self._hold = scope.holds.new_hold(scope.tenant, held, locked=locks)
                 self._hold.take()
             self._recorder = Recorder(self._identity, self.assembly)
-            self.phase = Phase.OPEN
+            self._advance_to(Phase.OPEN)
             self.require_open()  # It may have been interrupted while it read.
-            if scope.is_async and options.mode == "queue":
+            if options.mode != "queue":
+                self._leases.watch_run(opening)
+            if scope.is_async and (options.mode == "queue" or opening.attempt):
                 self._body = Body()
         except GeneratorExit:
             raise
@@ -202,9 +210,31 @@ class Lifecycle:
             yield from self.abandon(error)
             raise
 
+    def _opening(self) -> Opening:
+        new_read = partial(first_read, self.scope, self.read_set, self.options)
+        work = self.key or self._attempt.work
+        if self.scope.db.in_callers_transaction:  # That keeps the tenant from being erased.
+            return Opening(new_read, None, self.key, work)
+        is_retry = self._attempt.work is not None
+        attempt = new_attempt(self.stream, self.actor, self.options, is_retry) if self.key else None
+        return Opening(new_read, self.stream, self.key, work, attempt)
+
+    def _load_earlier_attempts(self) -> Op[None]:
+        statement = once.EARLIER_ATTEMPTS(self.scope.tenant, self.work, self.stream)
+        self._earlier = EarlierAttempts((yield from self._connection.execute(statement)))
+        if self._earlier.calls:
+            self._calls()
+        # A window takes in all that the run has saved, so that its tool calls can be listed.
+        while self._earlier.versions and (
+            unloaded := self._pending.own().section(HISTORY).unloaded
+        ):
+            if unloaded.before <= self._earlier.versions[0].start:
+                break
+            yield from self._widen(NotLoaded())
+
     def _interrupt(self) -> None:
-        if not self.interrupted and self.phase in (Phase.OPENING, Phase.OPEN):
-            self.interrupted = True
+        if self.phase in (Phase.OPENING, Phase.OPEN, *_DOOMED):
+            self._advance_to(Phase.INTERRUPTED)
             if self._body is not None:
                 self._body.cancel()
             elif self._leases is not None:
@@ -247,7 +277,7 @@ class Lifecycle:
         self.require_open()
         if self._drafts_seen is None:
             self._drafts_seen = self._pending.own_drafts.copy()
-        if self.has_calls:
+        if self.calls is not None:
             yield from self.calls.reuse_sources(self.resumed)
         if self.read_set.used is not None:
             names = self.assembly.sections
@@ -319,20 +349,88 @@ class Lifecycle:
         if self.stream in names or self.stream.startswith(tuple(prefixes)):
             raise InvalidInput(f"the turn has load=False, so it cannot read {self.stream!r}")
 
+    # Calls
+
     def once(self, name: str, inputs: Sequence[Any], options: CallOptions) -> Op[Any]:
+        self._require_callable()
+        return self._calls().once(name, inputs, options)
+
+    def run_tool(self, call: ToolCall, options: CallOptions) -> Op[Any]:
+        self._require_callable()
+        if not isinstance(call, ToolCall):
+            raise InvalidInput(f"call is one of `unanswered_calls()`, not a {type(call).__name__}")
+        self.read_set.use(self.stream, TOOL_CALL_SECTIONS)
+        while True:
+            try:
+                with self._lock:
+                    found, kind, answered = self._runs_calls.find(self.loaded(), call)
+                break
+            except NotLoaded as missing:
+                yield from self._line.serialized(self._widen(missing))
+        calls, name = self._calls(), call.name or found.link.form
+        result, _, entry = yield from calls.tool(name, call, kind, answered, options)
+        with self._lock:  # A save takes both, or neither.
+            calls.entries.append(entry)
+            self.write(self.stream, (Add(result_message(found.item.data, found.link, result)),))
+        if self.options.mode != "lock":
+            yield from self.save()
+        return result
+
+    def runs_unanswered_calls(self) -> list[ToolCall]:
+        self.require_opened()
+        with self._lock:
+            fold = self._pending.own_end() if self.stream in self.read_set.folds else self.loaded()
+            return self._runs_calls.unanswered(fold)
+
+    @cached_property
+    def _runs_calls(self) -> RunsCalls:
+        return RunsCalls(self.read_set.first_read[self.stream], self._earlier.versions)
+
+    def _calls(self) -> Calls:
+        with self._lock:
+            if self.calls is None:
+                self.calls = Calls(self.scope, self._identity, self.work, self, self._earlier)
+            return self.calls
+
+    def _require_callable(self) -> None:
         self.require_open()
         self.scope.refuse_in_callers_transaction("once, whose record must outlast a rollback,")
         self._refuse_if_forked()
-        with self._lock:
-            calls = self.calls
-        self._refuse_enclosing_locks(self._erasure_claims())
-        return calls.once(name, inputs, options)
+        self._refuse_enclosing_locks(self.read_set.touched)
 
-    def _erasure_claims(self) -> list[Claim]:
+    def may_call(self) -> Op[None]:
+        """A call's record tells the turn of a stop. Where none can have, it asks."""
+        calls, overdue = self._calls(), time.monotonic() >= self._overdue_at
+        if self.key is not None and (overdue or calls.last_raised):
+            calls.last_raised = False
+            check = once.CHECK_ATTEMPT(self.scope.tenant, self.key, self.id, overdue)
+            db = self.scope.spare if self.options.mode == "lock" else self.scope.db
+            self.refused((yield from db.execute(check))[0])
+        self.require_open()
+
+    def refused(self, refusal: str | None) -> None:
+        if refusal is not None:
+            if (phase := AFTER_REFUSAL[refusal]) is Phase.INTERRUPTED:
+                self._interrupt()
+            self._advance_to(phase)
+
+    def erasure_claims(self) -> tuple[list[Claim], list[str] | None]:
         with self._lock:
-            claims = self.read_set.claims(self._pending.recent_writes, check=False)
-        # A checked claim gives a new stream a row, on which its erasure can be met.
-        return [c._replace(checked=c.stream == self.stream and not c.version) for c in claims]
+            return self.read_set.claims({}, check=False), self._only_read()
+
+    def _only_read(self) -> list[str] | None:
+        # A source may have fetched something newer than the snapshot.
+        if len(self.read_set.folds) < 2 or (
+            self.options.assembler and self.options.assembler.sources
+        ):
+            return None
+        return [name for name in self.read_set.only_read() if name != self.stream]
+
+    def drafts_seen(self) -> Sequence[Draft]:
+        return self._drafts_seen or ()
+
+    def holds_locks(self) -> Op[bool]:
+        return self._connection.holds_locks()
 
     # Committing
 
@@ -347,18 +445,17 @@ class Lifecycle:
         if os.getpid() != self._process:
             raise InvalidInput("the turn was opened before a fork, and belongs to the parent")
 
-    def _refuse_enclosing_locks(self, claims: Sequence[Claim]) -> None:
+    def _refuse_enclosing_locks(self, streams: Iterable[str]) -> None:
         """The statement would wait for a lock-mode turn that this one is nested in."""
         if self._enclosing and self.options.mode != "lock":
-            refuse_held(self._enclosing, [claim.stream for claim in claims], locks_only=True)
+            refuse_held(self._enclosing, list(streams), locks_only=True)
 
     def _commit(self, ending: Ending) -> Op[None]:
-        if not ending.last or self.interrupted:
-            self.require_open()
-        if self._in_doubt is not None:
-            raise InvalidInput(
-                "the turn cannot go on after a save that may or may not have landed"
-            ) from self._in_doubt
+        # If another attempt has finished the run, the answer to the commit says which.
+        if self.phase not in (
+            (Phase.CLOSING, Phase.ALREADY_DONE) if ending.last else (Phase.OPEN,)
+        ):
+            raise self._not_open()
         assert self._recorder is not None
         read_set, defers = self.read_set, self._attempt.defers
         if self.assembly.steps:
@@ -366,13 +463,14 @@ class Lifecycle:
         with self._lock:
             # Counted first: a context built later may hold changes that the batch does not.
             steps, batch = len(self.assembly.steps), self._pending.take()
+            calls = self.calls.entries.copy() if self.calls else []
+            claims, only_read = read_set.claims(batch.writes), self._only_read()
         try:
-            claims = read_set.claims(batch.writes)
-            self._refuse_enclosing_locks(claims)
+            self._refuse_enclosing_locks(read_set.touched)
             rivals: Sequence[str] = ()
             if defers != "never" and ending.last and not self.has_saved:
                 rivals = defers_to(read_set, claims, batch.writes, defers)
-            part, progress = self._next_part(ending, steps, rivals)
+            part, stored = self._next_part(ending, steps, calls, rivals)
             key = self.work if self.has_saved else part.key  # So a repeat resumes, or is known.
             commit = writing.Commit(
                 claims,
@@ -382,6 +480,7 @@ class Lifecycle:
                 prefixes=read_set.checked_prefixes,
                 uses=read_set.uses(claims),
                 turn=part,
+                only_read=only_read,
             )
             row = yield from writing.submit(
                 self.scope, commit, self._connection.transaction, traced=self._span is not None
@@ -390,12 +489,15 @@ class Lifecycle:
                 raise _key_error(key, row.earlier_turn)
         except BaseException as error:
             if isinstance(error, OutcomeUnknown) or not isinstance(error, EventStoreError):
-                self._in_doubt = error
-            self.interrupted |= isinstance(error, Interrupted)
+                self._advance_to(Phase.IN_DOUBT)
+            elif isinstance(error, Interrupted):
+                self._advance_to(Phase.INTERRUPTED)
             with self._lock:
                 self._pending.restore(batch)
             raise
-        self._recorder.progress, self._committed = progress, ending.last
+        self._recorder.stored = stored
+        if ending.last:
+            self._advance_to(Phase.COMMITTED)
         yield from self._advance(batch, claims, row)
 
     def _settle(self) -> Op[None]:
@@ -407,26 +509,28 @@ class Lifecycle:
                 yield from self._widen(missing)
 
     def _touched(self) -> list[str]:
-        return [claim.stream for claim in self._erasure_claims()]
+        return list(self.read_set.touched)
 
     def _next_part(
-        self, ending: Ending, steps: int, rivals: Sequence[str] = ()
-    ) -> tuple[commits.TurnPart, Progress]:
+        self, ending: Ending, steps: int, calls: Sequence[CallEntry], rivals: Sequence[str] = ()
+    ) -> tuple[commits.TurnPart, Stored]:
         assert self._recorder is not None
         assert self._leases is not None
         read_set = self.read_set
         facts: dict[str, Any] = {"reads": read_set.first_read}
-        if read_set.used is not None or read_set.unloaded:  # Then other streams may move too.
-            facts["stale_ok"] = read_set.stale
-        if self.has_calls and self.calls.made:
-            facts["calls"] = self.calls.made
+        if read_set.used is not None or self.has_saved or not self.options.load:
+            facts["stale_ok"] = read_set.stale  # Other streams may move too.
+        if self._attempt.work and not self.key:
+            facts["work"] = self._attempt.work
+        if ending.error is not None and (unwritten := self.writes.keys() - {self.stream}):
+            facts["unwritten"] = sorted(unwritten)  # Its record may hold what it meant to write.
         # A repeat after `OutcomeUnknown` finds a turn's saves and calls by their key.
-        key = self.work if self.key or self.has_calls or not ending.last else None
+        key = self.work if self.key or self.calls or not ending.last else None
         unstored = self._pending.own_entries
         if self._pending.is_exclusive:  # Its events land as predicted, if at all.
             unstored = [] if ending.error is None else self._pending.uncommitted_entries()
         names = self._leases.names
-        return self._recorder.next_part(ending, key, facts, steps, unstored, names, rivals)
+        return self._recorder.next_part(ending, key, facts, steps, calls, unstored, names, rivals)
 
     def _advance(self, batch: Batch, claims: Sequence[Claim], row: CommitRow) -> Op[None]:
         """Fold what was committed into the checked streams, without reading it back."""
@@ -439,7 +543,7 @@ class Lifecycle:
                         committed.append(self._pending.advance(batch, claim, version, head))
                     break
                 except NotLoaded as missing:
-                    if self._committed:
+                    if self.phase is Phase.COMMITTED:
                         break  # Only the cache would gain.
                     yield from self._widen(missing)
         for fold in filter(None, committed):
@@ -453,13 +557,13 @@ class Lifecycle:
             return  # A forked child is on its way out; the turn goes on in the parent.
         self._refuse_if_forked()
         try:
-            with self._lock:
-                self.phase = Phase.CLOSING
-            if self.interrupted and self._body is not None and self._body.ended_by_us(error):
+            self._advance_to(Phase.CLOSING)
+            body, self._body = self._body, None
+            if body is not None and body.ended_by_us(error):
                 raise Interrupted(self.stream) from error
             if error is None:
                 yield from self._line.serialized(self._commit(Ending(True, result)))
-                yield from self._finish()
+                yield from self._let_go()
                 self._end_span(None)
                 return
         except GeneratorExit:
@@ -471,9 +575,9 @@ class Lifecycle:
 
     def abandon(self, error: BaseException) -> Op[None]:
         """End the turn without a commit. It may be cut short and called again."""
-        if self.phase in (Phase.NEW, Phase.FINISHED) or os.getpid() != self._process:
+        if self.phase in (Phase.NEW, *ENDED - {Phase.COMMITTED}) or os.getpid() != self._process:
             return
-        self.phase = Phase.CLOSING
+        self._advance_to(Phase.CLOSING)
         try:
             yield Shielded(self._back_out(error))
         finally:
@@ -485,36 +589,57 @@ class Lifecycle:
         if self._connection.transaction is not None:
             yield from self._connection.transaction.rollback()
             self._connection.transaction = None
+        retrying = self._is_retried(error)
         # After its commit it may have been cancelled, while it stored a snapshot.
-        if not self._committed and self._leases is not None:
-            opened = self._recorder is not None
-            if not (opened and (yield from self._line.serialized(self._record_failure(error)))):
-                yield from self._leases.release()
-        yield from self._finish()
+        if self.phase is not Phase.COMMITTED and self._leases is not None:
+            record = self._record_failure(error, retrying)
+            if self._recorder is None or not (yield from self._line.serialized(record)):
+                yield from self._leases.release(self.key, error)
+        yield from self._let_go()
+        if self.interrupted:
+            self._advance_to(Phase.STOPPED)
+        self._advance_to(Phase.RETRIED if retrying and not self.has_saved else Phase.FAILED)
 
-    def _record_failure(self, error: BaseException) -> Op[bool]:
+    def _is_retried(self, error: BaseException) -> bool:
+        # Without a lease to wait for, the retry would run beside the attempt that took over.
+        overtaken = self.phase is Phase.SUPERSEDED and self.options.mode != "queue"
+        hopeless = self.has_saved or overtaken or self.phase is Phase.IN_DOUBT
+        return isinstance(error, Conflict) and not (hopeless or self._attempt.is_last)
+
+    def _record_failure(self, error: BaseException, retrying: bool) -> Op[bool]:
         scope = self.scope
         try:
             with suppress(EventStoreError):
                 yield from self._settle()
-            claims = self._erasure_claims()
-            self._refuse_enclosing_locks(claims)
-            part, _ = self._next_part(Ending(True, None, error), len(self.assembly.steps))
-            abandon = commits.ABANDON(scope.tenant, part, self.actor, claims, scope.db.lock_wait_ms)
-            self.interrupted |= (yield from scope.db.execute(abandon))[0]
+            self._refuse_enclosing_locks(self.read_set.touched)
+            steps, calls = len(self.assembly.steps), self.calls.entries.copy() if self.calls else []
+            part, _ = self._next_part(Ending(True, None, error), steps, calls)
+            message = message_of(error) if self.key else None
+            abandon = commits.ABANDON(
+                scope.tenant,
+                part,
+                self.actor,
+                *self.erasure_claims(),
+                message,
+                retrying,
+                scope.db.lock_wait_ms,
+            )
+            if (yield from scope.db.execute(abandon))[0]:
+                self._advance_to(Phase.INTERRUPTED)
         except EventStoreError as failure:
             error.add_note(f"eventstore could not record the end of turn {self.id}: {failure}")
             return False
         return True
 
-    def _finish(self) -> Op[None]:
+    def _let_go(self) -> Op[None]:
+        """Give up what the turn holds in this process. It can be repeated."""
         if self._hold is not None:
             self._hold.release()
         if self._recorder is not None and self._pending.burdens_cache():
             self.scope.cache.forget(self.scope.tenant, self.stream)
         if self._leases is not None:
             yield from self._leases.hand_on()
-        self.phase, self._body = Phase.FINISHED, None
+        self._body = None
 
     def _end_span(self, error: BaseException | None) -> None:
         span, self._span = self._span, None

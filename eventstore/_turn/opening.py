@@ -1,6 +1,7 @@
 """The statement that opens a turn: what it reads, and the leases or locks that it waits for."""
 
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from uuid import UUID
 
 from eventstore._assembly import first_window
@@ -10,6 +11,7 @@ from eventstore._model.errors import Unavailable, WaitTimeout
 from eventstore._postgres import commits
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.functions import milliseconds
+from eventstore._postgres.leases import NewAttempt
 from eventstore._postgres.link import R, Statement
 from eventstore._postgres.refusals import LockTimeout
 from eventstore._runtime.effects import Op
@@ -17,6 +19,8 @@ from eventstore._runtime.line import Line
 from eventstore._turn.leases import Opened, Opening, Want, open_statement
 from eventstore._turn.options import TurnOptions
 from eventstore._turn.read_set import ReadSet
+
+_FOREVER = 100 * 365 * 86_400
 
 
 def first_read(scope: Scope, read_set: ReadSet, options: TurnOptions) -> Read:
@@ -27,6 +31,15 @@ def first_read(scope: Scope, read_set: ReadSet, options: TurnOptions) -> Read:
     elif options.window is not False:
         window = Window(fragments=options.window)
     return Read(scope, read_set.names, read_set.prefixes, window=window if options.load else None)
+
+
+def new_attempt(stream: str, actor: str | None, options: TurnOptions, is_retry: bool) -> NewAttempt:
+    duration = None if options.mode == "queue" else _interval(options.max_duration)
+    return NewAttempt(stream, actor, _interval(options.wait_timeout), duration, is_retry)
+
+
+def _interval(seconds: float) -> timedelta:
+    return timedelta(0, min(seconds, _FOREVER))
 
 
 def wanted_leases(
@@ -89,14 +102,13 @@ def lock_and_open(
     read = opening.new_read()
     prefixes, wait = commits.or_null(read.prefixes), milliseconds(options.wait_timeout)
     statements = [
-        commits.LOCK(scope.tenant, names, prefixes, wait),
-        open_statement(scope, turn_id, opening, read, None),
+        commits.LOCK(scope.tenant, names, prefixes, False, wait),
+        open_statement(scope, turn_id, opening._replace(attempt=None), read, None),
     ]
     if not scope.db.in_callers_transaction:
-        # The row of the lease must outlast a rollback: it tells whether the tenant was erased.
-        create_row = open_statement(
-            scope, turn_id, opening._replace(key=None, work=None), Read(scope, (), ()), wait
-        )
+        # The rows of the run and the lease must outlast a rollback. The second tells whether the
+        # tenant was erased.
+        create_row = open_statement(scope, turn_id, opening, Read(scope, (), ()), wait)
         statements[:0] = create_row, commits.CHAIN, commits.limit_idleness(options.max_duration)
     transaction = connection.new_transaction()
     try:

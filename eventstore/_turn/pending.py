@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from eventstore._model.changes import HISTORY
 from eventstore._model.drafts import CommitBudget, Draft
 from eventstore._model.errors import InvalidInput
 from eventstore._model.fold import Entry, Fold
 from eventstore._model.limits import Limits
 from eventstore._model.names import FreshId, new_id
+from eventstore._model.section import NotLoaded
 from eventstore._model.uses import EVERYTHING, used_by
 from eventstore._postgres.commits import Claim
 from eventstore._turn.read_set import ReadSet
@@ -31,7 +33,6 @@ class PendingChanges:
         "_predicted",
         "_read_set",
         "_saved",
-        "_taken",
         "is_exclusive",
         "own_drafts",
         "own_entries",
@@ -50,12 +51,6 @@ class PendingChanges:
         self._saved = 0  # How many of them were saved beside others' writes.
         self.own_entries: list[Entry] = []  # The events that `own()` has predicted so far.
         self.writes: dict[str, list[Draft]] = {}
-        self._taken: dict[str, list[Draft]] = {}
-
-    @property
-    def recent_writes(self) -> dict[str, list[Draft]]:
-        """With the last batch, whose streams the read set learns of only after its commit."""
-        return self._taken | self.writes
 
     def write(self, stream: str, changes: Iterable[object]) -> None:
         read_set = self._read_set
@@ -71,6 +66,7 @@ class PendingChanges:
                 drafts[index] = self._complete(stream, draft, needs_ids)
         if read_set.used is not None:
             read_set.use(stream, (target for draft in drafts for target in used_by(draft)))
+        read_set.note_write(stream)
         self.writes.setdefault(stream, []).extend(drafts)
         if is_own:
             self.own_drafts += drafts
@@ -103,6 +99,17 @@ class PendingChanges:
             self.own_entries += entries
         return self._own
 
+    def own_end(self) -> Fold:
+        """`own`, for one who looks only at the end: ids outside a window are taken to be new."""
+        try:
+            return self.own()
+        except NotLoaded:
+            drafts = self.own_drafts[self._predicted :]
+            unloaded = self._own.section(HISTORY).unloaded
+            assert unloaded is not None
+            absent = unloaded.absent.union(draft.name for draft in drafts if draft.name)
+            return self._own.with_history((), unloaded._replace(absent=absent)).predict(drafts)[0]
+
     def uncommitted_entries(self) -> list[Entry]:
         return [entry for entry in self.own_entries if entry.version > self._base.version]
 
@@ -113,8 +120,6 @@ class PendingChanges:
     def advance(self, batch: Batch, claim: Claim, version: int, head: bytes | None) -> Fold | None:
         """Show a stream as a committed batch has left it. Returns the fold, if the log has it."""
         read_set, stream = self._read_set, claim.stream
-        if not claim.checked:
-            read_set.unloaded.setdefault(stream, Claim(stream))
         if not claim.checked or version == claim.version:
             return None
         before, is_own = read_set.folds.get(stream) or Fold(stream), stream == self._base.stream
@@ -157,9 +162,9 @@ class PendingChanges:
         self.own_entries = [entry for entry in self.own_entries if entry[0] <= base.version]
 
     def take(self) -> Batch:
-        self._taken, self.writes = self.writes, {}
+        taken, self.writes = self.writes, {}
         self._budget = CommitBudget(self._limits)
-        return Batch(self._taken, len(self.own_drafts))
+        return Batch(taken, len(self.own_drafts))
 
     def restore(self, batch: Batch) -> None:
         """Put back a batch that did not commit, ahead of what was written meanwhile."""

@@ -19,17 +19,21 @@ class ReadSet:
     `folds` is what the turn sees. That is what it read, and then what it has saved to checked
     streams. Under `check="used"` others may have written in between; `base` is then the older
     fold, which the log does hold. `used` has each stream's uses; None if versions are checked.
+
+    `touched` has every stream that the turn has read or written, and only grows. Whatever the turn
+    stores claims them all, so that the erasure of any finds it.
     """
 
     __slots__ = (
         "_bases",
         "_checked",
+        "_written",
         "checked_prefixes",
         "first_read",
         "folds",
         "names",
         "prefixes",
-        "unloaded",
+        "touched",
         "used",
     )
 
@@ -41,8 +45,8 @@ class ReadSet:
         self._bases: dict[str, Fold] = {}
         self.folds: dict[str, Fold] = {}  # Replaced, never changed: snapshots share it.
         self.first_read: dict[str, int] = {}
-        # Claimed without a fold, so that their erasure finds every part of the turn's record.
-        self.unloaded: dict[str, Claim] = {}
+        self.touched: dict[str, Claim] = {}  # Each with the claim that serves if it has no fold.
+        self._written: set[str] = set()
         self.used: defaultdict[str, set[Target]] | None = defaultdict(set) if by_use else None
 
     def declare_stale(self, names: Iterable[str], prefixes: Iterable[str]) -> None:
@@ -63,11 +67,21 @@ class ReadSet:
         for name, fold in folds.items():
             if known.setdefault(name, fold) is fold:
                 self.first_read.setdefault(name, fold.version)
+                self.touch(name)
         self.folds = known
 
-    def add_unloaded(self, stream: str, version: int, head: bytes | None) -> None:
-        self.unloaded[stream] = Claim(stream, version, head)
-        self.first_read[stream] = version
+    def touch(self, stream: str, version: int | None = None, head: bytes | None = None) -> None:
+        """Note a stream. With its `version` and `head`, an erasure since then is noticed too."""
+        if stream not in self.touched:
+            self.touched[stream] = Claim(stream, version, head)
+
+    def note_write(self, stream: str) -> None:
+        self.touch(stream)
+        self._written.add(stream)
+
+    def only_read(self) -> list[str]:
+        """The streams that were read, and never written."""
+        return [name for name in self.folds if name not in self._written]
 
     def advance(self, fold: Fold) -> None:
         """Show a stream as a save has left it. A fold with no head is not one that the log has."""
@@ -113,13 +127,13 @@ class ReadSet:
     def claims(self, writes: Mapping[str, Sequence[Draft]], *, check: bool = True) -> list[Claim]:
         """The streams to lock, by name. Without `check`, only their erasure is held off."""
         claims = []
-        for name in sorted({*self.folds, *self.unloaded, *writes}):
+        for name in sorted(self.touched):
             changes = len(writes[name]) if check and name in writes else None
             if self.is_read(name):
                 base, checked = self.base(name), check and self.is_checked(name)
                 claims.append(Claim(name, base.version, base.head, checked, changes))
             else:
-                claims.append(self.unloaded.get(name, Claim(name))._replace(changes=changes))
+                claims.append(self.touched[name]._replace(changes=changes))
         return claims
 
     def uses(self, claims: Sequence[Claim]) -> list[Use] | None:

@@ -23,12 +23,14 @@ class Attempt(NamedTuple):
     """A turn's place in a `run`.
 
     `work` names the calls of earlier attempts. `reserves` says of each lease whether it is shared.
-    `defers` is to which reservations of other runs it loses: to none, whole streams' or all.
+    `defers` says which leases of other retries make this commit fail: none, those on whole streams,
+    or all. `is_last` says that a conflict is not followed by another attempt.
     """
 
     work: str | None = None
     reserves: Mapping[str, bool] = {}
     defers: Literal["never", "streams", "always"] = "never"
+    is_last: bool = True
 
 
 def lease_name(stream: str, target: Target) -> str:

@@ -12,6 +12,7 @@ from eventstore._model.options import Options, PositiveInt
 from eventstore._runtime.effects import Call, Op, Stopped
 from eventstore._turn.lifecycle import Lifecycle
 from eventstore._turn.options import turn_options
+from eventstore._turn.phase import Phase
 from eventstore._turn.reservations import Attempt, is_whole, to_reserve
 
 Shell = Callable[[Lifecycle], object]
@@ -38,7 +39,7 @@ def run_turn(
     attempt = Attempt(defers="always" if may_queue and attempts_left > 1 else "never")
     while True:
         attempts_left -= 1
-        turn = Lifecycle(scope, stream, options, attempt)
+        turn = Lifecycle(scope, stream, options, attempt._replace(is_last=not attempts_left))
         try:
             return (yield from _attempt(turn, fn, shell))
         except AlreadyCommitted as error:
@@ -48,7 +49,7 @@ def run_turn(
         except Conflict as conflict:
             if turn.interrupted:
                 raise Interrupted(turn.stream) from conflict
-            if not attempts_left or turn.has_saved:
+            if turn.phase is not Phase.RETRIED:
                 raise
             reserves = _reservations(scope, turn, attempt, conflict) if may_queue else {}
         by_name = attempts_left > 1 and not all(map(is_whole, reserves))

@@ -17,7 +17,6 @@ from eventstore._assembly import (
     read_reply,
     unanswered_calls,
 )
-from eventstore._assembly.pending import PENDING
 from eventstore._model.changes import HISTORY, Add, Change
 from eventstore._model.errors import InvalidInput
 from eventstore._model.fold import Fold
@@ -27,11 +26,13 @@ from eventstore._model.state import Snapshot, State
 from eventstore._model.uses import Target
 from eventstore._runtime.effects import arun, run
 from eventstore._turn.calls import CallOptions, RecordedCall
-from eventstore._turn.lifecycle import Lifecycle, Phase
+from eventstore._turn.lifecycle import Lifecycle
+from eventstore._turn.phase import Phase
+from eventstore._turn.tools import TOOL_CALL_SECTIONS
 
 T = TypeVar("T")
 
-_HISTORY, _PENDING = Target("section", HISTORY), Target("section", PENDING)
+_HISTORY = Target("section", HISTORY)
 
 
 class TurnView:
@@ -84,7 +85,7 @@ class _BaseTurn:
 
     @property
     def interrupted(self) -> bool:
-        """Whether `store.interrupt` has stopped the turn. Its next call then raises."""
+        """Whether `interrupt`, `cancel` or an erasure has stopped it. Its next call then raises."""
         return self._lifecycle.interrupted
 
     @property
@@ -108,10 +109,10 @@ class _BaseTurn:
             return lifecycle.write(lifecycle.stream, (Add(content, section, id),))
         messages = reply.messages if id is None else [as_message(content)]
         lifecycle.write(lifecycle.stream, [Add(message, section, id) for message in messages])
-        origin = lifecycle.calls.origin_of(content) if lifecycle.has_calls else None
+        origin = lifecycle.calls.origin_of(content) if lifecycle.calls else None
         usage = lifecycle.assembly.record_reply(*reply, counted=origin is None or origin.counted)
-        if origin is not None and origin.number is not None:
-            usage["call"] = origin.number  # So that an attempt which reuses it does not count it.
+        if origin is not None:
+            usage.update(origin.call)  # So that an attempt which reuses it does not count it.
 
     def extend(self, messages: Iterable[Any], after: Context | None = None) -> None:
         """Add messages to the history: all, or those that follow the context `after`."""
@@ -146,29 +147,47 @@ class _BaseTurn:
         input_tokens: int = 0,
         output_tokens: int = 0,
         finish_reason: str | None = None,
+        cache_read_tokens: int = 0,
+        cache_write_tokens: int = 0,
+        reasoning_tokens: int = 0,
     ) -> None:
         """Record the reply to a request, by default the latest. It adds nothing to the history."""
         self._lifecycle.require_open()
         self._lifecycle.assembly.record_reply(
-            messages, model, input_tokens, output_tokens, finish_reason, to=to
+            messages,
+            model,
+            input_tokens,
+            output_tokens,
+            finish_reason,
+            cache_read_tokens=cache_read_tokens,
+            cache_write_tokens=cache_write_tokens,
+            reasoning_tokens=reasoning_tokens,
+            to=to,
         )
 
-    def unanswered_calls(self) -> list[ToolCall]:
-        """The history's tool calls that have no result, oldest first."""
-        return self._on_tool_calls(unanswered_calls)
+    def unanswered_calls(self, *, this_run: bool = False) -> list[ToolCall]:
+        """The history's tool calls that have no result, oldest first.
+
+        `this_run` keeps only those that this turn, or an earlier attempt under its key, added. So
+        a new run does not carry out what a stopped one left. It needs no more than a window.
+        """
+        if not this_run:
+            return self._on_tool_calls(unanswered_calls)
+        self._lifecycle.read_set.use(self.stream, TOOL_CALL_SECTIONS)
+        return self._lifecycle.runs_unanswered_calls()
 
     def mark_pending(self, call_id: str) -> None:
         """Mark a tool call as awaiting approval, so that contexts say so until it has a result."""
         self.write(self.stream, *self._on_tool_calls(lambda fold: mark_pending(fold, call_id)))
 
     def unused_calls(self) -> list[RecordedCall]:
-        """The calls of earlier attempts that this one has not made with `once`, oldest first."""
+        """The calls of earlier attempts that no save covers and this one has not made, in order."""
         self._lifecycle.require_opened()
-        return self._lifecycle.calls.unused() if self._lifecycle.has_calls else []
+        return self._lifecycle.calls.unused() if self._lifecycle.calls else []
 
     def _on_tool_calls(self, ask: Callable[[Fold], T]) -> T:
         lifecycle = self._lifecycle
-        lifecycle.read_set.use(self.stream, [_HISTORY, _PENDING])
+        lifecycle.read_set.use(self.stream, TOOL_CALL_SECTIONS)
         try:
             return ask(lifecycle.loaded())
         except NotLoaded:
@@ -285,6 +304,23 @@ class Turn(_BaseTurn):
         options = CallOptions(fn=fn, key_as=key_as, at_most_once=at_most_once, returns=returns)
         return run(self._lifecycle.once(name, inputs, options))
 
+    def run_tool(
+        self,
+        call: ToolCall,
+        fn: Callable[..., object],
+        *,
+        key_as: str | None = None,
+        at_most_once: bool = False,
+    ) -> Any:
+        """Answer a tool call: call `fn(call)` as `once` would, add the result, and save.
+
+        It returns the result in its JSON form. A later attempt gets that result for a call of the
+        same tool with the same arguments, after as many equal calls that this run has answered.
+        A turn in lock mode does not save.
+        """
+        options = CallOptions(fn=fn, key_as=key_as, at_most_once=at_most_once, returns=None)
+        return run(self._lifecycle.run_tool(call, options))
+
     def save(self) -> None:
         """Commit what is pending for good, under the same checks, and go on."""
         run(self._lifecycle.save())
@@ -351,6 +387,18 @@ class AsyncTurn(_BaseTurn):
         """Return `fn(*inputs)` or its recorded result. A plain `fn` runs in a thread."""
         options = CallOptions(fn=fn, key_as=key_as, at_most_once=at_most_once, returns=returns)
         return await arun(self._lifecycle.once(name, inputs, options))
+
+    async def run_tool(
+        self,
+        call: ToolCall,
+        fn: Callable[..., object],
+        *,
+        key_as: str | None = None,
+        at_most_once: bool = False,
+    ) -> Any:
+        """Answer a tool call: call `fn(call)` as `once` would, add the result, and save."""
+        options = CallOptions(fn=fn, key_as=key_as, at_most_once=at_most_once, returns=None)
+        return await arun(self._lifecycle.run_tool(call, options))
 
     async def save(self) -> None:
         """Commit what is pending for good, under the same checks, and go on."""

@@ -17,7 +17,6 @@ FROM eventstore.visible_turns AS t,
 WHERE NOT EXISTS (
     SELECT FROM eventstore.visible_turns AS later
     WHERE later.tenant = t.tenant AND later.id = t.id AND later.part > t.part
-      AND strpos(later.facts, '"incremental":true') = 0
 );
 """
 

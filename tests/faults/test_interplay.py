@@ -34,7 +34,7 @@ from tests.support.stores import engine_for
 from tests.support.waiting import eventually, is_waited_for
 
 LOCKING = """SELECT count(*) FROM pg_stat_activity
-             WHERE state = 'active' AND strpos(query, %s) > 0 AND strpos(query, '.lock_v1') > 0"""
+             WHERE state = 'active' AND strpos(query, %s) > 0 AND strpos(query, '.lock_v2') > 0"""
 
 
 @pytest.mark.parametrize("how", ["commit", "late read"])

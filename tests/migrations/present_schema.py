@@ -65,6 +65,8 @@ def _apply(blocks, file, found):
     if not (statement := _SUBJECT.match(sql)):
         return [*blocks, Block(file, comment + sql, ("DO", ""))]
     verb, subject = statement["verb"], (statement["kind"], statement["name"])
+    if verb == "COMMENT ON" and sql.endswith(" IS NULL;"):  # It went with what was replaced.
+        return blocks
     if verb == "DROP":
         gone = {(subject[0], name) for name in re.findall(r"eventstore\.(\w+)", sql)}
         return [block for block in blocks if block.subject not in gone]
@@ -93,5 +95,7 @@ def _altered(table, alteration):
         else:
             assert verb == "ADD", f"cannot fold this into its table: {alteration}"
             line = f"    {name:<13} {' '.join(definition)},\n"
-            table = re.sub(r"(?m)^(?=    (CONSTRAINT|PRIMARY KEY) )", line, table)
+            table, keyed = re.subn(r"(?m)^(?=    (CONSTRAINT|PRIMARY KEY) )", line, table)
+            if not keyed:  # Its key is declared on a column.
+                table = re.sub(r"( +--.*)?\n\)", rf",\1\n{line[:-2]}\n)", table)
     return table

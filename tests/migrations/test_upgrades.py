@@ -167,6 +167,7 @@ def test_a_migration_neither_rewrites_nor_locks_a_table_of_the_log(url, released
         locked = set(connection.exec_driver_sql(touched).scalars()) & before.keys()
     assert {name.removesuffix("_pkey").removesuffix("_pkc") for name in locked} == {
         "leases",
+        "turn_streams",  # It gains a column.
         "eventstore_version",
     }
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from eventstore._base_store import TurnArguments
 from eventstore._cli.parser import build_parser
+from eventstore._runs.shells import AsyncRuns, Runs
 
 MODULES = (
     "eventstore",
@@ -67,6 +68,8 @@ def python_names():
                 yield from members(full, value)
             else:
                 yield f"{full}{signature(value) if inspect.isfunction(value) else ''}"
+    for name, cls in ("Store", Runs), ("AsyncStore", AsyncRuns):
+        yield from list(members(f"eventstore.{name}.runs", cls))[1:]
     yield f"turn options: {', '.join(TurnArguments.__annotations__)}"
 
 

@@ -62,7 +62,7 @@ def observe(store):
         "memory": [[item.key, item.value] for item in EventStoreMemory(store).search(("users",))],
         "adk": [sorted(session.state.items()), [e.content.parts[0].text for e in session.events]],
         "turns": [observe_turn(store, turn) for name in STREAMS for turn in store.turns(name)],
-        "usage": [dataclasses.astuple(total) for total in store.usage(["actor", "model"])],
+        "usage": [dataclasses.astuple(total)[:6] for total in store.usage(["actor", "model"])],
         "unfinished": [[work.stream, work.key] for work in store.unfinished()],
         "subscription": store.subscription("projection", prefix="requests").info().position,
         "search": sorted(hit.id for hit in store.search("question")),

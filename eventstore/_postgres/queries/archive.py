@@ -59,6 +59,7 @@ TABLES = {
 # A stream's time is that of its last event, and no consumer comes along with a subscription.
 _LEFT_OUT = {
     "stream": ("updated_at",),
+    "link": ("seen",),
     "subscription": ("attempts", "batch_end", "holder", "expires_at"),
 }
 # In an export of some streams, a link also names the event that its turn read of the stream.

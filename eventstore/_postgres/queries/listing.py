@@ -15,6 +15,7 @@ from sqlalchemy import (
     Uuid,
     any_,
     bindparam,
+    case,
     cast,
     exists,
     func,
@@ -23,6 +24,7 @@ from sqlalchemy import (
     tuple_,
     union,
 )
+from sqlalchemy.dialects.postgresql import aggregate_order_by
 
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import events, streams, texts, turns
@@ -164,11 +166,20 @@ def _turns(backwards: bool) -> Query[Any]:
     """The last part of each turn that passes the filters, beyond a time and an id."""
     c, later = turns.c, turns.alias("later").c
     place, beyond = (c.recorded_at, c.id), lt if backwards else gt
-    after_id = cast(bindparam("after_id"), Uuid)
+    after_id, earlier = cast(bindparam("after_id"), Uuid), turns.alias("earlier").c
+    earlier_facts = (
+        select(func.array_agg(aggregate_order_by(func.textsend(earlier.facts), earlier.part)))
+        .where(earlier.tenant == _TENANT, earlier.id == c.id, earlier.part < c.part)
+        .scalar_subquery()
+    )
+    is_incremental = func.strpos(c.facts, '"incremental":true') > 0
+    body_end = func.textsend(func.right(c.body, 12_100))  # Room for the longest error message.
     return Query(
         select(
             *(cast(c.id, Text).label("turn_id"), c.stream, c.actor, c.outcome, c.mode, c.key),
             *(c.opened_at, c.recorded_at, utf8(c.facts), c.salt.is_(None).label("erased")),
+            case((is_incremental, earlier_facts)).label("earlier_facts"),
+            case((c.outcome.not_in(["saved", "committed"]), body_end)).label("body_end"),
         )
         .where(c.tenant == _TENANT, *_in_streams(c.stream), *in_stretch(c.recorded_at))
         .where(

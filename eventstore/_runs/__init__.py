@@ -1,0 +1,1 @@
+"""Runs: the work under one key, and what has become of it."""
