@@ -36,7 +36,7 @@ def searches(bench: Bench) -> None:
     texts, chance = sentences(1_000), random.Random(0)
     halves = [f"{text} parcel" if number % 2 else text for number, text in enumerate(texts)]
     questions = [" ".join(chance.sample(text.split(), 5)) for text in texts[:5]]
-    streams = bench.scaled(40)
+    streams = max(3, bench.scaled(40))
     words, mine = {"by": "words"}, {"by": "words", "prefix": "user/0/"}
     tenant = f"among {streams * len(texts):,} messages"
     cases = {  # The texts that are appended first, the queries, and the options.
