@@ -2,6 +2,7 @@
 
 Installing the library activates it. Where plugins are not loaded automatically, name this module
 in `pytest_plugins` or after `-p`.
+PYTEST_DONT_REWRITE
 """
 
 from pytest_eventstore import (
@@ -9,6 +10,7 @@ from pytest_eventstore import (
     eventstore_options,
     eventstore_store,
     eventstore_url,
+    pytest_configure,  # noqa: F401
     store,
 )
 
