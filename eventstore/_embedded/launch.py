@@ -18,6 +18,7 @@ from eventstore._model.errors import Unavailable
 INITDB_OPTIONS = ("--username=postgres", "--encoding=UTF8", "--locale=C", "--data-checksums")
 
 _PORT = 5432  # Only names the socket file.
+SOCKET = f".s.PGSQL.{_PORT}"
 
 # Given on the command line, where no configuration file can weaken them.
 _FIXED_SETTINGS = {
@@ -71,7 +72,7 @@ def launch(folder: Folder, supervisor_lock: FileLock) -> None:
             postgres_lock=str(folder.lock("postgres")),
             started_pid=str(folder.started_pid),
             postmaster_pid=str(folder.data / "postmaster.pid"),
-            socket_lock=str(sockets / f".s.PGSQL.{_PORT}.lock"),
+            socket_lock=str(sockets / f"{SOCKET}.lock"),
             runtime=str(runtime),
         )
         subprocess.run(

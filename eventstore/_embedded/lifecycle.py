@@ -8,14 +8,16 @@ postgres    inherited by initdb and by every process of the server
 
 import os
 import signal
+import socket
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 
 from psycopg import pq
 
-from eventstore._embedded.folder import Folder
-from eventstore._embedded.launch import launch, url_for
+from eventstore._embedded.folder import Folder, socket_folder
+from eventstore._embedded.launch import SOCKET, launch, url_for
 from eventstore._embedded.locks import FileLock, patiently
 from eventstore._model.errors import Unavailable
 
@@ -91,10 +93,21 @@ def _has_users(folder: Folder) -> bool:
 def _end_orphans(folder: Folder) -> None:
     """Wait for whatever a killed supervisor left running. Only Linux stops it unasked."""
     with FileLock(folder.lock("postgres")) as postgres:
-        if postgres.try_acquire():
-            return
-        with suppress(FileNotFoundError, ProcessLookupError, ValueError):
-            pid = int(folder.started_pid.read_text())
-            if (folder.data / "postmaster.pid").read_bytes().startswith(b"%d\n" % pid):
-                os.kill(pid, signal.SIGINT)
-        postgres.acquire()
+        for _ in patiently(f"the last processes of the server of {str(folder.home)!r} to end"):
+            if postgres.try_acquire():
+                return
+            with suppress(OSError, ValueError):
+                if (pid := int(folder.started_pid.read_text())) == _listener(folder):
+                    os.kill(pid, signal.SIGINT)
+
+
+def _listener(folder: Folder) -> int | None:
+    """The process that listens on the server's socket. An id in a file may have been reused."""
+    if (runtime := folder.runtime()) is None:
+        return None
+    with socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(1)
+        probe.connect(str(socket_folder(runtime) / SOCKET))
+        if sys.platform == "darwin":
+            return probe.getsockopt(0, 2) or None  # SOL_LOCAL and LOCAL_PEERPID.
+        return probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED) or None  # Its first field.

@@ -80,8 +80,11 @@ def test_it_is_exact_and_can_be_rebuilt(store, options, server, pooled):
             pgbouncer.pgbouncer(server, 6) if pooled else nullcontext(server)
         )
 
+        children = {}
+
         def start():
             child = stack.enter_context(Child(replica, options | {"url_or_engine": address}))
+            children[child.process.pid] = child
             return child.process.pid
 
         replicas = [start() for _ in range(3)]
@@ -93,13 +96,13 @@ def test_it_is_exact_and_can_be_rebuilt(store, options, server, pooled):
                 continue
             write(6)
             time.sleep(chance.uniform(0, 0.02))
-            os.kill(victim, fault)
+            children[victim].send_signal(fault)
             write(2)
             eventually(lambda: len(projected()) >= len(written))
             if fault == signal.SIGKILL:
                 replicas[replicas.index(victim)] = start()
             else:
-                os.kill(victim, signal.SIGCONT)
+                children[victim].send_signal(signal.SIGCONT)
         write(2)
         eventually(lambda: subscription.info().lag == 0)
         assert [row[:2] for row in projected()] == written

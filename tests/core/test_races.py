@@ -1,7 +1,6 @@
 """The guarantees across real processes."""
 
 import asyncio
-import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -231,11 +230,11 @@ def test_a_silent_holder_is_succeeded_and_overwrites_nothing(store, options, fat
     inside, (go_on, release) = context.Event(), context.Pipe()
     with Child(holder, options, inside, go_on) as child:
         assert inside.wait(PATIENCE)
-        os.kill(child.process.pid, fate)
+        child.send_signal(fate)
         with store.turn("s", wait_timeout=30) as turn:
             turn.write("s", Put("owner", "successor"))
         if fate == signal.SIGSTOP:
-            os.kill(child.process.pid, signal.SIGCONT)
+            child.send_signal(signal.SIGCONT)
             release.send(None)
             assert child.result() == "conflict"
             assert outcomes(store, "s") == ["committed", "conflict"]

@@ -1,7 +1,6 @@
 """Queues, readers that retry side by side, interrupts, and waiting in one statement."""
 
 import asyncio
-import os
 import signal
 import threading
 import uuid
@@ -65,7 +64,7 @@ def test_a_dead_waiter_loses_its_place_and_a_live_one_keeps_it(store, options, w
         with store.turn("s"):
             with Child(wait_for_ever, options) as child:
                 waiting(1)
-                os.kill(child.process.pid, signal.SIGKILL)
+                child.send_signal(signal.SIGKILL)
             threads.submit(patient.run, "s", lambda turn: turn.add("first"))
             waiting(2)
             eventually(lambda: not sql(old, store.tenant))

@@ -13,9 +13,10 @@ import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 
-from eventstore._embedded import EmbeddedServer, binaries
+from eventstore._embedded import EmbeddedServer, binaries, lifecycle
 from eventstore._embedded.account import Account
 from eventstore._embedded.folder import Folder
+from eventstore._embedded.locks import FileLock
 from eventstore._model.errors import Unavailable
 from tests.embedded.clients import (
     alive,
@@ -150,6 +151,38 @@ def test_recovery_after_everything_was_killed_and_its_id_was_reused(existing, ne
         assert sql(client.call(attach, existing), "SELECT answer FROM before_the_crash") == 42
         client.call(detach)
         assert bystander.poll() is None
+
+
+def test_a_stranger_with_the_id_of_a_dead_server_is_not_signalled(tmp_path, monkeypatch):
+    def three_rounds(_):
+        yield from range(3)
+        last_backend.close()
+        yield
+
+    folder = Folder.claim(tmp_path)
+    folder.data.mkdir()
+    folder.make_runtime()
+    monkeypatch.setattr(lifecycle, "patiently", three_rounds)
+    with (
+        FileLock(folder.lock("postgres")) as last_backend,
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger,
+    ):
+        last_backend.acquire()
+        (folder.data / "postmaster.pid").write_text(f"{stranger.pid}\n")
+        folder.started_pid.write_text(str(stranger.pid))
+        lifecycle._end_orphans(folder)
+    folder.remove_runtime()
+    assert stranger.returncode == 0
+
+
+def test_a_server_that_nothing_else_stops_is_signalled(existing):
+    server = EmbeddedServer.attach(existing)
+    try:
+        running = postmaster(existing)
+        lifecycle._end_orphans(Folder.claim(existing))
+        all_end([running])
+    finally:
+        server.detach()
 
 
 def test_a_server_started_by_hand_is_left_alone(existing, public):

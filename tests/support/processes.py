@@ -3,8 +3,11 @@
 import gc
 import multiprocessing
 import os
+import signal
 import traceback
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+
+import psutil
 
 context = multiprocessing.get_context("forkserver")
 context.set_forkserver_preload(["eventstore", "pytest", "sqlalchemy", "alembic.script"])
@@ -20,6 +23,15 @@ class Child:
         self.process = context.Process(target=_answer, args=(sender, function, arguments))
         self.process.start()
         sender.close()
+        self._identity = None
+        with suppress(psutil.NoSuchProcess):
+            self._identity = psutil.Process(self.process.pid)
+
+    def send_signal(self, number):
+        """Signal it, unless it has ended: the fork server reaps it, which frees its id."""
+        if self._identity is not None and self.process.is_alive():
+            with suppress(psutil.NoSuchProcess):
+                self._identity.send_signal(number)  # It compares the time of creation.
 
     def result(self):
         """What the function returned. If it raised, the test fails with its traceback."""
@@ -32,7 +44,7 @@ class Child:
         return self
 
     def __exit__(self, *exc_info):
-        self.process.kill()
+        self.send_signal(signal.SIGKILL)
         self.process.join()
         self._answers.close()
 
