@@ -79,15 +79,15 @@ def _embed(vectors: shelve.Shelf[list[float]], texts: list[str]) -> list[list[fl
     return [vectors[text] for text in texts]
 
 
-def _bm25(conversation: Conversation) -> Callable[[str], list[str]]:
-    """bm25s with its defaults, its English stop words and the Snowball stemmer."""
+def _bm25(conversation: Conversation, **parameters: float) -> Callable[[str], list[str]]:
+    """bm25s with its longer list of English stop words, and the Snowball stemmer."""
     import bm25s
     import Stemmer
 
     texts = {name: text for session in conversation.sessions for name, text in session.items()}
     stemmer = Stemmer.Stemmer("english")
-    tokenize = partial(bm25s.tokenize, stopwords="en", stemmer=stemmer, show_progress=False)
-    index = bm25s.BM25(corpus=list(texts))
+    tokenize = partial(bm25s.tokenize, stopwords="en_plus", stemmer=stemmer, show_progress=False)
+    index = bm25s.BM25(corpus=list(texts), **parameters)
     index.index(tokenize(list(texts.values())), show_progress=False)
     return lambda query: list(index.retrieve(tokenize(query), k=HITS, show_progress=False)[0][0])
 
@@ -106,7 +106,7 @@ def locomo(bench: Bench) -> None:
         "both": {},
         "both and neighbours": {"neighbours": True},
     }
-    recalls: dict[str, list[float]] = {name: [] for name in ["stemmed BM25", *ways]}
+    recalls: dict[str, list[float]] = {name: [] for name in ["stemmed BM25", "tuned BM25", *ways]}
     VECTORS.parent.mkdir(parents=True, exist_ok=True)
     with (
         shelve.open(VECTORS) as vectors,
@@ -119,6 +119,7 @@ def locomo(bench: Bench) -> None:
                 store.append(f"{prefix}chat/{chat}", *said)
             searches = {name: partial(_search, store, prefix, ways[name]) for name in ways}
             searches["stemmed BM25"] = _bm25(conversation)
+            searches["tuned BM25"] = _bm25(conversation, k1=0.3, b=0)
             questions = conversation.questions
             for question, evidence in questions[: bench.scaled(len(questions))]:
                 for name, search in searches.items():
@@ -127,6 +128,7 @@ def locomo(bench: Bench) -> None:
     mean = {name: statistics.mean(each) for name, each in recalls.items()}
     for ours, theirs, lead in [
         ("words", "stemmed BM25", None),
+        ("words", "tuned BM25", None),
         ("meaning", "stemmed BM25", None),
         ("both", "words", 0),
         ("words and neighbours", "words", 0.03),
