@@ -1,4 +1,7 @@
-"""LLM agents' context in a PostgreSQL event log: serializable turns, replayed exactly."""
+"""LLM agents' context in a PostgreSQL event log: serializable turns, replayed exactly.
+
+PYTEST_DONT_REWRITE: pytest would warn if a program imported the library before starting it.
+"""
 
 from eventstore._assembly import Assembler, Context, Part, Repair, Source, ToolCall
 from eventstore._async_store import AsyncStore
@@ -7,7 +10,7 @@ from eventstore._audit.diffs import Diff, Difference
 from eventstore._audit.problems import Problem, Verification
 from eventstore._audit.stats import Stats, UsageTotal
 from eventstore._base_store import TurnArguments
-from eventstore._log.migration import migrate
+from eventstore._log.migration import alembic_filter, migrate
 from eventstore._log.search import Hit
 from eventstore._log.subscriptions import (
     AsyncBatch,
@@ -133,5 +136,6 @@ __all__ = [
     "UsageTotal",
     "Verification",
     "WaitTimeout",
+    "alembic_filter",
     "migrate",
 ]

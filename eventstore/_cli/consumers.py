@@ -11,6 +11,7 @@ from eventstore._log.subscriptions import SubscriptionInfo
 def search(call: Invocation) -> None:
     arguments, query = call.arguments, " ".join(call.arguments.query)
     within = {"prefix": arguments.prefix, "section": arguments.section}
+    within |= {"originals": arguments.originals, "neighbours": arguments.neighbours}
     with call.console.waiting("Searching"):  # The first search builds the index.
         hits = call.store.search(query, limit=arguments.limit, **within)
     call.table(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn, get_args
 
-from eventstore._cli.values import count, duration, moment, point
+from eventstore._cli.values import count, duration, encoding, moment, point
 from eventstore._model.records import Outcome
 from eventstore._runs.records import RunStatus
 
@@ -200,6 +200,8 @@ def _reading(commands: _Commands) -> None:
     search = commands.add("search", "consumers.search", "find fragments by their words")
     search.add_argument("query", nargs="+", metavar="WORD")
     _prefix(search)
+    search.add_argument("--originals", action="store_true", help="also find compacted messages")
+    search.add_argument("--neighbours", action="store_true", help="also those beside a match")
     search.add_argument("--section", metavar="NAME", help="only this section")
     search.add_argument("-n", "--limit", type=count, default=10, metavar="N", help="default: 10")
     _full(search)
@@ -265,15 +267,17 @@ def _moving(commands: _Commands) -> None:
         "transfer.import_file",
         "read an export, or chat transcripts",
         "Transcripts are JSON or JSON Lines from OpenAI, Anthropic, Gemini, the Vercel AI SDK, "
-        "LangChain, Pydantic AI, ShareGPT, Claude Code, ChatGPT or Claude.ai. "
+        "LangChain, Pydantic AI, ShareGPT, Claude Code, ChatGPT or Claude.ai; or a table "
+        "with a message on each row, as CSV or JSON Lines. "
         "Importing twice adds nothing. Exits with 1 if a record was rejected.",
     )
     load.add_argument("file", metavar="FILE", help="may be gzipped; - is standard input")
     add = load.add_argument_group("options for transcripts").add_argument
     add("--prefix", metavar="P", help="name each stream P + the record's id, else its number")
     add("--messages-field", metavar="NAME", help="where a record has its messages, such as a.b")
-    add("--id-field", metavar="NAME", help="where a record has its id (default: id)")
+    add("--id-field", metavar="NAME", help="where a record has its id, or a row its conversation's")
     add("--actor", metavar="NAME", help="who the log says wrote them (default: import)")
+    add("--encoding", type=encoding, metavar="NAME", help="such as cp1252, if it is not Unicode")
 
 
 def _managing(commands: _Commands) -> None:
@@ -315,8 +319,14 @@ def _managing(commands: _Commands) -> None:
 
     migrate = commands.add("migrate", "migrate.migrate", "create or upgrade the schema")
     how = migrate.add_mutually_exclusive_group().add_argument
-    how("--sql", action="store_true", help="print the SQL for an empty database; run nothing")
+    how("--sql", action="store_true", help="print the SQL; run nothing")
     how("--citus", action="store_true", help="also distribute the tables by tenant, on Citus")
+    migrate.add_argument(
+        "--from",
+        dest="start",
+        metavar="REVISION",
+        help="with --sql: the schema's present revision, such as 0007 (default: an empty database)",
+    )
 
     demo = commands.add("demo", "reports.demo", "run real races, and a crash with its retry")
     demo.add_argument("--report", metavar="FILE", help="also write it as an HTML file")

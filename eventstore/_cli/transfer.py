@@ -82,7 +82,7 @@ def import_file(call: Invocation) -> Status:
     name = call.arguments.file
     stdin = sys.stdin.buffer if sys.stdin else io.BytesIO()
     with nullcontext(stdin) if name == "-" else open(name, "rb") as file:
-        text, blanks = decoded(file), 0
+        text, blanks = decoded(file, call.arguments.encoding), 0
         while (first := next(text, "")).isspace() and blanks < _MOST_BLANK_LINES:
             blanks += 1
         if not first:

@@ -14,6 +14,14 @@ def count(text: str) -> int:
     return int(text)
 
 
+def encoding(text: str) -> str:
+    try:
+        "a".encode(text)
+    except (LookupError, ValueError):
+        raise ArgumentTypeError(f"expected an encoding, such as cp1252, not {text!r}") from None
+    return text
+
+
 def duration(text: str) -> timedelta:
     try:
         return parse_duration(text)

@@ -1,5 +1,6 @@
 """Migration. Alembic and SQLAlchemy are imported only here, as most processes never need them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from eventstore._log.scope import Scope, resolve_target
@@ -16,6 +17,15 @@ def migrate(bind: Any = None, *, schema: str = "eventstore", citus: bool = False
     `citus` also distributes the tables by tenant, which later migrations then keep up.
     """
     _loaded().upgrade(resolve_target(bind), Schema(schema), bool(citus))
+
+
+def alembic_filter(connection: Any, *, schema: str = "eventstore") -> Callable[..., bool]:
+    """A value for Alembic's `include_name`, which keeps autogenerate away from a store's tables.
+
+    `connection` is the one that your `env.py` passes to `context.configure`.
+    """
+    include_name: Callable[..., bool] = _loaded().name_filter(connection, Schema(schema))
+    return include_name
 
 
 def migrate_store(scope: Scope, citus: bool = False) -> Op[None]:

@@ -8,7 +8,8 @@ revisions are handed a `Target` instead.
 import io
 import json
 import re
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -59,6 +60,38 @@ $$
 """
 _FINISH = "SELECT set_config('lock_timeout', current_setting('migration.lock_timeout'), true)"
 
+# A script cannot ask which revision the database is at, so it has the server do that.
+_REVISION = f"(SELECT version_num FROM eventstore.{VERSION_TABLE})"
+_EXPECT = """
+DO $$
+BEGIN
+    IF {present} IS DISTINCT FROM '{start}' THEN
+        RAISE EXCEPTION USING MESSAGE =
+            'this script upgrades from revision {start}, but the schema is at ' || {present};
+    END IF;
+END
+$$
+"""
+_CREATE_VERSION_TABLE = f"""
+CREATE TABLE IF NOT EXISTS eventstore.{VERSION_TABLE} (
+    version_num varchar(32) NOT NULL,
+    CONSTRAINT {VERSION_TABLE}_pkc PRIMARY KEY (version_num)
+)
+"""
+_IF_DUE = """
+DO $revision$
+BEGIN
+    IF coalesce({present}, '') = '{start}' THEN
+{statements}    END IF;
+END
+$revision$
+"""
+# The store's tables that a name without a schema finds, as Alembic's reflection does.
+_IN_SEARCH_PATH = """
+    SELECT relname FROM pg_class JOIN pg_namespace AS schema ON schema.oid = relnamespace
+    WHERE nspname = :schema AND relkind = 'r' AND pg_table_is_visible(pg_class.oid)
+"""
+
 # Up to a semicolon that is not in a comment, a string or dollar quotes.
 _STATEMENT = re.compile(r"(?:--[^\n]*|'[^']*'|(\$\w*\$).*?\1|[^;])+", re.DOTALL)
 
@@ -70,15 +103,15 @@ _TRIES = 40
 class Target:
     """The schema that a revision changes."""
 
-    def __init__(self, context: MigrationContext, schema: Schema) -> None:
-        self._context = context
+    def __init__(self, run: Callable[[str], None], schema: Schema) -> None:
+        self._run = run
         self._schema = schema
 
     def execute(self, sql: str) -> None:
         """Run SQL that is written against the schema `eventstore`."""
         # One at a time: Citus sends its workers the whole text that an ALTER TABLE came in.
         for statement in _STATEMENT.finditer(sql.strip()):
-            self._context.execute(_literal(self._schema.qualify(statement[0].strip())))
+            self._run(self._schema.qualify(statement[0].strip()))
 
     def run_files(self, revision: str) -> None:
         """Run the files of `sql/REVISION`, by name."""
@@ -107,33 +140,93 @@ def upgrade(
 ) -> None:
     """Bring the schema to the newest revision, in one transaction."""
     if isinstance(bind, MockConnection):  # A host's `alembic upgrade --sql`.
-        bind.execute(_literal(_statements(schema, citus)))
+        for sql in _from_any_revision(schema, citus):
+            bind.execute(_literal(sql))
         return
     options = {**context_options(schema), "fn": _steps_to_head}
     for tries_left in reversed(range(_TRIES)):
         try:
             with transaction(bind) as connection:
                 run_migrations(MigrationContext.configure(connection, opts=options), schema, citus)
-            return
+                exposed = _in_search_path(connection, schema)
+            break
         except _TableInUse as error:
             if not tries_left:
                 error.make_public()
                 raise
         _pause(bind)
+    if exposed:
+        warnings.warn(
+            f"the schema {schema.name!r} is in this role's search_path, as a schema with the "
+            "role's own name is by default. Alembic's autogenerate will offer to drop the store's "
+            "tables, unless env.py passes include_name=eventstore.alembic_filter(connection)",
+            stacklevel=1,
+        )
 
 
-def script(schema: Schema, citus: bool = False) -> str:
-    """The SQL that builds the schema from nothing, as one transaction."""
-    return f"BEGIN;\n\n{_statements(schema, citus)}COMMIT;\n"
+def name_filter(connection: Connection, schema: Schema) -> Callable[..., bool]:
+    """Alembic's `include_name` for an application that shares a database with the store."""
+    ours = {VERSION_TABLE, *(table.name for table in tables.metadata.tables.values())}
+
+    # Not yet: a query would begin a transaction, which Alembic would then leave uncommitted.
+    @cache
+    def exposed() -> set[str]:
+        return _in_search_path(connection, schema)
+
+    def include_name(name: str | None, kind: str, parents: Mapping[str, str | None]) -> bool:
+        if kind != "table" or name not in ours:
+            return True
+        parent = parents.get("schema_name")
+        return name not in exposed() if parent is None else parent != schema.name
+
+    return include_name
 
 
-def _statements(schema: Schema, citus: bool) -> str:
+def _in_search_path(connection: Connection, schema: Schema) -> set[str]:
+    return set(connection.scalars(text(_IN_SEARCH_PATH), {"schema": schema.name}))
+
+
+def script(schema: Schema, citus: bool = False, start: str | None = None) -> str:
+    """The SQL that upgrades the schema from the revision `start`, or builds it, atomically."""
+    if start not in (None, *REVISIONS):
+        raise InvalidInput(
+            f"there is no revision {start!r}, only {REVISIONS[0]} to {REVISIONS[-1]}"
+        )
     output = io.StringIO()
-    offline = {"fn": _steps_to_head, "as_sql": True, "output_buffer": output}
-    options = context_options(schema) | offline
-    context = MigrationContext.configure(dialect_name="postgresql", opts=options)
+    offline = {"fn": _steps_to_head, "as_sql": True, "output_buffer": output, "starting_rev": start}
+    context = MigrationContext.configure(
+        dialect_name="postgresql",
+        dialect_opts={"paramstyle": "named"},  # The default would double each percent sign.
+        opts=context_options(schema) | offline,
+    )
+    if start is not None:
+        context.execute(_literal(schema.qualify(_EXPECT.format(present=_REVISION, start=start))))
     run_migrations(context, schema, citus)
-    return output.getvalue()
+    return f"BEGIN;\n\n{output.getvalue()}COMMIT;\n"
+
+
+def _from_any_revision(schema: Schema, citus: bool) -> Iterator[str]:
+    """Statements that run those revisions which the database turns out to lack."""
+    yield _PREPARE.format(schema=schema.quoted, name=schema.name)
+    yield access.remember_existing(schema)
+    yield schema.qualify(_CREATE_VERSION_TABLE)
+    for revision in reversed(list(_scripts().walk_revisions())):
+        statements: list[str] = []
+        target = Target(statements.append, schema)
+        revision.module.upgrade(target)
+        target.execute(
+            f"UPDATE eventstore.{VERSION_TABLE} SET version_num = '{revision.revision}'"
+            if revision.down_revision
+            else f"INSERT INTO eventstore.{VERSION_TABLE} VALUES ('{revision.revision}')"
+        )
+        yield _IF_DUE.format(
+            present=schema.qualify(_REVISION),
+            start=revision.down_revision or "",
+            statements="".join(f"EXECUTE $statement$\n{sql}\n$statement$;\n" for sql in statements),
+        )
+    yield access.carry_over(schema)
+    yield _FINISH
+    yield distribution(schema, required=citus)
 
 
 class _TableInUse(Hindrance):
@@ -166,7 +259,7 @@ def run_migrations(context: MigrationContext, schema: Schema, citus: bool = Fals
     execute(_PREPARE.format(schema=schema.quoted, name=schema.name))
     if context.as_sql or set(context.get_current_heads()) <= set(REVISIONS):
         execute(access.remember_existing(schema))
-        context.run_migrations(target=Target(context, schema))
+        context.run_migrations(target=Target(execute, schema))
         execute(access.carry_over(schema))
     else:  # A newer library has migrated. A replica of this one may still start, if it is served.
         assert context.connection is not None

@@ -94,6 +94,11 @@ def refusal(result: PGresult, schema: "Schema") -> EventStoreError:
             return Erased(message)
         case "42501":
             return Unavailable(f"{message}; a retry will not help. {_grant_for(message, schema)}")
+        case "57014":
+            return Unavailable(
+                f"{message} (SQLSTATE {state}); the server's statement_timeout also ends a wait "
+                "for a lock, so keep it above `timeout` and a lock-mode turn's `wait_timeout`"
+            )
         case "55P03":
             return LockTimeout("another transaction held a stream's lock for too long")
     if state in _MISSING_OBJECT:

@@ -1,4 +1,4 @@
-"""The text of a file that may be gzipped, in any encoding that JSON allows."""
+"""The text of a file that may be gzipped, in a given encoding or any that JSON allows."""
 
 import codecs
 import gzip
@@ -16,6 +16,15 @@ PIECE = 2**16  # Characters.
 UNDECODABLE = "\x1a"
 _LONGEST_LINE = 2**28
 _GZIP = b"\x1f\x8b"
+_ZIP = b"PK\x03\x04"
+_OLE = b"\xd0\xcf\x11\xe0"  # Office's older formats.
+_IN_A_WORKBOOK = (
+    b"[Content_Types].xml",
+    b"_rels/.rels",
+    b"docProps/",
+    b"xl/",
+    b"mimetypeapplication",
+)
 
 
 def _mark_undecodable(error: Any) -> tuple[str | bytes, int]:
@@ -28,7 +37,7 @@ def _mark_undecodable(error: Any) -> tuple[str | bytes, int]:
 codecs.register_error("eventstore.mark", _mark_undecodable)
 
 
-def decoded(file: BinaryIO) -> Iterator[str]:
+def decoded(file: BinaryIO, encoding: str | None = None) -> Iterator[str]:
     """The file's lines, a long one in pieces. The file need not seek, and is left open."""
     data: Any = io.BufferedReader(file)
     with ExitStack() as wrappers:
@@ -36,9 +45,13 @@ def decoded(file: BinaryIO) -> Iterator[str]:
         try:
             if data.peek().startswith(_GZIP):
                 data = gzip.GzipFile(fileobj=data)
-            if (head := data.peek(4)).startswith((b"PK\x03\x04", _GZIP)):
+            if (head := data.peek(4)).startswith(_OLE) or (
+                head.startswith(_ZIP) and any(mark in head for mark in _IN_A_WORKBOOK)
+            ):
+                raise InvalidInput("the file is a workbook or a document; save a table as CSV")
+            if head.startswith((_ZIP, _GZIP)):
                 raise InvalidInput("the file is a zip archive or compressed twice; unpack it first")
-            text = io.TextIOWrapper(data, json.detect_encoding(head), "eventstore.mark")
+            text = io.TextIOWrapper(data, encoding or json.detect_encoding(head), "eventstore.mark")
             wrappers.callback(lambda: file.closed or text.detach())
             yield from iter(lambda: text.readline(PIECE), "")
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from eventstore import Add
+from eventstore import Add, Compact
 from tests.cli.test_formats import GEMINI
 from tests.cli.test_inspecting import column
 from tests.cli.test_terminal import NAME, TEXT, is_harmless
@@ -16,6 +16,8 @@ def test_search(cli, store):
     (hit,) = cli("search", "pairs", "--section", "notes", "--json").records
     assert (hit["stream"], hit["content"]) == ("b", "Four pairs")
     assert len(cli("search", "pairs", "-n", 1, "--json").records) == 1
+    store.append("c", Add("zebra"), Add("stripes"), Compact("animals", through=2))
+    assert len(cli("search", "zebra", "--originals", "--neighbours", "--json").records) == 3
     assert cli("search", "refund") == (0, "", "Nothing matches 'refund'.\n")
 
 

@@ -51,6 +51,7 @@ class Endless(io.RawIOBase):
         return True
 
     def readinto(self, buffer):
+        assert self.served < 2**25, "the reader should have stopped long ago"
         size = len(buffer)
         self.pending += self.filler * ((size - len(self.pending)) // len(self.filler) + 1)
         buffer[:], self.pending = self.pending[:size], self.pending[size:]

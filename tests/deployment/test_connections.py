@@ -94,3 +94,13 @@ async def test_windows_default_loop_is_refused_with_advice(kind, options, monkey
                 patch.setattr(asyncio, "ProactorEventLoop", asyncio.BaseEventLoop, raising=False)
             with pytest.raises(InvalidInput, match="SelectorEventLoop"):
                 await store.append("chat", Add("hello"))
+
+
+def test_a_statement_timeout_that_ends_a_wait_for_a_lock_is_named(store, options, url):
+    hasty = make_conninfo(url, options="-c statement_timeout=200")
+    with (
+        Store(**options | {"url_or_engine": hasty}) as waiter,
+        store.turn("s", mode="lock"),
+        pytest.raises(Unavailable, match=r"statement_timeout.*wait_timeout"),
+    ):
+        waiter.run("s", lambda turn: None, mode="lock", wait_timeout=30)

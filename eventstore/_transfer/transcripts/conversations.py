@@ -11,6 +11,7 @@ from eventstore._assembly.shapes.builder import word
 from eventstore._model.errors import InvalidInput
 from eventstore._model.options import invalid_input
 from eventstore._transfer.transcripts import chatgpt, claude_ai, claude_code
+from eventstore._transfer.transcripts.foreign import advice_on
 from eventstore._transfer.transcripts.messages import (
     has_speaker,
     kind_of,
@@ -18,13 +19,17 @@ from eventstore._transfer.transcripts.messages import (
     respelled,
     tidied,
 )
+from eventstore._transfer.transcripts.tables import as_message, id_columns, is_row
 
 _MESSAGE_FIELDS = ("messages", "conversations", "conversation", "contents")
 _GEMINI_SYSTEM = ("systemInstruction", "system_instruction")
 _SYSTEM_PROMPTS = ("systemprompt", "systemmessage")  # Without what is between the words.
-_CONVERSATION_IDS = ("conversation_id", "conversation", "session_id", "thread_id", "chat_id")
 
 Path = tuple[str, ...]
+
+
+class NoConversation(InvalidInput):
+    """The record is sound JSON of another kind."""
 
 
 class Conversation(NamedTuple):
@@ -47,7 +52,7 @@ class Layout:
         """Whether `data` is a part of a conversation, rather than a record that holds one."""
         if not isinstance(data, dict) or self._find(data):
             return False
-        return claude_code.is_entry(data) or has_speaker(data)
+        return claude_code.is_entry(data) or has_speaker(data) or is_row(data)
 
     def stream_of(self, conversation: Conversation, number: int) -> str:
         if (name := conversation.id) is None or name == "":
@@ -61,6 +66,8 @@ class Layout:
     def readings_of(self, record: Any) -> list[Conversation]:
         """The record's conversation, then the plainer one that release 0.1 stored, if another."""
         try:
+            if isinstance(record, Conversation):  # Rows that were grouped.
+                return [record._replace(messages=tidied(record.messages))]
             full, plain = self._read(record) if isinstance(record, dict) else _read_list(record)
             return [full] if full == plain else [full, plain]
         except ValidationError as error:
@@ -77,9 +84,9 @@ class Layout:
             record = respelled(record, (*_MESSAGE_FIELDS, *_GEMINI_SYSTEM, "system", "id"))
             path = self._find(record)
         if path is None:
-            raise InvalidInput(
+            raise NoConversation(
                 f"the record has no {self.messages_field or 'messages'!r}, only "
-                f"{reprlib.repr(list(record))}; name the field with --messages-field"
+                f"{reprlib.repr(list(record))}; {advice_on(record)}"
             )
         if not isinstance(listed := _at(record, path), list):
             raise InvalidInput(f"{'.'.join(path)!r} is {kind_of(listed)}, not an array of messages")
@@ -121,10 +128,15 @@ class Layout:
 
 def _read_list(record: Any) -> tuple[Conversation, Conversation]:
     if not isinstance(record, list):
-        raise InvalidInput(f"expected a record, not {kind_of(record)}")
+        raise NoConversation(f"expected a record, not {kind_of(record)}")
     _check_is_one_conversation(record)
-    full = _with_instructions(tidied(record))
+    full = _with_instructions(tidied([as_message(m) if _is_bare_row(m) else m for m in record]))
     return Conversation(None, full, {}), Conversation(None, renamed(record), {})
+
+
+def _is_bare_row(data: Any) -> bool:
+    """Whether it has a text that is not where any shape of message has it."""
+    return is_row(data) and data.keys().isdisjoint(("content", "parts", "value", "type"))
 
 
 def _has_prompt(messages: list[Any], prompt: Any) -> bool:
@@ -144,10 +156,16 @@ def _with_instructions(messages: list[Any]) -> list[Any]:
 def _check_is_one_conversation(messages: list[Any]) -> None:
     """A dump of a table of messages looks like one conversation, and holds many."""
     rows = [each for each in messages if type(each) is dict]
-    for key in _CONVERSATION_IDS:
+    for key in id_columns(list(dict.fromkeys(key for row in rows for key in row))):
         ids = [row[key] for row in rows if row.get(key) is not None]
         if any(each != ids[0] for each in ids):
-            raise InvalidInput(f"the messages differ in {key!r}; group them into records first")
+            raise InvalidInput(f"the messages differ in {key!r}; name that with --id-field")
+
+
+def take(record: dict[str, Any], field: str) -> tuple[Any, dict[str, Any]]:
+    """A field's value, and the record without it."""
+    value = _at(record, path := _path(record, field))
+    return value, record if value is None else _without(record, path)
 
 
 def _path(record: dict[str, Any], field: str) -> Path:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from hashlib import sha256
+from itertools import chain, islice
 from typing import Literal, NamedTuple
 
 from eventstore._log import listing, writing
@@ -17,12 +18,14 @@ from eventstore._log.scope import Scope
 from eventstore._model import codec
 from eventstore._model.changes import HISTORY, Add, Change, Destroyed, Erasure, Put
 from eventstore._model.errors import Conflict, InvalidInput
+from eventstore._model.limits import Limits
 from eventstore._model.names import check_name
 from eventstore._runtime.effects import run
-from eventstore._transfer.transcripts.conversations import Conversation, Layout
+from eventstore._transfer.transcripts import foreign
+from eventstore._transfer.transcripts.conversations import Conversation, Layout, NoConversation
 from eventstore._transfer.transcripts.messages import check
-from eventstore._transfer.transcripts.records import records
-from eventstore._transfer.transcripts.scanning import Scanner, Value, unreadable
+from eventstore._transfer.transcripts.records import read
+from eventstore._transfer.transcripts.scanning import Value, unreadable
 
 MOST_MESSAGES = 100_000  # More than an ordinary commit may hold: two could import half.
 MOST_UNUSABLE = 100  # In a row. The file is then not what the user took it for.
@@ -54,7 +57,7 @@ def import_transcripts(
     listing.check_prefix(scope, layout.prefix)
     number = unusable = 0
     with closing(_FirstLines()) as first_lines:
-        for record in records(Scanner(text, limits.commit_bytes), layout, limits):
+        for record in _records(text, layout, limits):
             number += not record.is_debris
             stream = None
             try:
@@ -72,6 +75,37 @@ def import_transcripts(
             yield result
             if unusable == MOST_UNUSABLE:
                 raise unreadable(record.line, f"{unusable} records in a row were of no use")
+
+
+def _records(text: Iterator[str], layout: Layout, limits: Limits) -> Iterator[Value]:
+    """The file's records; or, if it is of another kind, one error in place of one for each."""
+    head = list(islice(text, 1))
+    while head and head[-1].isspace() and len(head) < MOST_UNUSABLE:
+        head.append(next(text, ""))
+    found = read(chain(filter(None, head), text), layout, limits)
+    strangers: list[Value] = []
+    for record in islice(found, MOST_UNUSABLE):
+        if not _is_stranger(record, layout):
+            yield from chain(strangers, [record], found)
+            return
+        strangers.append(record)
+    if len(strangers) < 2:
+        yield from strangers
+        return
+    first = strangers[0]
+    described = foreign.describe_text(head[-1]) if first.flaw else foreign.describe_json(first.data)
+    count = len(strangers)
+    raise InvalidInput(f"{described}. {count} records in a row were of no use; none was imported")
+
+
+def _is_stranger(record: Value, layout: Layout) -> bool:
+    if record.flaw:
+        return record.is_debris
+    try:
+        layout.readings_of(record.data)
+    except InvalidInput as error:
+        return isinstance(error, NoConversation)
+    return False
 
 
 def _import_any(scope: Scope, record: Value, stream: str, readings: list[Conversation]) -> Result:
