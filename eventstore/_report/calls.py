@@ -97,3 +97,7 @@ def _named_by(entry: dict[str, Any], rows: list[CallRow]) -> list[CallRow]:
     """The rows that an entry may stand for. One of release 0.2 has no number."""
     named = (row for row in rows if (row.call.name, row.call.state) == (entry["name"], "made"))
     return [row for row in named if entry.get("number") in (None, row.number)]
+
+
+def _text(body: dict[str, Any], name: str) -> bytes | None:
+    return codec.dump(body[name]) if name in body else None

@@ -32,7 +32,12 @@ def use_the_later_features(app_url, auditor_url, schema, audited_tenant):
 
     with psycopg.connect(auditor_url) as auditor:
         on_citus = auditor.execute("SELECT FROM pg_extension WHERE extname = 'citus'").rowcount
-        for relation in access.MODELS.keys() - {"waiters", "pollers", "search_vectors", "closed_prefixes"}:
+        for relation in access.MODELS.keys() - {
+            "waiters",
+            "pollers",
+            "search_vectors",
+            "closed_prefixes",
+        }:
             tenants = auditor.execute(f"SELECT DISTINCT tenant FROM {schema}.{relation}").fetchall()
             assert tenants == [(audited_tenant,)], relation
     with Store(auditor_url, schema=schema, tenant=audited_tenant) as store:
