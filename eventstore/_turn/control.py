@@ -14,7 +14,10 @@ _KEYS_A_STATEMENT = 5_000
 
 @dataclass(frozen=True, slots=True)
 class UnfinishedWork:
-    """Keyed work that has saved or called and not committed. `active_at` is when it last did."""
+    """A run that has saved or called, and then failed or stalled.
+
+    `active_at` is when it last saved or called.
+    """
 
     stream: str
     key: str
@@ -32,7 +35,9 @@ class Body:
         self._cancelled = False
 
     def cancel(self) -> None:
-        self._cancelled = self._task is not None and self._task.cancel()
+        # A task that finds out by itself raises, and would be cancelled only after its turn.
+        if self._task is not None and self._task is not asyncio.current_task():
+            self._cancelled = self._task.cancel()
 
     def ended_by_us(self, error: BaseException | None) -> bool:
         """Take back `cancel`, and say whether `error` is that cancellation and no other."""
@@ -54,9 +59,7 @@ def unfinished(scope: Scope) -> Op[list[UnfinishedWork]]:
     after = ""
     while True:
         rows = yield from scope.db.execute(once.UNFINISHED(scope.tenant, after, _KEYS_A_STATEMENT))
-        if not rows:
+        work += (UnfinishedWork(row.stream, row.key, row.active_at) for row in rows)
+        if len(rows) < _KEYS_A_STATEMENT:
             return sorted(work, key=lambda each: each.active_at)
-        for row in rows:
-            after = row.key
-            if row.unfinished:
-                work.append(UnfinishedWork(row.stream, row.key, row.active_at))
+        after = rows[-1].key

@@ -23,7 +23,7 @@ class Awaiting:
     def __getattr__(self, name):
         member = getattr(self._twin, name)
         if not inspect.ismethod(member):
-            return member
+            return Awaiting(member) if name in ("runs", "files") else member
         return lambda *arguments, **options: settled(member(*arguments, **options))
 
     def __enter__(self):
