@@ -11,6 +11,7 @@ from eventstore._audit.problems import Problem, Verification
 from eventstore._audit.stats import Stats, UsageTotal
 from eventstore._base_store import TurnArguments
 from eventstore._log.migration import alembic_filter, migrate
+from eventstore._log.prune import Pruning
 from eventstore._log.search import Hit
 from eventstore._log.subscriptions import (
     AsyncBatch,
@@ -108,6 +109,7 @@ __all__ = [
     "Part",
     "Prefix",
     "Problem",
+    "Pruning",
     "Put",
     "Receipt",
     "RecordedCall",

@@ -32,6 +32,7 @@ from eventstore._log import (
     waiting,
     writing,
 )
+from eventstore._log.prune import Pruning, prune
 from eventstore._log.search import Embedder, Hit, SearchBy, search, update_search_index
 from eventstore._log.subscriptions import AsyncSubscription, SubscriptionInfo, list_subscriptions
 from eventstore._model.changes import HISTORY, Adjust, Change
@@ -435,6 +436,22 @@ class AsyncStore(BaseStore):
     ) -> list[str]:
         """Erase the streams that have had no write or turn for so long, and return their names."""
         return await arun(erasure.erase_idle(self._scope, older_than, prefix, actor))
+
+    async def prune(
+        self,
+        older_than: timedelta,
+        *,
+        prefix: str | Prefix | None = None,
+        originals: bool = False,
+        dry_run: bool = False,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> Pruning:
+        """Delete old turn records, calls, runs and keys, and old events that no longer count.
+
+        No stream's state changes. With `originals`, compacted messages go too. A `dry_run` only
+        counts. It needs the schema's owner, and can be repeated after a crash.
+        """
+        return await arun(prune(self._scope, older_than, prefix, originals, dry_run, progress))
 
     async def erase_tenant(self) -> int:
         """Delete all of this tenant's data, names too, and return how many streams it had."""

@@ -84,6 +84,26 @@ def event_matches(event: Row, previous: bytes | None) -> bool:
     return bool(_EVENT.of(event, previous) == event.hash)
 
 
+def cut_matches(event: Row, remaining: bytes | None) -> bool:
+    """Whether a prune has sealed what is missing before or in an event, if anything is.
+
+    `remaining` is the hash of the nearest earlier event that is still there.
+    """
+    if event.cut_seal is None:
+        return event.previous_hash is None and event.replaced_by is None
+    values = remaining, event.previous_hash, event.hash, event.replaced_by
+    return bool(_hash((_BYTEA, _BYTEA, _BYTEA, _BIGINT), values) == event.cut_seal)
+
+
+def pruning_matches(stream: Row) -> bool:
+    """Whether a prune has sealed what a stream's row says is pruned, if anything is."""
+    values = stream.horizon, stream.pruned_events, stream.pruned_before
+    if stream.prune_seal is None:
+        return values == (None, None, None)
+    types = _TEXT, _BIGINT, _BIGINT, _TIME
+    return bool(_hash(types, (stream.name, *values)) == stream.prune_seal)
+
+
 def turn_matches(turn: Row) -> bool:
     """Whether a part of a turn's record has the seal that it should."""
     is_flat = all(type(digest) is bytes for digest in turn.texts or ())

@@ -10,6 +10,7 @@ Kind = Literal[
     "truncated",
     "head",
     "rewritten",
+    "cut",
     "missing_commit",
     "counter",
     "snapshot",
@@ -46,7 +47,8 @@ class Problem:
 class Verification:
     """The first 1,000 problems, and how much was checked. It is true if there are none.
 
-    Keep `heads` outside the database, as JSON, and give it to a later `verify`.
+    Keep `heads` outside the database, as JSON, and give it to a later `verify`. `pruned` has the
+    oldest remaining version of each stream from which a prune has deleted events.
     """
 
     problems: list[Problem] = field(default_factory=list)
@@ -54,6 +56,7 @@ class Verification:
     events: int = 0
     turns: int = 0
     heads: dict[str, str] = field(default_factory=dict, repr=False)
+    pruned: dict[str, int] = field(default_factory=dict, repr=False)
 
     @property
     def ok(self) -> bool:

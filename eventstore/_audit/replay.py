@@ -31,7 +31,7 @@ def _load(scope: Scope, turn_id: str) -> Op[_Record]:
     yield from queries.load()
     statement = queries.listing.TURN_PARTS(tenant=scope.tenant, turn_id=turn_id)
     parts = yield from scope.db.execute(statement)
-    if not parts:
+    if not parts or parts[0].part != 0:  # Then a prune has taken its start.
         raise NotFound(f"there is no record of turn {turn_id}")
     if any(part.erased for part in parts):
         raise Erased(f"the record of turn {turn_id} was erased with content that it had seen")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, zip_longest
 
-from eventstore._audit.hashes import event_matches
+from eventstore._audit.hashes import cut_matches, event_matches
 from eventstore._audit.problems import Kind, Problem
 from eventstore._model.changes import HISTORY
 from eventstore._model.section import may_be_summary
@@ -21,6 +21,8 @@ class Derived:
     version: int = 0
     head: bytes | None = None
     updated_at: bytes | None = None
+    horizon: int = 0
+    pruned_events: int = 0
     counters: dict[str, int] = field(default_factory=dict)
     snapshot: Row | None = None
     outline: Row | None = None
@@ -94,6 +96,7 @@ class StreamCheck:
         self._recorded_at: bytes | None = None
         self._commit_id: object = None
         self._counts: dict[str, int] = {}
+        self._missing = 0  # Events in cuts.
         self._destroyed = array("q")  # Since the last erase.
         self._redacted: set[int] = set()
         self._live = _Live()
@@ -105,12 +108,21 @@ class StreamCheck:
 
     def take(self, event: Row) -> None:
         version = event.version
-        if version > self.version + 1:
+        missing = version - self.version - 1
+        self._missing += missing
+        is_sealed = cut_matches(event, self.head) and (
+            event.cut_seal is None or version <= self._derived.horizon
+        )
+        if missing > 0 and not (is_sealed and event.previous_hash):
             self._sound = False
-            self._problem("missing_event", *_events(self.version + 1, version - 1, "missing"))
-        elif not event_matches(event, self.head):
+            state = "missing" if event.cut_seal is None else "missing, and not as a prune left them"
+            self._problem("missing_event", *_events(self.version + 1, version - 1, state))
+        elif not event_matches(event, event.previous_hash if missing else self.head):
             self._sound = False
             self._problem("edited_event", "the event was edited or moved", version)
+        elif not is_sealed:
+            self._sound = False
+            self._problem("cut", "the event's mark of a prune was edited", version)
         elif event.commit_id != self._commit_id:
             self._check_commit(event)
         self.version, self.head, self._recorded_at = version, event.hash, event.recorded_at
@@ -126,7 +138,8 @@ class StreamCheck:
 
     def _check_commit(self, event: Row) -> None:
         self._commit_id = event.commit_id
-        if not event.has_commit:
+        is_pruned_erasure = event.kind == "erase" and event.version <= self._derived.horizon
+        if not (event.has_commit or is_pruned_erasure):
             self._problem("missing_commit", "the event's commit is missing", event.version)
         if not event.has_turn:
             message = "the record of the turn that wrote it was removed or sealed anew"
@@ -140,16 +153,22 @@ class StreamCheck:
             self._redacted.update(v for v in json.loads(event.body) if v < event.version)
         elif event.kind == "adjust" and event.name is not None and event.body is not None:
             terms = json.loads(event.body)
-            if self._counts.get(event.name, 0) + terms["by"] != terms["count"]:
+            is_sum = self._counts.get(event.name, 0) + terms["by"] == terms["count"]
+            if not (is_sum or self._may_follow_pruned(event)):
                 self._problem("counter", "the count is not the sum so far", event.version)
             self._counts[event.name] = terms["count"]
-        if event.salt is None:
+        if event.salt is None and event.replaced_by is None:
             self._destroyed.append(event.version)
         if event.kind in ("erase", "redact"):
             self._wrong_outline = None  # It may have raced with this, and readers now ignore it.
         if event.version <= self._live_until:
             self._live.apply(event)
-            self._compare_live(event)
+            if event.version >= self._derived.horizon:  # Readers ignore an older snapshot.
+                self._compare_live(event)
+
+    def _may_follow_pruned(self, event: Row) -> bool:
+        """Whether the counter's adjustment before this one may have been pruned."""
+        return event.version <= self._derived.horizon and event.name not in self._counts
 
     def _compare_live(self, event: Row) -> None:
         live, snapshot, outline = self._live, self._derived.snapshot, self._derived.outline
@@ -195,6 +214,9 @@ class StreamCheck:
         last_event = version, self.head, self._recorded_at
         if (derived.version, derived.head, derived.updated_at) != last_event:
             self._problem("head", "the stream's row does not match its last event", version)
+        if self._missing != derived.pruned_events:
+            message = f"{self._missing} events are missing, but {derived.pruned_events} were pruned"
+            self._problem("cut", message, derived.horizon)
         if self._wrong_outline is not None:
             self._problem("snapshot", "the outline differs from the fold", self._wrong_outline)
         for name in sorted(self._counts.keys() | derived.counters.keys()):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
 from typing import Any
 
-from eventstore._audit.hashes import call_matches, turn_matches
+from eventstore._audit.hashes import call_matches, pruning_matches, turn_matches
 from eventstore._audit.problems import MAX_PROBLEMS, Kind, Problem, Verification
 from eventstore._audit.stream_check import Derived, StreamCheck
 from eventstore._log import timeouts
@@ -105,7 +105,13 @@ class _Verifier:
         derived: dict[str, Derived] = defaultdict(Derived)
         if names:
             for row in (yield from self._query(queries.verify.HEADS, streams=names)):
-                derived[row.name] = Derived(row.version, row.head, row.updated_at)
+                pruned = row.horizon or 0, row.pruned_events or 0
+                derived[row.name] = Derived(row.version, row.head, row.updated_at, *pruned)
+                if row.horizon:
+                    self._result.pruned[row.name] = row.horizon
+                if not pruning_matches(row):
+                    message = "what the stream's row says of its pruning was edited"
+                    self._result._add(Problem("cut", message, row.name))
             for row in (yield from self._query(queries.verify.COUNTERS, streams=names)):
                 derived[row.stream].counters[row.name] = row.count
             for row in (yield from self._query(queries.verify.SNAPSHOTS, streams=names)):
@@ -143,7 +149,7 @@ class _Verifier:
         last_id, last_part, any_destroyed, sealed = None, -1, False, True
         while rows := (yield from scan.next_batch()):
             for turn in rows:
-                if turn.id != last_id:
+                if turn.id != last_id and turn.part >= 0:  # Part -1 is left of a pruned record.
                     self._result.turns += 1
                     last_id, last_part = turn.id, -1
                 if not turn_matches(turn):
@@ -151,7 +157,7 @@ class _Verifier:
                     self._turn_problem("edited_turn", "the turn's record was edited", turn)
                 elif turn.salt is None:
                     any_destroyed = True
-                elif turn.part != last_part + 1:
+                elif turn.part >= 0 and turn.part != last_part + 1 and not turn.outlived_prune:
                     self._turn_problem("missing_turn", "a part of its record is missing", turn)
                 elif turn.texts_found != len(turn.texts or ()):
                     self._turn_problem("text", "a text that its record needs is missing", turn)

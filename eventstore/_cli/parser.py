@@ -305,6 +305,19 @@ def _managing(commands: _Commands) -> None:
     erase.add_argument("--actor", metavar="NAME", help="who the log says erased it")
     erase.add_argument("-y", "--yes", action="store_true", help="do not ask")
 
+    prune = commands.add(
+        "prune",
+        "prune.prune",
+        "delete old records, and old events that no longer count",
+        "No stream's state changes. It counts and asks first, unless given --yes.",
+    )
+    add = prune.add_argument
+    add("--older-than", type=duration, required=True, metavar="DURATION", help="such as 90d")
+    _prefix(prune)
+    add("--originals", action="store_true", help="also the messages that were compacted")
+    add("--dry-run", action="store_true", help="only count")
+    add("-y", "--yes", action="store_true", help="do not ask")
+
     subscriptions = commands.add(
         "subscriptions", "consumers.subscriptions", "list subscriptions and their lag, or move one"
     )

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from eventstore._log.listing import PAGE_BYTES, PAGE_ROWS, check_prefix, event_of
+from eventstore._log.listing import PAGE_BYTES, PAGE_ROWS, check_prefix, event_of, prefix_end
 from eventstore._log.scope import Scope
 from eventstore._log.single_flight import single_flight
 from eventstore._model.errors import InvalidInput, NotFound
@@ -34,10 +34,11 @@ class Span(NamedTuple):
 
 
 class Page(NamedTuple):
-    """The rows of all wanted events up to the position `end`."""
+    """The rows of all wanted events up to the position `end`. `has_gaps` if some may be gone."""
 
     rows: list[Any]
     end: int
+    has_gaps: bool
 
 
 def number(scope: Scope, wait_ms: int | None = None) -> "Op[Numbered]":
@@ -83,8 +84,11 @@ class Feed(Pages[FeedEvent]):
         self._prefix = check_prefix(scope, prefix)
         self._end = 0  # All up to here is numbered.
         self._more = True
+        self._prunings: int | None = None  # While the tenant's count is this, nothing was missed.
 
     def next_page(self) -> Op[Iterable[FeedEvent] | None]:
+        if not self._after:  # What remains of a pruned stream is whole from the start.
+            self._prunings = yield from self._count_prunings()
         woken = False
         while self._after >= self._end:
             if woken := not self._more:
@@ -102,10 +106,35 @@ class Feed(Pages[FeedEvent]):
             except LockTimeout:  # An import or an erasure has the feed.
                 if not self._wait:
                     raise
-        rows, self._after = yield from read_page(
+        page = yield from read_page(
             self._scope, self._after, self._end, queries.feed.EVENTS, self._prefix, woken=woken
         )
-        return map(feed_event, rows)
+        if page.has_gaps and self._after:
+            yield from self._refuse_if_pruned()
+        self._after = page.end
+        return map(feed_event, page.rows)
+
+    def _count_prunings(self) -> Op[int]:
+        yield from queries.load()
+        rows = yield from self._scope.db.execute(queries.feed.PRUNINGS(tenant=self._scope.tenant))
+        return int(rows[0].steps) if rows else 0
+
+    def _refuse_if_pruned(self) -> Op[None]:
+        """The follower may have seen an event, and would never see the one that ended it."""
+        if (prunings := (yield from self._count_prunings())) == self._prunings:
+            return
+        statement = queries.feed.PRUNED_AFTER(
+            tenant=self._scope.tenant,
+            prefix=self._prefix,
+            end=prefix_end(self._prefix),
+            after=self._after,
+        )
+        for cut in (yield from self._scope.db.execute(statement)):
+            raise NotFound(
+                f"events of stream {cut.stream!r} after position {self._after} were pruned; "
+                "follow from 0 again, or use a subscription, which a prune waits for"
+            )
+        self._prunings = prunings
 
 
 def read_page(
@@ -131,7 +160,11 @@ def read_page(
     if len(commits) == limit:
         end = min(end, commits[-1].position)
     positions = range(after + 1, end + 1)
-    return (yield from read_commits(scope, commits, positions, query, prefix, size, woken))
+    page = yield from read_commits(scope, commits, positions, query, prefix, size, woken)
+    starts = [commit.position - sum(commit.sizes) for commit in commits]
+    ends = [after, *(commit.position for commit in commits)]
+    lacks_commit = any(a < min(b, page.end) for a, b in zip(ends, [*starts, end], strict=True))
+    return page._replace(has_gaps=page.has_gaps or lacks_commit)
 
 
 def read_commits(
@@ -157,7 +190,9 @@ def read_commits(
     read = read_spans(scope, spans, query, PAGE_BYTES)
     rows = yield from (single_flight(scope, (query, *spans), read) if shared else read)
     taken = sum(len(row.body or b"") + len(row.metadata or b"") for row in rows)
-    return Page(rows, rows[-1].position if taken >= PAGE_BYTES else positions.stop - 1)
+    end = rows[-1].position if taken >= PAGE_BYTES else positions.stop - 1
+    expected = sum(len(range(s.first, min(s.last, end - s.shift) + 1)) for s in spans)
+    return Page(rows, end, len(rows) < expected)
 
 
 def read_spans(scope: Scope, spans: list[Span], query: "Query[Any]", bytes_: int) -> Op[list[Any]]:

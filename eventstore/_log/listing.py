@@ -62,7 +62,7 @@ class Events(Pages[Event]):
         self._scope = scope
         self._stream = scope.stream_name(stream)
         self._after = check_version(after, "after")
-        self._limit = None if limit is None else check_version(limit, "limit")
+        self._left = sys.maxsize if limit is None else check_version(limit, "limit")
         self._backwards = backwards
         self._versions: range | None = None  # Those still to come.
 
@@ -73,14 +73,16 @@ class Events(Pages[Event]):
         if self._versions is None:
             rows = yield from db.execute(listing.STREAM_VERSION(**stream))
             versions = range(self._after + 1, (rows[0].version if rows else 0) + 1)
-            self._versions = versions[:: -1 if self._backwards else 1][: self._limit]
-        if not (page := self._versions[:PAGE_ROWS]):
+            self._versions = versions[:: -1 if self._backwards else 1]
+        if not (self._versions and self._left):
             return None
         query = listing.EVENTS_BACKWARDS if self._backwards else listing.EVENTS_FORWARDS
-        first, last = sorted((page[0], page[-1]))
-        rows = yield from db.execute(query(**stream, first=first, last=last, room=PAGE_BYTES))
-        reached = rows[-1].version if rows else page[-1]
-        self._versions = self._versions[page.index(reached) + 1 :]
+        first, last = sorted((self._versions[0], self._versions[-1]))
+        size = {"limit": min(self._left, PAGE_ROWS), "room": PAGE_BYTES}
+        if not (rows := (yield from db.execute(query(**stream, first=first, last=last, **size)))):
+            return None
+        self._versions = self._versions[self._versions.index(rows[-1].version) + 1 :]
+        self._left -= len(rows)
         return map(event_of, rows)
 
 

@@ -52,7 +52,7 @@ class _Cursor(NamedTuple):
 
 
 class _Rewritten(Exception):
-    """An erasure or a restore came between two pieces of a read."""
+    """An erasure, a prune or a restore came between two pieces of a read."""
 
 
 def split_streams(scope: Scope, streams: Iterable[object]) -> tuple[list[str], list[str]]:
@@ -113,11 +113,13 @@ class Read:
         """
         if not rows:
             return self._sent
-        scope = self._scope
-        try:
-            folds = yield from self._fold_pieces(rows, db or scope.db)
-        except _Rewritten:
-            return (yield from self.fetch(db))
+        scope, db = self._scope, db or self._scope.db
+        while True:
+            try:
+                folds = yield from self._fold_pieces(rows, db)
+                break
+            except _Rewritten:
+                rows = yield from db.execute(self._first_statement())
         if isinstance(self._at, Mapping):
             for name, version in self._at.items():
                 check_reached(name, version, folds[name].version)
@@ -177,7 +179,10 @@ class Read:
                 listed=[_listed(cursor) for cursor in piece.values()],
                 values=self._values,
             )
-            rows = yield from db.execute(statement)
+            try:
+                rows = yield from db.execute(statement)
+            except NotFound:  # The versions that were pinned have been pruned.
+                raise _Rewritten from None
             unfinished[: len(piece)] = yield from self._fold_piece(rows, piece, folds)
         return folds
 
@@ -194,7 +199,7 @@ class Read:
                 continue
             events, start = rows[start:end], end + 1
             if cursor := cursors.get(stream):
-                if (last.head, last.erased) != (cursor.last.head, cursor.last.erased):
+                if not _follows(cursor, last):
                     raise _Rewritten
                 before = cursor.fold
             else:
@@ -220,6 +225,16 @@ class Read:
             elif self._at is None and fold is not before:
                 yield from remember(self._scope, fold)
         return unfinished
+
+
+def _follows(cursor: _Cursor, last: ReadRow) -> bool:
+    """Whether the piece that ends in `last` goes on with the history that the cursor is in."""
+    if (last.head, last.erased) != (cursor.last.head, cursor.last.erased):
+        return False
+    # A prune may have deleted a folded event together with the later one that ended it.
+    fold, listed = cursor.fold, cursor.last.listed or 0
+    is_safe = not fold.version or fold.head or max(fold.version, listed) >= last.horizon
+    return bool(is_safe) or last.pruned_events == cursor.last.pruned_events
 
 
 def _suffices(fold: Fold, window: Window | None) -> bool:

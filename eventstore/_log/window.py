@@ -3,7 +3,7 @@
 from eventstore._log.folding import damaged_outline, items_of
 from eventstore._log.scope import Scope
 from eventstore._model.changes import HISTORY
-from eventstore._model.errors import Conflict
+from eventstore._model.errors import Conflict, NotFound
 from eventstore._model.fold import Fold
 from eventstore._model.section import NotLoaded, Unloaded
 from eventstore._postgres import reads
@@ -17,7 +17,7 @@ _FEWEST_TO_LOAD = 20
 def widen(scope: Scope, fold: Fold, missing: NotLoaded, db: Executor | None = None) -> Op[Fold]:
     """The committed `fold` with what was `missing`, or with twice as much of that end.
 
-    Raises `Conflict` if the history at that version has been erased or replaced since.
+    Raises `Conflict` if the history at that version has been erased, pruned or replaced since.
     """
     history = fold.section(HISTORY)
     if (unloaded := history.unloaded) is None:
@@ -69,7 +69,11 @@ def _fetch(
     scope: Scope, fold: Fold, db: Executor | None, ids: list[str] | None = None, run: Run = NO_RUN
 ) -> Op[list[ExcerptRow]]:
     statement = reads.excerpt(scope.tenant, fold.stream, fold.version, ids=ids, run=run)
-    stream, *rows = yield from (db or scope.db).execute(statement)
+    try:
+        stream, *rows = yield from (db or scope.db).execute(statement)
+    except NotFound:
+        reason = "it has changed, and was pruned while a window of it was open"
+        raise Conflict(fold.stream, fold.version, fold.version + 1, reason=reason) from None
     if stream.head != fold.head or stream.erased:
         reason = "it was erased, redacted or restored while a window of it was open"
         raise Conflict(

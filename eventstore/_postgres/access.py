@@ -31,6 +31,8 @@ MODELS = {
     "visible_runs": Model("visible_turns"),
     "visible_leases": Model("visible_turns"),
     "audit_runs": Model("audit_events"),
+    "cuts": Model("events"),
+    "prunes": Model("events"),
     "visible_calls": Model("visible_turns"),
     "visible_texts": Model("visible_turns"),
     "audit_calls": Model("audit_events"),

@@ -34,6 +34,16 @@ class ReadRow(NamedTuple):
     listed: int | None
     summaries: list[int] | None
 
+    @property
+    def horizon(self) -> int:
+        """In a last row: the oldest version of the stream that can be read."""
+        return self.version or 0
+
+    @property
+    def pruned_events(self) -> int:
+        """In a last row: how many of the stream's events have been pruned."""
+        return self.origin or 0
+
 
 class ReadArguments(NamedTuple):
     """What `read_v2` always gets after the tenant."""

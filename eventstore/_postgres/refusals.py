@@ -49,7 +49,7 @@ _LOST_A_RACE = {"23505", "40001", "40P01"}
 _DENIED = re.compile(r"permission denied for (schema|function|table|view) (.+)")
 # What an application's role needs besides SELECT, as in docs/sql.md.
 _WRITE_GRANTS = {
-    "INSERT": "events turns turn_streams calls",
+    "INSERT": "events cuts turns turn_streams calls",
     "INSERT, UPDATE": "streams counters snapshots outlines leases feeds",
     "INSERT, UPDATE, DELETE": (
         "runs waiters pollers subscriptions search_positions search_entries search_vectors"

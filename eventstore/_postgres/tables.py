@@ -147,6 +147,18 @@ closed_prefixes = Table(
     "closed_prefixes", metadata, *_key(prefix=_NAME), *_required(closed_at=_TIME)
 )
 feeds = Table("feeds", metadata, *_key(), *_required(position=BigInteger))
+cuts = Table(
+    "cuts",
+    metadata,
+    *_key(stream=_NAME, version=BigInteger),
+    *_optional(previous_hash=BYTEA, replaced_by=BigInteger, cut_seal=BYTEA),
+    *_optional(pruned_events=BigInteger, pruned_before=_TIME, pruned_position=BigInteger),
+    *_optional(prune_seal=BYTEA),
+    _index("cuts_in_feed", "pruned_position", where="pruned_position IS NOT NULL"),
+)
+prunes = Table(
+    "prunes", metadata, *_key(), *_required(steps=BigInteger), *_optional(pruned_before=_TIME)
+)
 subscriptions = Table(
     "subscriptions",
     metadata,

@@ -17,6 +17,7 @@ from eventstore._postgres.database import Executor
 from eventstore._report.calls import attach_calls, read_calls
 from eventstore._report.contexts import Recorded, recorded_contexts, with_histories
 from eventstore._report.log import (
+    DEAD,
     EARLIEST,
     LATEST,
     Log,
@@ -28,8 +29,6 @@ from eventstore._report.log import (
 from eventstore._runtime.effects import Op
 
 _MESSAGES_KEPT = 30  # Of those just before the stretch, and of those that a budget dropped last.
-# It takes the place of an event that no longer mattered when the stretch began, and does nothing.
-_DEAD = StoredEvent(0, "unset", None, None, None, None, None, EARLIEST, "", None, None, False)
 
 
 def load(scope: Scope, streams: Iterable[str | Prefix], stretch: Stretch) -> Op[Log]:
@@ -61,7 +60,8 @@ def _complete(db: Executor, log: Log) -> Op[None]:
     for turn in log.turns:  # The steps begin early enough to show what each turn read.
         for stream, version in turn.parts[-1].facts["reads"].items():
             if stream in log.starts and not turn.aside:
-                log.starts[stream] = min(log.starts[stream], version)
+                earliest = max(version, log.horizons.get(stream, 0))
+                log.starts[stream] = min(log.starts[stream], earliest)
     for stream, events in log.streams.items():
         start = log.starts[stream]
         wanted = _abridge(log, stream, contexts[stream]) if start else []
@@ -92,7 +92,7 @@ def _abridge(log: Log, stream: str, contexts: list[Recorded]) -> list[int]:
     fold = Fold(stream).after(event.entry for event in events[:start])
     live = set(fold.live_versions())
     events[:start] = (
-        event if event.version in live or _places_a_mark(event) else _DEAD
+        event if event.version in live or _places_a_mark(event) else DEAD
         for event in events[:start]
     )
 

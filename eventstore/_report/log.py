@@ -39,6 +39,10 @@ class StoredEvent(NamedTuple):
         return Entry(self.version, self.kind, self.section, self.name, self.origin, self.body)
 
 
+# It takes the place of an event that no longer mattered when the steps begin, and does nothing.
+DEAD = StoredEvent(0, "unset", None, None, None, None, None, EARLIEST, "", None, None, False)
+
+
 class Log(NamedTuple):
     tenant: str
     asked: list[str]  # The names and prefixes, as they were given.
@@ -47,6 +51,7 @@ class Log(NamedTuple):
     texts: dict[bytes, bytes]
     starts: dict[str, int]  # Each stream's version before its first step.
     begins: datetime  # What happened earlier is not drawn.
+    horizons: dict[str, int]  # The oldest version of each stream that was pruned.
 
 
 class Stretch(Options):
@@ -75,18 +80,36 @@ def read_log(
             turns.append(turn)
         turns.sort(key=attrgetter("opened_at"))
 
+    horizons = dict((yield from db.execute(queries.report.HORIZONS(**chosen))))
     starts = dict.fromkeys(streams, 0)
-    log = Log(tenant, names + prefixes, {name: [] for name in streams}, turns, {}, starts, since)
+    events_of: dict[str, list[StoredEvent]] = {name: [] for name in streams}
+    log = Log(tenant, names + prefixes, events_of, turns, {}, starts, since, horizons)
     for row in (yield from db.execute(queries.report.EVENTS(**chosen, since=since, until=until))):
         events = log.streams[row.stream]
+        if row.version <= horizons.get(row.stream, 0):
+            events += [DEAD] * (row.version - 1 - len(events))
         events.append(stored_event(row))
         if row.version != len(events):
             raise EventStoreError(f"stream {row.stream!r} lacks version {len(events)}; run verify")
         if row.recorded_at is None:
             log.starts[row.stream] = row.version
+    _start_at_horizons(log)
     if not turns and all(len(log.streams[name]) == log.starts[name] for name in streams):
         raise NotFound("nothing happened on these streams in that stretch of time")
     return log
+
+
+def _start_at_horizons(log: Log) -> None:
+    """The steps of a pruned stream begin at its oldest version that can be read."""
+    for stream, horizon in log.horizons.items():
+        if len(log.streams[stream]) < horizon:
+            raise NotFound(f"stream {stream!r} was pruned past that stretch of time")
+        # The event at the horizon is a step only if the stream would otherwise have none.
+        is_last = len(log.streams[stream]) == horizon
+        log.starts[stream] = max(log.starts[stream], horizon - is_last)
+    for turn in log.turns:  # One that was open during a prune may have seen what is gone.
+        read = turn.parts[0].facts["reads"].get(turn.stream, 0)
+        turn.erased |= 0 < read < log.horizons.get(turn.stream, 0)
 
 
 def stored_event(row: Any) -> StoredEvent:

@@ -1,6 +1,7 @@
 """Export: one snapshot, which the database itself spells as JSON Lines."""
 
 from collections import Counter
+from datetime import UTC
 from hashlib import sha256
 from typing import BinaryIO
 
@@ -38,6 +39,8 @@ def export(
         )
         (feed,) = yield from snapshot.execute(queries.archive.FEED_END(tenant=tenant))
         header = {"format": FORMAT, "version": VERSION, "events": total, "position": feed.position}
+        if feed.pruned_before is not None:
+            header["pruned_before"] = feed.pruned_before.astimezone(UTC).isoformat()
         yield Call(write, codec.dump(header))
         for kind in queries.archive.TABLES:
             scan = queries.archive.lines(kind, names is None).scan(snapshot, timeout, tenant, names)

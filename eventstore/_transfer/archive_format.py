@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 from eventstore._postgres import queries
 
 FORMAT = "eventstore-export"
-VERSION = 2
+VERSION = 3
 
 _MEMBER_TYPES: dict[str, Any] = {
     "Text": Annotated[str, Field(strict=True, pattern=r"^[^\x00]*$")],
@@ -20,6 +20,7 @@ _MEMBER_TYPES: dict[str, Any] = {
     "Uuid": UUID,
     "DateTime": AwareDatetime,
 }
+_PART = Annotated[int, Field(strict=True, ge=-1, lt=2**31)]  # A prune may leave a part -1.
 
 
 class Counts(NamedTuple):
@@ -56,7 +57,7 @@ def parse(kind: str, members: dict[str, Any], line: int) -> Any:
 def _model(kind: str) -> type[BaseModel]:
     fields: dict[str, Any] = {"line": (int, ...)}
     for column in queries.archive.members(kind):
-        type_ = _python_type(column.type)
+        type_ = _PART if column.name == "part" else _python_type(column.type)
         fields[column.name] = (type_ | None, None) if column.nullable else (type_, ...)
     config = ConfigDict(val_json_bytes="hex", ser_json_bytes="hex")
     return create_model(kind, __config__=config, **fields)

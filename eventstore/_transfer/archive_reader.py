@@ -2,12 +2,20 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from pydantic import AwareDatetime, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
-from eventstore._audit.hashes import call_matches, event_matches, turn_matches
+from eventstore._audit.hashes import (
+    call_matches,
+    cut_matches,
+    event_matches,
+    pruning_matches,
+    turn_matches,
+)
 from eventstore._postgres import queries, stored
 from eventstore._transfer.archive_format import FORMAT, VERSION, Broken, parse
 
@@ -15,6 +23,7 @@ from eventstore._transfer.archive_format import FORMAT, VERSION, Broken, parse
 class Header(NamedTuple):
     events: int
     position: int
+    pruned_before: datetime | None
 
 
 class Batch(NamedTuple):
@@ -34,6 +43,7 @@ class Reader:
         self._records = self._parse(lines)
         self._last_name = ""
         self._last_event: Any = None
+        self._missing = 0  # Of that event's stream, in cuts.
         # The heads that the stream records promise, and those that the events reach.
         self._promised, self._reached = sha256(), sha256()
 
@@ -69,7 +79,11 @@ class Reader:
         events, position = header.get("events"), header.get("position")
         if type(events) is not int or type(position) is not int or min(events, position) < 0:
             raise Broken("the header is malformed")
-        return Header(events, position)
+        try:
+            time = TypeAdapter(AwareDatetime | None).validate_python(header.get("pruned_before"))
+        except ValidationError:
+            raise Broken("the header is malformed") from None
+        return Header(events, position, time)
 
     def batches(self) -> Iterator[Batch]:
         kinds = [*queries.archive.TABLES, "end"]
@@ -95,7 +109,9 @@ class Reader:
             if record.name <= self._last_name:
                 raise Broken("the streams are out of order")
             self._last_name = record.name
-            self._promised.update(record.head or b"")
+            if not pruning_matches(record):
+                raise Broken("what the stream says of its pruning does not match its seal")
+            self._promised.update(b"%b%d" % (record.head or b"", record.pruned_events or 0))
         elif kind == "commit":
             if not len(record.streams) == len(record.versions) == len(record.sizes):
                 raise Broken("the commit's lists differ in length")
@@ -111,17 +127,25 @@ class Reader:
         if last is not None and last.stream != event.stream:
             if event.stream < last.stream:
                 raise Broken("the events are out of order")
-            self._reached.update(last.hash)
+            self._end_stream()
             last = None
-        expected = 1 if last is None else last.version + 1
-        if event.version != expected or not event_matches(event, last.hash if last else None):
-            fault = "does not match its hash" if event.version == expected else "is missing"
-            raise Broken(f"version {expected} of stream {event.stream!r} {fault}")
+        expected, remaining = (1, None) if last is None else (last.version + 1, last.hash)
+        is_sealed, missing = cut_matches(event, remaining), event.version - expected
+        if missing and not (missing > 0 and is_sealed and event.previous_hash):
+            raise Broken(f"version {expected} of stream {event.stream!r} is missing")
+        if not (is_sealed and event_matches(event, event.previous_hash if missing else remaining)):
+            subject = f"version {event.version} of stream {event.stream!r}"
+            raise Broken(f"{subject} does not match its hash")
         self._last_event = event
+        self._missing += missing
+
+    def _end_stream(self) -> None:
+        if self._last_event is not None:
+            self._reached.update(b"%b%d" % (self._last_event.hash, self._missing))
+        self._missing = 0
 
     def _check_end(self, record: dict[str, Any]) -> None:
-        if self._last_event is not None:
-            self._reached.update(self._last_event.hash)
+        self._end_stream()
         if record.get("sha256") != self._checksum.hexdigest():
             raise Broken("the checksum differs, so a line above was changed, added or removed")
         if self._reached.digest() != self._promised.digest():

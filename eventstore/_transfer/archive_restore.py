@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from pydantic_core import to_json
 
@@ -62,16 +64,22 @@ class _Writer:
         self._rows = header.events  # How many rows a statement may have to go through.
         self._many_streams = False
         self._keeps_positions = False
+        self._has_cuts = False
         self._unsettled: list[str] = []
         self._events_seen = 0
         self._erasures: dict[str, int] = {}  # The version of each stream's last in the export.
         self._has_new_records = False
+        # What the tenant has pruned stays pruned: each stream's cutoff, and the turns left out.
+        self._cutoffs: dict[str, datetime] = {}
+        self._pruned_turns: set[UUID] = set()
 
     def write(self, batch: Batch) -> Op[None]:
         if batch.kind == "stream":
             return (yield from self._lock(batch))
         if not self._keeps_positions:
             _drop_positions(batch)
+        if self._cutoffs and batch.kind in ("turn", "call", "link"):
+            batch.records[:] = (r for r in batch.records if not self._is_pruned(batch.kind, r))
         streams = list({text.stream for text in batch.records}) if batch.kind == "text" else None
         values = {"batch": to_json(batch.records).decode(), "streams": streams}
         if batch.kind == "text":
@@ -82,11 +90,22 @@ class _Writer:
                 raise _refusal(record.line, _clash(batch.kind, record))
         self.added[batch.kind] += result.added
         if batch.kind == "event":
+            if cuts := [event for event in batch.records if event.cut_seal is not None]:
+                yield from self._send(*queries.archive.TAKE_CUTS, cuts)
             yield from self._settle(batch)
         elif batch.kind in ("turn", "call", "link"):
             self._has_new_records |= result.rows > 0
             if self._has_new_records:  # Otherwise the import is a repeat, and changes nothing.
                 yield from self._erase_again(batch)
+
+    def _is_pruned(self, kind: str, record: Any) -> bool:
+        if kind == "link":
+            return record.turn_id in self._pruned_turns
+        cutoff = self._cutoffs.get(record.stream)
+        if cutoff and cutoff > (record.opened_at if kind == "turn" else record.recorded_at):
+            self._pruned_turns.add(record.id if kind == "turn" else record.turn_id)
+            return True
+        return False
 
     def _erase_again(self, batch: Batch) -> Op[None]:
         """What was erased here stays erased, though the export's source has not erased it."""
@@ -103,15 +122,36 @@ class _Writer:
             yield from self._ask(queries.archive.LOCK, streams=names, many=self._many_streams)
             # An erasure among the new events goes through what these streams have now.
             self._rows += yield from timeouts.count_rows(self._scope, self._transaction, names)
+            yield from self._take_horizons(batch.records)
         if batch.is_last:
             feed = yield from self._ask(queries.archive.ADOPT_FEED, position=self._header.position)
             self._keeps_positions = feed.adopted
+            if self._header.pruned_before is not None:
+                yield from self._ask(queries.archive.NOTE_CUTOFF, before=self._header.pruned_before)
+            if self._has_cuts and not feed.adopted:
+                yield from self._ask(queries.archive.DROP_PRUNED_POSITIONS)
+
+    def _take_horizons(self, streams: list[Any]) -> Op[None]:
+        exported = {stream.name: stream for stream in streams}
+        ours = queries.archive.CUTOFFS(tenant=self._scope.tenant, streams=list(exported))
+        for row in (yield from self._transaction.execute(ours)):
+            if row.version >= exported[row.name].version:
+                self._cutoffs[row.name] = row.pruned_before
+        if pruned := [stream for stream in streams if stream.prune_seal is not None]:
+            self._has_cuts = True
+            if (name := (yield from self._send(*queries.archive.TAKE_HORIZONS, pruned))) is None:
+                return
+            raise _refusal(
+                exported[name].line,
+                f"stream {name!r} exists, and the export was pruned past the version that it has "
+                "here, so it needs a tenant without that stream",
+            )
 
     def _settle(self, batch: Batch) -> Op[None]:
         self._erasures |= {
             e.stream: e.version for e in batch.records if e.kind in ("erase", "redact")
         }
-        begun = self._unsettled + [event.stream for event in batch.records if event.version == 1]
+        begun = list(dict.fromkeys(self._unsettled + [event.stream for event in batch.records]))
         # The last stream may have more events to come.
         whole, self._unsettled = (begun, []) if batch.is_last else (begun[:-1], begun[-1:])
         if whole:
@@ -121,6 +161,12 @@ class _Writer:
         if self._progress is not None:
             total = max(self._header.events, self._events_seen)
             yield Call(self._progress, self._events_seen, total, in_thread=False)
+
+    def _send(
+        self, query: Callable[..., Statement], members: Iterable[str], records: list[Any]
+    ) -> Op[Any]:
+        arrays = {name: [getattr(each, name) for each in records] for name in members}
+        return (yield from self._ask(query, **arrays)).clash
 
     def _ask(self, query: Callable[..., Statement], **values: object) -> Op[Row]:
         timeout = timeouts.seconds_for(self._scope, self._rows)

@@ -119,7 +119,7 @@ def test_batches_are_bounded_in_bytes(store, other, monkeypatch):
         ('"type":"link"', '"type":"lynx"', "unknown"),
         ('"type":"link"', "", "not complete JSON"),
         ('"part":1', '"part":"1"', "'part' is missing or malformed"),
-        ('"version":2,"events"', '"version":3,"events"', "upgrade"),
+        ('"version":3,"events"', '"version":4,"events"', "upgrade"),
     ],
 )
 def test_a_broken_line_is_named(store, other, sql, needle, replacement, message):

@@ -172,7 +172,7 @@ class Consumer:
     def _deliver(self, start: int) -> Op[Delivery | None]:
         scope, terms = self._scope, self._terms
         end = self._failed_end or self._feed_end  # A failed batch comes again as it was.
-        rows, end = yield from feed.read_page(
+        rows, end, _ = yield from feed.read_page(
             scope, self._read_to, end, queries.feed.EVENTS, terms.prefix, terms.batch_size
         )
         if not rows:

@@ -27,17 +27,29 @@ from sqlalchemy import (
     true,
     tuple_,
     union_all,
+    update,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, BYTEA, JSON, JSONB, aggregate_order_by, insert
 
 from eventstore._postgres.queries.audit import call
-from eventstore._postgres.queries.stored import STREAMS, TENANT, Selection, columns_of, rows_of
+from eventstore._postgres.queries.stored import (
+    CUT,
+    HORIZON,
+    STREAMS,
+    TENANT,
+    Selection,
+    columns_of,
+    rows_of,
+    with_cuts,
+)
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import (
     calls,
     commits,
+    cuts,
     events,
     feeds,
+    prunes,
     streams,
     subscriptions,
     texts,
@@ -64,6 +76,7 @@ _LEFT_OUT = {
 }
 # In an export of some streams, a link also names the event that its turn read of the stream.
 _READ_VERSION, _READ_HASH = Column("version", BigInteger), Column("hash", BYTEA)
+_OF_CUTS: dict[str, list[Any]] = {"stream": list(HORIZON), "event": CUT}
 
 
 def _columns(kind: str) -> list[Column[Any]]:
@@ -72,7 +85,8 @@ def _columns(kind: str) -> list[Column[Any]]:
 
 def members(kind: str) -> list[Column[Any]]:
     """What a record may hold."""
-    return [*_columns(kind), *((_READ_VERSION, _READ_HASH) if kind == "link" else ())]
+    of_cuts = [Column(each.name, each.type) for each in _OF_CUTS.get(kind, ())]
+    return [*_columns(kind), *of_cuts, *((_READ_VERSION, _READ_HASH) if kind == "link" else ())]
 
 
 def _unnest(**arrays: Any) -> Any:
@@ -114,10 +128,11 @@ def _event_read() -> list[Any]:
 @cache
 def lines(kind: str, whole: bool) -> Selection:
     """Each row's `line`, and whether it `counts` as a stream, an event or a turn."""
-    fields = [_as_json(member, whole).label(member.name) for member in _columns(kind)]
+    columns = [*_columns(kind), *_OF_CUTS.get(kind, ())]
+    fields = [_as_json(member, whole).label(member.name) for member in columns]
     if kind == "link" and not whole:
         fields += _event_read()
-    record = select(literal(kind).label("type"), *fields).correlate(TABLES[kind]).subquery()
+    record = select(literal(kind).label("type"), *fields).correlate_except(None).subquery()
     line = select(cast(func.row_to_json(record.table_valued()), Text)).scalar_subquery()
     counts = {"stream": streams.c.version > 0, "turn": turns.c.part == 0}.get(kind, true())
     return Selection(
@@ -135,7 +150,13 @@ ABSENT = Query(
     )
     .limit(1)
 )
-FEED_END = Query(rows_of(feeds, func.coalesce(func.max(feeds.c.position), 0).label("position")))
+FEED_END = Query(
+    rows_of(
+        feeds,
+        func.coalesce(func.max(feeds.c.position), 0).label("position"),
+        rows_of(prunes, prunes.c.pruned_before).scalar_subquery().label("pruned_before"),
+    )
+)
 
 # The tables grow within an import, far past what their statistics say.
 FIX_PLANS = Query(
@@ -145,6 +166,45 @@ LOCK = call("lock_imports_v1", "streams many wait_ms", "locked")
 ADOPT_FEED = call("adopt_feed_v1", "position", "adopted")
 SETTLE = call("settle_imports_v2", "streams wait_ms", "grown")
 ERASE = call("erase_imports_v1", "turns streams known wait_ms", "done")
+
+CUTOFFS = Query(
+    rows_of(streams, streams.c.name, streams.c.version, HORIZON.pruned_before)
+    .select_from(with_cuts(streams))
+    .where(streams.c.name == any_(STREAMS), HORIZON.pruned_before.is_not(None))
+)
+
+
+def _call_with_members(function: str, kind: str, *names: str) -> tuple[Query[Any], tuple[str, ...]]:
+    """A call that takes an array for each of these members of some records."""
+    types = {m.name: Text if isinstance(m.type, Text) else m.type for m in members(kind)}
+    arrays = (cast(bindparam(name), ARRAY(types[name])) for name in names)
+    return Query(select(getattr(func.eventstore, function)(TENANT, *arrays).label("clash"))), names
+
+
+TAKE_HORIZONS = _call_with_members(
+    "import_horizons_v1", "stream", "name", "version", *HORIZON.keys()[:-1]
+)
+TAKE_CUTS = _call_with_members(
+    "import_cuts_v1", "event", "stream", "version", *(each.name for each in CUT)
+)
+_cutoff = bindparam("before", type_=DateTime(timezone=True))
+NOTE_CUTOFF = Query(
+    insert(prunes)
+    .values(tenant=TENANT, steps=0, pruned_before=_cutoff)
+    .on_conflict_do_update(
+        index_elements=["tenant"],
+        set_={"pruned_before": func.greatest(prunes.c.pruned_before, _cutoff)},
+    )
+    .returning(prunes.c.steps)
+)
+_is_new = rows_of(streams).where(streams.c.name == cuts.c.stream, streams.c.version == 0).exists()
+_dropped = (
+    update(cuts)
+    .where(cuts.c.tenant == TENANT, cuts.c.pruned_position.is_not(None), _is_new)
+    .values(pruned_position=null())
+    .returning(cuts.c.stream)
+)
+DROP_PRUNED_POSITIONS = Query(select(func.count().label("rows")).select_from(_dropped.cte()))
 
 
 def _from_json(value: ColumnElement[Any], member: Column[Any]) -> ColumnElement[Any]:
@@ -231,7 +291,10 @@ def _add_rows(kind: str, seal: str | None = None, counts: Any = True) -> Query[A
     rows, table = _incoming(kind), TABLES[kind]
     key = {each.name: rows.c[each.name] for each in table.primary_key if each.name != "tenant"}
     differs = _stored(table.c[seal], **key) != rows.c[seal] if seal else None
-    return _add(kind, rows, _new(kind, rows), differs, counts)
+    new = _new(kind, rows)
+    if kind == "event":  # One that the stream lacks before its version was pruned.
+        new = new.where(rows.c.version > _stored(streams.c.version, name=rows.c.stream))
+    return _add(kind, rows, new, differs, counts)
 
 
 def _add_links() -> Query[Any]:

@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from eventstore._postgres import audit_views as views
 from eventstore._postgres.queries.listing import event_columns, in_stretch
-from eventstore._postgres.queries.stored import is_chosen, rows_of
+from eventstore._postgres.queries.stored import HORIZON, is_chosen, rows_of, with_cuts
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import calls, events, streams, turn_streams, turns
 
@@ -46,8 +46,11 @@ def _total(term: Any) -> Any:
     return cast(func.coalesce(func.sum(term), 0), BigInteger)
 
 
-_events = rows_of(streams, _total(streams.c.version).label("events")).where(
-    is_chosen(streams.c.name)
+_remaining = streams.c.version - func.coalesce(HORIZON.pruned_events, 0)
+_events = (
+    rows_of(streams, _total(_remaining).label("events"))
+    .select_from(with_cuts(streams))
+    .where(is_chosen(streams.c.name))
 )
 _records = (
     rows_of(table, func.count()).where(is_chosen(table.c.stream)).scalar_subquery()
@@ -66,10 +69,11 @@ def _under(table: FromClause, *columns: Any) -> Select[Any]:
 
 _count = func.count().label("number")
 _bytes = _total(func.octet_length(events.c.body)) + _total(func.octet_length(events.c.metadata))
+_written = _under(streams, func.count()).where(streams.c.version > 0)
 SIZES = Query(
     _under(
         events,
-        func.count().filter(events.c.version == 1).label("streams"),
+        _written.scalar_subquery().label("streams"),
         _count,
         _bytes.label("bytes"),
     )

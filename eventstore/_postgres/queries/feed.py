@@ -12,6 +12,7 @@ from sqlalchemy import (
     bindparam,
     cast,
     func,
+    or_,
     select,
     true,
 )
@@ -20,7 +21,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from eventstore._postgres.link import Statement
 from eventstore._postgres.queries.listing import event_columns
 from eventstore._postgres.query import Query
-from eventstore._postgres.tables import commits, events
+from eventstore._postgres.tables import commits, cuts, events, prunes
 
 
 class Numbered(NamedTuple):
@@ -47,6 +48,15 @@ COMMITS = Query(
     .order_by(commits.c.position)
     .limit(bindparam("limit")),
     Commit,
+)
+
+PRUNINGS = Query(select(prunes.c.steps).where(prunes.c.tenant == bindparam("tenant")))
+_end = cast(bindparam("end"), Text)
+PRUNED_AFTER = Query(
+    select(cuts.c.stream)
+    .where(cuts.c.tenant == bindparam("tenant"), cuts.c.pruned_position > bindparam("after"))
+    .where(cuts.c.stream >= bindparam("prefix"), or_(_end.is_(None), cuts.c.stream < _end))
+    .limit(1)
 )
 
 

@@ -51,7 +51,7 @@ def event_columns(table: FromClause) -> list[ColumnElement[Any]]:
 
 
 def _events(backwards: bool) -> Query[Any]:
-    """A range of versions, cut short where the bytes before an event pass `room`.
+    """Up to `limit` events in a range of versions, and none after those that fill `room` bytes.
 
     A toasted value's length is stored beside it, so what is cut off is never read.
     """
@@ -63,6 +63,8 @@ def _events(backwards: bool) -> Query[Any]:
         select(events, func.sum(size).over(order_by=order, rows=(None, -1)).label("before"))
         .where(c.tenant == _TENANT, c.stream == _STREAM)
         .where(c.version.between(bindparam("first"), bindparam("last")))
+        .order_by(order)
+        .limit(_LIMIT)
         .subquery()
     )
     return Query(
@@ -110,7 +112,9 @@ def streams_page(*, recent: bool, by_names: bool, by_fragment: bool, resumed: bo
     if by_names:
         found = found.where(c.name == any_(cast(bindparam("names"), ARRAY(Text))))
     if by_fragment:
-        added = _newest(events.c.version, c.name, bindparam("fragment"), "add", "compact")
+        added = _newest(
+            events.c.version, c.name, bindparam("fragment"), "add", "replace", "compact"
+        )
         found = found.where(added.is_not(None))
     if resumed and recent:
         found = found.where(c.updated_at <= _AFTER_TIME)
@@ -183,6 +187,7 @@ def _turns(backwards: bool) -> Query[Any]:
         )
         .where(c.tenant == _TENANT, *_in_streams(c.stream), *in_stretch(c.recorded_at))
         .where(
+            c.part >= 0,  # A part -1 is what a prune has left.
             if_given("actor", Text, lambda actor: c.actor == actor),
             if_given("key", Text, lambda key: c.key == key),
             if_given("outcomes", ARRAY(Text), lambda outcomes: c.outcome == any_(outcomes)),
@@ -223,7 +228,8 @@ def _writers() -> Query[Any]:
 WRITERS = _writers()
 
 TURN_PARTS = Query(
-    select(turns.c.stream, turns.c.salt.is_(None).label("erased"), utf8(turns.c.body))
+    select(turns.c.stream, turns.c.part, turns.c.salt.is_(None).label("erased"), utf8(turns.c.body))
+    .where(turns.c.part >= 0)
     .where(turns.c.tenant == _TENANT, turns.c.id == cast(bindparam("turn_id"), Uuid))
     .order_by(turns.c.part)
 )

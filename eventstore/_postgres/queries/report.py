@@ -17,7 +17,7 @@ from sqlalchemy import (
 )
 
 from eventstore._postgres.queries.listing import utf8
-from eventstore._postgres.queries.stored import STREAMS, is_chosen, rows_of
+from eventstore._postgres.queries.stored import HORIZON, STREAMS, is_chosen, rows_of, with_cuts
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import calls, events, streams, texts, turn_streams, turns
 
@@ -31,6 +31,11 @@ KNOWN = Query(
         rows_of(turns, _t.stream).where(_t.stream == _chosen),
         rows_of(turn_streams, _v.stream).where(_v.stream == _chosen),
     )
+)
+HORIZONS = Query(
+    rows_of(streams, streams.c.name, HORIZON.horizon)
+    .select_from(with_cuts(streams))
+    .where(streams.c.name == _chosen, HORIZON.horizon > 0)
 )
 
 
@@ -58,8 +63,8 @@ SOME_EVENTS = Query(
 
 _visitors = rows_of(turn_streams, _v.turn_id).where(_v.stream == _chosen)
 _parts = union(
-    rows_of(turns, _t.id, _t.recorded_at).where(_t.stream == _chosen),
-    rows_of(turns, _t.id, _t.recorded_at).where(_t.id.in_(_visitors)),
+    rows_of(turns, _t.id, _t.recorded_at).where(_t.stream == _chosen, _t.part >= 0),
+    rows_of(turns, _t.id, _t.recorded_at).where(_t.id.in_(_visitors), _t.part >= 0),
 ).subquery()
 _ended = func.max(_parts.c.recorded_at)
 
@@ -81,7 +86,7 @@ TURN_PARTS = Query(
         *(_t.salt.is_(None).label("erased"), utf8(_t.facts)),
         case((is_chosen(_t.stream) | (_t.outcome == "refused"), utf8(_t.body))).label("body"),
     )
-    .where(_t.id == _ids)
+    .where(_t.id == _ids, _t.part >= 0)  # A part -1 is what a prune has left.
     .order_by(_t.opened_at, _t.id, _t.part)
 )
 

@@ -8,6 +8,7 @@ from sqlalchemy import (
     Select,
     Table,
     Text,
+    and_,
     any_,
     bindparam,
     cast,
@@ -16,6 +17,7 @@ from sqlalchemy import (
     literal,
     or_,
     select,
+    true,
     tuple_,
     union,
 )
@@ -27,6 +29,7 @@ from eventstore._postgres.stored import Scan
 from eventstore._postgres.tables import (
     calls,
     commits,
+    cuts,
     events,
     streams,
     subscriptions,
@@ -52,6 +55,28 @@ def is_chosen(stream: ColumnElement[Any]) -> ColumnElement[bool]:
 def columns_of(table: Table) -> list[Any]:
     """All but the tenant, which is in no hash and in no export."""
     return [column for column in table.c if column.name != "tenant"]
+
+
+# What a prune has left for an event, and for a stream. `with_cuts` joins them to those tables.
+CUT = list(cuts.c["previous_hash", "replaced_by", "cut_seal"])
+_last_cut = (
+    rows_of(cuts, cuts.c.version.label("horizon"))
+    .add_columns(*cuts.c["pruned_events", "pruned_before", "pruned_position", "prune_seal"])
+    .where(cuts.c.stream == streams.c.name)
+    .order_by(cuts.c.version.desc())
+    .limit(1)
+    .correlate(streams)
+    .lateral("last_cut")
+)
+HORIZON = _last_cut.c
+
+
+def with_cuts(table: Table) -> FromClause:
+    """`events` with the columns `CUT`, or `streams` with those of `HORIZON`; else the table."""
+    if table is events:
+        is_at = (cuts.c[name] == events.c[name] for name in ("tenant", "stream", "version"))
+        return events.outerjoin(cuts, and_(cuts.c.tenant == TENANT, *is_at))
+    return streams.outerjoin(_last_cut, true()) if table is streams else table
 
 
 # A stream's events cannot be verified without the turns that wrote them, whichever stream those
@@ -84,6 +109,7 @@ class Selection:
         lengths = (func.octet_length(cast(c, Text)) for c in table.c if c.name in _UNBOUNDED)
         size = sum((func.coalesce(length, 0) for length in lengths), literal(0)).label("size")
         both = [rows_of(table, *each).order_by(*table.primary_key) for each in (columns, [size])]
+        both[0] = both[0].select_from(with_cuts(table))
         self._all = [Query(rows) for rows in both]
         self._chosen = [Query(rows.where(_CHOSEN[table])) for rows in both]
 

@@ -6,8 +6,10 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     DateTime,
+    FromClause,
     Table,
     Text,
+    and_,
     any_,
     bindparam,
     cast,
@@ -20,15 +22,26 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB
 
-from eventstore._postgres.queries.stored import STREAMS, Selection, columns_of, is_chosen, rows_of
+from eventstore._postgres.queries.stored import (
+    CUT,
+    HORIZON,
+    STREAMS,
+    Selection,
+    columns_of,
+    is_chosen,
+    rows_of,
+    with_cuts,
+)
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import (
     calls,
     commits,
     counters,
+    cuts,
     events,
     feeds,
     outlines,
+    prunes,
     search_entries,
     search_vectors,
     snapshots,
@@ -41,6 +54,7 @@ from eventstore._postgres.tables import (
 
 _LIMIT = bindparam("limit", type_=BigInteger)
 _IS_ERASURE = events.c.kind.in_(["erase", "redact"])
+_recorded_at = events.c.recorded_at
 
 
 def _as_hashed(table: Table) -> list[Any]:
@@ -55,7 +69,7 @@ def _as_hashed(table: Table) -> list[Any]:
     ]
 
 
-def _has(table: Table, *conditions: ColumnElement[bool]) -> ColumnElement[Any]:
+def _has(table: FromClause, *conditions: ColumnElement[bool]) -> ColumnElement[Any]:
     """True or NULL. Unlike `EXISTS`, it is one index lookup whatever the statistics say."""
     lookup = rows_of(table, true()).where(*conditions).correlate_except(table)
     return lookup.limit(1).scalar_subquery()
@@ -66,24 +80,62 @@ _text_count = func.count(
     _has(texts, texts.c.stream == turns.c.stream, texts.c.digest == _needed.c.digest)
 )
 _is_sealed = _has(turns, turns.c.id == events.c.turn_id, turns.c.seal == events.c.turn_seal)
+_last_cutoff = rows_of(prunes, prunes.c.pruned_before).scalar_subquery()
+_later = cuts.alias("later")
+_own_cutoff = (
+    rows_of(_later, _later.c.pruned_before)
+    .where(_later.c.stream == events.c.stream)
+    .order_by(_later.c.version.desc())
+    .limit(1)
+    .correlate(events)
+    .scalar_subquery()
+)
+# A prune deletes a record first, and then moves its link to another stream to that one's horizon.
+_is_pruned = and_(
+    _has(turns, turns.c.id == events.c.turn_id, turns.c.part >= 0).is_(None),
+    or_(
+        _own_cutoff > _recorded_at,
+        and_(
+            _last_cutoff > _recorded_at,
+            _has(
+                turn_streams,
+                turn_streams.c.stream == events.c.stream,
+                turn_streams.c.turn_id == events.c.turn_id,
+            ),
+        ),
+    ),
+)
+# A turn that opened before a cutoff may store a last part after its first ones were pruned.
+_other = turns.alias("other")
+_outlived_prune = and_(
+    turns.c.part > 0,
+    turns.c.opened_at < _last_cutoff,
+    _has(_other, _other.c.id == turns.c.id, _other.c.part.between(0, turns.c.part - 1)).is_(None),
+)
 
 SELECTIONS = {
     "events": Selection(
         events,
         *_as_hashed(events),
+        *CUT,
         _has(commits, commits.c.id == events.c.commit_id).label("has_commit"),
-        or_(events.c.turn_id.is_(None), _is_sealed).label("has_turn"),
+        or_(events.c.turn_id.is_(None), _is_sealed, _is_pruned).label("has_turn"),
     ),
     "turns": Selection(
         turns,
         *_as_hashed(turns),
         select(_text_count).select_from(_needed).scalar_subquery().label("texts_found"),
+        _outlived_prune.label("outlived_prune"),
     ),
     "calls": Selection(calls, *_as_hashed(calls)),
     "texts": Selection(texts, *_as_hashed(texts)),
 }
 
-HEADS = Query(rows_of(streams, *_as_hashed(streams)).where(streams.c.name == any_(STREAMS)))
+HEADS = Query(
+    rows_of(streams, *_as_hashed(streams), *HORIZON)
+    .select_from(with_cuts(streams))
+    .where(streams.c.name == any_(STREAMS))
+)
 COUNTERS = Query(rows_of(counters, counters).where(counters.c.stream == any_(STREAMS)))
 OUTLINES = Query(rows_of(outlines, outlines).where(outlines.c.stream == any_(STREAMS)))
 SNAPSHOTS = Query(rows_of(snapshots, snapshots).where(snapshots.c.stream == any_(STREAMS)))
@@ -143,19 +195,19 @@ def _unaccounted_turns() -> Query[Any]:
     )
     read_what_is_gone = select(seen.c.key).where(version > 0, is_there.is_(None)).exists()
     destroyed = rows_of(turns, turns.c.id).where(
-        turns.c.salt.is_(None), is_chosen(turns.c.stream), ~read_what_is_gone
+        turns.c.salt.is_(None), turns.c.part >= 0, is_chosen(turns.c.stream), ~read_what_is_gone
     )
 
-    cuts = (
+    erasures = (
         rows_of(events, events.c.stream, func.max(events.c.version).label("version"))
         .where(_IS_ERASURE)
         .group_by(events.c.stream)
-        .cte("cuts")
+        .cte("erasures")
     )
     touched = union(
-        rows_of(turns, turns.c.id, cuts).where(turns.c.stream == cuts.c.stream),
-        rows_of(turn_streams, turn_streams.c.turn_id, cuts).where(
-            turn_streams.c.stream == cuts.c.stream
+        rows_of(turns, turns.c.id, erasures).where(turns.c.stream == erasures.c.stream),
+        rows_of(turn_streams, turn_streams.c.turn_id, erasures).where(
+            turn_streams.c.stream == erasures.c.stream
         ),
     ).cte("touched")
     read = func.coalesce(func.max(cast(reads.op("->")(touched.c.stream), BigInteger)), 0)
@@ -174,17 +226,17 @@ def _unaccounted_calls() -> Query[Any]:
     They go with the records of the attempts under their key, which are checked themselves. A
     killed attempt has no record, so one of its streams must have had an erasure, or be absent.
     """
-    cuts = rows_of(events, events.c.stream).where(_IS_ERASURE)
+    erasures = rows_of(events, events.c.stream).where(_IS_ERASURE)
     is_absent = _has(streams, streams.c.name == turn_streams.c.stream).is_(None)
     erased_turns = union(
         rows_of(turns, turns.c.id).where(turns.c.salt.is_(None)),
         rows_of(turn_streams, turn_streams.c.turn_id).where(
-            or_(turn_streams.c.stream.in_(cuts), is_absent)
+            or_(turn_streams.c.stream.in_(erasures), is_absent)
         ),
     )
     keys = union(
         rows_of(turns, turns.c.key).where(turns.c.salt.is_(None)),
-        rows_of(calls, calls.c.key).where(calls.c.stream.in_(cuts)),
+        rows_of(calls, calls.c.key).where(calls.c.stream.in_(erasures)),
         rows_of(calls, calls.c.key).where(calls.c.turn_id.in_(erased_turns)),
     )
     destroyed = calls.c.salt.is_(None), is_chosen(calls.c.stream)

@@ -63,6 +63,8 @@ class Marker(BaseModel):
         async for event in store.read(stream, after=seen):
             if isinstance(event.change, Erasure | Destroyed):
                 raise stale_error(f"stream {stream!r} was erased")
+            if event.version != self.versions[stream] + 1:
+                raise stale_error(f"changes to stream {stream!r} were pruned")
             if isinstance(event.change, Put):
                 written[event.change.name] = canonical(event.change.value)
             elif isinstance(event.change, Unset):
