@@ -27,7 +27,8 @@ def verify(call: Invocation) -> Status:
     counts = {"stream": found.streams, "event": found.events, "turn": found.turns}
     if arguments.json:
         totals = {f"{noun}s": number for noun, number in counts.items()}
-        console.json({"ok": found.ok, **totals, "problems": found.problems})
+        pruned = {"pruned": found.pruned} if found.pruned else {}
+        console.json({"ok": found.ok, **totals, "problems": found.problems, **pruned})
     else:
         for problem in found.problems:
             console.line(str(problem))
@@ -35,6 +36,8 @@ def verify(call: Invocation) -> Status:
         failed = Styled(counted(len(found.problems), "problem") + more, "red")
         checked = ", ".join(counted(number, noun) for noun, number in counts.items())
         console.line(Styled("No problems", "green") if found.ok else failed, f" in {checked}.")
+        if found.pruned:
+            console.line(f"Events were pruned from {counted(len(found.pruned), 'stream')}.")
     if arguments.save_heads is not None:
         console.note(f"Saved the heads in {arguments.save_heads}." if saving else "Saved no heads.")
     return Status.OK if found.ok else Status.PROBLEMS

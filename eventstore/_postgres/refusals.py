@@ -128,5 +128,5 @@ def _grant_for(message: str, schema: "Schema") -> str:
     privileges = ", ".join(["SELECT", *writes])
     return (
         f"An application's role needs GRANT {privileges} ON {schema.quoted}.{name}; "
-        "erasure and imports need the schema's owner"
+        "erasure, pruning and imports need the schema's owner"
     )

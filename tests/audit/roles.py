@@ -37,6 +37,8 @@ def use_the_later_features(app_url, auditor_url, schema, audited_tenant):
             "pollers",
             "search_vectors",
             "closed_prefixes",
+            "cuts",
+            "prunes",
         }:
             tenants = auditor.execute(f"SELECT DISTINCT tenant FROM {schema}.{relation}").fetchall()
             assert tenants == [(audited_tenant,)], relation
