@@ -91,7 +91,7 @@ class _Writer:
         self.added[batch.kind] += result.added
         if batch.kind == "event":
             if cuts := [event for event in batch.records if event.cut_seal is not None]:
-                yield from self._send(*queries.archive.TAKE_CUTS, cuts)
+                yield from self._send(queries.archive.TAKE_CUTS, cuts)
             yield from self._settle(batch)
         elif batch.kind in ("turn", "call", "link"):
             self._has_new_records |= result.rows > 0
@@ -139,7 +139,7 @@ class _Writer:
                 self._cutoffs[row.name] = row.pruned_before
         if pruned := [stream for stream in streams if stream.prune_seal is not None]:
             self._has_cuts = True
-            if (name := (yield from self._send(*queries.archive.TAKE_HORIZONS, pruned))) is None:
+            if (name := (yield from self._send(queries.archive.TAKE_HORIZONS, pruned))) is None:
                 return
             raise _refusal(
                 exported[name].line,
@@ -163,8 +163,9 @@ class _Writer:
             yield Call(self._progress, self._events_seen, total, in_thread=False)
 
     def _send(
-        self, query: Callable[..., Statement], members: Iterable[str], records: list[Any]
+        self, call: tuple[Callable[..., Statement], list[str]], records: list[Any]
     ) -> Op[Any]:
+        query, members = call
         arrays = {name: [getattr(each, name) for each in records] for name in members}
         return (yield from self._ask(query, **arrays)).clash
 
