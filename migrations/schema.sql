@@ -336,36 +336,6 @@ BEGIN
 END
 $$;
 
--- ------------------------------------- sql/0001/06_read.sql --------------------------------------
-
--- The functions that clients call fix their plans. Every statement in them is a lookup by key,
--- so planning again or compiling is waste, and a sequential scan that was chosen on a table's
--- first day would outlive it.
-
--- The stream's version at a time, by bisection: recorded_at never falls within a stream.
-CREATE FUNCTION eventstore.version_at(p_tenant text, p_stream text, p_at timestamptz)
-RETURNS bigint LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    v_low    bigint := 0;
-    v_high   bigint;
-    v_middle bigint;
-BEGIN
-    SELECT version INTO v_high FROM eventstore.streams WHERE tenant = p_tenant AND name = p_stream;
-    WHILE v_low < v_high LOOP
-        v_middle := (v_low + v_high + 1) / 2;
-        PERFORM FROM eventstore.events
-        WHERE tenant = p_tenant AND stream = p_stream AND version = v_middle
-          AND recorded_at <= p_at;
-        IF FOUND THEN
-            v_low := v_middle;
-        ELSE
-            v_high := v_middle - 1;
-        END IF;
-    END LOOP;
-    RETURN v_low;
-END
-$$;
-
 -- ------------------------------------ sql/0001/07_changes.sql ------------------------------------
 
 -- What each kind of change makes of a stream. The caller holds the stream's lock.
@@ -453,37 +423,6 @@ BEGIN
     END IF;
     RAISE EXCEPTION USING ERRCODE = 'ES002', MESSAGE = 'bound exceeded', DETAIL =
         p_terms || jsonb_build_object('stream', p_stream, 'name', p_name, 'count', v_count);
-END
-$$;
-
--- Refuses a summary of fragments that have changed since its author saw them. p_before is the
--- stream's version before this commit, and p_version its version so far.
-CREATE FUNCTION eventstore.check_compaction(
-    p_tenant text, p_stream text, p_change eventstore.change_v1, p_before bigint, p_version bigint
-)
-RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    v_seen    bigint := coalesce(p_change.seen, p_change.origin);
-    v_changed bigint;
-BEGIN
-    IF greatest(p_change.origin, v_seen) > p_version THEN
-        RAISE EXCEPTION USING ERRCODE = 'ES003', MESSAGE =
-            'Compact names version ' || greatest(p_change.origin, v_seen) || ', but stream '
-            || to_json(p_stream) || ' is at version ' || p_version;
-    END IF;
-
-    SELECT version INTO v_changed FROM eventstore.events
-    WHERE tenant = p_tenant AND stream = p_stream AND version > v_seen AND version <= p_before
-      AND (kind = 'erase' OR section = p_change.section AND (
-          kind IN ('compact', 'clear') OR origin <= p_change.origin
-      ))
-    ORDER BY version LIMIT 1;
-    IF FOUND THEN
-        PERFORM eventstore.raise_conflict(
-            p_tenant, p_stream, v_seen, p_before,
-            'what the summary covers was changed at version ' || v_changed, v_changed
-        );
-    END IF;
 END
 $$;
 
@@ -668,89 +607,6 @@ $$;
 
 -- Streams that are copied in: from another stream, or from an export.
 
--- Copies a stream, up to a version or a time, as one commit. Returns the copy's version.
---
--- The source is read in one statement, so it needs no lock. An event that was destroyed is copied
--- as one that never had content: the copy may end before the erasure that accounts for it.
-CREATE FUNCTION eventstore.fork_v1(
-    p_tenant text, p_id uuid, p_source text, p_target text, p_upto bigint, p_at timestamptz,
-    p_actor text, p_timeout_ms integer
-)
-RETURNS bigint LANGUAGE plpgsql
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_version bigint;
-    v_event   eventstore.events;
-    v_head    bytea;
-    v_at      timestamptz;
-BEGIN
-    PERFORM eventstore.lock_v1(p_tenant, ARRAY[p_target], NULL, p_timeout_ms);
-    SELECT versions[1] INTO v_version FROM eventstore.commits WHERE tenant = p_tenant AND id = p_id;
-    IF FOUND THEN
-        RETURN v_version;
-    END IF;
-
-    SELECT version INTO v_version FROM eventstore.streams
-    WHERE tenant = p_tenant AND name = p_target;
-    IF v_version > 0 THEN
-        PERFORM eventstore.raise_conflict(
-            p_tenant, p_target, 0, v_version, 'it exists, and a fork needs a new stream'
-        );
-    END IF;
-
-    SELECT version, greatest(clock_timestamp(), updated_at + interval '1 us')
-    INTO v_version, v_at
-    FROM eventstore.streams WHERE tenant = p_tenant AND name = p_source AND version > 0;
-    IF NOT FOUND THEN
-        RAISE EXCEPTION USING ERRCODE = 'ES004',
-            MESSAGE = 'there is no stream ' || to_json(p_source);
-    ELSIF p_upto > v_version THEN
-        RAISE EXCEPTION USING ERRCODE = 'ES004', MESSAGE = 'stream ' || to_json(p_source)
-            || ' has no version ' || p_upto || '; it is at ' || v_version;
-    ELSIF p_at IS NOT NULL THEN
-        p_upto := eventstore.version_at(p_tenant, p_source, p_at);
-    END IF;
-    v_version := coalesce(p_upto, v_version);
-    IF v_version = 0 THEN
-        RETURN 0;
-    END IF;
-
-    FOR v_event IN
-        SELECT * FROM eventstore.events
-        WHERE tenant = p_tenant AND stream = p_source AND version <= v_version ORDER BY version
-    LOOP
-        IF v_event.kind IN ('add', 'compact') AND v_event.body IS NOT NULL THEN
-            v_event.name := coalesce(
-                v_event.name, eventstore.assigned_id(p_source, v_event.version)
-            );
-        END IF;
-        v_event.actor := coalesce(p_actor, v_event.actor);
-        v_event.salt := gen_random_uuid();
-        v_head := eventstore.event_hash(
-            v_head, p_target, v_event.version, v_at, p_id, NULL, NULL, v_event.actor,
-            v_event.kind, v_event.section, v_event.origin,
-            eventstore.event_digest(v_event.salt, v_event.name, v_event.metadata, v_event.body)
-        );
-        INSERT INTO eventstore.events (
-            tenant, stream, version, recorded_at, origin, commit_id, salt,
-            kind, section, name, actor, hash, metadata, body
-        ) VALUES (
-            p_tenant, p_target, v_event.version, v_at, v_event.origin, p_id, v_event.salt,
-            v_event.kind, v_event.section, v_event.name, v_event.actor, v_head, v_event.metadata,
-            v_event.body
-        );
-    END LOOP;
-
-    PERFORM eventstore.settle_stream(p_tenant, p_target);
-    INSERT INTO eventstore.commits (tenant, id, recorded_at, streams, versions, sizes)
-    VALUES (p_tenant, p_id, v_at, ARRAY[p_target], ARRAY[v_version], ARRAY[v_version]);
-    RETURN v_version;
-END
-$$;
-
 -- An import is one transaction. It locks its streams, inserts their rows, and settles them.
 
 -- Locks one batch of streams, in name order. An import with more than one batch cannot take its
@@ -907,28 +763,6 @@ CREATE TYPE eventstore.read_row_v2 AS (
     summaries      bigint[] -- With `history_length`, as in the table `outlines`.
 );
 
--- A stream's last row, with its version and head as of p_upto, or of now.
-CREATE FUNCTION eventstore.stream_row(p_tenant text, p_stream text, p_upto bigint)
-RETURNS eventstore.read_row_v2 LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    v_row eventstore.read_row_v2;
-BEGIN
-    SELECT version, head INTO v_row.stream_version, v_row.head FROM eventstore.streams
-    WHERE tenant = p_tenant AND name = p_stream;
-    v_row.stream := p_stream;
-    v_row.stream_version := coalesce(v_row.stream_version, 0);
-    IF p_upto < v_row.stream_version THEN
-        v_row.stream_version := p_upto;
-        SELECT hash INTO v_row.head FROM eventstore.events
-        WHERE tenant = p_tenant AND stream = p_stream AND version = p_upto;
-        SELECT max(version) INTO v_row.erased FROM eventstore.events
-        WHERE tenant = p_tenant AND stream = p_stream AND version > p_upto
-          AND kind IN ('erase', 'redact');
-    END IF;
-    RETURN v_row;
-END
-$$;
-
 -- The last put or unset of a value up to a version; NULL if there is none.
 CREATE FUNCTION eventstore.value_at(p_tenant text, p_stream text, p_name text, p_upto bigint)
 RETURNS eventstore.events LANGUAGE plpgsql STABLE AS $$
@@ -1004,45 +838,6 @@ BEGIN
             o_floor := v_cut.origin;
             o_summaries := o_summaries || v_cut.version;
         END IF;
-    END LOOP;
-END
-$$;
-
--- The fragments that the events p_added made, in that order, as replacements and removals up to
--- p_upto have left them. Each row is the event that holds the content, with `origin` filled in.
-CREATE FUNCTION eventstore.edited_fragments(
-    p_tenant text, p_stream text, p_added bigint[], p_upto bigint
-)
-RETURNS SETOF eventstore.read_row_v2 LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    v_suffix text := substr(eventstore.assigned_id(p_stream, 0), 2);
-    v_row    eventstore.read_row_v2;
-BEGIN
-    FOR v_row.version, v_row.kind, v_row.section, v_row.name, v_row.origin, v_row.body IN
-        SELECT coalesce(edit.version, added.version), coalesce(edit.kind, added.kind),
-               added.section, coalesce(edit.name, added.name), added.origin,
-               textsend(coalesce(edit.body, added.body))
-        FROM unnest(p_added) WITH ORDINALITY AS wanted (version, place)
-        CROSS JOIN LATERAL (
-            SELECT version, kind, section, name, body, coalesce(origin, version) AS origin,
-                   coalesce(name, version::text || v_suffix) AS id
-            FROM eventstore.events
-            WHERE tenant = p_tenant AND stream = p_stream AND version = wanted.version
-            LIMIT 1
-        ) AS added
-        LEFT JOIN LATERAL (
-            SELECT version, kind, name, body FROM eventstore.events
-            WHERE tenant = p_tenant AND stream = p_stream AND name BETWEEN added.id AND added.id
-              AND version > added.version AND version <= p_upto
-              AND kind IN ('replace', 'remove') AND origin = added.origin
-              AND section = added.section
-            ORDER BY name DESC, version DESC LIMIT 1
-        ) AS edit ON true
-        WHERE added.kind IN ('add', 'compact') AND added.version <= p_upto
-          AND added.body IS NOT NULL AND edit.kind IS DISTINCT FROM 'remove'
-        ORDER BY wanted.place
-    LOOP
-        RETURN NEXT v_row;
     END LOOP;
 END
 $$;
@@ -1248,73 +1043,6 @@ BEGIN
 END
 $$;
 
--- The stored outline, brought up to p_upto from the events after it. Its `others` and `summaries`
--- may now list what is dead, and its `history_start` be too low. Its `version` is that of the
--- stored one, or 0 if the history had to be counted afresh.
-CREATE FUNCTION eventstore.outline_at(p_tenant text, p_stream text, p_upto bigint)
-RETURNS eventstore.outlines LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    v_outline eventstore.outlines;
-    v_from    bigint;
-    v_since   record;
-BEGIN
-    SELECT * INTO v_outline FROM eventstore.outlines AS o
-    WHERE tenant = p_tenant AND stream = p_stream AND version <= p_upto
-      AND head = (
-          SELECT hash FROM eventstore.events AS e
-          WHERE e.tenant = p_tenant AND e.stream = o.stream AND e.version = o.version
-      );
-    v_from := coalesce(v_outline.version, 0);
-
-    SELECT range_agg(int8range(version, version + 1))
-               FILTER (WHERE section IS DISTINCT FROM 'history') AS others,
-           -- Larger bodies are media, and looking into them would fetch them all.
-           array_agg(coalesce(origin, version)) FILTER (WHERE CASE
-               WHEN section = 'history' AND octet_length(body) < 1000000
-               THEN strpos(body COLLATE "C", '"type":"compaction"') > 0
-           END) AS summaries,
-           count(body) FILTER (WHERE section = 'history' AND kind = 'add') AS added,
-           bool_or(section = 'history' AND kind = 'remove') AS removed,
-           bool_or(kind IN ('erase', 'redact')
-               OR section = 'history' AND kind IN ('compact', 'clear')) AS cut
-    INTO v_since
-    FROM eventstore.events
-    WHERE tenant = p_tenant AND stream = p_stream AND version > v_from AND version <= p_upto;
-    v_outline.others := coalesce(v_outline.others, '{}') + coalesce(v_since.others, '{}');
-    v_outline.summaries := v_outline.summaries || v_since.summaries;
-    v_outline.version := v_from;
-    v_outline.history_start := coalesce(v_outline.history_start, 0);
-    v_outline.history_length := coalesce(v_outline.history_length, 0);
-
-    IF (v_since.removed OR v_since.cut) IS NOT TRUE THEN
-        v_outline.history_length := v_outline.history_length + v_since.added;
-        RETURN v_outline;
-    ELSIF v_since.cut THEN
-        v_from := (eventstore.section_cuts(p_tenant, p_stream, 'history', p_upto, false)).o_floor;
-        v_outline.version := 0;
-        v_outline.history_start := 0;
-        SELECT count(*) INTO v_outline.history_length FROM eventstore.live_fragments(
-            p_tenant, p_stream, 'history', p_upto, false, -1, v_from + 1, false, p_upto, 0
-        );
-    END IF;
-
-    -- Each addition counts, unless it was destroyed; each removal, if what it removed was counted.
-    SELECT v_outline.history_length + coalesce(sum(CASE
-        WHEN kind = 'add' THEN (body IS NOT NULL)::integer
-        WHEN origin <= v_from THEN -(v_outline.version > 0)::integer
-        ELSE -(
-            SELECT (body IS NOT NULL)::integer FROM eventstore.events AS added
-            WHERE added.tenant = p_tenant AND added.stream = p_stream AND added.version = e.origin
-        )
-    END), 0)
-    INTO v_outline.history_length
-    FROM eventstore.events AS e
-    WHERE tenant = p_tenant AND stream = p_stream AND version > v_from AND version <= p_upto
-      AND kind IN ('add', 'remove') AND section = 'history';
-    RETURN v_outline;
-END
-$$;
-
 -- ------------------------------------- sql/0004/03_read.sql --------------------------------------
 
 -- Ranges that cover these versions. Scanning a short gap is cheaper than another statement.
@@ -1346,196 +1074,6 @@ BEGIN
             coalesce(p_event.name, eventstore.assigned_id(p_stream, p_event.version)), p_upto
         )
     END).version;
-END
-$$;
-
--- Reads many streams at one instant: the function is STABLE, so all its statements share a
--- snapshot. For each stream it returns the events that the client lacks, and then its last row.
---
--- p_streams, p_versions, p_heads, p_upto and p_listed run in step:
---
---   p_versions, p_heads  What the client has folded. A version without a head goes on with a read.
---   p_upto, p_at         Read the stream as it was at this version, or all at this time.
---   p_listed             The `listed` of the piece that this read goes on from.
---   p_window_*           Of the history, send only the first two fragments, and so many of the
---                        last. That holds for the first stream, or with p_window_all for each.
---   p_values             Whether to send values and counters.
---
--- Once about 4 MB are sent, the other streams get only their last row. That pins their versions,
--- and the client asks for the rest at those.
-CREATE FUNCTION eventstore.read_v2(
-    p_tenant text, p_streams text[], p_versions bigint[], p_heads bytea[], p_prefixes text[],
-    p_window_bytes bigint, p_window_fragments bigint, p_window_all boolean DEFAULT false,
-    p_upto bigint[] DEFAULT NULL, p_listed bigint[] DEFAULT NULL, p_at timestamptz DEFAULT NULL,
-    p_values boolean DEFAULT true
-)
-RETURNS SETOF eventstore.read_row_v2 LANGUAGE plpgsql STABLE
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET enable_bitmapscan = off
-SET enable_sort = off
-SET jit = off
-AS $$
-DECLARE
-    c_row_bytes constant integer := 400;    -- What a row costs the client, beside its body.
-    v_room      bigint := 4000000;
-    v_named     integer := cardinality(p_streams);
-    v_prefix    text;
-    v_stream    text;
-    v_last      eventstore.read_row_v2;
-    v_row       eventstore.read_row_v2;
-    v_bundle    eventstore.read_row_v2;
-    v_snapshot  eventstore.snapshots;
-    v_outline   eventstore.outlines;
-    v_windowed  boolean;
-    v_unsent    int8multirange;
-    v_chunk     int8multirange;
-    v_span      int8range;
-    v_misses    integer;
-    v_after     bigint;
-    v_event     record;
-BEGIN
-    FOREACH v_prefix IN ARRAY coalesce(p_prefixes, '{}') LOOP
-        p_streams := p_streams || ARRAY(
-            SELECT name FROM eventstore.streams
-            WHERE tenant = p_tenant AND version > 0
-              AND name >= v_prefix AND name < eventstore.prefix_end(v_prefix)
-            EXCEPT
-            SELECT unnest(p_streams)
-        );
-    END LOOP;
-
-    FOR i IN 1 .. cardinality(p_streams) LOOP
-        v_stream := p_streams[i];
-        v_last := eventstore.stream_row(p_tenant, v_stream, CASE
-            WHEN p_at IS NULL THEN p_upto[i] ELSE eventstore.version_at(p_tenant, v_stream, p_at)
-        END);
-        IF v_last.stream_version = 0 OR v_last.head = p_heads[i] THEN
-            v_last.base := v_last.stream_version;
-            v_last.reached := v_last.stream_version;
-        END IF;
-        -- The client does not say what it has of a large prefix; it compares the heads itself.
-        IF v_last.reached IS NOT NULL OR v_room <= 0
-            OR i > v_named AND cardinality(p_streams) - v_named > 1000
-        THEN
-            RETURN NEXT v_last;
-            CONTINUE;
-        END IF;
-
-        -- A restore or a failover may have removed the history that the client has cached.
-        v_last.base := coalesce(p_versions[i], 0);
-        IF p_heads[i] IS NOT NULL THEN
-            PERFORM FROM eventstore.events
-            WHERE tenant = p_tenant AND stream = v_stream AND version = v_last.base
-              AND hash = p_heads[i] AND v_last.base <= v_last.stream_version;
-            IF NOT FOUND THEN
-                v_last.base := 0;
-            END IF;
-        END IF;
-        v_unsent := int8multirange(int8range(v_last.base + 1, v_last.stream_version + 1));
-
-        v_windowed := p_window_bytes IS NOT NULL AND (i = 1 OR p_window_all)
-            AND (v_last.base = 0 OR v_last.stream_version - v_last.base > 200);
-        IF v_windowed THEN
-            v_outline := eventstore.outline_at(p_tenant, v_stream, v_last.stream_version);
-            v_last.base := 0;
-            v_last.listed := v_outline.version;
-            v_last.history_length := v_outline.history_length;
-            v_last.summaries := v_outline.summaries;
-            v_unsent := v_outline.others;
-        ELSIF v_last.stream_version - v_last.base > 100 THEN
-            SELECT * INTO v_snapshot FROM eventstore.snapshots AS s
-            WHERE tenant = p_tenant AND stream = v_stream AND version <= v_last.stream_version
-              AND coalesce(version = p_listed[i], size < version - v_last.base)
-              AND head = (
-                  SELECT hash FROM eventstore.events AS e
-                  WHERE e.tenant = p_tenant AND e.stream = s.stream AND e.version = s.version
-              );
-            IF FOUND THEN
-                v_last.base := CASE WHEN p_listed[i] IS NULL THEN 0 ELSE v_last.base END;
-                v_last.listed := v_snapshot.version;
-                v_unsent := (v_snapshot.live + int8multirange(
-                    int8range(v_snapshot.version + 1, v_last.stream_version + 1)
-                )) * int8multirange(int8range(v_last.base + 1, NULL));
-            END IF;
-        END IF;
-
-        -- Plain messages travel in bundles, until two stretches in a row hold anything else.
-        v_misses := CASE
-            WHEN v_windowed OR upper(v_unsent) - lower(v_unsent) <= 30 THEN 2 ELSE 0
-        END;
-        WHILE NOT isempty(v_unsent) AND (v_room > 0 OR v_windowed) LOOP
-            v_chunk := v_unsent;
-            IF v_misses < 2 THEN
-                v_bundle.version := lower(v_unsent);
-                v_chunk := v_unsent
-                    * int8multirange(int8range(v_bundle.version, v_bundle.version + 200));
-                v_bundle.bundle := CASE WHEN range_merge(v_chunk) <@ v_chunk THEN
-                    eventstore.bundle(p_tenant, v_stream, lower(v_chunk), upper(v_chunk) - 1)
-                END;
-                IF v_bundle.bundle IS NOT NULL THEN
-                    RETURN NEXT v_bundle;
-                    v_room := v_room - octet_length(v_bundle.bundle) - 200 * c_row_bytes / 4;
-                    v_unsent := v_unsent - v_chunk;
-                    v_misses := 0;
-                    CONTINUE;
-                END IF;
-                v_misses := v_misses + 1;
-            END IF;
-
-            <<spans>>
-            FOREACH v_span IN ARRAY eventstore.ranges_to_scan(v_chunk) LOOP
-                FOR v_event IN
-                    SELECT version, kind, section, name, origin, body FROM eventstore.events
-                    WHERE tenant = p_tenant AND stream = v_stream
-                      AND version >= lower(v_span) AND version < upper(v_span)
-                      AND version <@ v_chunk
-                      AND (p_values OR kind NOT IN ('put', 'unset', 'adjust'))
-                    ORDER BY version
-                LOOP
-                    v_row.version := v_event.version;
-                    v_row.kind := v_event.kind;
-                    v_row.section := v_event.section;
-                    v_row.name := v_event.name;
-                    v_row.origin := v_event.origin;
-                    -- A large body is worth a lookup, and is left out if it is dead.
-                    v_row.body := CASE
-                        WHEN octet_length(v_event.body) < 8000 THEN textsend(v_event.body)
-                        WHEN v_event.body IS NOT NULL AND eventstore.is_live(
-                            p_tenant, v_stream, v_row, v_last.stream_version
-                        ) THEN textsend(v_event.body)
-                    END;
-                    RETURN NEXT v_row;
-                    v_room := v_room - coalesce(octet_length(v_row.body), 0) - c_row_bytes;
-                    IF v_room <= 0 AND NOT v_windowed THEN
-                        v_chunk := int8multirange(int8range(NULL, v_row.version + 1));
-                        EXIT spans;
-                    END IF;
-                END LOOP;
-            END LOOP;
-            v_unsent := v_unsent - v_chunk;
-        END LOOP;
-
-        IF v_last.history_length > 0 THEN
-            FOR v_row IN SELECT * FROM eventstore.live_fragments(
-                p_tenant, v_stream, 'history', v_last.stream_version, false,
-                v_outline.history_start - 1, v_last.stream_version + 1, false, 2, 0
-            ) LOOP
-                RETURN NEXT v_row;
-                v_after := v_row.origin;
-            END LOOP;
-            IF v_last.history_length > 2 THEN
-                RETURN QUERY SELECT * FROM eventstore.live_fragments(
-                    p_tenant, v_stream, 'history', v_last.stream_version, false,
-                    v_after, v_last.stream_version + 1, true, p_window_fragments, p_window_bytes
-                );
-            END IF;
-            v_room := v_room - p_window_bytes
-                - (least(p_window_fragments, v_last.history_length) + 2) * 2 * c_row_bytes;
-        END IF;
-        v_last.reached := coalesce(lower(v_unsent) - 1, v_last.stream_version);
-        RETURN NEXT v_last;
-    END LOOP;
 END
 $$;
 
@@ -2264,25 +1802,6 @@ COMMENT ON FUNCTION eventstore.poll_feed_v1 IS
     'The feed''s last position, and whether commits are waiting for theirs.';
 
 -- ------------------------------------ sql/0005/06_checks.sql -------------------------------------
-
-CREATE FUNCTION eventstore.check_history(
-    p_tenant text, p_claim eventstore.claim_v1, p_version bigint
-)
-RETURNS void LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    PERFORM FROM eventstore.events
-    WHERE tenant = p_tenant AND stream = p_claim.stream AND version = p_claim.version
-      AND hash = p_claim.head;
-    IF NOT FOUND AND p_claim.version > 0 THEN
-        PERFORM eventstore.raise_conflict(
-            p_tenant, p_claim.stream, p_claim.version, p_version, 'its history was replaced'
-        );
-    END IF;
-END
-$$;
-
-COMMENT ON FUNCTION eventstore.check_history IS
-    'Refuses a claim whose head the stream, now at p_version, no longer builds on.';
 
 CREATE FUNCTION eventstore.check_uses(
     p_tenant text, p_claim eventstore.claim_v1, p_version bigint, p_uses eventstore.use_v1[],
@@ -3059,46 +2578,6 @@ BEGIN
     END LOOP;
     PERFORM eventstore.destroy_records(p_tenant, v_ids, v_since, p_timeout_ms);
     RETURN v_versions;
-END
-$$;
-
--- Settles streams whose events are all inserted. An erasure among the new events reaches what the
--- database had before, as it did where it was made. Returns how many streams have grown.
-CREATE FUNCTION eventstore.settle_imports_v2(p_tenant text, p_streams text[], p_timeout_ms integer)
-RETURNS integer LANGUAGE plpgsql
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-DECLARE
-    v_stream   text;
-    v_had      bigint;
-    v_cut      eventstore.events;
-    v_versions int8multirange;
-    v_grown    integer := 0;
-BEGIN
-    FOREACH v_stream IN ARRAY p_streams LOOP
-        SELECT version INTO v_had FROM eventstore.streams
-        WHERE tenant = p_tenant AND name = v_stream;
-        CONTINUE WHEN NOT EXISTS (
-            SELECT FROM eventstore.events
-            WHERE tenant = p_tenant AND stream = v_stream AND version = v_had + 1
-        );
-        FOR v_cut IN
-            SELECT * FROM eventstore.events
-            WHERE tenant = p_tenant AND stream = v_stream AND version > v_had
-              AND kind IN ('erase', 'redact')
-        LOOP
-            v_versions := eventstore.repeat_erasure(
-                p_tenant, v_cut, eventstore.touching_turns(p_tenant, v_stream, NULL), p_timeout_ms
-            ) * int8multirange(int8range(1, v_had + 1));  -- The rest came destroyed.
-            PERFORM eventstore.destroy_events_v1(p_tenant, v_stream, v_versions, p_timeout_ms);
-            PERFORM eventstore.delete_derived(p_tenant, v_stream, v_versions, v_cut.kind = 'erase');
-        END LOOP;
-        PERFORM eventstore.settle_stream(p_tenant, v_stream);
-        v_grown := v_grown + 1;
-    END LOOP;
-    RETURN v_grown;
 END
 $$;
 
@@ -4612,6 +4091,7 @@ BEGIN
                 WHERE tenant = p_tenant AND id = v_id AND (
                     key = ANY (v_keys) OR strpos(body, '"recorded":true') > 0
                     OR eventstore.audit_json(facts) -> 'unwritten' ? p_stream
+                    OR outcome = 'pruned'  -- What it saw may have been pruned too.
                 )
             );
         RETURN NEXT v_id;
@@ -4842,9 +4322,7 @@ BEGIN
     DELETE FROM eventstore.closed_prefixes WHERE tenant = p_tenant;
     DELETE FROM eventstore.events WHERE tenant = p_tenant;
     PERFORM eventstore.clear_search_v1(p_tenant);
-    DELETE FROM eventstore.counters WHERE tenant = p_tenant;
-    DELETE FROM eventstore.snapshots WHERE tenant = p_tenant;
-    DELETE FROM eventstore.outlines WHERE tenant = p_tenant;
+    PERFORM eventstore.delete_tenants_summaries(p_tenant);
     DELETE FROM eventstore.streams WHERE tenant = p_tenant;
     DELETE FROM eventstore.leases WHERE tenant = p_tenant;
     DELETE FROM eventstore.waiters WHERE tenant = p_tenant;
@@ -5956,3 +5434,2031 @@ WHERE NOT EXISTS (
     WHERE later.tenant = t.tenant AND later.id = t.id AND later.part > t.part
       AND strpos(later.facts, '"incremental":true') = 0
 );
+
+-- ------------------------------------- sql/0012/01_cuts.sql --------------------------------------
+
+-- A prune deletes the events that no longer counted at some version of their stream, its horizon.
+-- Every state from the horizon on is as it was, and no earlier one can be read. The event at the
+-- horizon always stays, so each stretch of deleted events has an event after it.
+
+-- A row for each remaining event before or in which something was pruned. A stream's last row is
+-- at its horizon, and alone has the last four columns; version 0 says that only records are gone.
+CREATE TABLE eventstore.cuts (
+    tenant          text COLLATE "C" NOT NULL,
+    stream          text COLLATE "C" NOT NULL,
+    version         bigint NOT NULL,
+    previous_hash   bytea,          -- Of the deleted event on whose hash this one's builds.
+    replaced_by     bigint,         -- The event that replaced or removed this one's fragment. Its
+                                    -- content is gone, but it marks a place in its section.
+    cut_seal        bytea,          -- Ties those two to this event and to the remaining one before.
+    pruned_events   bigint,         -- How many of the stream's events are deleted.
+    pruned_before   timestamptz,    -- The records of turns that touched it before then may be gone.
+    pruned_position bigint,         -- A follower of the feed that is not this far may have missed
+                                    -- a deleted event.
+    prune_seal      bytea,          -- Of the version, pruned_events and pruned_before.
+    PRIMARY KEY (tenant, stream, version)
+);
+
+CREATE INDEX cuts_in_feed ON eventstore.cuts (tenant, pruned_position)
+    WHERE pruned_position IS NOT NULL;
+
+-- A row for each tenant that has been pruned.
+CREATE TABLE eventstore.prunes (
+    tenant        text COLLATE "C" PRIMARY KEY,
+    pruned_before timestamptz,          -- The latest cutoff.
+    steps         bigint NOT NULL       -- Rises whenever events are deleted.
+) WITH (fillfactor = 50);
+
+CREATE FUNCTION eventstore.cut_seal(
+    remaining_hash bytea, previous_hash bytea, hash bytea, replaced_by bigint
+)
+RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
+AS $$ SELECT sha256(record_send(ROW(remaining_hash, previous_hash, hash, replaced_by))) $$;
+
+CREATE FUNCTION eventstore.prune_seal(
+    stream text, horizon bigint, pruned_events bigint, pruned_before timestamptz
+)
+RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
+AS $$ SELECT sha256(record_send(ROW(stream, horizon, pruned_events, pruned_before))) $$;
+
+CREATE FUNCTION eventstore.horizon(p_tenant text, p_stream text)
+RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_horizon bigint;
+BEGIN
+    SELECT version INTO v_horizon FROM eventstore.cuts
+    WHERE tenant = p_tenant AND stream = p_stream ORDER BY version DESC LIMIT 1;
+    RETURN coalesce(v_horizon, 0);
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.horizon IS
+    'The oldest version of a stream that can be read; 0 if none of its events was pruned.';
+
+CREATE FUNCTION eventstore.note_pruning(
+    p_tenant text, p_stream text, p_horizon bigint, p_events bigint, p_before timestamptz,
+    p_position bigint
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_last eventstore.cuts;
+    v_seal bytea;
+BEGIN
+    PERFORM FROM eventstore.streams WHERE tenant = p_tenant AND name = p_stream FOR NO KEY UPDATE;
+    SELECT * INTO v_last FROM eventstore.cuts
+    WHERE tenant = p_tenant AND stream = p_stream ORDER BY version DESC LIMIT 1;
+    p_horizon := greatest(v_last.version, p_horizon, 0);
+    p_events := coalesce(v_last.pruned_events, 0) + p_events;
+    p_before := greatest(v_last.pruned_before, p_before);
+    p_position := greatest(v_last.pruned_position, p_position);
+    v_seal := eventstore.prune_seal(p_stream, p_horizon, p_events, p_before);
+
+    IF v_last.version < p_horizon AND v_last.cut_seal IS NULL THEN
+        DELETE FROM eventstore.cuts
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_last.version;
+    ELSIF v_last.version < p_horizon THEN
+        UPDATE eventstore.cuts
+        SET pruned_events = NULL, pruned_before = NULL, pruned_position = NULL, prune_seal = NULL
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_last.version;
+    END IF;
+    INSERT INTO eventstore.cuts VALUES (
+        p_tenant, p_stream, p_horizon, NULL, NULL, NULL, p_events, p_before, p_position, v_seal
+    )
+    ON CONFLICT (tenant, stream, version) DO UPDATE
+    SET pruned_events = p_events, pruned_before = p_before, pruned_position = p_position,
+        prune_seal = v_seal;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.note_pruning IS
+    'Locks a stream, and records at its horizon that p_events more are deleted. The horizon, the '
+    'time and the position only rise, so NULL leaves one as it is.';
+
+CREATE FUNCTION eventstore.note_cut(
+    p_tenant text, p_stream text, p_version bigint, p_previous bytea, p_replaced_by bigint,
+    p_seal bytea
+)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO eventstore.cuts
+    VALUES (p_tenant, p_stream, p_version, p_previous, p_replaced_by, p_seal)
+    ON CONFLICT (tenant, stream, version) DO UPDATE
+    SET previous_hash = p_previous, replaced_by = p_replaced_by, cut_seal = p_seal;
+END
+$$;
+
+CREATE FUNCTION eventstore.is_pruned_after(p_tenant text, p_stream text, p_version bigint)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM eventstore.cuts
+        WHERE tenant = p_tenant AND stream = p_stream AND version > p_version + 1
+          AND previous_hash IS NOT NULL
+    );
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.is_pruned_after IS
+    'Whether an event after this version is deleted, so that the log cannot tell what has changed.';
+
+-- Deletes the rows that sum up a tenant's events.
+CREATE FUNCTION eventstore.delete_tenants_summaries(p_tenant text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM eventstore.counters WHERE tenant = p_tenant;
+    DELETE FROM eventstore.snapshots WHERE tenant = p_tenant;
+    DELETE FROM eventstore.outlines WHERE tenant = p_tenant;
+    DELETE FROM eventstore.cuts WHERE tenant = p_tenant;
+    DELETE FROM eventstore.prunes WHERE tenant = p_tenant;
+END
+$$;
+
+-- The public views leave out what prune_turns_v1 keeps of a record.
+DO $do$
+BEGIN
+    IF current_setting('server_version_num')::integer >= 150000 THEN
+        CREATE OR REPLACE VIEW eventstore.visible_turns WITH (security_invoker)
+        AS SELECT * FROM eventstore.turns WHERE part >= 0;
+    ELSE
+        CREATE OR REPLACE FUNCTION eventstore.callers_turns() RETURNS SETOF eventstore.turns
+        LANGUAGE sql STABLE PARALLEL SAFE AS 'SELECT * FROM eventstore.turns WHERE part >= 0';
+    END IF;
+END
+$do$;
+
+-- ------------------------------------ sql/0012/02_lookups.sql ------------------------------------
+
+-- Lookups on a stream that may be pruned. They refuse a version before its horizon.
+
+CREATE FUNCTION eventstore.check_horizon(p_stream text, p_version bigint, p_horizon bigint)
+RETURNS void LANGUAGE plpgsql IMMUTABLE AS $$
+BEGIN
+    IF p_version > 0 AND p_version < p_horizon THEN
+        RAISE EXCEPTION USING ERRCODE = 'ES004', MESSAGE = 'that version of stream '
+            || to_json(p_stream) || ' was pruned; the oldest that remains is ' || p_horizon;
+    END IF;
+END
+$$;
+
+-- The stream's version at a time, by bisection: recorded_at never falls within a stream. For a time
+-- before the horizon it is 1, which is pruned, unless the first event remains and is later.
+CREATE FUNCTION eventstore.version_at(p_tenant text, p_stream text, p_at timestamptz)
+RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_low    bigint := greatest(eventstore.horizon(p_tenant, p_stream) - 1, 0);
+    v_high   bigint;
+    v_middle bigint;
+BEGIN
+    SELECT version INTO v_high FROM eventstore.streams WHERE tenant = p_tenant AND name = p_stream;
+    IF v_low > 0 AND NOT EXISTS (
+        SELECT FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_low + 1
+          AND recorded_at <= p_at
+    ) THEN
+        PERFORM FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = 1 AND recorded_at > p_at;
+        RETURN CASE WHEN FOUND THEN 0 ELSE 1 END;
+    END IF;
+    WHILE v_low < v_high LOOP
+        v_middle := (v_low + v_high + 1) / 2;
+        PERFORM FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_middle
+          AND recorded_at <= p_at;
+        IF FOUND THEN
+            v_low := v_middle;
+        ELSE
+            v_high := v_middle - 1;
+        END IF;
+    END LOOP;
+    RETURN v_low;
+END
+$$;
+
+-- A stream's last row, with its version and head as of p_upto, or of now. In that row,
+-- `version` is the stream's horizon, and `origin` counts its pruned events.
+CREATE FUNCTION eventstore.stream_row(p_tenant text, p_stream text, p_upto bigint)
+RETURNS eventstore.read_row_v2 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_row eventstore.read_row_v2;
+BEGIN
+    SELECT version, head INTO v_row.stream_version, v_row.head FROM eventstore.streams
+    WHERE tenant = p_tenant AND name = p_stream;
+    SELECT version, pruned_events INTO v_row.version, v_row.origin FROM eventstore.cuts
+    WHERE tenant = p_tenant AND stream = p_stream ORDER BY version DESC LIMIT 1;
+    v_row.stream := p_stream;
+    v_row.stream_version := coalesce(v_row.stream_version, 0);
+    IF p_upto < v_row.stream_version THEN
+        PERFORM eventstore.check_horizon(p_stream, p_upto, v_row.version);
+        v_row.stream_version := p_upto;
+        SELECT hash INTO v_row.head FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = p_upto;
+        SELECT max(version) INTO v_row.erased FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version > p_upto
+          AND kind IN ('erase', 'redact');
+    END IF;
+    RETURN v_row;
+END
+$$;
+
+CREATE FUNCTION eventstore.replacement_id(p_tenant text, p_stream text, p_version bigint)
+RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    SELECT replaced_by INTO p_version FROM eventstore.cuts
+    WHERE tenant = p_tenant AND stream = p_stream AND version = p_version;
+    RETURN (
+        SELECT name FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = p_version AND kind = 'replace'
+    );
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.replacement_id IS
+    'The id of the fragment that an event added, if its content was pruned and its replacement has '
+    'been neither removed nor destroyed.';
+
+-- The fragments that the events p_added made, in that order, as replacements and removals up to
+-- p_upto have left them. Each row is the event that holds the content, with `origin` filled in.
+CREATE FUNCTION eventstore.edited_fragments(
+    p_tenant text, p_stream text, p_added bigint[], p_upto bigint
+)
+RETURNS SETOF eventstore.read_row_v2 LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_suffix text := substr(eventstore.assigned_id(p_stream, 0), 2);
+    v_row    eventstore.read_row_v2;
+BEGIN
+    FOR v_row.version, v_row.kind, v_row.section, v_row.name, v_row.origin, v_row.body IN
+        SELECT coalesce(edit.version, added.version), coalesce(edit.kind, added.kind),
+               added.section, coalesce(edit.name, added.name), added.origin,
+               textsend(coalesce(edit.body, added.body))
+        FROM unnest(p_added) WITH ORDINALITY AS wanted (version, place)
+        CROSS JOIN LATERAL (
+            SELECT version, kind, section, name, body, coalesce(origin, version) AS origin,
+                   CASE WHEN body IS NOT NULL THEN coalesce(name, version::text || v_suffix)
+                        ELSE eventstore.replacement_id(p_tenant, p_stream, version) END AS id
+            FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND version = wanted.version
+            LIMIT 1
+        ) AS added
+        LEFT JOIN LATERAL (
+            SELECT version, kind, name, body FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND name BETWEEN added.id AND added.id
+              AND version > added.version AND version <= p_upto
+              AND kind IN ('replace', 'remove') AND origin = added.origin
+              AND section = added.section
+            ORDER BY name DESC, version DESC LIMIT 1
+        ) AS edit ON true
+        WHERE added.kind IN ('add', 'compact') AND added.version <= p_upto
+          AND coalesce(edit.body, added.body) IS NOT NULL AND edit.kind IS DISTINCT FROM 'remove'
+        ORDER BY wanted.place
+    LOOP
+        RETURN NEXT v_row;
+    END LOOP;
+END
+$$;
+
+CREATE FUNCTION eventstore.adds_fragment(tenant text, stream text, version bigint, has_body boolean)
+RETURNS boolean LANGUAGE sql STABLE
+AS $$ SELECT has_body OR eventstore.replacement_id(tenant, stream, version) IS NOT NULL $$;
+
+COMMENT ON FUNCTION eventstore.adds_fragment IS
+    'Whether an addition counts: it has its content, or a replacement of it has.';
+
+-- The stored outline, brought up to p_upto from the events after it. Its `others` and `summaries`
+-- may now list what is dead, and its `history_start` be too low. Its `version` is that of the
+-- stored one, or 0 if the history had to be counted afresh.
+CREATE FUNCTION eventstore.outline_at(p_tenant text, p_stream text, p_upto bigint)
+RETURNS eventstore.outlines LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_outline eventstore.outlines;
+    v_from    bigint;
+    v_since   record;
+    v_horizon bigint := eventstore.horizon(p_tenant, p_stream);
+BEGIN
+    SELECT * INTO v_outline FROM eventstore.outlines AS o
+    WHERE tenant = p_tenant AND stream = p_stream AND version <= p_upto
+      AND version >= v_horizon
+      AND head = (
+          SELECT hash FROM eventstore.events AS e
+          WHERE e.tenant = p_tenant AND e.stream = o.stream AND e.version = o.version
+      );
+    v_from := coalesce(v_outline.version, 0);
+
+    SELECT range_agg(int8range(version, version + 1))
+               FILTER (WHERE section IS DISTINCT FROM 'history') AS others,
+           -- Larger bodies are media, and looking into them would fetch them all.
+           array_agg(coalesce(origin, version)) FILTER (WHERE CASE
+               WHEN section = 'history' AND octet_length(body) < 1000000
+               THEN strpos(body COLLATE "C", '"type":"compaction"') > 0
+           END) AS summaries,
+           count(body) FILTER (WHERE section = 'history' AND kind = 'add') AS added,
+           bool_or(section = 'history' AND kind = 'add' AND body IS NULL) AS emptied,
+           bool_or(section = 'history' AND kind = 'remove') AS removed,
+           bool_or(kind IN ('erase', 'redact')
+               OR section = 'history' AND kind IN ('compact', 'clear')) AS cut
+    INTO v_since
+    FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version > v_from AND version <= p_upto;
+    v_outline.others := coalesce(v_outline.others, '{}') + coalesce(v_since.others, '{}');
+    v_outline.summaries := v_outline.summaries || v_since.summaries;
+    v_outline.version := v_from;
+    v_outline.history_start := coalesce(v_outline.history_start, 0);
+    v_outline.history_length := coalesce(v_outline.history_length, 0);
+
+    IF (v_since.removed OR v_since.cut OR v_since.emptied) IS NOT TRUE THEN
+        v_outline.history_length := v_outline.history_length + v_since.added;
+        RETURN v_outline;
+    ELSIF v_since.cut THEN
+        v_from := (eventstore.section_cuts(p_tenant, p_stream, 'history', p_upto, false)).o_floor;
+        v_outline.version := 0;
+        v_outline.history_start := 0;
+        SELECT count(*) INTO v_outline.history_length FROM eventstore.live_fragments(
+            p_tenant, p_stream, 'history', p_upto, false, -1, v_from + 1, false, p_upto, 0
+        );
+    END IF;
+
+    -- Each addition counts, unless it was destroyed; each removal, if what it removed was counted.
+    SELECT v_outline.history_length + coalesce(sum(CASE
+        WHEN kind = 'add'
+        THEN eventstore.adds_fragment(p_tenant, p_stream, version, body IS NOT NULL)::integer
+        WHEN origin <= v_from THEN -(v_outline.version > 0)::integer
+        ELSE -(
+            SELECT eventstore.adds_fragment(p_tenant, p_stream, version, body IS NOT NULL)
+            FROM eventstore.events AS added
+            WHERE added.tenant = p_tenant AND added.stream = p_stream AND added.version = e.origin
+        )::integer
+    END), 0)
+    INTO v_outline.history_length
+    FROM eventstore.events AS e
+    WHERE tenant = p_tenant AND stream = p_stream AND version > v_from AND version <= p_upto
+      AND kind IN ('add', 'remove') AND section = 'history';
+    RETURN v_outline;
+END
+$$;
+
+CREATE FUNCTION eventstore.check_history(
+    p_tenant text, p_claim eventstore.claim_v1, p_version bigint
+)
+RETURNS void LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF eventstore.is_pruned_after(p_tenant, p_claim.stream, p_claim.version) THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_claim.stream, p_claim.version, p_version, 'it has changed, and was pruned'
+        );
+    END IF;
+    PERFORM FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_claim.stream AND version = p_claim.version
+      AND hash = p_claim.head;
+    IF NOT FOUND AND p_claim.version > 0 THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_claim.stream, p_claim.version, p_version, 'its history was replaced'
+        );
+    END IF;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.check_history IS
+    'Refuses a claim whose head the stream, now at p_version, no longer builds on, or whose '
+    'later events cannot all be checked.';
+
+-- Refuses a summary of fragments that have changed since its author saw them. p_before is the
+-- stream's version before this commit, and p_version its version so far.
+CREATE FUNCTION eventstore.check_compaction(
+    p_tenant text, p_stream text, p_change eventstore.change_v1, p_before bigint, p_version bigint
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_seen    bigint := coalesce(p_change.seen, p_change.origin);
+    v_changed bigint;
+BEGIN
+    IF greatest(p_change.origin, v_seen) > p_version THEN
+        RAISE EXCEPTION USING ERRCODE = 'ES003', MESSAGE =
+            'Compact names version ' || greatest(p_change.origin, v_seen) || ', but stream '
+            || to_json(p_stream) || ' is at version ' || p_version;
+    END IF;
+
+    SELECT version INTO v_changed FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version > v_seen AND version <= p_before
+      AND (kind = 'erase' OR section = p_change.section AND (
+          kind IN ('compact', 'clear') OR origin <= p_change.origin
+      ))
+    ORDER BY version LIMIT 1;
+    IF FOUND THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_stream, v_seen, p_before,
+            'what the summary covers was changed at version ' || v_changed, v_changed
+        );
+    ELSIF eventstore.is_pruned_after(p_tenant, p_stream, v_seen) THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_stream, v_seen, p_before,
+            'events after version ' || v_seen || ' were pruned; pass the version read as `seen`', 0
+        );
+    END IF;
+END
+$$;
+
+-- ------------------------------------- sql/0012/03_read.sql --------------------------------------
+
+-- Reads many streams at one instant: the function is STABLE, so all its statements share a
+-- snapshot. For each stream it returns the events that the client lacks, and then its last row.
+--
+-- p_streams, p_versions, p_heads, p_upto and p_listed run in step:
+--
+--   p_versions, p_heads  What the client has folded. A version without a head goes on with a read.
+--   p_upto, p_at         Read the stream as it was at this version, or all at this time.
+--   p_listed             The `listed` of the piece that this read goes on from.
+--   p_window_*           Of the history, send only the first two fragments, and so many of the
+--                        last. That holds for the first stream, or with p_window_all for each.
+--   p_values             Whether to send values and counters.
+--
+-- Once about 4 MB are sent, the other streams get only their last row. That pins their versions,
+-- and the client asks for the rest at those.
+CREATE FUNCTION eventstore.read_v2(
+    p_tenant text, p_streams text[], p_versions bigint[], p_heads bytea[], p_prefixes text[],
+    p_window_bytes bigint, p_window_fragments bigint, p_window_all boolean DEFAULT false,
+    p_upto bigint[] DEFAULT NULL, p_listed bigint[] DEFAULT NULL, p_at timestamptz DEFAULT NULL,
+    p_values boolean DEFAULT true
+)
+RETURNS SETOF eventstore.read_row_v2 LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET enable_bitmapscan = off
+SET enable_sort = off
+SET jit = off
+AS $$
+DECLARE
+    c_row_bytes constant integer := 400;    -- What a row costs the client, beside its body.
+    v_room      bigint := 4000000;
+    v_named     integer := cardinality(p_streams);
+    v_prefix    text;
+    v_stream    text;
+    v_horizon   bigint;
+    v_last      eventstore.read_row_v2;
+    v_row       eventstore.read_row_v2;
+    v_bundle    eventstore.read_row_v2;
+    v_snapshot  eventstore.snapshots;
+    v_outline   eventstore.outlines;
+    v_windowed  boolean;
+    v_unsent    int8multirange;
+    v_chunk     int8multirange;
+    v_span      int8range;
+    v_misses    integer;
+    v_after     bigint;
+    v_event     record;
+BEGIN
+    FOREACH v_prefix IN ARRAY coalesce(p_prefixes, '{}') LOOP
+        p_streams := p_streams || ARRAY(
+            SELECT name FROM eventstore.streams
+            WHERE tenant = p_tenant AND version > 0
+              AND name >= v_prefix AND name < eventstore.prefix_end(v_prefix)
+            EXCEPT
+            SELECT unnest(p_streams)
+        );
+    END LOOP;
+
+    FOR i IN 1 .. cardinality(p_streams) LOOP
+        v_stream := p_streams[i];
+        v_last := eventstore.stream_row(p_tenant, v_stream, CASE
+            WHEN p_at IS NULL THEN p_upto[i] ELSE eventstore.version_at(p_tenant, v_stream, p_at)
+        END);
+        IF v_last.stream_version = 0 OR v_last.head = p_heads[i] THEN
+            v_last.base := v_last.stream_version;
+            v_last.reached := v_last.stream_version;
+        END IF;
+        -- The client does not say what it has of a large prefix; it compares the heads itself.
+        IF v_last.reached IS NOT NULL OR v_room <= 0
+            OR i > v_named AND cardinality(p_streams) - v_named > 1000
+        THEN
+            RETURN NEXT v_last;
+            CONTINUE;
+        END IF;
+
+        -- A restore or a failover may have removed the history that the client has cached, and a
+        -- prune the events that ended some of it.
+        v_horizon := coalesce(v_last.version, 0);
+        v_last.base := coalesce(p_versions[i], 0);
+        IF p_heads[i] IS NOT NULL THEN
+            PERFORM FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = v_stream AND version = v_last.base
+              AND hash = p_heads[i] AND v_last.base BETWEEN v_horizon AND v_last.stream_version;
+            IF NOT FOUND THEN
+                v_last.base := 0;
+            END IF;
+        END IF;
+        v_unsent := int8multirange(int8range(v_last.base + 1, v_last.stream_version + 1));
+
+        v_windowed := p_window_bytes IS NOT NULL AND (i = 1 OR p_window_all)
+            AND (v_last.base = 0 OR v_last.stream_version - v_last.base > 200);
+        IF v_windowed THEN
+            v_outline := eventstore.outline_at(p_tenant, v_stream, v_last.stream_version);
+            v_last.base := 0;
+            v_last.listed := v_outline.version;
+            v_last.history_length := v_outline.history_length;
+            v_last.summaries := v_outline.summaries;
+            v_unsent := v_outline.others;
+        ELSIF v_last.stream_version - v_last.base > 100 THEN
+            SELECT * INTO v_snapshot FROM eventstore.snapshots AS s
+            WHERE tenant = p_tenant AND stream = v_stream
+              AND version BETWEEN v_horizon AND v_last.stream_version
+              AND coalesce(version = p_listed[i], size < version - v_last.base)
+              AND head = (
+                  SELECT hash FROM eventstore.events AS e
+                  WHERE e.tenant = p_tenant AND e.stream = s.stream AND e.version = s.version
+              );
+            IF FOUND THEN
+                v_last.base := CASE WHEN p_listed[i] IS NULL THEN 0 ELSE v_last.base END;
+                v_last.listed := v_snapshot.version;
+                v_unsent := (v_snapshot.live + int8multirange(
+                    int8range(v_snapshot.version + 1, v_last.stream_version + 1)
+                )) * int8multirange(int8range(v_last.base + 1, NULL));
+            END IF;
+        END IF;
+
+        -- Plain messages travel in bundles, until two stretches in a row hold anything else.
+        v_misses := CASE
+            WHEN v_windowed OR upper(v_unsent) - lower(v_unsent) <= 30 THEN 2 ELSE 0
+        END;
+        WHILE NOT isempty(v_unsent) AND (v_room > 0 OR v_windowed) LOOP
+            v_chunk := v_unsent;
+            IF v_misses < 2 THEN
+                v_bundle.version := lower(v_unsent);
+                v_chunk := v_unsent
+                    * int8multirange(int8range(v_bundle.version, v_bundle.version + 200));
+                v_bundle.bundle := CASE WHEN range_merge(v_chunk) <@ v_chunk THEN
+                    eventstore.bundle(p_tenant, v_stream, lower(v_chunk), upper(v_chunk) - 1)
+                END;
+                IF v_bundle.bundle IS NOT NULL THEN
+                    RETURN NEXT v_bundle;
+                    v_room := v_room - octet_length(v_bundle.bundle) - 200 * c_row_bytes / 4;
+                    v_unsent := v_unsent - v_chunk;
+                    v_misses := 0;
+                    CONTINUE;
+                END IF;
+                v_misses := v_misses + 1;
+            END IF;
+
+            <<spans>>
+            FOREACH v_span IN ARRAY eventstore.ranges_to_scan(v_chunk) LOOP
+                FOR v_event IN
+                    SELECT version, kind, section, name, origin, body FROM eventstore.events
+                    WHERE tenant = p_tenant AND stream = v_stream
+                      AND version >= lower(v_span) AND version < upper(v_span)
+                      AND version <@ v_chunk
+                      AND (p_values OR kind NOT IN ('put', 'unset', 'adjust'))
+                    ORDER BY version
+                LOOP
+                    v_row.version := v_event.version;
+                    v_row.kind := v_event.kind;
+                    v_row.section := v_event.section;
+                    v_row.name := v_event.name;
+                    v_row.origin := v_event.origin;
+                    -- A large body is worth a lookup, and is left out if it is dead.
+                    v_row.body := CASE
+                        WHEN octet_length(v_event.body) < 8000 THEN textsend(v_event.body)
+                        WHEN v_event.body IS NOT NULL AND eventstore.is_live(
+                            p_tenant, v_stream, v_row, v_last.stream_version
+                        ) THEN textsend(v_event.body)
+                    END;
+                    RETURN NEXT v_row;
+                    v_room := v_room - coalesce(octet_length(v_row.body), 0) - c_row_bytes;
+                    IF v_room <= 0 AND NOT v_windowed THEN
+                        v_chunk := int8multirange(int8range(NULL, v_row.version + 1));
+                        EXIT spans;
+                    END IF;
+                END LOOP;
+            END LOOP;
+            v_unsent := v_unsent - v_chunk;
+        END LOOP;
+
+        IF v_last.history_length > 0 THEN
+            FOR v_row IN SELECT * FROM eventstore.live_fragments(
+                p_tenant, v_stream, 'history', v_last.stream_version, false,
+                v_outline.history_start - 1, v_last.stream_version + 1, false, 2, 0
+            ) LOOP
+                RETURN NEXT v_row;
+                v_after := v_row.origin;
+            END LOOP;
+            IF v_last.history_length > 2 THEN
+                RETURN QUERY SELECT * FROM eventstore.live_fragments(
+                    p_tenant, v_stream, 'history', v_last.stream_version, false,
+                    v_after, v_last.stream_version + 1, true, p_window_fragments, p_window_bytes
+                );
+            END IF;
+            v_room := v_room - p_window_bytes
+                - (least(p_window_fragments, v_last.history_length) + 2) * 2 * c_row_bytes;
+        END IF;
+        v_last.reached := coalesce(lower(v_unsent) - 1, v_last.stream_version);
+        RETURN NEXT v_last;
+    END LOOP;
+END
+$$;
+
+-- ------------------------------------ sql/0012/04_copies.sql -------------------------------------
+
+-- Copies a stream, up to a version or a time, as one commit. Returns the copy's version.
+--
+-- The source is read in one statement, so it needs no lock. An event that was destroyed is copied
+-- as one that never had content: the copy may end before the erasure that accounts for it. The
+-- copy of a pruned stream has the same cuts.
+CREATE FUNCTION eventstore.fork_v1(
+    p_tenant text, p_id uuid, p_source text, p_target text, p_upto bigint, p_at timestamptz,
+    p_actor text, p_timeout_ms integer
+)
+RETURNS bigint LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_version bigint;
+    v_event   record;
+    v_head    bytea;
+    v_at      timestamptz;
+    v_before  bytea;
+    v_copied  bigint := 0;
+    v_cut     eventstore.cuts;
+BEGIN
+    PERFORM eventstore.lock_v1(p_tenant, ARRAY[p_target], NULL, p_timeout_ms);
+    SELECT versions[1] INTO v_version FROM eventstore.commits WHERE tenant = p_tenant AND id = p_id;
+    IF FOUND THEN
+        RETURN v_version;
+    END IF;
+
+    SELECT version INTO v_version FROM eventstore.streams
+    WHERE tenant = p_tenant AND name = p_target;
+    IF v_version > 0 THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_target, 0, v_version, 'it exists, and a fork needs a new stream'
+        );
+    END IF;
+
+    SELECT version, greatest(clock_timestamp(), updated_at + interval '1 us')
+    INTO v_version, v_at
+    FROM eventstore.streams WHERE tenant = p_tenant AND name = p_source AND version > 0;
+    IF NOT FOUND THEN
+        RAISE EXCEPTION USING ERRCODE = 'ES004',
+            MESSAGE = 'there is no stream ' || to_json(p_source);
+    ELSIF p_upto > v_version THEN
+        RAISE EXCEPTION USING ERRCODE = 'ES004', MESSAGE = 'stream ' || to_json(p_source)
+            || ' has no version ' || p_upto || '; it is at ' || v_version;
+    ELSIF p_at IS NOT NULL THEN
+        p_upto := eventstore.version_at(p_tenant, p_source, p_at);
+    END IF;
+    v_version := coalesce(p_upto, v_version);
+    IF v_version = 0 THEN
+        RETURN 0;
+    END IF;
+
+    FOR v_event IN
+        SELECT e.*, c.previous_hash, c.replaced_by, c.cut_seal, c.prune_seal
+        FROM eventstore.events AS e LEFT JOIN eventstore.cuts AS c USING (tenant, stream, version)
+        WHERE tenant = p_tenant AND stream = p_source AND version <= v_version ORDER BY version
+    LOOP
+        IF v_event.kind IN ('add', 'compact') AND v_event.body IS NOT NULL THEN
+            v_event.name := coalesce(
+                v_event.name, eventstore.assigned_id(p_source, v_event.version)
+            );
+        END IF;
+        v_event.actor := coalesce(p_actor, v_event.actor);
+        v_event.salt := gen_random_uuid();
+        v_before := v_head;
+        v_head := eventstore.event_hash(
+            coalesce(v_event.previous_hash, v_before), p_target, v_event.version, v_at, p_id,
+            NULL, NULL, v_event.actor, v_event.kind, v_event.section, v_event.origin,
+            eventstore.event_digest(v_event.salt, v_event.name, v_event.metadata, v_event.body)
+        );
+        INSERT INTO eventstore.events (
+            tenant, stream, version, recorded_at, origin, commit_id, salt,
+            kind, section, name, actor, hash, metadata, body
+        ) VALUES (
+            p_tenant, p_target, v_event.version, v_at, v_event.origin, p_id, v_event.salt,
+            v_event.kind, v_event.section, v_event.name, v_event.actor, v_head, v_event.metadata,
+            v_event.body
+        );
+
+        v_copied := v_copied + 1;
+        CONTINUE WHEN v_event.cut_seal IS NULL AND v_event.prune_seal IS NULL;
+        v_cut.cut_seal := CASE WHEN v_event.cut_seal IS NOT NULL
+            THEN eventstore.cut_seal(v_before, v_event.previous_hash, v_head, v_event.replaced_by)
+        END;
+        IF v_event.prune_seal IS NOT NULL THEN
+            v_cut.pruned_events := v_event.version - v_copied;
+            v_cut.prune_seal := eventstore.prune_seal(
+                p_target, v_event.version, v_cut.pruned_events, NULL
+            );
+        END IF;
+        INSERT INTO eventstore.cuts VALUES (
+            p_tenant, p_target, v_event.version, v_event.previous_hash, v_event.replaced_by,
+            v_cut.cut_seal, v_cut.pruned_events, NULL, NULL, v_cut.prune_seal
+        );
+    END LOOP;
+    IF v_cut.prune_seal IS NULL THEN  -- The copy has not reached the source's horizon, if any.
+        PERFORM eventstore.check_horizon(
+            p_source, v_version, eventstore.horizon(p_tenant, p_source)
+        );
+    END IF;
+
+    PERFORM eventstore.settle_stream(p_tenant, p_target);
+    INSERT INTO eventstore.commits (tenant, id, recorded_at, streams, versions, sizes)
+    VALUES (p_tenant, p_id, v_at, ARRAY[p_target], ARRAY[v_version], ARRAY[v_version]);
+    RETURN v_version;
+END
+$$;
+
+-- Settles streams whose events are all inserted. An erasure among the new events reaches what the
+-- database had before, as it did where it was made. Returns how many streams have grown.
+CREATE FUNCTION eventstore.settle_imports_v2(p_tenant text, p_streams text[], p_timeout_ms integer)
+RETURNS integer LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_stream   text;
+    v_had      bigint;
+    v_cut      eventstore.events;
+    v_versions int8multirange;
+    v_grown    integer := 0;
+BEGIN
+    FOREACH v_stream IN ARRAY p_streams LOOP
+        SELECT version INTO v_had FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = v_stream;
+        CONTINUE WHEN NOT EXISTS (
+            SELECT FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = v_stream AND version > v_had
+        );
+        FOR v_cut IN
+            SELECT * FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = v_stream AND version > v_had
+              AND kind IN ('erase', 'redact')
+        LOOP
+            v_versions := eventstore.repeat_erasure(
+                p_tenant, v_cut, eventstore.touching_turns(p_tenant, v_stream, NULL), p_timeout_ms
+            );
+            PERFORM eventstore.erase_runs(
+                p_tenant, v_stream, CASE v_cut.kind WHEN 'redact' THEN v_versions END,
+                v_cut.recorded_at
+            );
+            -- The rest came destroyed.
+            v_versions := v_versions * int8multirange(int8range(1, v_had + 1));
+            PERFORM eventstore.destroy_events_v1(p_tenant, v_stream, v_versions, p_timeout_ms);
+            PERFORM eventstore.delete_derived(p_tenant, v_stream, v_versions, v_cut.kind = 'erase');
+        END LOOP;
+        PERFORM eventstore.settle_stream(p_tenant, v_stream);
+        v_grown := v_grown + 1;
+    END LOOP;
+    RETURN v_grown;
+END
+$$;
+
+CREATE FUNCTION eventstore.import_horizons_v1(
+    p_tenant text, p_streams text[], p_versions bigint[], p_horizons bigint[], p_events bigint[],
+    p_befores timestamptz[], p_positions bigint[]
+)
+RETURNS text LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_new record;
+    v_had bigint;
+BEGIN
+    FOR v_new IN
+        SELECT * FROM unnest(p_streams, p_versions, p_horizons, p_events, p_befores, p_positions)
+            AS pruned (stream, version, horizon, events, before, position)
+    LOOP
+        SELECT version INTO v_had FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = v_new.stream;
+        IF v_had = 0 THEN
+            PERFORM eventstore.note_pruning(
+                p_tenant, v_new.stream, v_new.horizon, v_new.events, v_new.before, v_new.position
+            );
+        ELSIF v_had < v_new.horizon THEN
+            RETURN v_new.stream;
+        ELSIF v_had < v_new.version THEN
+            PERFORM eventstore.note_pruning(p_tenant, v_new.stream, NULL, 0, v_new.before, NULL);
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.import_horizons_v1 IS
+    'Takes over what an export says is pruned of its locked streams. Returns a stream that cannot '
+    'be imported: the tenant has its start, and the export lacks events that follow it.';
+
+CREATE FUNCTION eventstore.import_cuts_v1(
+    p_tenant text, p_streams text[], p_versions bigint[], p_previous bytea[],
+    p_replaced_by bigint[], p_seals bytea[]
+)
+RETURNS void LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_cut record;
+BEGIN
+    FOR v_cut IN
+        SELECT * FROM unnest(p_streams, p_versions, p_previous, p_replaced_by, p_seals)
+            AS cut (stream, version, previous, replaced_by, seal)
+    LOOP
+        PERFORM FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = v_cut.stream AND version = 0;
+        IF FOUND THEN
+            PERFORM eventstore.note_cut(
+                p_tenant, v_cut.stream, v_cut.version, v_cut.previous, v_cut.replaced_by, v_cut.seal
+            );
+        END IF;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.import_cuts_v1 IS
+    'Stores the cuts of those imported streams that are new to the tenant, and not yet settled.';
+
+-- --------------------------------- sql/0012/05_prune_records.sql ---------------------------------
+
+-- A prune is many short transactions, and each leaves a store that reads and verifies. The client
+-- calls these functions in this order, each until it returns no place to go on from:
+--
+--   for each stream   prune_runs_v1, prune_calls_v1, prune_turns_v1, prune_texts_v1
+--   for each stream   plan_cut_v1 once, and then prune_events_v1
+--   for the tenant    prune_links_v1, prune_commits_v1, prune_leases_v1, prune_streams_v1
+--
+-- Each finds its rows without a lock, and then locks them in the usual order. It waits for less
+-- than deadlock_timeout, so where it meets a writer or an erasure, it is the one to give way.
+-- With p_dry it only counts.
+
+CREATE FUNCTION eventstore.open_turns(p_tenant text)
+RETURNS TABLE (o_stream text, o_since timestamptz) LANGUAGE plpgsql AS $$
+DECLARE
+    v_run eventstore.runs;
+BEGIN
+    RETURN QUERY
+    SELECT split_part(stream, E'\x1f', 1) COLLATE "default", held_since FROM eventstore.leases
+    WHERE tenant = p_tenant AND holder IS NOT NULL AND expires_at > statement_timestamp();
+    FOR o_stream, o_since IN
+        SELECT split_part(stream, E'\x1f', 1), joined_at FROM eventstore.waiters
+        WHERE tenant = p_tenant AND shared AND eventstore.is_waiting(p_tenant, poller, joined_at)
+    LOOP
+        RETURN NEXT;
+    END LOOP;
+    FOR v_run IN
+        SELECT * FROM eventstore.runs
+        WHERE tenant = p_tenant AND status = 'running' AND origin <> 'own'
+    LOOP
+        CONTINUE WHEN eventstore.status_now(p_tenant, v_run) <> 'running';
+        o_stream := v_run.stream;
+        o_since := v_run.started_at;
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.open_turns IS
+    'The turns that hold a lease or whose run is alive, each with a time before it read anything.';
+
+CREATE FUNCTION eventstore.begin_prune_v1(
+    p_tenant text, p_before timestamptz, p_dry boolean, p_timeout_ms integer,
+    OUT o_before timestamptz, OUT o_open_stream text
+)
+LANGUAGE plpgsql
+SET lock_timeout = 0
+SET jit = off
+AS $$
+BEGIN
+    SELECT o_since, o_stream INTO o_before, o_open_stream FROM eventstore.open_turns(p_tenant)
+    WHERE o_since < p_before ORDER BY o_since LIMIT 1;
+    o_before := least(o_before, p_before);
+    IF NOT p_dry THEN
+        -- A role that may not prune is refused here, before it has changed anything.
+        DELETE FROM eventstore.events WHERE tenant = p_tenant AND false;
+        PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+        -- An erased tenant leaves its name nowhere but in its feed's row.
+        IF EXISTS (SELECT FROM eventstore.feeds WHERE tenant = p_tenant) THEN
+            INSERT INTO eventstore.prunes AS old VALUES (p_tenant, o_before, 0)
+            ON CONFLICT (tenant) DO UPDATE SET pruned_before = greatest(old.pruned_before, o_before);
+        END IF;
+    END IF;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.begin_prune_v1 IS
+    'Returns the cutoff: p_before, or when the oldest open turn began, since that turn may have '
+    'read any stream as it was then.';
+
+CREATE FUNCTION eventstore.old_streams_v1(
+    p_tenant text, p_after text, p_prefix text, p_before timestamptz, p_limit integer
+)
+RETURNS TABLE (o_stream text, o_version bigint, o_records boolean, o_events boolean)
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+BEGIN
+    o_stream := p_after;
+    FOR i IN 1 .. p_limit LOOP
+        o_stream := least(
+            (SELECT min(name) FROM eventstore.streams
+             WHERE tenant = p_tenant AND name > o_stream AND name >= p_prefix),
+            (SELECT min(stream) FROM eventstore.turns
+             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix),
+            (SELECT min(stream) FROM eventstore.calls
+             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix),
+            (SELECT min(stream) FROM eventstore.runs
+             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix)
+        );
+        EXIT WHEN starts_with(o_stream, p_prefix) IS NOT TRUE;
+        -- An erased stream is done with once only its erase event is left.
+        SELECT coalesce(max(version), 0) INTO o_version FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = o_stream;
+        o_events := o_version > coalesce((
+            SELECT pruned_events + 1 FROM eventstore.cuts
+            WHERE tenant = p_tenant AND stream = o_stream AND version = o_version
+        ), 0);
+        o_records := least(
+            (SELECT min(recorded_at) FROM eventstore.turns
+             WHERE tenant = p_tenant AND stream = o_stream),
+            (SELECT min(recorded_at) FROM eventstore.calls
+             WHERE tenant = p_tenant AND stream = o_stream),
+            (SELECT min(submitted_at) FROM eventstore.runs
+             WHERE tenant = p_tenant AND stream = o_stream),
+            p_before
+        ) < p_before;
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.old_streams_v1 IS
+    'Of the next p_limit streams, whether each has old records, and events that might go.';
+
+CREATE FUNCTION eventstore.may_be_open(p_tenant text, p_turn uuid, p_at timestamptz)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN p_turn IS NOT NULL AND p_at > statement_timestamp() - interval '1 d' AND NOT EXISTS (
+        SELECT FROM eventstore.turns WHERE tenant = p_tenant AND id = p_turn AND outcome <> 'saved'
+    );
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.may_be_open IS
+    'No run tells whether a turn is alive if it has no key, or if its run was stopped. One that was '
+    'there at p_at and has not ended counts as open for a day.';
+
+CREATE FUNCTION eventstore.hold_on_key(p_tenant text, p_key text, p_before timestamptz)
+RETURNS text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_own  boolean := eventstore.key_origin(p_key) = 'own';
+    v_run  eventstore.runs;
+    v_call record;
+BEGIN
+    SELECT * INTO v_run FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key;
+    IF FOUND AND NOT v_own AND v_run.ended_at IS NULL THEN
+        RETURN 'run ' || to_json(p_key) || ' has not ended';
+    ELSIF v_run.worker_until > statement_timestamp()
+        OR (v_own OR v_run.status IN ('cancelled', 'interrupted')) AND eventstore.may_be_open(
+            p_tenant, v_run.turn_id, coalesce(v_run.ended_at, v_run.submitted_at)
+        )
+    THEN
+        RETURN 'an attempt at ' || to_json(p_key) || ' may still be open';
+    ELSIF v_run.ended_at >= p_before OR EXISTS (
+        SELECT FROM eventstore.commits
+        WHERE tenant = p_tenant AND key = p_key AND recorded_at >= p_before
+    ) OR EXISTS (
+        SELECT FROM eventstore.turns
+        WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved' AND recorded_at >= p_before
+    ) THEN
+        RETURN 'key ' || to_json(p_key) || ' was used again later';
+    END IF;
+    FOR v_call IN
+        SELECT turn_id, max(recorded_at) AS at FROM eventstore.calls
+        WHERE tenant = p_tenant AND key = p_key GROUP BY turn_id
+    LOOP
+        IF v_own AND eventstore.may_be_open(p_tenant, v_call.turn_id, v_call.at) THEN
+            RETURN 'turn ' || v_call.turn_id || ' may still be open';
+        ELSIF v_call.at >= p_before OR EXISTS (
+            SELECT FROM eventstore.turns
+            WHERE tenant = p_tenant AND id = v_call.turn_id AND recorded_at >= p_before
+        ) THEN
+            RETURN 'key ' || to_json(p_key) || ' was used again later';
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.hold_on_key IS
+    'Why the work under a key must stay, or NULL. All of its attempts stay or go together, since '
+    'a retry relies on the saves and calls of each.';
+
+CREATE FUNCTION eventstore.hold_on_turn(p_tenant text, p_turn uuid, p_before timestamptz)
+RETURNS text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_key text;
+    v_at  timestamptz;
+BEGIN
+    SELECT max(key), max(recorded_at) INTO v_key, v_at FROM eventstore.turns
+    WHERE tenant = p_tenant AND id = p_turn;
+    RETURN CASE
+        WHEN v_at >= p_before THEN 'turn ' || p_turn || ' is too recent'
+        WHEN v_key IS NULL THEN NULL
+        WHEN eventstore.key_origin(v_key) = 'own' AND eventstore.may_be_open(p_tenant, p_turn, v_at)
+            THEN 'turn ' || p_turn || ' may still be open'
+        ELSE eventstore.hold_on_key(p_tenant, v_key, p_before)
+    END;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.hold_on_turn IS 'Why a turn''s record must stay, or NULL.';
+
+CREATE FUNCTION eventstore.prune_runs_v1(
+    p_tenant text, p_stream text, p_before timestamptz, p_after timestamptz, p_limit integer,
+    p_dry boolean, p_timeout_ms integer,
+    OUT o_after timestamptz, OUT o_count bigint, OUT o_held text
+)
+LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_key  text;
+    v_at   timestamptz;
+    v_held text;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    o_count := 0;
+    FOR v_key, v_at IN
+        SELECT * FROM (
+            SELECT key, submitted_at FROM eventstore.runs
+            WHERE tenant = p_tenant AND stream = p_stream
+              AND submitted_at > p_after AND submitted_at < p_before
+            ORDER BY submitted_at FETCH FIRST (p_limit) ROWS WITH TIES
+        ) AS page
+        ORDER BY key
+    LOOP
+        o_after := greatest(o_after, v_at);
+        v_held := eventstore.hold_on_key(p_tenant, v_key, p_before);
+        IF v_held IS NULL AND NOT p_dry THEN  -- An attempt may just have taken it up.
+            PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key FOR UPDATE;
+            CONTINUE WHEN NOT FOUND;
+            v_held := eventstore.hold_on_key(p_tenant, v_key, p_before);
+        END IF;
+        o_held := coalesce(o_held, v_held);
+        CONTINUE WHEN v_held IS NOT NULL;
+        IF NOT p_dry THEN
+            PERFORM eventstore.destroy_run_output(p_tenant, v_key);
+            DELETE FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key;
+        END IF;
+        o_count := o_count + (eventstore.key_origin(v_key) <> 'own')::integer;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.prune_runs_v1 IS
+    'Deletes a stream''s runs that have ended. They go first, since a row counts its run''s saves.';
+
+CREATE FUNCTION eventstore.prune_calls_v1(
+    p_tenant text, p_stream text, p_before timestamptz, p_after timestamptz, p_limit integer,
+    p_dry boolean, p_timeout_ms integer,
+    OUT o_after timestamptz, OUT o_count bigint, OUT o_held text
+)
+LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_key   text;
+    v_at    timestamptz;
+    v_count bigint;
+    v_held  text;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    o_count := 0;
+    FOR v_key, v_at, v_count IN
+        SELECT key, max(recorded_at), count(*) FROM (
+            SELECT key, recorded_at FROM eventstore.calls
+            WHERE tenant = p_tenant AND stream = p_stream
+              AND recorded_at > p_after AND recorded_at < p_before
+            ORDER BY recorded_at FETCH FIRST (p_limit) ROWS WITH TIES
+        ) AS page
+        GROUP BY key ORDER BY key
+    LOOP
+        o_after := greatest(o_after, v_at);
+        v_held := eventstore.hold_on_key(p_tenant, v_key, p_before);
+        o_held := coalesce(o_held, v_held);
+        CONTINUE WHEN v_held IS NOT NULL;
+        IF NOT p_dry THEN
+            PERFORM FROM eventstore.calls WHERE tenant = p_tenant AND key = v_key
+            ORDER BY fingerprint, stage FOR UPDATE;
+            -- The collation rules out the index by stream.
+            DELETE FROM eventstore.calls
+            WHERE tenant = p_tenant AND key = v_key AND stream = p_stream COLLATE "default"
+              AND recorded_at < p_before;
+            GET DIAGNOSTICS v_count = ROW_COUNT;
+        END IF;
+        o_count := o_count + v_count;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.prune_calls_v1 IS 'Deletes a stream''s old calls, by whole keys.';
+
+CREATE FUNCTION eventstore.keep_only_texts(p_tenant text, p_part eventstore.turns, p_texts bytea[])
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    c_facts constant text := '{"reads":{}}';
+    v_id    uuid := p_part.id;
+    v_part  integer := p_part.part;
+    v_salt  uuid := gen_random_uuid();
+    v_seal  bytea := eventstore.turn_seal(
+        v_id, -1, p_part.stream, p_part.opened_at, p_part.recorded_at, 'pruned', p_part.mode,
+        NULL, NULL, c_facts, eventstore.turn_digest(v_salt, p_texts, NULL)
+    );
+BEGIN
+    DELETE FROM eventstore.turns
+    WHERE tenant = p_tenant AND id = v_id AND (part <> v_part OR p_texts = '{}');
+    -- An erasure that waits for this row goes on with what it becomes; it would miss a new one.
+    UPDATE eventstore.turns
+    SET part = -1, outcome = 'pruned', actor = NULL, key = NULL, facts = c_facts, body = NULL,
+        salt = v_salt, texts = p_texts, seal = v_seal
+    WHERE tenant = p_tenant AND id = v_id;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.keep_only_texts IS
+    'Deletes the locked record whose first part is p_part. Later turns may show texts that only it '
+    'lists, and an erasure finds a text by that list. So for p_texts, it leaves a part -1 that '
+    'lists them and holds nothing else.';
+
+CREATE FUNCTION eventstore.prune_turns_v1(
+    p_tenant text, p_stream text, p_before timestamptz, p_after timestamptz, p_limit integer,
+    p_dry boolean, p_timeout_ms integer,
+    OUT o_after timestamptz, OUT o_count bigint, OUT o_held text
+)
+LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_id     uuid;
+    v_ids    uuid[] := '{}';
+    v_at     timestamptz;
+    v_number integer;
+    v_held   text;
+    v_part   eventstore.turns;
+    v_first  eventstore.turns;
+    v_shared boolean;
+    v_texts  bytea[];
+    v_unused bytea[] := '{}';
+BEGIN
+    FOR v_id, v_number, v_at IN
+        SELECT id, part, recorded_at FROM eventstore.turns
+        WHERE tenant = p_tenant AND stream = p_stream
+          AND recorded_at > p_after AND recorded_at < p_before
+        ORDER BY recorded_at FETCH FIRST (p_limit) ROWS WITH TIES
+    LOOP
+        o_after := v_at;
+        PERFORM FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id AND part > v_number;
+        CONTINUE WHEN FOUND OR v_number < 0;  -- Each turn comes up once, by its last part.
+        v_held := eventstore.hold_on_turn(p_tenant, v_id, p_before);
+        o_held := coalesce(o_held, v_held);
+        IF v_held IS NULL THEN
+            v_ids := v_ids || v_id;
+        END IF;
+    END LOOP;
+    o_count := cardinality(v_ids);
+    IF p_dry OR o_count = 0 THEN
+        RETURN;
+    END IF;
+
+    -- The stream's horizon must account for the missing records. That is a transaction of its
+    -- own, so that writers do not wait for this one.
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    o_count := 0;
+    PERFORM FROM eventstore.streams
+    WHERE tenant = p_tenant AND name = p_stream AND version > 0 FOR KEY SHARE;
+    IF FOUND AND ((
+        SELECT pruned_before FROM eventstore.cuts
+        WHERE tenant = p_tenant AND stream = p_stream ORDER BY version DESC LIMIT 1
+    ) >= p_before) IS NOT TRUE THEN
+        PERFORM eventstore.note_pruning(p_tenant, p_stream, NULL, 0, p_before, NULL);
+        o_after := p_after;
+        RETURN;
+    END IF;
+
+    FOR v_id IN SELECT unnest(v_ids) ORDER BY 1 LOOP
+        v_first := NULL;
+        v_shared := false;
+        v_texts := '{}';
+        FOR v_part IN
+            SELECT * FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id
+            ORDER BY part FOR UPDATE
+        LOOP
+            IF v_first.id IS NULL THEN
+                v_first := v_part;
+            END IF;
+            v_texts := v_texts || v_part.texts;
+            -- Later turns build on recorded requests, and on background that was kept.
+            v_shared := v_shared OR v_part.part < 0
+                OR starts_with(v_part.body, '{"touched":') IS TRUE
+                OR (strpos(v_part.body, '"kept":') > 0) IS TRUE;
+        END LOOP;
+        CONTINUE WHEN v_first.id IS NULL;
+        o_count := o_count + 1;
+        IF v_shared AND v_first.salt IS NOT NULL THEN
+            v_texts := ARRAY(SELECT DISTINCT unnest(v_texts) ORDER BY 1);
+            PERFORM eventstore.keep_only_texts(p_tenant, v_first, v_texts);
+        ELSE
+            DELETE FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id;
+            v_unused := v_unused || v_texts;
+        END IF;
+    END LOOP;
+    PERFORM eventstore.delete_texts(p_tenant, p_stream, v_unused, p_timeout_ms);
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.prune_turns_v1 IS
+    'Deletes the records of a stream''s old turns, and their texts unless others may need them.';
+
+CREATE FUNCTION eventstore.delete_texts(
+    p_tenant text, p_stream text, p_digests bytea[], p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_in_use bytea[];
+BEGIN
+    IF p_digests = '{}' THEN
+        RETURN;
+    END IF;
+    -- Writers would wait for the texts that they use, which are mostly those of the last turn.
+    -- The lock makes an erasure of that turn see that its texts have no other user left.
+    SELECT texts INTO v_in_use FROM eventstore.turns WHERE tenant = p_tenant AND stream = p_stream
+    ORDER BY recorded_at DESC LIMIT 1 FOR SHARE SKIP LOCKED;
+    p_digests := ARRAY(SELECT unnest(p_digests) EXCEPT SELECT unnest(v_in_use));
+    PERFORM eventstore.destroy_texts_v1(
+        p_tenant, array_fill(p_stream, ARRAY[cardinality(p_digests)]), p_digests, p_timeout_ms
+    );
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.delete_texts IS
+    'Deletes those of a stream''s texts p_digests that no record lists any more.';
+
+CREATE FUNCTION eventstore.digests_in(json text)
+RETURNS SETOF bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
+    SELECT decode(found[1], 'hex') FROM regexp_matches(json, '"([0-9a-f]{64})"', 'g') AS found
+$$;
+
+CREATE FUNCTION eventstore.shown_texts(p_tenant text, p_stream text)
+RETURNS bytea[] LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_shown bytea[] := '{}';
+    v_new   bytea[];
+BEGIN
+    v_new := ARRAY(
+        SELECT DISTINCT eventstore.digests_in(body) FROM eventstore.turns
+        WHERE tenant = p_tenant AND stream = p_stream
+    );
+    WHILE v_new <> '{}' LOOP
+        v_shown := v_shown || v_new;
+        v_new := ARRAY(
+            SELECT eventstore.digests_in(body) FROM unnest(v_new) AS wanted, LATERAL (
+                SELECT body FROM eventstore.texts
+                WHERE tenant = p_tenant AND stream = p_stream AND digest = wanted LIMIT 1
+            ) AS found
+            WHERE left(body, 1) = '['
+            EXCEPT
+            SELECT unnest(v_shown)
+        );
+    END LOOP;
+    RETURN v_shown;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.shown_texts IS
+    'All that a stream''s records may refer to, directly or through texts that are lists.';
+
+CREATE FUNCTION eventstore.prune_texts_v1(
+    p_tenant text, p_stream text, p_before timestamptz, p_after timestamptz, p_limit integer,
+    p_dry boolean, p_timeout_ms integer,
+    OUT o_after timestamptz, OUT o_count bigint, OUT o_held text
+)
+LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_ids    uuid[];
+    v_id     uuid;
+    v_part   eventstore.turns;
+    v_parts  bigint;
+    v_unused bytea[];
+BEGIN
+    SELECT array_agg(id ORDER BY id), max(recorded_at) INTO v_ids, o_after FROM (
+        SELECT id, recorded_at FROM eventstore.turns
+        WHERE tenant = p_tenant AND stream = p_stream AND part < 0
+          AND recorded_at > p_after AND recorded_at < p_before
+        ORDER BY recorded_at FETCH FIRST (p_limit) ROWS WITH TIES
+    ) AS page;
+    o_count := 0;
+    IF p_dry OR v_ids IS NULL THEN
+        RETURN;
+    END IF;
+    SELECT count(*) INTO v_parts FROM eventstore.turns
+    WHERE tenant = p_tenant AND stream = p_stream;
+    v_unused := ARRAY(
+        SELECT unnest(texts) FROM unnest(v_ids) AS wanted, LATERAL (
+            SELECT texts FROM eventstore.turns
+            WHERE tenant = p_tenant AND id = wanted AND part < 0 LIMIT 1
+        ) AS found
+        EXCEPT
+        SELECT unnest(eventstore.shown_texts(p_tenant, p_stream))
+    );
+
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    FOREACH v_id IN ARRAY v_ids LOOP
+        SELECT * INTO v_part FROM eventstore.turns
+        WHERE tenant = p_tenant AND id = v_id AND part < 0 FOR UPDATE;
+        -- An import has brought the record back if it has other parts.
+        CONTINUE WHEN NOT FOUND OR NOT (v_part.texts && v_unused OR v_part.salt IS NULL) OR EXISTS (
+            SELECT FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id AND part >= 0
+        );
+        v_part.texts := ARRAY(
+            SELECT unnest(v_part.texts) EXCEPT SELECT unnest(v_unused) ORDER BY 1
+        );
+        PERFORM eventstore.keep_only_texts(p_tenant, v_part, v_part.texts);
+        v_parts := v_parts - (v_part.texts = '{}')::integer;
+    END LOOP;
+    PERFORM eventstore.delete_texts(p_tenant, p_stream, v_unused, p_timeout_ms);
+
+    -- A turn that is open, or has just ended, may build on these texts without listing them. One
+    -- that opens from now on waits for its lease, and finds them gone.
+    PERFORM FROM eventstore.leases WHERE tenant = p_tenant AND stream = p_stream FOR UPDATE;
+    IF v_unused <> '{}' AND (eventstore.has_open_turn(p_tenant, p_stream) OR v_parts <> (
+        SELECT count(*) FROM eventstore.turns WHERE tenant = p_tenant AND stream = p_stream
+    )) THEN
+        RAISE lock_not_available;
+    END IF;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.prune_texts_v1 IS
+    'Deletes the texts that keep_only_texts has kept, once no remaining turn shows them.';
+
+CREATE FUNCTION eventstore.has_open_turn(p_tenant text, p_stream text)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM eventstore.leases
+        WHERE tenant = p_tenant AND stream = p_stream
+          AND holder IS NOT NULL AND expires_at > statement_timestamp()
+    ) OR EXISTS (
+        SELECT FROM eventstore.runs
+        WHERE tenant = p_tenant AND stream = p_stream AND origin <> 'own'
+          AND status = 'running' AND greatest(deadline, worker_until) > statement_timestamp()
+    );
+END
+$$;
+
+-- --------------------------------- sql/0012/06_prune_events.sql ----------------------------------
+
+-- Events are deleted from the oldest on. Whatever ends an event comes later in the stream, so it
+-- outlasts what it ended, and the stream folds to the same state after each step.
+
+CREATE FUNCTION eventstore.slowest_subscription(
+    p_tenant text, p_stream text, OUT o_name text, OUT o_position bigint
+)
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    SELECT name, position INTO o_name, o_position FROM eventstore.subscriptions
+    WHERE tenant = p_tenant AND starts_with(p_stream, prefix) ORDER BY position, name LIMIT 1;
+END
+$$;
+
+CREATE FUNCTION eventstore.last_version_before(
+    p_tenant text, p_stream text, p_low bigint, p_high bigint, p_before timestamptz,
+    p_position bigint
+)
+RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_middle bigint;
+    v_commit uuid;
+BEGIN
+    WHILE p_low < p_high LOOP
+        v_middle := (p_low + p_high + 1) / 2;
+        SELECT commit_id INTO v_commit FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_middle
+          AND recorded_at < p_before;
+        IF FOUND AND (p_position IS NULL OR EXISTS (
+            SELECT FROM eventstore.commits
+            WHERE tenant = p_tenant AND id = v_commit AND position <= p_position
+        )) THEN
+            p_low := v_middle;
+        ELSE
+            p_high := v_middle - 1;
+        END IF;
+    END LOOP;
+    RETURN p_low;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.last_version_before IS
+    'The last version from p_low to p_high that is older than a time, and not past a position in '
+    'the feed. Both rise along a stream.';
+
+CREATE FUNCTION eventstore.plan_cut_v1(
+    p_tenant text, p_stream text, p_prefix text, p_before timestamptz, p_feed_end bigint,
+    p_dry boolean,
+    OUT o_horizon bigint, OUT o_head bytea, OUT o_floors text, OUT o_held text
+)
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_low     bigint := eventstore.horizon(p_tenant, p_stream);
+    v_slowest record := eventstore.slowest_subscription(p_tenant, p_stream);
+    v_run     record;
+    v_id      uuid;
+    v_turn    record;
+    v_needed  bigint;
+BEGIN
+    SELECT version INTO o_horizon FROM eventstore.streams
+    WHERE tenant = p_tenant AND name = p_stream;
+    o_horizon := eventstore.last_version_before(
+        p_tenant, p_stream, v_low, o_horizon, p_before, p_feed_end
+    );
+    IF v_slowest.o_name IS NOT NULL THEN
+        v_needed := eventstore.last_version_before(
+            p_tenant, p_stream, v_low, o_horizon, p_before, v_slowest.o_position
+        );
+        IF v_needed < o_horizon THEN
+            o_horizon := v_needed;
+            o_held := 'subscription ' || to_json(v_slowest.o_name) || ' has yet to read it';
+        END IF;
+    END IF;
+
+    SELECT key, submitted_at INTO v_run FROM eventstore.runs
+    WHERE tenant = p_tenant AND stream = p_stream AND submitted_at < p_before
+      AND ended_at IS NULL AND origin <> 'own'
+    ORDER BY submitted_at LIMIT 1;
+    IF FOUND THEN
+        o_horizon := eventstore.last_version_before(
+            p_tenant, p_stream, v_low, o_horizon, v_run.submitted_at, NULL
+        );
+        o_held := coalesce(o_held, 'run ' || to_json(v_run.key) || ' has not ended');
+    END IF;
+
+    -- A turn that remains must replay, and a redaction must find all that the turn saw.
+    FOR v_id IN
+        SELECT DISTINCT unnest(eventstore.touching_turns(p_tenant, p_stream, NULL))
+        WHERE o_horizon > v_low
+    LOOP
+        SELECT stream, min(opened_at) AS at, bool_and(salt IS NULL OR part < 0) AS emptied,
+               min((facts::jsonb -> 'reads' -> p_stream)::bigint) AS read
+        INTO v_turn
+        FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id GROUP BY stream;
+        IF FOUND THEN
+            CONTINUE WHEN v_turn.emptied OR v_turn.read >= o_horizon;
+            CONTINUE WHEN p_dry AND starts_with(v_turn.stream, p_prefix)
+                AND eventstore.hold_on_turn(p_tenant, v_id, p_before) IS NULL;
+        ELSE
+            SELECT stream, key, recorded_at AS at, NULL::bigint AS read INTO v_turn
+            FROM eventstore.calls WHERE tenant = p_tenant AND turn_id = v_id AND salt IS NOT NULL
+            ORDER BY number LIMIT 1;
+            CONTINUE WHEN NOT FOUND;
+            CONTINUE WHEN p_dry AND starts_with(v_turn.stream, p_prefix)
+                AND eventstore.hold_on_key(p_tenant, v_turn.key, p_before) IS NULL;
+        END IF;
+        CONTINUE WHEN v_turn.read IS NULL AND v_turn.at >= p_before;
+        v_needed := greatest(v_low, coalesce(v_turn.read, eventstore.last_version_before(
+            p_tenant, p_stream, v_low, o_horizon, v_turn.at, NULL
+        )));
+        IF v_needed < o_horizon THEN
+            o_horizon := v_needed;
+            o_held := 'turn ' || v_id || ' remains, and saw version ' || v_needed;
+        END IF;
+    END LOOP;
+
+    SELECT hash INTO o_head FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version = o_horizon;
+    SELECT coalesce(json_object_agg(kind || ' ' || coalesce(section, ''), floor), '{}')
+    INTO o_floors
+    FROM (
+        SELECT kind, section, max(CASE kind WHEN 'compact' THEN origin ELSE version END) AS floor
+        FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version <= o_horizon
+          AND kind IN ('compact', 'clear', 'erase')
+        GROUP BY kind, section
+    ) AS floors;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.plan_cut_v1 IS
+    'The horizon up to which a stream can be pruned, the hash there, and what keeps it from being '
+    'later. o_floors is a JSON object that says how far "erase ", "clear SECTION" and '
+    '"compact SECTION" reach.';
+
+CREATE FUNCTION eventstore.find_dead_events(
+    p_tenant text, p_stream text, p_horizon bigint, p_floors jsonb, p_originals boolean,
+    p_after bigint, p_limit integer,
+    OUT o_after bigint, OUT o_dead bigint[], OUT o_replaced bigint[], OUT o_replacements bigint[]
+)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_room   bigint := 8000 * p_limit;  -- Large bodies take longer to delete.
+    v_erased bigint := coalesce((p_floors -> 'erase ')::bigint, 0);
+    v_suffix text := substr(eventstore.assigned_id(p_stream, 0), 2);
+    v_event  record;
+    v_id     text;
+    v_edit   record;
+    v_dead   boolean;
+BEGIN
+    o_dead := '{}';
+    o_replaced := '{}';
+    o_replacements := '{}';
+    FOR v_event IN
+        SELECT version, kind, section, name, coalesce(origin, version) AS place,
+               octet_length(body) AS size
+        FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version > p_after AND version < p_horizon
+        ORDER BY version LIMIT p_limit
+    LOOP
+        o_after := v_event.version;
+        v_id := v_event.name;
+        IF v_event.version < v_erased OR v_event.kind IN ('remove', 'unset', 'clear') THEN
+            v_dead := true;
+        ELSIF v_event.kind IN ('erase', 'redact') THEN
+            v_dead := false;  -- It keeps an import, or a turn in flight, from undoing it.
+        ELSIF v_event.section IS NULL THEN
+            PERFORM FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream AND name BETWEEN v_id AND v_id
+              AND version > o_after AND version <= p_horizon AND section IS NULL
+              AND kind <> 'redact' AND (kind = 'adjust') = (v_event.kind = 'adjust')
+            ORDER BY name DESC, version DESC LIMIT 1;
+            v_dead := FOUND OR v_id IS NULL;
+        ELSE
+            v_dead := (v_event.version < (p_floors -> ('clear ' || v_event.section))::bigint)
+                IS TRUE;
+            IF p_originals AND NOT v_dead
+                AND v_event.place <= (p_floors -> ('compact ' || v_event.section))::bigint
+            THEN
+                v_dead := v_event.kind = 'add' OR EXISTS (
+                    SELECT FROM eventstore.events
+                    WHERE tenant = p_tenant AND stream = p_stream AND kind = 'compact'
+                      AND version > o_after AND version <= p_horizon
+                      AND section = v_event.section AND origin >= v_event.place
+                );
+            END IF;
+
+            IF NOT v_dead THEN
+                v_id := CASE WHEN v_event.size IS NOT NULL THEN coalesce(v_id, o_after || v_suffix)
+                    ELSE eventstore.replacement_id(p_tenant, p_stream, o_after) END;
+                SELECT version, kind INTO v_edit FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = p_stream AND name BETWEEN v_id AND v_id
+                  AND version > o_after AND version <= p_horizon AND kind IN ('replace', 'remove')
+                  AND section = v_event.section AND origin = v_event.place
+                ORDER BY name DESC, version DESC LIMIT 1;
+                -- An addition marks its fragment's place, and a summary also ends what it covers.
+                v_dead := CASE v_event.kind
+                    WHEN 'replace' THEN FOUND OR v_id IS NULL
+                    WHEN 'add' THEN v_edit.kind IS NOT DISTINCT FROM 'remove' OR v_id IS NULL
+                    ELSE false
+                END;
+                IF NOT v_dead AND v_edit.version IS NOT NULL AND NOT EXISTS (
+                    SELECT FROM eventstore.cuts
+                    WHERE tenant = p_tenant AND stream = p_stream AND version = o_after
+                      AND replaced_by >= v_edit.version
+                ) THEN
+                    o_replaced := o_replaced || o_after;
+                    o_replacements := o_replacements || v_edit.version;
+                    v_room := v_room - coalesce(v_event.size, 0);
+                END IF;
+            END IF;
+        END IF;
+        IF v_dead THEN
+            o_dead := o_dead || o_after;
+            v_room := v_room - coalesce(v_event.size, 0);
+        END IF;
+        EXIT WHEN v_room < 0;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.find_dead_events IS
+    'Of the next events before a horizon, those that no longer count there. Those in o_replaced '
+    'lose only their content, to the events o_replacements. What is dead stays dead, so the answer '
+    'needs no lock.';
+
+CREATE FUNCTION eventstore.seal_cut(
+    p_tenant text, p_stream text, p_version bigint, p_previous bytea, p_replaced_by bigint
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_remaining bytea;
+    v_hash      bytea;
+    v_cut       eventstore.cuts;
+BEGIN
+    SELECT hash INTO v_remaining FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version < p_version
+    ORDER BY version DESC LIMIT 1;
+    SELECT version, hash INTO p_version, v_hash FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version >= p_version ORDER BY version LIMIT 1;
+    SELECT * INTO v_cut FROM eventstore.cuts
+    WHERE tenant = p_tenant AND stream = p_stream AND version = p_version;
+    p_previous := coalesce(v_cut.previous_hash, p_previous);
+    p_replaced_by := greatest(v_cut.replaced_by, p_replaced_by);
+    PERFORM eventstore.note_cut(
+        p_tenant, p_stream, p_version, p_previous, p_replaced_by,
+        eventstore.cut_seal(v_remaining, p_previous, v_hash, p_replaced_by)
+    );
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.seal_cut IS
+    'Seals the first remaining event from p_version on, with what is now missing before or in it.';
+
+CREATE FUNCTION eventstore.prune_events_v1(
+    p_tenant text, p_stream text, p_horizon bigint, p_head bytea, p_floors text,
+    p_originals boolean, p_begun boolean, p_after bigint, p_limit integer, p_dry boolean,
+    p_timeout_ms integer,
+    OUT o_after bigint, OUT o_count bigint, OUT o_held text
+)
+LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET enable_bitmapscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_found    record := eventstore.find_dead_events(
+        p_tenant, p_stream, p_horizon, p_floors::jsonb, p_originals, p_after, p_limit
+    );
+    v_commit   uuid;
+    v_commits  uuid[] := '{}';
+    v_position bigint;
+    v_slowest  record;
+    v_span     int8range;
+    v_gone     record;
+    v_version  bigint;
+BEGIN
+    o_after := v_found.o_after;
+    o_count := cardinality(v_found.o_dead);
+    -- A stream that was erased while it had no event has only the erasure's commit to lose.
+    IF p_dry OR o_count = 0 AND v_found.o_replaced = '{}'
+        AND NOT (p_horizon = 1 AND p_floors::jsonb ? 'erase ')
+    THEN
+        RETURN;
+    END IF;
+
+    -- The lock keeps out writers, checkers, erasures and other prunes, but no reader.
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    o_count := 0;
+    PERFORM FROM eventstore.streams WHERE tenant = p_tenant AND name = p_stream FOR NO KEY UPDATE;
+    SELECT commit_id INTO v_commit FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream AND version = p_horizon AND hash = p_head;
+    -- Another prune has gone further, or this is no longer the history whose start was pruned.
+    IF NOT FOUND OR p_begun AND eventstore.horizon(p_tenant, p_stream) < p_horizon THEN
+        o_after := NULL;
+        RETURN;
+    END IF;
+    SELECT position INTO v_position FROM eventstore.commits
+    WHERE tenant = p_tenant AND id = v_commit;
+    v_slowest := eventstore.slowest_subscription(p_tenant, p_stream);
+    IF v_slowest.o_position < v_position THEN  -- It is new, or was reset.
+        o_after := NULL;
+        o_held := 'subscription ' || to_json(v_slowest.o_name) || ' has yet to read it';
+        RETURN;
+    END IF;
+
+    PERFORM eventstore.note_pruning(p_tenant, p_stream, p_horizon, 0, NULL, v_position);
+    FOR v_span IN SELECT unnest(eventstore.as_ranges(v_found.o_dead)) LOOP
+        DELETE FROM eventstore.cuts
+        WHERE tenant = p_tenant AND stream = p_stream
+          AND version >= lower(v_span) AND version < upper(v_span);
+        WITH gone AS (
+            DELETE FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream
+              AND version >= lower(v_span) AND version < upper(v_span)
+            RETURNING version, hash, commit_id
+        )
+        SELECT count(*) AS events, array_agg(DISTINCT commit_id) AS commits,
+               (array_agg(hash) FILTER (WHERE version = upper(v_span) - 1))[1] AS last_hash
+        INTO v_gone FROM gone;
+        o_count := o_count + v_gone.events;
+        v_commits := v_commits || v_gone.commits;
+        PERFORM eventstore.seal_cut(p_tenant, p_stream, upper(v_span), v_gone.last_hash, NULL);
+    END LOOP;
+    FOR i IN 1 .. cardinality(v_found.o_replaced) LOOP
+        v_version := v_found.o_replaced[i];
+        UPDATE eventstore.events
+        SET digest = coalesce(digest, (SELECT eventstore.event_digest(salt, name, metadata, body))),
+            salt = NULL, name = NULL, metadata = NULL, body = NULL
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_version
+        RETURNING commit_id INTO v_commit;
+        CONTINUE WHEN NOT FOUND;
+        v_commits := v_commits || v_commit;
+        PERFORM eventstore.seal_cut(p_tenant, p_stream, v_version, NULL, v_found.o_replacements[i]);
+    END LOOP;
+    PERFORM eventstore.note_pruning(p_tenant, p_stream, NULL, o_count, NULL, NULL);
+
+    PERFORM eventstore.erase_from_search(
+        p_tenant, p_stream, eventstore.as_ranges(v_found.o_dead || v_found.o_replaced)
+    );
+    DELETE FROM eventstore.snapshots
+    WHERE tenant = p_tenant AND stream = p_stream AND version < p_horizon;
+    DELETE FROM eventstore.outlines
+    WHERE tenant = p_tenant AND stream = p_stream AND version < p_horizon;
+    INSERT INTO eventstore.prunes AS old VALUES (p_tenant, NULL, 1)
+    ON CONFLICT (tenant) DO UPDATE SET steps = old.steps + 1;
+    -- A fingerprint would confirm a guess at the content, and no erasure could find it any more.
+    FOREACH v_commit IN ARRAY v_commits LOOP
+        UPDATE eventstore.commits SET fingerprint = NULL
+        WHERE tenant = p_tenant AND id = v_commit AND fingerprint IS NOT NULL;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.prune_events_v1 IS
+    'Deletes the dead ones among a stream''s next events, as plan_cut_v1 has planned. p_begun says '
+    'that an earlier step of this plan has deleted some.';
+
+-- ---------------------------------- sql/0012/07_prune_rest.sql -----------------------------------
+
+-- What is left once records and events are deleted. No index leads from those to these rows, so
+-- each function walks its table.
+
+CREATE FUNCTION eventstore.is_recorded(p_tenant text, p_turn uuid)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM eventstore.turns WHERE tenant = p_tenant AND id = p_turn)
+        OR EXISTS (SELECT FROM eventstore.calls WHERE tenant = p_tenant AND turn_id = p_turn);
+END
+$$;
+
+CREATE FUNCTION eventstore.prune_links_v1(
+    p_tenant text, p_after_stream text, p_after_turn uuid, p_limit integer, p_timeout_ms integer,
+    OUT o_stream text, OUT o_turn uuid, OUT o_held boolean
+)
+LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_link    record;
+    v_turns   uuid[] := '{}';
+    v_turn    uuid;
+    v_version bigint;
+    v_before  timestamptz;
+BEGIN
+    FOR v_link IN
+        SELECT stream, turn_id FROM eventstore.turn_streams
+        WHERE tenant = p_tenant AND (stream, turn_id) > (p_after_stream, p_after_turn)
+        ORDER BY stream, turn_id LIMIT p_limit
+    LOOP
+        EXIT WHEN v_link.stream <> o_stream AND v_turns <> '{}';  -- It locks only one stream.
+        o_stream := v_link.stream;
+        o_turn := v_link.turn_id;
+        IF NOT eventstore.is_recorded(p_tenant, o_turn) THEN
+            v_turns := v_turns || o_turn;
+        END IF;
+    END LOOP;
+    o_held := false;
+    IF v_turns = '{}' THEN
+        RETURN;
+    END IF;
+
+    -- A turn that is storing a record counts on the link that it finds, and holds the stream.
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    SELECT version INTO v_version FROM eventstore.streams
+    WHERE tenant = p_tenant AND name = o_stream FOR UPDATE;
+    FOREACH v_turn IN ARRAY v_turns LOOP
+        CONTINUE WHEN eventstore.is_recorded(p_tenant, v_turn);
+        DELETE FROM eventstore.turn_streams
+        WHERE tenant = p_tenant AND stream = o_stream AND turn_id = v_turn;
+    END LOOP;
+    IF v_version > 0 THEN
+        SELECT pruned_before INTO v_before FROM eventstore.prunes WHERE tenant = p_tenant;
+        PERFORM eventstore.note_pruning(p_tenant, o_stream, NULL, 0, v_before, NULL);
+    END IF;
+EXCEPTION WHEN lock_not_available THEN
+    o_held := true;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.prune_links_v1 IS
+    'Deletes the links of pruned turns. Until then, a link accounts for the events that its turn '
+    'wrote to that stream; afterwards its horizon does. o_held says that it was in use.';
+
+CREATE FUNCTION eventstore.has_events(p_tenant text, p_commit eventstore.commits)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_stream text;
+    v_last   bigint;
+    v_size   integer;
+    v_kind   text;
+BEGIN
+    FOR v_stream, v_last, v_size IN
+        SELECT * FROM unnest(p_commit.streams, p_commit.versions, p_commit.sizes)
+    LOOP
+        SELECT kind INTO v_kind FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = v_stream
+          AND version > v_last - v_size AND version <= v_last
+        ORDER BY version DESC LIMIT 1;
+        CONTINUE WHEN NOT FOUND OR v_kind = 'erase' AND v_size = 1
+            AND eventstore.horizon(p_tenant, v_stream) >= v_last AND NOT EXISTS (
+                SELECT FROM eventstore.events
+                WHERE tenant = p_tenant AND stream = v_stream AND version < v_last
+            );
+        RETURN true;
+    END LOOP;
+    RETURN false;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.has_events IS
+    'Whether the feed still needs a commit. It needs no erasure of events that are all deleted.';
+
+CREATE FUNCTION eventstore.prune_commits_v1(
+    p_tenant text, p_prefix text, p_before timestamptz, p_after_position bigint,
+    p_after_time timestamptz, p_limit integer, p_dry boolean,
+    OUT o_position bigint, OUT o_time timestamptz, OUT o_seen bigint, OUT o_keys bigint
+)
+LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET enable_bitmapscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_page   eventstore.commits[];
+    v_commit eventstore.commits;
+    v_id     uuid;
+    v_key    text;
+    v_stream text;
+    v_stays  boolean;
+BEGIN
+    IF p_after_position IS NOT NULL THEN
+        v_page := ARRAY(
+            SELECT c FROM eventstore.commits AS c
+            WHERE tenant = p_tenant AND (position, recorded_at) > (p_after_position, p_after_time)
+              AND recorded_at < p_before
+            ORDER BY position, recorded_at FETCH FIRST (p_limit) ROWS WITH TIES
+        );
+    ELSE
+        v_page := ARRAY(
+            SELECT c FROM eventstore.commits AS c
+            WHERE tenant = p_tenant AND position IS NULL
+              AND recorded_at > p_after_time AND recorded_at < p_before
+            ORDER BY position, recorded_at FETCH FIRST (p_limit) ROWS WITH TIES
+        );
+    END IF;
+    o_seen := cardinality(v_page);
+    o_keys := 0;
+
+    FOREACH v_commit IN ARRAY v_page LOOP
+        o_position := v_commit.position;
+        o_time := v_commit.recorded_at;
+        v_id := v_commit.id;
+        v_key := v_commit.key;
+        IF v_commit.turn_id IS NOT NULL THEN  -- It goes with its turn's record.
+            SELECT stream INTO v_stream FROM eventstore.turns
+            WHERE tenant = p_tenant AND id = v_commit.turn_id AND part >= 0 LIMIT 1;
+            CONTINUE WHEN FOUND AND NOT (p_dry AND starts_with(v_stream, p_prefix)
+                AND eventstore.hold_on_turn(p_tenant, v_commit.turn_id, p_before) IS NULL);
+        ELSIF p_prefix <> '' THEN
+            CONTINUE WHEN v_commit.streams = '{}' OR EXISTS (
+                SELECT FROM unnest(v_commit.streams) AS name WHERE NOT starts_with(name, p_prefix)
+            );
+        END IF;
+        CONTINUE WHEN v_key IS NOT NULL
+            AND eventstore.hold_on_key(p_tenant, v_key, p_before) IS NOT NULL;
+
+        IF NOT p_dry THEN
+            v_stays := eventstore.has_events(p_tenant, v_commit);
+            CONTINUE WHEN v_stays AND v_key IS NULL;
+            -- An erasure locks commits in another order, so this waits for none.
+            PERFORM FROM eventstore.commits WHERE tenant = p_tenant AND id = v_id
+            FOR UPDATE SKIP LOCKED;
+            CONTINUE WHEN NOT FOUND;
+            IF v_stays THEN
+                UPDATE eventstore.commits SET key = NULL, fingerprint = NULL
+                WHERE tenant = p_tenant AND id = v_id;
+            ELSE
+                DELETE FROM eventstore.commits WHERE tenant = p_tenant AND id = v_id;
+            END IF;
+        END IF;
+        o_keys := o_keys + (v_key IS NOT NULL)::integer;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.prune_commits_v1 IS
+    'Deletes old commits. One that still has events stays in the feed, and loses only its key. '
+    'Without p_after_position it counts those that have no position, as a dry run must.';
+
+CREATE FUNCTION eventstore.is_vacant(p_tenant text, p_stream text)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN coalesce((
+        SELECT kind = 'erase' FROM eventstore.events WHERE tenant = p_tenant AND stream = p_stream
+        ORDER BY version DESC LIMIT 1
+    ), true)
+    AND NOT EXISTS (SELECT FROM eventstore.turns WHERE tenant = p_tenant AND stream = p_stream)
+    AND NOT EXISTS (SELECT FROM eventstore.calls WHERE tenant = p_tenant AND stream = p_stream)
+    AND NOT EXISTS (SELECT FROM eventstore.runs WHERE tenant = p_tenant AND stream = p_stream);
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.is_vacant IS
+    'Whether a stream was erased or never written, and has no record, call or run.';
+
+CREATE FUNCTION eventstore.prune_leases_v1(
+    p_tenant text, p_prefix text, p_before timestamptz, p_after text, p_limit integer
+)
+RETURNS text LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_stream text;
+    v_last   text;
+BEGIN
+    FOR v_stream IN
+        SELECT stream FROM eventstore.leases
+        WHERE tenant = p_tenant AND stream > p_after AND stream >= p_prefix
+        ORDER BY stream LIMIT p_limit
+    LOOP
+        EXIT WHEN NOT starts_with(v_stream, p_prefix);
+        v_last := v_stream;
+        CONTINUE WHEN NOT eventstore.is_vacant(p_tenant, v_stream);
+        PERFORM FROM eventstore.leases
+        WHERE tenant = p_tenant AND stream = v_stream AND held_since < p_before
+          AND (holder IS NULL OR expires_at < p_before)
+          -- One that no turn has held was made for an optimistic turn, which may still be open.
+          AND (pace > '0' OR holder IS NOT NULL OR held_since < now() - interval '1 d')
+        FOR UPDATE SKIP LOCKED;
+        CONTINUE WHEN NOT FOUND OR EXISTS (
+            SELECT FROM eventstore.waiters WHERE tenant = p_tenant AND stream = v_stream
+              AND eventstore.is_waiting(p_tenant, poller, joined_at)
+        );
+        DELETE FROM eventstore.leases WHERE tenant = p_tenant AND stream = v_stream;
+        DELETE FROM eventstore.waiters WHERE tenant = p_tenant AND stream = v_stream;
+    END LOOP;
+    RETURN v_last;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.prune_leases_v1 IS
+    'Deletes the idle leases of vacant streams. A stream in use keeps its lease, whose generation '
+    'an open optimistic turn would miss. Returns the last one looked at.';
+
+CREATE FUNCTION eventstore.prune_streams_v1(
+    p_tenant text, p_prefix text, p_before timestamptz, p_after text, p_limit integer
+)
+RETURNS text LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_stream  text;
+    v_version bigint;
+    v_last    text;
+BEGIN
+    FOR v_stream, v_version IN
+        SELECT name, version FROM eventstore.streams
+        WHERE tenant = p_tenant AND name > p_after AND name >= p_prefix ORDER BY name LIMIT p_limit
+    LOOP
+        EXIT WHEN NOT starts_with(v_stream, p_prefix);
+        v_last := v_stream;
+        CONTINUE WHEN v_version > 0 OR NOT eventstore.is_vacant(p_tenant, v_stream);
+        PERFORM FROM eventstore.streams WHERE tenant = p_tenant AND name = v_stream AND version = 0
+        FOR UPDATE SKIP LOCKED;
+        IF FOUND THEN
+            DELETE FROM eventstore.streams WHERE tenant = p_tenant AND name = v_stream;
+        END IF;
+    END LOOP;
+    RETURN v_last;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.prune_streams_v1 IS
+    'Deletes the rows of streams that were locked and never written; give_row makes one again. '
+    'Returns the last one looked at.';

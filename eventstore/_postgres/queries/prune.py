@@ -13,7 +13,7 @@ RECORDS = {
     what: call_for_rows(
         f"prune_{what}_v1", "stream before after limit dry wait_ms", "after deleted held"
     )
-    for what in ("calls", "turns", "texts")
+    for what in ("runs", "calls", "turns", "texts")
 }
 PLAN_CUT = call_for_rows(
     "plan_cut_v1", "stream prefix before feed_end dry", "horizon head floors held"

@@ -61,6 +61,7 @@ BEGIN
                 WHERE tenant = p_tenant AND id = v_id AND (
                     key = ANY (v_keys) OR strpos(body, '"recorded":true') > 0
                     OR eventstore.audit_json(facts) -> 'unwritten' ? p_stream
+                    OR outcome = 'pruned'  -- What it saw may have been pruned too.
                 )
             );
         RETURN NEXT v_id;
@@ -259,6 +260,16 @@ BEGIN
 END
 $$;
 
+-- Deletes the rows that sum up a tenant's events.
+CREATE FUNCTION eventstore.delete_tenants_summaries(p_tenant text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM eventstore.counters WHERE tenant = p_tenant;
+    DELETE FROM eventstore.snapshots WHERE tenant = p_tenant;
+    DELETE FROM eventstore.outlines WHERE tenant = p_tenant;
+END
+$$;
+
 -- Deletes all that a tenant has but its feed's last position. Returns how many streams it had.
 CREATE OR REPLACE FUNCTION eventstore.erase_tenant_v1(p_tenant text, p_timeout_ms integer)
 RETURNS bigint LANGUAGE plpgsql
@@ -291,9 +302,7 @@ BEGIN
     DELETE FROM eventstore.closed_prefixes WHERE tenant = p_tenant;
     DELETE FROM eventstore.events WHERE tenant = p_tenant;
     PERFORM eventstore.clear_search_v1(p_tenant);
-    DELETE FROM eventstore.counters WHERE tenant = p_tenant;
-    DELETE FROM eventstore.snapshots WHERE tenant = p_tenant;
-    DELETE FROM eventstore.outlines WHERE tenant = p_tenant;
+    PERFORM eventstore.delete_tenants_summaries(p_tenant);
     DELETE FROM eventstore.streams WHERE tenant = p_tenant;
     DELETE FROM eventstore.leases WHERE tenant = p_tenant;
     DELETE FROM eventstore.waiters WHERE tenant = p_tenant;

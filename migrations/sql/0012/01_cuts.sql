@@ -122,6 +122,18 @@ $$;
 COMMENT ON FUNCTION eventstore.is_pruned_after IS
     'Whether an event after this version is deleted, so that the log cannot tell what has changed.';
 
+-- Deletes the rows that sum up a tenant's events.
+CREATE OR REPLACE FUNCTION eventstore.delete_tenants_summaries(p_tenant text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM eventstore.counters WHERE tenant = p_tenant;
+    DELETE FROM eventstore.snapshots WHERE tenant = p_tenant;
+    DELETE FROM eventstore.outlines WHERE tenant = p_tenant;
+    DELETE FROM eventstore.cuts WHERE tenant = p_tenant;
+    DELETE FROM eventstore.prunes WHERE tenant = p_tenant;
+END
+$$;
+
 -- The public views leave out what prune_turns_v1 keeps of a record.
 DO $do$
 BEGIN

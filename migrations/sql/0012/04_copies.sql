@@ -137,7 +137,13 @@ BEGIN
         LOOP
             v_versions := eventstore.repeat_erasure(
                 p_tenant, v_cut, eventstore.touching_turns(p_tenant, v_stream, NULL), p_timeout_ms
-            ) * int8multirange(int8range(1, v_had + 1));  -- The rest came destroyed.
+            );
+            PERFORM eventstore.erase_runs(
+                p_tenant, v_stream, CASE v_cut.kind WHEN 'redact' THEN v_versions END,
+                v_cut.recorded_at
+            );
+            -- The rest came destroyed.
+            v_versions := v_versions * int8multirange(int8range(1, v_had + 1));
             PERFORM eventstore.destroy_events_v1(p_tenant, v_stream, v_versions, p_timeout_ms);
             PERFORM eventstore.delete_derived(p_tenant, v_stream, v_versions, v_cut.kind = 'erase');
         END LOOP;

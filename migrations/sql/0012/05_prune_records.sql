@@ -1,7 +1,7 @@
 -- A prune is many short transactions, and each leaves a store that reads and verifies. The client
 -- calls these functions in this order, each until it returns no place to go on from:
 --
---   for each stream   prune_calls_v1, prune_turns_v1, prune_texts_v1
+--   for each stream   prune_runs_v1, prune_calls_v1, prune_turns_v1, prune_texts_v1
 --   for each stream   plan_cut_v1 once, and then prune_events_v1
 --   for the tenant    prune_links_v1, prune_commits_v1, prune_leases_v1, prune_streams_v1
 --
@@ -10,7 +10,9 @@
 -- With p_dry it only counts.
 
 CREATE FUNCTION eventstore.open_turns(p_tenant text)
-RETURNS TABLE (o_stream text, o_since timestamptz) LANGUAGE plpgsql STABLE AS $$
+RETURNS TABLE (o_stream text, o_since timestamptz) LANGUAGE plpgsql AS $$
+DECLARE
+    v_run eventstore.runs;
 BEGIN
     RETURN QUERY
     SELECT split_part(stream, E'\x1f', 1) COLLATE "default", held_since FROM eventstore.leases
@@ -21,11 +23,20 @@ BEGIN
     LOOP
         RETURN NEXT;
     END LOOP;
+    FOR v_run IN
+        SELECT * FROM eventstore.runs
+        WHERE tenant = p_tenant AND status = 'running' AND origin <> 'own'
+    LOOP
+        CONTINUE WHEN eventstore.status_now(p_tenant, v_run) <> 'running';
+        o_stream := v_run.stream;
+        o_since := v_run.started_at;
+        RETURN NEXT;
+    END LOOP;
 END
 $$;
 
 COMMENT ON FUNCTION eventstore.open_turns IS
-    'The turns that hold a lease, each with a time before it read anything.';
+    'The turns that hold a lease or whose run is alive, each with a time before it read anything.';
 
 CREATE FUNCTION eventstore.begin_prune_v1(
     p_tenant text, p_before timestamptz, p_dry boolean, p_timeout_ms integer,
@@ -74,6 +85,8 @@ BEGIN
             (SELECT min(stream) FROM eventstore.turns
              WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix),
             (SELECT min(stream) FROM eventstore.calls
+             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix),
+            (SELECT min(stream) FROM eventstore.runs
              WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix)
         );
         EXIT WHEN starts_with(o_stream, p_prefix) IS NOT TRUE;
@@ -89,6 +102,8 @@ BEGIN
              WHERE tenant = p_tenant AND stream = o_stream),
             (SELECT min(recorded_at) FROM eventstore.calls
              WHERE tenant = p_tenant AND stream = o_stream),
+            (SELECT min(submitted_at) FROM eventstore.runs
+             WHERE tenant = p_tenant AND stream = o_stream),
             p_before
         ) < p_before;
         RETURN NEXT;
@@ -99,27 +114,36 @@ $$;
 COMMENT ON FUNCTION eventstore.old_streams_v1 IS
     'Of the next p_limit streams, whether each has old records, and events that might go.';
 
-CREATE FUNCTION eventstore.may_be_open(p_tenant text, p_turn uuid, p_key text, p_at timestamptz)
+CREATE FUNCTION eventstore.may_be_open(p_tenant text, p_turn uuid, p_at timestamptz)
 RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN p_key ~ '^(turn|commit):[0-9a-f-]{36}$' AND p_at > statement_timestamp() - interval '1 d'
-        AND NOT EXISTS (
-            SELECT FROM eventstore.turns
-            WHERE tenant = p_tenant AND id = p_turn AND outcome <> 'saved'
-        );
+    RETURN p_turn IS NOT NULL AND p_at > statement_timestamp() - interval '1 d' AND NOT EXISTS (
+        SELECT FROM eventstore.turns WHERE tenant = p_tenant AND id = p_turn AND outcome <> 'saved'
+    );
 END
 $$;
 
 COMMENT ON FUNCTION eventstore.may_be_open IS
-    'A turn without a key has no run, and may hold no lease. If it saved or called at p_at and has '
-    'not ended, it counts as open for a day.';
+    'No run tells whether a turn is alive if it has no key, or if its run was stopped. One that was '
+    'there at p_at and has not ended counts as open for a day.';
 
 CREATE FUNCTION eventstore.hold_on_key(p_tenant text, p_key text, p_before timestamptz)
 RETURNS text LANGUAGE plpgsql STABLE AS $$
 DECLARE
+    v_own  boolean := eventstore.key_origin(p_key) = 'own';
+    v_run  eventstore.runs;
     v_call record;
 BEGIN
-    IF EXISTS (
+    SELECT * INTO v_run FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key;
+    IF FOUND AND NOT v_own AND v_run.ended_at IS NULL THEN
+        RETURN 'run ' || to_json(p_key) || ' has not ended';
+    ELSIF v_run.worker_until > statement_timestamp()
+        OR (v_own OR v_run.status IN ('cancelled', 'interrupted')) AND eventstore.may_be_open(
+            p_tenant, v_run.turn_id, coalesce(v_run.ended_at, v_run.submitted_at)
+        )
+    THEN
+        RETURN 'an attempt at ' || to_json(p_key) || ' may still be open';
+    ELSIF v_run.ended_at >= p_before OR EXISTS (
         SELECT FROM eventstore.commits
         WHERE tenant = p_tenant AND key = p_key AND recorded_at >= p_before
     ) OR EXISTS (
@@ -132,7 +156,7 @@ BEGIN
         SELECT turn_id, max(recorded_at) AS at FROM eventstore.calls
         WHERE tenant = p_tenant AND key = p_key GROUP BY turn_id
     LOOP
-        IF eventstore.may_be_open(p_tenant, v_call.turn_id, p_key, v_call.at) THEN
+        IF v_own AND eventstore.may_be_open(p_tenant, v_call.turn_id, v_call.at) THEN
             RETURN 'turn ' || v_call.turn_id || ' may still be open';
         ELSIF v_call.at >= p_before OR EXISTS (
             SELECT FROM eventstore.turns
@@ -160,7 +184,7 @@ BEGIN
     RETURN CASE
         WHEN v_at >= p_before THEN 'turn ' || p_turn || ' is too recent'
         WHEN v_key IS NULL THEN NULL
-        WHEN eventstore.may_be_open(p_tenant, p_turn, v_key, v_at)
+        WHEN eventstore.key_origin(v_key) = 'own' AND eventstore.may_be_open(p_tenant, p_turn, v_at)
             THEN 'turn ' || p_turn || ' may still be open'
         ELSE eventstore.hold_on_key(p_tenant, v_key, p_before)
     END;
@@ -168,6 +192,54 @@ END
 $$;
 
 COMMENT ON FUNCTION eventstore.hold_on_turn IS 'Why a turn''s record must stay, or NULL.';
+
+CREATE FUNCTION eventstore.prune_runs_v1(
+    p_tenant text, p_stream text, p_before timestamptz, p_after timestamptz, p_limit integer,
+    p_dry boolean, p_timeout_ms integer,
+    OUT o_after timestamptz, OUT o_count bigint, OUT o_held text
+)
+LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_key  text;
+    v_at   timestamptz;
+    v_held text;
+BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    o_count := 0;
+    FOR v_key, v_at IN
+        SELECT * FROM (
+            SELECT key, submitted_at FROM eventstore.runs
+            WHERE tenant = p_tenant AND stream = p_stream
+              AND submitted_at > p_after AND submitted_at < p_before
+            ORDER BY submitted_at FETCH FIRST (p_limit) ROWS WITH TIES
+        ) AS page
+        ORDER BY key
+    LOOP
+        o_after := greatest(o_after, v_at);
+        v_held := eventstore.hold_on_key(p_tenant, v_key, p_before);
+        IF v_held IS NULL AND NOT p_dry THEN  -- An attempt may just have taken it up.
+            PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key FOR UPDATE;
+            CONTINUE WHEN NOT FOUND;
+            v_held := eventstore.hold_on_key(p_tenant, v_key, p_before);
+        END IF;
+        o_held := coalesce(o_held, v_held);
+        CONTINUE WHEN v_held IS NOT NULL;
+        IF NOT p_dry THEN
+            PERFORM eventstore.destroy_run_output(p_tenant, v_key);
+            DELETE FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key;
+        END IF;
+        o_count := o_count + (eventstore.key_origin(v_key) <> 'own')::integer;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.prune_runs_v1 IS
+    'Deletes a stream''s runs that have ended. They go first, since a row counts its run''s saves.';
 
 CREATE FUNCTION eventstore.prune_calls_v1(
     p_tenant text, p_stream text, p_before timestamptz, p_after timestamptz, p_limit integer,
@@ -470,6 +542,10 @@ BEGIN
         SELECT FROM eventstore.leases
         WHERE tenant = p_tenant AND stream = p_stream
           AND holder IS NOT NULL AND expires_at > statement_timestamp()
+    ) OR EXISTS (
+        SELECT FROM eventstore.runs
+        WHERE tenant = p_tenant AND stream = p_stream AND origin <> 'own'
+          AND status = 'running' AND greatest(deadline, worker_until) > statement_timestamp()
     );
 END
 $$;

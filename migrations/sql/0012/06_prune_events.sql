@@ -55,6 +55,7 @@ AS $$
 DECLARE
     v_low     bigint := eventstore.horizon(p_tenant, p_stream);
     v_slowest record := eventstore.slowest_subscription(p_tenant, p_stream);
+    v_run     record;
     v_id      uuid;
     v_turn    record;
     v_needed  bigint;
@@ -72,6 +73,17 @@ BEGIN
             o_horizon := v_needed;
             o_held := 'subscription ' || to_json(v_slowest.o_name) || ' has yet to read it';
         END IF;
+    END IF;
+
+    SELECT key, submitted_at INTO v_run FROM eventstore.runs
+    WHERE tenant = p_tenant AND stream = p_stream AND submitted_at < p_before
+      AND ended_at IS NULL AND origin <> 'own'
+    ORDER BY submitted_at LIMIT 1;
+    IF FOUND THEN
+        o_horizon := eventstore.last_version_before(
+            p_tenant, p_stream, v_low, o_horizon, v_run.submitted_at, NULL
+        );
+        o_held := coalesce(o_held, 'run ' || to_json(v_run.key) || ' has not ended');
     END IF;
 
     -- A turn that remains must replay, and a redaction must find all that the turn saw.

@@ -180,12 +180,13 @@ BEGIN
         ORDER BY version DESC LIMIT 1
     ), true)
     AND NOT EXISTS (SELECT FROM eventstore.turns WHERE tenant = p_tenant AND stream = p_stream)
-    AND NOT EXISTS (SELECT FROM eventstore.calls WHERE tenant = p_tenant AND stream = p_stream);
+    AND NOT EXISTS (SELECT FROM eventstore.calls WHERE tenant = p_tenant AND stream = p_stream)
+    AND NOT EXISTS (SELECT FROM eventstore.runs WHERE tenant = p_tenant AND stream = p_stream);
 END
 $$;
 
 COMMENT ON FUNCTION eventstore.is_vacant IS
-    'Whether a stream was erased or never written, and has no record or call.';
+    'Whether a stream was erased or never written, and has no record, call or run.';
 
 CREATE FUNCTION eventstore.prune_leases_v1(
     p_tenant text, p_prefix text, p_before timestamptz, p_after text, p_limit integer
