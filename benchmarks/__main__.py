@@ -32,6 +32,7 @@ from benchmarks.scenarios import (
     sessions,
     turns,
     upgrade,
+    workers,
 )
 from tests.support.servers import Cluster
 
@@ -54,6 +55,13 @@ SCENARIOS = {
     "long-queue": coordination.long_queue,
     "idle": coordination.idle,
     "interrupts": coordination.interrupts,
+    "queue": workers.throughput,
+    "run-latency": workers.latency,
+    "streamed-log": workers.streamed_log,
+    "replies": workers.many_replies,
+    "idle-worker": workers.idle_worker,
+    "backlog": workers.long_backlog,
+    "idle-subscribers": workers.idle_subscribers,
     "long-history": scale.long_history,
     "compacted": scale.compacted,
     "disk": scale.disk,

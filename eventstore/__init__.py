@@ -63,6 +63,7 @@ from eventstore._model.records import (
 from eventstore._model.section import NotLoaded
 from eventstore._model.state import Fragment, Snapshot, State
 from eventstore._runs.records import Run
+from eventstore._runs.watching import Chunk
 from eventstore._store import Store
 from eventstore._transfer.archive import Counts
 from eventstore._turn.calls import RecordedCall
@@ -83,6 +84,7 @@ __all__ = [
     "BoundExceeded",
     "CallRecord",
     "Change",
+    "Chunk",
     "Clear",
     "Collision",
     "Compact",

@@ -15,6 +15,7 @@ from eventstore._model.names import check_name
 from eventstore._model.options import Check
 from eventstore._model.records import Mode
 from eventstore._postgres.address import Address
+from eventstore._runs.worker import stop_workers
 from eventstore._runtime.effects import Call, Op, Shielded
 from eventstore._turn.options import Streams
 
@@ -167,7 +168,11 @@ class BaseStore:
         return store
 
     def _close(self) -> Op[None]:
-        if self._owns_pool:
+        if not self._owns_pool:
+            return
+        try:
+            yield from stop_workers(self._scope)
+        finally:
             self._scope.links.close()
             self._scope.spare.links.close()
             self._scope.schedulers.close()

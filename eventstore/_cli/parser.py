@@ -155,7 +155,7 @@ def _reading(commands: _Commands) -> None:
     _prefix(turns)
     _turn_filters(turns.add_argument)
 
-    runs = commands.add("runs", "runs.runs", "list runs, newest first, or cancel one")
+    runs = commands.add("runs", "runs.runs", "list runs, newest first, or cancel or retry one")
     runs.add_argument("key", nargs="?", metavar="KEY", help="default: all")
     _prefix(runs)
     runs.add_argument(
@@ -166,6 +166,7 @@ def _reading(commands: _Commands) -> None:
     runs.add_argument("-n", "--limit", type=count, metavar="N", help="at most N runs")
     action = runs.add_mutually_exclusive_group().add_argument
     action("--cancel", dest="action", action="store_const", const="cancel", help="end KEY for good")
+    action("--retry", dest="action", action="store_const", const="retry", help="queue KEY again")
 
     commands.add("unfinished", "listings.unfinished", "list keyed work that began and stopped")
 

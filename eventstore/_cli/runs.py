@@ -20,7 +20,7 @@ def runs(call: Invocation) -> Status:
     else:
         found = [call.store.runs.get(arguments.key)]
         if arguments.action:
-            return _cancel(call, found[0])
+            return (_cancel if arguments.action == "cancel" else _retry)(call, found[0])
     headings = "KEY", "STREAM", "STATUS", "ATTEMPTS", "SUBMITTED (UTC)", "ERROR"
     call.table(found, headings, _cells, empty="There are no such runs.")
     return Status.OK
@@ -38,4 +38,13 @@ def _cancel(call: Invocation, run: Run) -> Status:
         call.console.note(f"Nothing was cancelled: run {run.key!r} is already {run.status}.")
         return Status.PROBLEMS
     call.result(fields_of(run), f"Cancelled run {run.key!r}.")
+    return Status.OK
+
+
+def _retry(call: Invocation, run: Run) -> Status:
+    queued, run = call.store.runs.retry(run.key), call.store.runs.get(run.key)
+    if not queued:
+        call.console.note(f"Nothing was retried: run {run.key!r} is {run.status}.")
+        return Status.PROBLEMS
+    call.result(fields_of(run), f"Queued run {run.key!r} again.")
     return Status.OK

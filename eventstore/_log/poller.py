@@ -37,6 +37,7 @@ _RETRY = 0.1
 _LONGEST_OUTAGE = 5
 _TENANTS_A_STATEMENT = 1_000
 _NEWEST_MEMBERS = 50
+_RENEWING = ("leases", "subscriptions")
 _REST, _LONGEST_REST = 4, 2.0  # A sweep rests four times as long as its statement took.
 
 
@@ -196,7 +197,7 @@ class Poll(Job):
     def ask(self, statement: Statement[R]) -> Op[list[R]]:
         """One job's silent connection must not cost another's leases."""
         db, timeout = self.poller.db, self.poller.lease_ttl / 3
-        return db.execute(statement, timeout=timeout, urgent=self.lane != "polls")
+        return db.execute(statement, timeout=timeout, urgent=self.lane in _RENEWING)
 
     @abstractmethod
     def poll(self) -> Op[float]: ...
@@ -209,6 +210,7 @@ class Sweep(Poll, Generic[M]):
     """
 
     lane: ClassVar[Lane] = "polls"
+    shortest_rest: ClassVar[float] = 0
     members: dict[M, None]
 
     def __init__(self, poller: Poller) -> None:
@@ -226,7 +228,7 @@ class Sweep(Poll, Generic[M]):
         now = time.monotonic()
         # One slow reply must not hold up a store that has few tenants.
         longest = _LONGEST_REST if self._slices_a_round > 1 else _LONGEST_WATCH
-        self.not_before = now + min(_REST * (now - started), longest)
+        self.not_before = now + max(self.shortest_rest, min(_REST * (now - started), longest))
         return self.interval(members) / self._slices_a_round
 
     def _next_slice(self) -> list[M]:

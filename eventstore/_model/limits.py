@@ -23,6 +23,8 @@ class Limits(Options):
     commit_changes: Annotated[int, Field(gt=0)] = 10_000
     depth: Annotated[int, Field(gt=0, le=400)] = 128
     name_bytes: Annotated[int, Field(gt=0, le=850)] = 512
+    chunk_bytes: Annotated[int, Field(gt=0, le=256 * MIB)] = 1 * MIB
+    output_bytes: Annotated[int, Field(gt=0)] = 16 * MIB  # What a turn emits between two saves.
 
     def check_name(self, name: object, what: str) -> str:
         """Return `name` if the store can hold it, or raise `InvalidInput` that calls it `what`."""

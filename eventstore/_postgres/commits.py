@@ -90,7 +90,9 @@ LOCK = Function("lock_v2", "text text[] text[] bool int4", tuple)
 
 
 def resent(commit: Statement[R]) -> Statement[R]:
-    """The same commit, told to look first whether its id has landed."""
+    """The same commit, told to look first whether its id has landed. Others always look."""
+    if commit.sql != COMMIT.sql:
+        return commit
     tenant, commit_id, _, *rest = commit.values
     return commit._replace(values=[tenant, commit_id, b"\1", *rest])
 

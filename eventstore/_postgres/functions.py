@@ -95,11 +95,16 @@ class AcrossTenants(Generic[R]):
         plain = function.types[1 + len(arrays) :]
         columns = [f"a{number}" for number in range(len(arrays))]
         grouped = ", ".join(["tenant", *(f"array_agg({each}) AS {each}" for each in columns)])
-        inputs = ", ".join(f"${n}::{each}" for n, each in enumerate(["text[]", *arrays], 1))
+        # In a select list, where an array of composites stays one column.
+        inputs = ", ".join(
+            f"unnest(${number}::{'eventstore.' if '_v' in each else ''}{each})"
+            for number, each in enumerate(["text[]", *arrays], 1)
+        )
         values = [f"${number}" for number in range(len(arrays) + 2, len(function.types) + 1)]
         self._sql = f"""
             SELECT given.tenant, result.* FROM (
-                SELECT {grouped} FROM unnest({inputs}) AS each ({", ".join(["tenant", *columns])})
+                SELECT {grouped} FROM (SELECT {inputs})
+                    AS each ({", ".join(["tenant", *columns])})
                 GROUP BY tenant ORDER BY tenant
             ) AS given,
             eventstore.{function.name}({", ".join(["given.tenant", *columns, *values])}) AS result

@@ -18,7 +18,7 @@ class LeaseRequest(NamedTuple):
     poller: UUID
 
 
-@composite("attempt_v1", "text text interval interval bool")
+@composite("attempt_v1", "text text interval interval bool uuid")
 class NewAttempt(NamedTuple):
     """What a keyed turn tells its run as it opens."""
 
@@ -27,6 +27,7 @@ class NewAttempt(NamedTuple):
     wait: timedelta
     duration: timedelta | None
     is_retry: bool
+    worker: UUID | None = None
 
 
 class Admission(NamedTuple):

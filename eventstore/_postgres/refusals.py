@@ -52,7 +52,8 @@ _WRITE_GRANTS = {
     "INSERT": "events cuts turns turn_streams calls",
     "INSERT, UPDATE": "streams counters snapshots outlines leases feeds",
     "INSERT, UPDATE, DELETE": (
-        "runs waiters pollers subscriptions search_positions search_entries search_vectors"
+        "runs queues outputs chunks "
+        "waiters pollers subscriptions search_positions search_entries search_vectors"
     ),
     "INSERT, UPDATE (position)": "commits",
     "INSERT, UPDATE (digest)": "texts",

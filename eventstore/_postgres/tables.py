@@ -139,9 +139,35 @@ runs = Table(
     *_optional(saves=BigInteger, started_at=_TIME, ended_at=_TIME, due_at=_TIME),
     *_optional(turn_id=Uuid, deadline=_TIME, worker=Uuid, worker_until=_TIME, cancel_id=Uuid),
     *_optional(actor=Text, error=Text, error_message=Text, input=Text, result=Text),
+    *_optional(last_chunk=BigInteger, retry_at=_TIME, retry_id=Uuid),
+    *_required(earlier_attempts=Integer),
+    _index(
+        "runs_waiting",
+        *("stream", "due_at", "submitted_at"),
+        where="origin = 'submit' AND status IN ('queued', 'running')",
+    ),
     _index("runs_by_stream", "stream", "submitted_at"),
     _index("runs_by_time", "submitted_at"),
     _index("runs_not_done", "status", "submitted_at", where="status <> 'done'"),
+)
+queues = Table(
+    "queues",
+    metadata,
+    *_key(stream=_NAME),
+    *_required(look_at=_TIME, unfinished=Boolean),
+    *_optional(key=_NAME),
+    _index("queues_due", "look_at"),
+)
+outputs = Table(
+    "outputs",
+    metadata,
+    *_key(key=_NAME),
+    *_required(turn_id=Uuid, base=BigInteger, last=BigInteger, destroyed=Boolean, look_at=_TIME),
+    *_required(saved=BigInteger, saving=BigInteger, saving_as=BigInteger),
+    _index("outputs_expiring", "look_at"),
+)
+chunks = Table(
+    "chunks", metadata, *_key(key=_NAME, position=BigInteger), *_required(kind=Text, data=Text)
 )
 closed_prefixes = Table(
     "closed_prefixes", metadata, *_key(prefix=_NAME), *_required(closed_at=_TIME)

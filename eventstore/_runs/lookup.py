@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from operator import itemgetter
 from typing import Any, get_args
@@ -13,12 +14,13 @@ from eventstore._model import codec
 from eventstore._model.errors import InvalidInput, NotFound, Unavailable
 from eventstore._model.names import Prefix, check_optional_name, check_version, new_uuid
 from eventstore._model.options import Options, Seconds
-from eventstore._postgres import queries
+from eventstore._postgres import queries, workers
 from eventstore._postgres.functions import Function
 from eventstore._postgres.link import Row
 from eventstore._postgres.refusals import LockTimeout
-from eventstore._runs.records import ENDED, Run, RunStatus
-from eventstore._runtime.effects import Op, Sleep
+from eventstore._runs.records import Run, RunStatus
+from eventstore._runs.watching import wait_for_end
+from eventstore._runtime.effects import Op
 
 _CANCEL: Function[bool] = Function("cancel_run_v1", "text text uuid int4", itemgetter(0))
 # A row does not say whether its attempt is alive.
@@ -30,16 +32,14 @@ class _Waiting(Options):
 
 
 def get(scope: Scope, key: str, wait: float = 0) -> Op[Run]:
-    key, started = scope.limits.check_name(key, "key"), time.monotonic()
-    until = started + _Waiting(wait=wait).wait
+    key = scope.limits.check_name(key, "key")
+    until = time.monotonic() + _Waiting(wait=wait).wait
     yield from queries.load()
-    while True:
-        rows = yield from scope.db.execute(queries.runs.RUN(tenant=scope.tenant, key=key))
-        if not rows:
-            raise NotFound(f"there is no run with the key {key!r}")
-        if rows[0].status in ENDED or (now := time.monotonic()) >= until:
-            return run_of(scope.tenant, rows[0])
-        yield Sleep(min(until - now, max(0.005, (now - started) / 10), 0.2))
+    if wait:
+        yield from wait_for_end(scope, key, until)
+    if not (rows := (yield from scope.db.execute(queries.runs.RUN(tenant=scope.tenant, key=key)))):
+        raise NotFound(f"there is no run with the key {key!r}")
+    return run_of(scope.tenant, rows[0])
 
 
 def find(
@@ -120,4 +120,7 @@ def cancel(scope: Scope, key: str) -> Op[bool]:
         )
     except LockTimeout:
         raise Unavailable(f"another transaction held the run {key!r} for too long") from None
+    if was_open:
+        with suppress(Unavailable):  # Then the stream's next run starts later than it could.
+            yield from scope.db.execute(workers.WAKE_QUEUE(scope.tenant, key))
     return was_open

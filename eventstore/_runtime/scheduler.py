@@ -75,6 +75,10 @@ class Scheduler(ABC):
         """Wait for a run that no member needs any more, so that a turn leaves no task behind."""
         yield from ()
 
+    def call_soon(self, function: Callable[[], object]) -> None:
+        """From any thread, have a function called where this scheduler's members live."""
+        function()
+
     @abstractmethod
     def close(self) -> None: ...
 
@@ -163,11 +167,14 @@ class LoopScheduler(Scheduler):
             task.cancel()
             yield Call(asyncio.wait, [task])
 
-    def close(self) -> None:
+    def call_soon(self, function: Callable[[], object]) -> None:
         with suppress(RuntimeError):  # Its loop has closed.
-            self._loop.call_soon_threadsafe(self._drop_jobs)
-            if self._task is not None:
-                self._loop.call_soon_threadsafe(self._task.cancel)
+            self._loop.call_soon_threadsafe(function)
+
+    def close(self) -> None:
+        self.call_soon(self._drop_jobs)
+        if self._task is not None:
+            self.call_soon(self._task.cancel)
 
     def _wake_by(self, due: float) -> None:
         if due < self._due and self._task is None:

@@ -30,6 +30,7 @@ from eventstore._postgres.refusals import LockTimeout
 from eventstore._runtime.effects import Call, Detached, Op, Shielded
 from eventstore._turn.call_values import canonical_form, digest_of, json_form, type_adapter
 from eventstore._turn.earlier import EarlierAttempts
+from eventstore._turn.output import Output
 from eventstore._turn.read_set import ReadSet
 from eventstore._turn.record import CallEntry, Identity, message_of
 from eventstore._turn.tools import parsed
@@ -89,6 +90,7 @@ class Caller(Protocol):
 
     read_set: ReadSet
     assembly: Assembly
+    output: Output | None
 
     def erasure_claims(self) -> tuple[list[Claim], list[str] | None]:
         """The streams that it has touched, and those of them that it has only read."""
@@ -282,6 +284,8 @@ class Calls:
             about = {"key": self._outside_key(call.fingerprint), "message": message_of(error)}
             self.entries.append(CallEntry(facts, call.body | about))
             self.last_raised = True
+            if output := self._attempt.output:
+                output.call_failed()
             raise
 
     def _record(self, call: _Request, result: Any) -> Op[Outcome]:
@@ -312,6 +316,8 @@ class Calls:
     ) -> Op[tuple[int, StoredCall | None]]:
         """Store a row. Returns its number, and the rival's row if that was there first."""
         scope, turn, number = self._scope, self._turn, next(self._numbers)
+        if output := self._attempt.output:
+            yield from output.announce(self._db)
         if (sources := self._sources()) is not None:
             body = {"sources": sources, **body}
         # Once its locks are lost, only locks of the statement's own hold off an erasure.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from eventstore._log.poller import Lease
@@ -49,11 +49,12 @@ class Opened(NamedTuple):
     admission: Admission
     read: Read
     rows: list[ReadRow]
+    last_chunk: int | None  # Of its run; None if that has no live output.
 
     @classmethod
-    def of(cls, read: Read, rows: list[tuple[object, ...]]) -> "Opened":
+    def of(cls, read: Read, rows: list[tuple[Any, ...]]) -> "Opened":
         read_rows = [ReadRow._make(row[_ADMISSION:]) for row in rows[1:]]
-        return cls(Admission._make(rows[0][:_ADMISSION]), read, read_rows)
+        return cls(Admission._make(rows[0][:_ADMISSION]), read, read_rows, rows[0][_ADMISSION])
 
 
 def open_statement(
@@ -96,12 +97,12 @@ class Leases:
         self._on_interrupt = on_interrupt
         self._scope = scope
         self._measuring = measuring
-        self._poller = scope.poller
+        self.poller = scope.poller
         self._turn_id = turn_id
         self._max_duration = max_duration
         self._leases: list[Lease] = []
         self.names: list[str] = []
-        self.poller_id = self._poller.scheduler.id
+        self.poller_id = self.poller.scheduler.id
 
     def open(self, wanted: Mapping[str, Want], opening: Opening, timeout: float) -> Op[Opened]:
         """Take the leases by name, and open the turn in the round trip that takes the last."""
@@ -145,7 +146,7 @@ class Leases:
             if self._stopped:
                 polled = (self._watch, *self._leases)
                 raise Interrupted(next(each.name for each in polled if each and each.on_interrupt))
-        self._poller.hold(lease)
+        self.poller.hold(lease)
         return opened
 
     def _wait(self, lease: Lease, admission: Admission, opening: Opening, until: float) -> Op[None]:
@@ -156,10 +157,10 @@ class Leases:
         while lease.place and not self._stopped and (left := until - time.monotonic()) > 0:
             is_next = lease.place == 1
             # A poll would only tell it to ask, and that costs the whole queue a round trip.
-            asks_itself = is_next and self._poller.is_alone(lease)
+            asks_itself = is_next and self.poller.is_alone(lease)
             catches_up = is_next and behind
             lease.asleep = not (asks_itself or catches_up)
-            self._poller.queue(lease, admission.ticket, pause)
+            self.poller.queue(lease, admission.ticket, pause)
             if catches_up:  # Read what the queue has written so far, while nobody waits for that.
                 behind = False
                 yield from opening.new_read().fetch()
@@ -184,11 +185,11 @@ class Leases:
         if self._watch is None and opening.attempt is not None:
             stream = opening.attempt.stream
             self._watch = Lease(stream, self._turn_id, False, self._on_interrupt, opening.key)
-            self._poller.hold(self._watch)
+            self.poller.hold(self._watch)
 
     def _stop_watching(self) -> None:
         if (watch := self._watch) is not None:
-            self._poller.drop(watch)
+            self.poller.drop(watch)
             self._watch = None
 
     def stop_waiting(self) -> None:
@@ -199,7 +200,7 @@ class Leases:
 
     def stop_renewing(self) -> None:
         for lease in self._leases:
-            self._poller.drop(lease)
+            self.poller.drop(lease)
 
     def release(self, key: str | None = None, error: BaseException | None = None) -> Op[None]:
         """End the attempt of a turn that stores no record; otherwise that statement does."""
@@ -220,6 +221,6 @@ class Leases:
         self._stop_watching()
         self._on_interrupt = None
         for lease in self._leases:
-            self._poller.drop(lease, released=True)
+            self.poller.drop(lease, released=True)
             lease.on_interrupt = None  # Or the turn, and its fold, would wait for the collector.
-        yield from self._poller.scheduler.settle()
+        yield from self.poller.scheduler.settle()

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from eventstore._assembly import Assembly, Context, ToolCall, prepare
+from eventstore._assembly.pending import open_calls
 from eventstore._assembly.tool_results import result_message
 from eventstore._log import writing
 from eventstore._log.reading import read_folds, remember, split_streams
@@ -30,7 +31,7 @@ from eventstore._model.fold import Fold
 from eventstore._model.names import check_optional_name, check_version, new_uuid
 from eventstore._model.section import NotLoaded
 from eventstore._model.uses import ANY_FRAGMENT, Target
-from eventstore._postgres import commits, once
+from eventstore._postgres import commits, once, workers
 from eventstore._postgres.commits import Claim, CommitRow
 from eventstore._postgres.earlier_turns import EarlierTurns
 from eventstore._runtime import telemetry
@@ -49,11 +50,13 @@ from eventstore._turn.opening import (
     wanted_leases,
 )
 from eventstore._turn.options import Streams, TurnOptions
+from eventstore._turn.output import Output, Writer
 from eventstore._turn.pending import Batch, PendingChanges
 from eventstore._turn.phase import AFTER_REFUSAL, ENDED, Phase
 from eventstore._turn.read_set import ReadSet
 from eventstore._turn.record import CallEntry, Ending, Identity, Recorder, Stored, message_of
 from eventstore._turn.reservations import Attempt, defers_to
+from eventstore._turn.run_claims import RunClaim, claim_on
 from eventstore._turn.tools import TOOL_CALL_SECTIONS, RunsCalls
 
 _ONLY_ATTEMPT = Attempt()
@@ -78,6 +81,8 @@ class Lifecycle:
     _overdue_at = 0.0  # When `max_duration` is up, by `time.monotonic`.
     _earlier = EarlierAttempts()
     calls: Calls | None = None  # Made at the first call, unless earlier attempts have made some.
+    output: Output | None = None  # Made at the first `emit`, unless the run has output already.
+    _claim: RunClaim | None = None  # That of the worker whose handler has opened the turn.
     phase = Phase.NEW
     resumed = False
     late_reads: Collection[str] = ()  # What a `read` that met a conflict had asked for.
@@ -173,8 +178,9 @@ class Lifecycle:
             self._span = telemetry.turn_started(self.stream, self.id, options.mode)
             measuring = self.assembly.measuring
             self._leases = Leases(scope, self.id, options.max_duration, measuring, self._interrupt)
+            self._join_handler()
             opening = self._opening()
-            admission, read, rows = yield from (
+            admission, read, rows, last_chunk = yield from (
                 lock_and_open(scope, self._connection, self.id, opening, read_set.names, options)
                 if locks
                 else self._leases.open(wanted, opening, options.wait_timeout)
@@ -194,6 +200,8 @@ class Lifecycle:
             )
             if admission.has_calls or self.resumed:
                 yield from self._load_earlier_attempts()
+            if last_chunk is not None and not scope.db.in_callers_transaction:
+                yield from self._resume_output(last_chunk)
             if held := {*read_set.names, *read_set.prefixes} if locks else wanted:
                 self._hold = scope.holds.new_hold(scope.tenant, held, locked=locks)
                 self._hold.take()
@@ -210,6 +218,14 @@ class Lifecycle:
             yield from self.abandon(error)
             raise
 
+    def _join_handler(self) -> None:
+        if claim := claim_on(self.scope, self.key):
+            self._claim = claim
+            claim.turns[self.id] = partial(self.scope.poller.scheduler.call_soon, self._interrupt)
+            if claim.is_stopped:
+                self._interrupt()
+                raise Interrupted(self.stream)
+
     def _opening(self) -> Opening:
         new_read = partial(first_read, self.scope, self.read_set, self.options)
         work = self.key or self._attempt.work
@@ -217,6 +233,8 @@ class Lifecycle:
             return Opening(new_read, None, self.key, work)
         is_retry = self._attempt.work is not None
         attempt = new_attempt(self.stream, self.actor, self.options, is_retry) if self.key else None
+        if attempt and self._claim:
+            attempt = attempt._replace(is_retry=True, worker=self._claim.token)
         return Opening(new_read, self.stream, self.key, work, attempt)
 
     def _load_earlier_attempts(self) -> Op[None]:
@@ -263,7 +281,11 @@ class Lifecycle:
             changes = list(islice(changes, self.scope.limits.commit_changes + 1))
         with self._lock:
             self.require_open()
-            self._pending.write(stream, changes)
+            if self.output is None or stream != self.stream:
+                self._pending.write(stream, changes)
+            else:
+                before = self._pending.own_end()
+                self.output.add_replies(self._pending.write(stream, changes), before)
 
     def _refuse_undeclared(self, streams: Iterable[str]) -> None:
         for stream in streams if self.options.mode == "lock" else ():
@@ -349,6 +371,49 @@ class Lifecycle:
         if self.stream in names or self.stream.startswith(tuple(prefixes)):
             raise InvalidInput(f"the turn has load=False, so it cannot read {self.stream!r}")
 
+    # Live output
+
+    def emit(self, data: object, kind: str | None) -> None:
+        with self._lock:
+            self.require_open()
+            if self.output is None:
+                if self.key is None:
+                    raise InvalidInput("emit needs a key on its turn, by which watchers find it")
+                self.scope.refuse_in_callers_transaction("emit")
+                self._refuse_if_forked()
+            (self.output or self._begin_output(None, catch_up=True)).emit(data, kind)
+
+    def emit_approval(self, call_id: str) -> None:
+        with self._lock:
+            if self.output is not None:
+                fold = self._pending.own_end()
+                unloaded = fold.section(HISTORY).unloaded
+                waiting = open_calls(fold, unloaded.before if unloaded else 0)
+                call = next(each.call for each in reversed(waiting) if each.call.id == call_id)
+                self.output.add_call("tool_call", call)
+                self.output.add_call("approval", call)
+
+    def _resume_output(self, last_chunk: int) -> Op[None]:
+        """If the chunks of what the run has saved are gone, they are sent again."""
+        kept = True
+        if self.resumed:
+            statement = workers.SAVED_POSITION(self.scope.tenant, self.key)
+            (kept,) = map(bool, (yield from self._connection.execute(statement)))
+        self._begin_output(last_chunk, catch_up=not kept)
+
+    def _begin_output(self, last_chunk: int | None, *, catch_up: bool) -> Output:
+        assert self.key is not None
+        assert self._leases is not None
+        saves = self._identity.admission.saves or 0
+        saves += self._recorder.stored.content.parts if self._recorder else 0
+        writer = Writer(self._leases.poller, self.key, self.id, self.stream, self.erasure_claims)
+        self.output = output = Output(self.scope, writer, saves, last_chunk)
+        if catch_up and (saved := self.read_set.folds.get(self.stream)):
+            history, own = self._pending.own_end().section(HISTORY), self._runs_calls
+            items = history.items(history.rank(own.first) + len(history.gap))
+            output.catch_up((item for item in items if own.owns(item.origin)), saved.version)
+        return output
+
     # Calls
 
     def once(self, name: str, inputs: Sequence[Any], options: CallOptions) -> Op[Any]:
@@ -368,10 +433,14 @@ class Lifecycle:
             except NotLoaded as missing:
                 yield from self._line.serialized(self._widen(missing))
         calls, name = self._calls(), call.name or found.link.form
+        if self.output is not None:
+            self.output.add_call("tool_call", call)
         result, _, entry = yield from calls.tool(name, call, kind, answered, options)
         with self._lock:  # A save takes both, or neither.
             calls.entries.append(entry)
             self.write(self.stream, (Add(result_message(found.item.data, found.link, result)),))
+            if self.output is not None:
+                self.output.add_result(call, result)
         if self.options.mode != "lock":
             yield from self.save()
         return result
@@ -465,8 +534,13 @@ class Lifecycle:
             steps, batch = len(self.assembly.steps), self._pending.take()
             calls = self.calls.entries.copy() if self.calls else []
             claims, only_read = read_set.claims(batch.writes), self._only_read()
+            output = self.output
+            covered = output.prepare_save(last=ending.last) if output else 0
         try:
             self._refuse_enclosing_locks(read_set.touched)
+            if output is not None:  # Or a crash could leave a reply stored, and its chunks not.
+                locks = self.options.mode == "lock"
+                yield from output.flush(covered, self.scope.spare if locks else None)
             rivals: Sequence[str] = ()
             if defers != "never" and ending.last and not self.has_saved:
                 rivals = defers_to(read_set, claims, batch.writes, defers)
@@ -495,7 +569,10 @@ class Lifecycle:
             with self._lock:
                 self._pending.restore(batch)
             raise
-        self._recorder.stored = stored
+        with self._lock:
+            self._recorder.stored = stored
+            if self.output is not None and not ending.last:
+                self.output.saved(covered)
         if ending.last:
             self._advance_to(Phase.COMMITTED)
         yield from self._advance(batch, claims, row)
@@ -590,6 +667,9 @@ class Lifecycle:
             yield from self._connection.transaction.rollback()
             self._connection.transaction = None
         retrying = self._is_retried(error)
+        if self.output is not None and isinstance(error, Exception) and not self.interrupted:
+            with suppress(EventStoreError):
+                yield from self._line.serialized(self.output.flush(None, self.scope.db))
         # After its commit it may have been cancelled, while it stored a snapshot.
         if self.phase is not Phase.COMMITTED and self._leases is not None:
             record = self._record_failure(error, retrying)
@@ -635,6 +715,11 @@ class Lifecycle:
         """Give up what the turn holds in this process. It can be repeated."""
         if self._hold is not None:
             self._hold.release()
+        if self.output is not None:
+            self.output.close()
+        if self._claim is not None:
+            self._claim.was_cut_short |= self.interrupted
+            self._claim.turns.pop(self.id, None)
         if self._recorder is not None and self._pending.burdens_cache():
             self.scope.cache.forget(self.scope.tenant, self.stream)
         if self._leases is not None:

@@ -52,7 +52,7 @@ class PendingChanges:
         self.own_entries: list[Entry] = []  # The events that `own()` has predicted so far.
         self.writes: dict[str, list[Draft]] = {}
 
-    def write(self, stream: str, changes: Iterable[object]) -> None:
+    def write(self, stream: str, changes: Iterable[object]) -> list[Draft]:
         read_set = self._read_set
         drafts = self._budget.take(changes)
         is_own = stream == self._base.stream and stream in read_set.folds
@@ -70,6 +70,7 @@ class PendingChanges:
         self.writes.setdefault(stream, []).extend(drafts)
         if is_own:
             self.own_drafts += drafts
+        return drafts
 
     def _complete(self, stream: str, draft: Draft, needs_id: bool) -> Draft:
         read_set = self._read_set

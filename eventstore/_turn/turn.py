@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from functools import partial
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
 from pydantic import BaseModel
 
@@ -179,6 +179,14 @@ class _BaseTurn:
     def mark_pending(self, call_id: str) -> None:
         """Mark a tool call as awaiting approval, so that contexts say so until it has a result."""
         self.write(self.stream, *self._on_tool_calls(lambda fold: mark_pending(fold, call_id)))
+        self._lifecycle.emit_approval(call_id)
+
+    def emit(self, data: Any, kind: Literal["text", "reasoning", "data"] | None = None) -> None:
+        """Send live output to those who watch the turn's run. It does no I/O, and needs a key.
+
+        A string is `text` unless `kind` says otherwise, and other JSON is `data`.
+        """
+        self._lifecycle.emit(data, kind)
 
     def unused_calls(self) -> list[RecordedCall]:
         """The calls of earlier attempts that no save covers and this one has not made, in order."""

@@ -1,6 +1,7 @@
 """What the two documented roles must be able to do with the tables of later revisions, and not."""
 
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import psycopg
@@ -19,6 +20,7 @@ def use_the_later_features(app_url, auditor_url, schema, audited_tenant):
             tenant.append("new/long", *(Add(user(n)) for n in range(1200)))
             assert {hit.stream for hit in tenant.search("sandals")} == {"new/chat"}
             assert list(tenant.subscription("new", prefix="new/chat", wait=False))
+            _submit_and_serve(tenant)
         _queue_and_interrupt(store, app_url, schema)
         with Store(app_url, schema=schema, tenant=audited_tenant) as cold:
             cold.snapshot("new/long", window=5)
@@ -54,6 +56,13 @@ def use_the_later_features(app_url, auditor_url, schema, audited_tenant):
                 search_another()
         else:
             assert search_another() == []
+
+
+def _submit_and_serve(store):
+    store.runs.submit("new/run", None, at=datetime.now(UTC) + timedelta(days=1))
+    run = store.runs.submit("new/run", None)
+    store.runs.serve(lambda _: store.run(run.stream, lambda t: t.emit(1), key=run.key), wait=False)
+    assert [chunk.data for chunk in store.runs.watch(run.key)] == [1, "done"]
 
 
 def _queue_and_interrupt(store, url, schema):

@@ -22,6 +22,8 @@ CREATE TABLE eventstore.runs (
                                             -- one, it does while it holds its stream's lease.
     worker        uuid,                     -- The worker whose handler has it,
     worker_until  timestamptz,              -- and until when that counts as alive.
+    last_chunk    bigint,                   -- NULL unless it has live output, as a submitted run
+                                            -- does. Then a position that its chunks have reached.
     cancel_id     uuid,                     -- The request that cancelled it, which may be resent.
     actor         text,
     error         text,                     -- The class of what its last failed attempt raised.

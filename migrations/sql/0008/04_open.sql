@@ -4,7 +4,8 @@ CREATE TYPE eventstore.attempt_v1 AS (
     actor     text,
     wait      interval, -- How much longer it may wait for a lease.
     duration  interval, -- How long it then counts as alive; NULL if its lease tells.
-    is_retry  boolean   -- Nobody has asked anew, so it does not take up an interrupted run.
+    is_retry  boolean,  -- Nobody has asked anew, so it does not take up an interrupted run.
+    worker    uuid      -- The claim of the handler that opens it, which must still stand.
 );
 
 -- Notes that an attempt waits or, with p_opens, begins. p_run is the locked row, if there is one.
@@ -40,7 +41,9 @@ BEGIN
         IF NOT FOUND THEN  -- Locking it now would be out of order.
             RAISE serialization_failure USING MESSAGE = 'the run was created meanwhile';
         END IF;
-    ELSIF p_run.worker_until > v_now AND p_run.status = 'running' THEN
+    ELSIF (p_run.worker_until > v_now OR p_run.worker = p_attempt.worker)
+        AND p_run.status = 'running'
+    THEN
         -- Its worker counts the attempts.
         UPDATE eventstore.runs SET turn_id = p_turn, deadline = NULL
         WHERE tenant = p_tenant AND key = p_key AND p_opens;
@@ -60,6 +63,8 @@ $$;
 -- Opens a turn: takes a lease if one is asked for, looks up the key and the calls of p_work, notes
 -- the attempt in its run, and reads. It returns the generation of the lease on p_own, the turn's
 -- stream, and that stream's version if it is not among those to read.
+--
+-- The first row's `version` is the run's last_chunk.
 --
 -- Without p_work, the turn has more leases to take before it opens. Without p_timeout_ms and
 -- p_attempt it writes nothing, since it is in a transaction that stays open.
@@ -102,6 +107,8 @@ BEGIN
             PERFORM eventstore.refuse(
                 p_tenant, v_run.status, coalesce(p_attempt.stream, p_own, p_streams[1])
             );
+        ELSIF p_attempt.worker IS NOT NULL AND p_attempt.worker IS DISTINCT FROM v_run.worker THEN
+            PERFORM eventstore.refuse(p_tenant, 'interrupted', p_attempt.stream);
         END IF;
     END IF;
 
@@ -153,6 +160,7 @@ BEGIN
                        WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved'
                    ))
             INTO v_row.has_calls, v_row.saves;
+            v_row.version := v_run.last_chunk;
             IF p_attempt.stream IS NOT NULL THEN
                 PERFORM eventstore.begin_attempt(
                     p_tenant, p_key, p_turn, p_attempt, v_run, v_opens, v_row.saves, p_timeout_ms

@@ -79,6 +79,7 @@ DECLARE
     v_now  timestamptz := clock_timestamp();
     v_keys text[] := ARRAY(SELECT o_key FROM eventstore.authors(p_tenant, p_stream, p_redacted));
     v_key  text;
+    v_open record;
 BEGIN
     FOR v_key IN
         SELECT key FROM eventstore.runs
@@ -91,6 +92,23 @@ BEGIN
         SET input = NULL, ended_at = coalesce(ended_at, v_now),
             status = CASE WHEN status IN ('done', 'cancelled') THEN status ELSE 'interrupted' END
         WHERE tenant = p_tenant AND key = v_key;
+        PERFORM eventstore.destroy_run_output(p_tenant, v_key);
+    END LOOP;
+
+    -- An attempt may have emitted what it read here, and have no record yet by which it is found.
+    FOR v_open IN
+        SELECT key, stream, turn_id FROM eventstore.runs
+        WHERE tenant = p_tenant AND status = 'running' AND last_chunk > 0
+          AND submitted_at <= p_before
+        ORDER BY key
+    LOOP
+        v_key := v_open.key;
+        CONTINUE WHEN v_open.stream <> p_stream AND NOT EXISTS (
+            SELECT FROM eventstore.turn_streams
+            WHERE tenant = p_tenant AND stream = p_stream AND turn_id = v_open.turn_id
+              AND (seen < lower(p_redacted)) IS NOT TRUE
+        );
+        PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key FOR NO KEY UPDATE;
         PERFORM eventstore.destroy_run_output(p_tenant, v_key);
     END LOOP;
 END
@@ -270,6 +288,14 @@ BEGIN
 END
 $$;
 
+-- Deletes a tenant's runs, which are locked.
+CREATE FUNCTION eventstore.delete_tenants_runs(p_tenant text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM eventstore.runs WHERE tenant = p_tenant;
+END
+$$;
+
 -- Deletes all that a tenant has but its feed's last position. Returns how many streams it had.
 CREATE OR REPLACE FUNCTION eventstore.erase_tenant_v1(p_tenant text, p_timeout_ms integer)
 RETURNS bigint LANGUAGE plpgsql
@@ -298,7 +324,7 @@ BEGIN
          links AS (DELETE FROM eventstore.turn_streams WHERE tenant = p_tenant),
          texts AS (DELETE FROM eventstore.texts WHERE tenant = p_tenant)
     DELETE FROM eventstore.commits WHERE tenant = p_tenant;
-    DELETE FROM eventstore.runs WHERE tenant = p_tenant;
+    PERFORM eventstore.delete_tenants_runs(p_tenant);
     DELETE FROM eventstore.closed_prefixes WHERE tenant = p_tenant;
     DELETE FROM eventstore.events WHERE tenant = p_tenant;
     PERFORM eventstore.clear_search_v1(p_tenant);
