@@ -2657,12 +2657,17 @@ CREATE TABLE eventstore.runs (
                                             -- one, it does while it holds its stream's lease.
     worker        uuid,                     -- The worker whose handler has it,
     worker_until  timestamptz,              -- and until when that counts as alive.
+    last_chunk    bigint,                   -- NULL unless it has live output, as a submitted run
+                                            -- does. Then a position that its chunks have reached.
     cancel_id     uuid,                     -- The request that cancelled it, which may be resent.
     actor         text,
     error         text,                     -- The class of what its last failed attempt raised.
     error_message text,
     input         text,                     -- JSON. NULL unless it was submitted.
     result        text,                     -- JSON, from a handler. A turn's is in its record.
+    retry_at      timestamptz,
+    retry_id      uuid,
+    earlier_attempts integer NOT NULL DEFAULT 0,
     PRIMARY KEY (tenant, key)
 ) WITH (fillfactor = 80);
 
@@ -3280,7 +3285,8 @@ CREATE TYPE eventstore.attempt_v1 AS (
     actor     text,
     wait      interval, -- How much longer it may wait for a lease.
     duration  interval, -- How long it then counts as alive; NULL if its lease tells.
-    is_retry  boolean   -- Nobody has asked anew, so it does not take up an interrupted run.
+    is_retry  boolean,  -- Nobody has asked anew, so it does not take up an interrupted run.
+    worker    uuid      -- The claim of the handler that opens it, which must still stand.
 );
 
 -- Notes that an attempt waits or, with p_opens, begins. p_run is the locked row, if there is one.
@@ -3316,7 +3322,9 @@ BEGIN
         IF NOT FOUND THEN  -- Locking it now would be out of order.
             RAISE serialization_failure USING MESSAGE = 'the run was created meanwhile';
         END IF;
-    ELSIF p_run.worker_until > v_now AND p_run.status = 'running' THEN
+    ELSIF (p_run.worker_until > v_now OR p_run.worker = p_attempt.worker)
+        AND p_run.status = 'running'
+    THEN
         -- Its worker counts the attempts.
         UPDATE eventstore.runs SET turn_id = p_turn, deadline = NULL
         WHERE tenant = p_tenant AND key = p_key AND p_opens;
@@ -3336,6 +3344,8 @@ $$;
 -- Opens a turn: takes a lease if one is asked for, looks up the key and the calls of p_work, notes
 -- the attempt in its run, and reads. It returns the generation of the lease on p_own, the turn's
 -- stream, and that stream's version if it is not among those to read.
+--
+-- The first row's `version` is the run's last_chunk.
 --
 -- Without p_work, the turn has more leases to take before it opens. Without p_timeout_ms and
 -- p_attempt it writes nothing, since it is in a transaction that stays open.
@@ -3378,6 +3388,8 @@ BEGIN
             PERFORM eventstore.refuse(
                 p_tenant, v_run.status, coalesce(p_attempt.stream, p_own, p_streams[1])
             );
+        ELSIF p_attempt.worker IS NOT NULL AND p_attempt.worker IS DISTINCT FROM v_run.worker THEN
+            PERFORM eventstore.refuse(p_tenant, 'interrupted', p_attempt.stream);
         END IF;
     END IF;
 
@@ -3429,6 +3441,7 @@ BEGIN
                        WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved'
                    ))
             INTO v_row.has_calls, v_row.saves;
+            v_row.version := v_run.last_chunk;
             IF p_attempt.stream IS NOT NULL THEN
                 PERFORM eventstore.begin_attempt(
                     p_tenant, p_key, p_turn, p_attempt, v_run, v_opens, v_row.saves, p_timeout_ms
@@ -4028,15 +4041,6 @@ $$;
 
 -- ------------------------------------ sql/0008/07_erasure.sql ------------------------------------
 
--- Destroys what a locked run has put out.
-CREATE FUNCTION eventstore.destroy_run_output(p_tenant text, p_key text)
-RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    UPDATE eventstore.runs SET result = NULL, error_message = NULL
-    WHERE tenant = p_tenant AND key = p_key AND (result IS NOT NULL OR error_message IS NOT NULL);
-END
-$$;
-
 -- The turns that wrote these versions of a stream, each with its key.
 CREATE FUNCTION eventstore.authors(p_tenant text, p_stream text, p_versions int8multirange)
 RETURNS TABLE (o_turn uuid, o_key text) LANGUAGE plpgsql STABLE AS $$
@@ -4109,6 +4113,7 @@ DECLARE
     v_now  timestamptz := clock_timestamp();
     v_keys text[] := ARRAY(SELECT o_key FROM eventstore.authors(p_tenant, p_stream, p_redacted));
     v_key  text;
+    v_open record;
 BEGIN
     FOR v_key IN
         SELECT key FROM eventstore.runs
@@ -4121,6 +4126,23 @@ BEGIN
         SET input = NULL, ended_at = coalesce(ended_at, v_now),
             status = CASE WHEN status IN ('done', 'cancelled') THEN status ELSE 'interrupted' END
         WHERE tenant = p_tenant AND key = v_key;
+        PERFORM eventstore.destroy_run_output(p_tenant, v_key);
+    END LOOP;
+
+    -- An attempt may have emitted what it read here, and have no record yet by which it is found.
+    FOR v_open IN
+        SELECT key, stream, turn_id FROM eventstore.runs
+        WHERE tenant = p_tenant AND status = 'running' AND last_chunk > 0
+          AND submitted_at <= p_before
+        ORDER BY key
+    LOOP
+        v_key := v_open.key;
+        CONTINUE WHEN v_open.stream <> p_stream AND NOT EXISTS (
+            SELECT FROM eventstore.turn_streams
+            WHERE tenant = p_tenant AND stream = p_stream AND turn_id = v_open.turn_id
+              AND (seen < lower(p_redacted)) IS NOT TRUE
+        );
+        PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key FOR NO KEY UPDATE;
         PERFORM eventstore.destroy_run_output(p_tenant, v_key);
     END LOOP;
 END
@@ -4318,7 +4340,7 @@ BEGIN
          links AS (DELETE FROM eventstore.turn_streams WHERE tenant = p_tenant),
          texts AS (DELETE FROM eventstore.texts WHERE tenant = p_tenant)
     DELETE FROM eventstore.commits WHERE tenant = p_tenant;
-    DELETE FROM eventstore.runs WHERE tenant = p_tenant;
+    PERFORM eventstore.delete_tenants_runs(p_tenant);
     DELETE FROM eventstore.closed_prefixes WHERE tenant = p_tenant;
     DELETE FROM eventstore.events WHERE tenant = p_tenant;
     PERFORM eventstore.clear_search_v1(p_tenant);
@@ -4581,6 +4603,752 @@ $$;
 
 COMMENT ON FUNCTION eventstore.poll_subscriptions_v1 IS
     'The last consumer of each of these subscriptions, and whether its lease still runs.';
+
+-- ------------------------------------ sql/0009/02_queues.sql -------------------------------------
+
+-- Submitted runs wait in `runs`. A worker finds them through `queues`, which has a row for a stream
+-- and not for a run, so that a long queue on one stream costs the others nothing.
+--
+-- A queue's row is locked after its runs'. Only `submit` and `retry` wait for one.
+
+COMMENT ON COLUMN eventstore.runs.retry_at IS
+    'When the pause after a failed attempt ends. The run keeps its place in its stream meanwhile.';
+
+COMMENT ON COLUMN eventstore.runs.retry_id IS 'The last `retry`, which may be resent.';
+
+COMMENT ON COLUMN eventstore.runs.earlier_attempts IS
+    'Its attempts before the last `retry`, which do not count against a worker''s limit.';
+
+-- Each stream's open runs, in the order in which they go.
+CREATE INDEX runs_waiting ON eventstore.runs (tenant, stream, due_at, submitted_at)
+    WHERE origin = 'submit' AND status IN ('queued', 'running');
+
+CREATE TABLE eventstore.queues (
+    tenant     text COLLATE "C" NOT NULL,
+    stream     text COLLATE "C" NOT NULL,
+    look_at    timestamptz NOT NULL,        -- When a worker should look next. It may be too early,
+                                            -- so whatever ends a run need not know of this table.
+    unfinished boolean NOT NULL,            -- A run that is due was open at the last look.
+    key        text COLLATE "C",            -- The run that was claimed last.
+    PRIMARY KEY (tenant, stream)
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 2000);
+
+CREATE INDEX queues_due ON eventstore.queues (tenant, look_at);
+
+-- A run as `submit` and a worker get it.
+CREATE TYPE eventstore.run_v1 AS (
+    key           text,
+    stream        text,
+    actor         text,
+    input         text,
+    status        text,
+    attempts      integer,
+    error         text,
+    error_message text,
+    turn_id       uuid,
+    submitted_at  timestamptz,
+    started_at    timestamptz,
+    ended_at      timestamptz
+);
+
+CREATE FUNCTION eventstore.describe_run(run eventstore.runs)
+RETURNS eventstore.run_v1 LANGUAGE sql IMMUTABLE PARALLEL SAFE
+AS $$
+    SELECT run.key, run.stream, run.actor, run.input, run.status, run.attempts, run.error,
+           run.error_message, run.turn_id, run.submitted_at, run.started_at, run.ended_at
+$$;
+
+-- Has a worker look at a stream by p_at, and holds the queue until the transaction ends.
+CREATE FUNCTION eventstore.enqueue(p_tenant text, p_stream text, p_at timestamptz)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO eventstore.queues AS queue VALUES (p_tenant, p_stream, p_at, false, NULL)
+    ON CONFLICT (tenant, stream) DO UPDATE SET look_at = least(queue.look_at, excluded.look_at);
+END
+$$;
+
+-- The gate, for content that belongs to a run and to no turn. Returns its refusal.
+CREATE FUNCTION eventstore.gate_for_run(
+    p_tenant text, p_stream text, p_key text, p_timeout_ms integer
+)
+RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    v_writer eventstore.writer;
+    v_claim  eventstore.claim_v1;
+    v_gate   record;
+BEGIN
+    v_writer.stream := p_stream;
+    v_writer.key := p_key;
+    v_claim.stream := p_stream;
+    v_claim.checked := false;
+    v_gate := eventstore.gate(p_tenant, v_writer, ARRAY[v_claim], NULL, p_timeout_ms);
+    RETURN v_gate.o_refusal;
+END
+$$;
+
+-- Stores a queued run, unless the key has one. Returns the key's run for the client to compare, or
+-- no row if work that has no run has used the key.
+CREATE FUNCTION eventstore.submit_v1(
+    p_tenant text, p_key text, p_stream text, p_input text, p_actor text, p_at timestamptz,
+    p_timeout_ms integer
+)
+RETURNS SETOF eventstore.run_v1 LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_run eventstore.runs;
+    v_now timestamptz;
+BEGIN
+    IF eventstore.gate_for_run(p_tenant, p_stream, p_key, p_timeout_ms) = 'closed' THEN
+        PERFORM eventstore.refuse(p_tenant, 'closed', p_stream);
+    END IF;
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+
+    PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key;
+    IF NOT FOUND AND (eventstore.infer_run(p_tenant, p_key)).key IS NULL
+        AND NOT EXISTS (SELECT FROM eventstore.commits WHERE tenant = p_tenant AND key = p_key)
+    THEN
+        PERFORM eventstore.enqueue(p_tenant, p_stream, greatest(p_at, clock_timestamp()));
+        v_now := clock_timestamp();  -- Under the queue's lock, so in the order of the commits.
+        INSERT INTO eventstore.runs (
+            tenant, key, stream, origin, status, attempts, saves, last_chunk, submitted_at, due_at,
+            actor, input
+        ) VALUES (
+            p_tenant, p_key, p_stream, 'submit', 'queued', 0, 0, 0, v_now,
+            greatest(p_at, v_now), p_actor, p_input
+        ) ON CONFLICT DO NOTHING;
+    END IF;
+
+    SELECT * INTO v_run FROM eventstore.runs
+    WHERE tenant = p_tenant AND key = p_key AND origin = 'submit';
+    IF FOUND THEN
+        RETURN NEXT eventstore.describe_run(v_run);
+    END IF;
+END
+$$;
+
+-- Queues a run that failed or was interrupted again, behind its stream's other runs. Returns
+-- `retried`, or what stands in the way: missing, not submitted, erased, or the run's status.
+CREATE FUNCTION eventstore.retry_run_v1(p_tenant text, p_key text, p_id uuid, p_timeout_ms integer)
+RETURNS text LANGUAGE plpgsql
+SET lock_timeout = 0
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_run    eventstore.runs := eventstore.lock_run(p_tenant, p_key, p_timeout_ms);
+    v_stream text := v_run.stream;
+    v_now    timestamptz := clock_timestamp();
+BEGIN
+    IF v_run.key IS NULL OR v_run.origin = 'own' THEN
+        RETURN 'missing';
+    ELSIF v_run.origin <> 'submit' THEN
+        RETURN 'not submitted';
+    ELSIF v_run.retry_id = p_id THEN
+        RETURN 'retried';
+    ELSIF v_run.status NOT IN ('failed', 'interrupted') THEN
+        RETURN v_run.status;
+    ELSIF v_run.input IS NULL THEN
+        RETURN 'erased';
+    END IF;
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
+    PERFORM eventstore.enqueue(p_tenant, v_stream, v_now);
+    UPDATE eventstore.runs
+    SET status = 'queued', due_at = v_now, retry_at = NULL, retry_id = p_id, ended_at = NULL,
+        earlier_attempts = attempts, turn_id = NULL, deadline = NULL, worker = NULL,
+        worker_until = NULL
+    WHERE tenant = p_tenant AND key = p_key;
+    RETURN 'retried';
+END
+$$;
+
+-- After `cancel`: the run may have been holding up its stream, in a long pause.
+CREATE FUNCTION eventstore.wake_queue_v1(p_tenant text, p_key text)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_now    timestamptz := clock_timestamp();
+    v_stream text;
+BEGIN
+    SELECT stream INTO v_stream FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key;
+    PERFORM FROM eventstore.queues
+    WHERE tenant = p_tenant AND stream = v_stream FOR UPDATE SKIP LOCKED;
+    IF FOUND THEN
+        UPDATE eventstore.queues SET look_at = least(look_at, v_now)
+        WHERE tenant = p_tenant AND stream = v_stream;
+    END IF;
+END
+$$;
+
+-- How long a run waits after its attempts have failed: half a second, doubled each time.
+CREATE FUNCTION eventstore.retry_pause(failures integer)
+RETURNS interval LANGUAGE sql IMMUTABLE PARALLEL SAFE
+AS $$ SELECT least(interval '0.25 s' * 2 ^ least(failures, 16), interval '5 min') $$;
+
+-- The run that is next on a stream, or a row of NULLs.
+CREATE FUNCTION eventstore.next_run(p_tenant text, p_stream text)
+RETURNS eventstore.runs LANGUAGE plpgsql
+SET enable_bitmapscan = off  -- Only a plain scan marks the entries of ended runs as dead.
+SET enable_sort = off
+AS $$
+DECLARE
+    v_run eventstore.runs;
+BEGIN
+    SELECT * INTO v_run FROM eventstore.runs
+    WHERE tenant = p_tenant AND stream = p_stream AND origin = 'submit'
+      AND status IN ('queued', 'running')
+    ORDER BY due_at, submitted_at LIMIT 1;
+    RETURN v_run;
+END
+$$;
+
+-- Gives the worker p_worker the next run of each of these streams, where that may start now, and
+-- otherwise notes when to look again. It waits for no lock. Sent twice, it gives the same runs.
+CREATE FUNCTION eventstore.claim_runs_v1(
+    p_tenant text, p_streams text[], p_worker uuid, p_ttl interval, p_attempts integer
+)
+RETURNS SETOF eventstore.run_v1 LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_now    timestamptz := clock_timestamp();
+    v_soon   timestamptz := v_now + interval '0.1 s';
+    v_stream text;
+    v_last   text;
+    v_key    text;
+    v_run    eventstore.runs;
+    v_failed integer;
+    v_at     timestamptz;
+BEGIN
+    -- An attempt that a crash of the server forgets here has not saved or called either.
+    PERFORM set_config('synchronous_commit', 'off', true);
+    FOREACH v_stream IN ARRAY p_streams LOOP
+        SELECT key, look_at INTO v_last, v_at FROM eventstore.queues
+        WHERE tenant = p_tenant AND stream = v_stream FOR UPDATE SKIP LOCKED;
+        CONTINUE WHEN NOT FOUND;
+
+        -- A handler holds its stream until it returns, also after its run has ended.
+        SELECT * INTO v_run FROM eventstore.runs
+        WHERE tenant = p_tenant AND key = v_last AND worker_until > v_now;
+        IF v_run.worker = p_worker THEN
+            RETURN NEXT eventstore.describe_run(v_run);
+            CONTINUE;
+        ELSIF v_at > v_now THEN  -- Another worker was quicker.
+            CONTINUE;
+        ELSIF NOT FOUND THEN
+            v_run := eventstore.next_run(p_tenant, v_stream);
+        END IF;
+        IF v_run.key IS NULL THEN
+            DELETE FROM eventstore.queues WHERE tenant = p_tenant AND stream = v_stream;
+            CONTINUE;
+        END IF;
+
+        v_key := v_run.key;
+        SELECT * INTO v_run FROM eventstore.runs
+        WHERE tenant = p_tenant AND key = v_key FOR NO KEY UPDATE SKIP LOCKED;
+        v_failed := v_run.attempts - v_run.earlier_attempts;
+        v_at := CASE
+            WHEN NOT FOUND THEN v_soon
+            WHEN v_run.worker_until > v_now THEN v_run.worker_until
+            WHEN v_run.status NOT IN ('queued', 'running') THEN v_soon
+            WHEN v_run.due_at > v_now THEN v_run.due_at
+            -- A turn that no worker began has taken it up.
+            WHEN eventstore.status_now(p_tenant, v_run) = 'running' THEN v_soon
+        END;
+        IF v_at IS NULL AND v_run.status = 'running' AND v_failed >= p_attempts THEN
+            UPDATE eventstore.runs
+            SET status = 'failed', ended_at = v_now, error = 'Stalled', worker = NULL,
+                error_message = 'its worker died or fell silent', worker_until = NULL
+            WHERE tenant = p_tenant AND key = v_key;
+            v_at := v_now;
+        ELSIF v_at IS NULL THEN
+            v_at := greatest(v_run.retry_at, v_run.worker_until + eventstore.retry_pause(v_failed));
+            IF (v_at > v_now) IS NOT TRUE THEN
+                v_at := v_now + p_ttl;
+                v_last := v_key;
+                UPDATE eventstore.runs
+                SET status = 'running', attempts = attempts + 1, worker = p_worker,
+                    worker_until = v_at, started_at = coalesce(started_at, v_now), retry_at = NULL
+                WHERE tenant = p_tenant AND key = v_key RETURNING * INTO v_run;
+                RETURN NEXT eventstore.describe_run(v_run);
+            END IF;
+        END IF;
+        UPDATE eventstore.queues
+        SET look_at = v_at, key = v_last, unfinished = (v_run.due_at > v_now) IS NOT TRUE
+        WHERE tenant = p_tenant AND stream = v_stream;
+    END LOOP;
+END
+$$;
+
+-- Extends the claims that come with a ttl. Returns `renewed` for those, and `lost` for each claim
+-- whose run was stopped or has another worker. A run that is locked is left for the next time:
+-- nobody can take it over meanwhile. The arrays run in step.
+CREATE FUNCTION eventstore.renew_claims_v1(
+    p_tenant text, p_keys text[], p_workers uuid[], p_ttls interval[]
+)
+RETURNS TABLE (o_key text, o_worker uuid, o_outcome text) LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_ttl   interval;
+    v_until timestamptz;
+BEGIN
+    PERFORM set_config('synchronous_commit', 'off', true);
+    FOR o_key, o_worker, v_ttl IN SELECT * FROM unnest(p_keys, p_workers, p_ttls) LOOP
+        PERFORM FROM eventstore.runs
+        WHERE tenant = p_tenant AND key = o_key AND worker = o_worker
+          AND status NOT IN ('cancelled', 'interrupted');
+        IF NOT FOUND THEN
+            o_outcome := 'lost';
+            RETURN NEXT;
+        ELSIF v_ttl IS NOT NULL THEN
+            PERFORM FROM eventstore.runs
+            WHERE tenant = p_tenant AND key = o_key AND worker = o_worker
+            FOR NO KEY UPDATE SKIP LOCKED;
+            CONTINUE WHEN NOT FOUND;
+            v_until := clock_timestamp() + v_ttl;
+            UPDATE eventstore.runs SET worker_until = v_until
+            WHERE tenant = p_tenant AND key = o_key;
+            o_outcome := 'renewed';
+            RETURN NEXT;
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- Lets go of a run whose handler has `returned`, `raised` or been `stopped` with its worker.
+-- p_content is the result, or the error's message. A run that has ended stays as it has ended.
+CREATE FUNCTION eventstore.release_run_v1(
+    p_tenant text, p_key text, p_stream text, p_worker uuid, p_outcome text, p_error text,
+    p_content text, p_attempts integer, p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = 0
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_run    eventstore.runs;
+    v_next   eventstore.runs;
+    v_failed integer;
+    v_now    timestamptz;
+BEGIN
+    IF p_content IS NOT NULL
+        AND eventstore.gate_for_run(p_tenant, p_stream, p_key, p_timeout_ms) IS NOT NULL
+    THEN
+        p_content := NULL;
+    END IF;
+    v_run := eventstore.lock_run(p_tenant, p_key, p_timeout_ms);
+    IF v_run.worker IS DISTINCT FROM p_worker THEN
+        RETURN;
+    ELSIF v_run.input IS NULL THEN  -- An erasure has been here since the claim.
+        p_content := NULL;
+    END IF;
+
+    v_now := clock_timestamp();
+    v_failed := v_run.attempts - v_run.earlier_attempts;
+    IF v_run.status = 'done' THEN
+        v_run.result := CASE p_outcome WHEN 'returned' THEN p_content END;
+    ELSIF v_run.status NOT IN ('queued', 'running') THEN
+        NULL;
+    ELSIF p_outcome = 'returned' THEN
+        v_run.status := 'done';
+        v_run.ended_at := v_now;
+        v_run.result := p_content;
+        v_run.error := NULL;
+        v_run.error_message := NULL;
+    ELSE
+        v_run.status := 'queued';
+        v_run.turn_id := NULL;  -- A turn that is still winding down no longer speaks for the run.
+        IF p_outcome = 'stopped' THEN
+            v_run.attempts := v_run.attempts - 1;
+            v_run.error := NULL;
+            v_run.error_message := NULL;
+        ELSE
+            v_run.error := p_error;
+            v_run.error_message := p_content;
+            IF v_failed < p_attempts THEN
+                v_run.retry_at := v_now + eventstore.retry_pause(v_failed);
+            ELSE
+                v_run.status := 'failed';
+                v_run.ended_at := v_now;
+            END IF;
+        END IF;
+    END IF;
+    UPDATE eventstore.runs
+    SET status = v_run.status, attempts = v_run.attempts, ended_at = v_run.ended_at,
+        retry_at = v_run.retry_at, turn_id = v_run.turn_id, result = v_run.result,
+        error = v_run.error, error_message = v_run.error_message, deadline = NULL, worker = NULL,
+        worker_until = NULL
+    WHERE tenant = p_tenant AND key = p_key;
+
+    -- Whoever holds the queue is submitting, or will find this run locked; both have it looked at.
+    PERFORM FROM eventstore.queues
+    WHERE tenant = p_tenant AND stream = p_stream FOR UPDATE SKIP LOCKED;
+    IF FOUND THEN
+        v_next := eventstore.next_run(p_tenant, p_stream);
+        IF v_next.key IS NULL THEN
+            DELETE FROM eventstore.queues WHERE tenant = p_tenant AND stream = p_stream;
+        ELSE
+            UPDATE eventstore.queues SET look_at = v_now
+            WHERE tenant = p_tenant AND stream = p_stream;
+        END IF;
+    END IF;
+END
+$$;
+
+-- ------------------------------------ sql/0009/03_chunks.sql -------------------------------------
+
+-- A run's live output. Chunks are no events: they are outside the hashes, the feed and search, and
+-- go ten minutes after their run has ended. Whoever changes a run's output holds the run's row.
+
+CREATE TABLE eventstore.outputs (
+    tenant    text COLLATE "C" NOT NULL,
+    key       text COLLATE "C" NOT NULL,
+    turn_id   uuid NOT NULL,                -- The attempt that writes it now.
+    base      bigint NOT NULL,              -- That attempt's chunk n has the position base + n.
+    last      bigint NOT NULL,
+    saved     bigint NOT NULL,              -- The chunks up to here tell of what was saved,
+    saving    bigint NOT NULL,              -- and those up to here too,
+    saving_as bigint NOT NULL,              -- once the run has this many saves.
+    destroyed boolean NOT NULL,             -- By an erasure; the attempt may add nothing more.
+    look_at   timestamptz NOT NULL,         -- It cannot expire earlier.
+    PRIMARY KEY (tenant, key)
+) WITH (fillfactor = 50);
+
+CREATE INDEX outputs_expiring ON eventstore.outputs (tenant, look_at);
+
+CREATE TABLE eventstore.chunks (
+    tenant   text COLLATE "C" NOT NULL,
+    key      text COLLATE "C" NOT NULL,
+    position bigint NOT NULL,
+    kind     text NOT NULL,
+    data     text NOT NULL,                 -- JSON
+    PRIMARY KEY (tenant, key, position)
+);
+
+-- What one attempt sends. It numbers its own chunks from 1, and so does the data of its `restart`.
+CREATE TYPE eventstore.chunk_batch_v1 AS (
+    key       text,
+    turn_id   uuid,
+    stream    text,
+    saves     bigint,                 -- How many the run has, as far as the attempt knows.
+    first     bigint,                 -- The number of kinds[1].
+    is_whole  boolean,                -- It starts at the attempt's first chunk that is not saved.
+    for_save  boolean,                -- A save or a commit waits for it.
+    saving    bigint,                 -- That save covers the chunks up to this number.
+    resent    bigint,                 -- Those up to this number repeat replies that are saved.
+    claims    eventstore.claim_v1[],  -- What it has touched; empty if an earlier batch said so.
+    only_read text[],
+    kinds     text[],
+    data      text[]
+);
+
+CREATE FUNCTION eventstore.chunk_lifetime()
+RETURNS interval LANGUAGE sql IMMUTABLE PARALLEL SAFE
+AS $$ SELECT interval '10 min' $$;
+
+-- The position after which a run's chunks are void if its attempt ends now.
+CREATE FUNCTION eventstore.saved_position(output eventstore.outputs, saves bigint)
+RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
+AS $$ SELECT CASE WHEN saves >= output.saving_as THEN output.saving ELSE output.saved END $$;
+
+-- Destroys what a locked run has put out.
+CREATE FUNCTION eventstore.destroy_run_output(p_tenant text, p_key text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE eventstore.runs SET result = NULL, error_message = NULL
+    WHERE tenant = p_tenant AND key = p_key AND (result IS NOT NULL OR error_message IS NOT NULL);
+    UPDATE eventstore.outputs SET destroyed = true, saved = 0, saving = 0
+    WHERE tenant = p_tenant AND key = p_key;
+    IF FOUND THEN
+        DELETE FROM eventstore.chunks WHERE tenant = p_tenant AND key = p_key;
+    END IF;
+END
+$$;
+
+-- Deletes a tenant's runs, which are locked, with their queues and their output.
+CREATE FUNCTION eventstore.delete_tenants_runs(p_tenant text)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM eventstore.runs WHERE tenant = p_tenant;
+    DELETE FROM eventstore.queues WHERE tenant = p_tenant;
+    DELETE FROM eventstore.outputs WHERE tenant = p_tenant;
+    DELETE FROM eventstore.chunks WHERE tenant = p_tenant;
+END
+$$;
+
+-- Looks at up to p_limit outputs, and deletes those that have expired. Returns how many it saw.
+CREATE FUNCTION eventstore.expire_chunks_v1(p_tenant text, p_limit integer)
+RETURNS integer LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET enable_bitmapscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_now   timestamptz := clock_timestamp();
+    v_count integer := 0;
+    v_key   text;
+    v_ended timestamptz;
+    v_at    timestamptz;
+    v_last  bigint;
+BEGIN
+    FOR v_key IN
+        SELECT key FROM eventstore.outputs WHERE tenant = p_tenant AND look_at <= v_now
+        ORDER BY look_at LIMIT p_limit
+    LOOP
+        SELECT ended_at INTO v_ended FROM eventstore.runs
+        WHERE tenant = p_tenant AND key = v_key FOR NO KEY UPDATE SKIP LOCKED;
+        CONTINUE WHEN NOT FOUND
+            AND EXISTS (SELECT FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key);
+        v_count := v_count + 1;
+        v_at := coalesce(v_ended, v_now) + eventstore.chunk_lifetime();
+        IF FOUND AND v_at > v_now THEN
+            UPDATE eventstore.outputs SET look_at = v_at WHERE tenant = p_tenant AND key = v_key;
+        ELSE
+            DELETE FROM eventstore.chunks WHERE tenant = p_tenant AND key = v_key;
+            DELETE FROM eventstore.outputs WHERE tenant = p_tenant AND key = v_key
+            RETURNING last INTO v_last;
+            UPDATE eventstore.runs SET last_chunk = greatest(last_chunk, v_last)
+            WHERE tenant = p_tenant AND key = v_key;
+        END IF;
+    END LOOP;
+    RETURN v_count;
+END
+$$;
+
+-- Makes an attempt the writer of its run's output. A later attempt begins with `restart`.
+CREATE FUNCTION eventstore.begin_output(
+    p_tenant text, p_run eventstore.runs, p_output eventstore.outputs,
+    p_batch eventstore.chunk_batch_v1
+)
+RETURNS eventstore.outputs LANGUAGE plpgsql AS $$
+DECLARE
+    v_key text := p_batch.key;
+BEGIN
+    p_output.saved := coalesce(eventstore.saved_position(p_output, p_run.saves), 0);
+    p_output.saving := p_output.saved;
+    p_output.saving_as := 0;
+    p_output.turn_id := p_batch.turn_id;
+    p_output.destroyed := false;
+    p_output.last := coalesce(p_output.last, p_run.last_chunk, 0);
+    IF p_run.last_chunk > 0 OR p_run.attempts > 1 THEN
+        -- If the run had ended, its watchers were given the next two positions.
+        p_output.last := p_output.last + 3;
+        INSERT INTO eventstore.chunks
+        VALUES (p_tenant, v_key, p_output.last, 'restart', p_output.saved::text);
+    END IF;
+    p_output.base := p_output.last - p_batch.first + 1;
+
+    IF p_output.key IS NULL THEN
+        UPDATE eventstore.runs SET last_chunk = greatest(p_output.last, 1)
+        WHERE tenant = p_tenant AND key = v_key;
+        p_output.look_at := clock_timestamp() + eventstore.chunk_lifetime();
+        INSERT INTO eventstore.outputs
+        VALUES (p_tenant, v_key, p_batch.turn_id, 0, 0, 0, 0, 0, false, p_output.look_at);
+        -- Each new output clears away old ones, for stores that run no worker.
+        PERFORM eventstore.expire_chunks_v1(p_tenant, 2);
+    END IF;
+    RETURN p_output;
+END
+$$;
+
+-- Stores one attempt's batch, without waiting for any lock. Returns:
+--
+--   stored     also if it was stored before
+--   busy       a row is locked; send it again
+--   displaced  another attempt writes the output; only a whole batch for a save can take it back
+--   refused    the run has ended or was erased, so the attempt has no more to say
+CREATE FUNCTION eventstore.store_batch(p_tenant text, p_batch eventstore.chunk_batch_v1)
+RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    v_key      text := p_batch.key;
+    v_stream   text;
+    v_run      eventstore.runs;
+    v_writer   eventstore.writer;
+    v_gate     record;
+    v_output   eventstore.outputs;
+    v_begins   boolean;
+    v_position bigint;
+    v_kind     text;
+    v_data     text;
+BEGIN
+    -- These are the gate's locks. It would wait for them, and hold up all other attempts' chunks.
+    FOR v_stream IN SELECT stream FROM unnest(p_batch.claims) LOOP
+        PERFORM FROM eventstore.streams
+        WHERE tenant = p_tenant AND name = v_stream FOR KEY SHARE SKIP LOCKED;
+        IF NOT FOUND
+            AND EXISTS (SELECT FROM eventstore.streams WHERE tenant = p_tenant AND name = v_stream)
+        THEN
+            RETURN 'busy';
+        END IF;
+    END LOOP;
+    SELECT * INTO v_run FROM eventstore.runs
+    WHERE tenant = p_tenant AND key = v_key FOR NO KEY UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key;
+        RETURN CASE WHEN FOUND THEN 'busy' ELSE 'refused' END;
+    END IF;
+
+    SELECT * INTO v_output FROM eventstore.outputs WHERE tenant = p_tenant AND key = v_key;
+    v_begins := v_output.turn_id IS DISTINCT FROM p_batch.turn_id;
+    IF v_run.status IN ('done', 'cancelled', 'interrupted') OR v_output.destroyed AND NOT v_begins
+    THEN
+        RETURN 'refused';
+    ELSIF v_begins AND (p_batch.is_whole AND v_run.saves = p_batch.saves AND (
+        v_run.turn_id = p_batch.turn_id OR p_batch.for_save
+    )) IS NOT TRUE THEN
+        RETURN 'displaced';
+    END IF;
+
+    v_writer.turn_id := p_batch.turn_id;
+    v_writer.stream := p_batch.stream;
+    v_writer.key := v_key;
+    v_writer.mode := 'held';
+    v_writer.only_read := p_batch.only_read;
+    v_gate := eventstore.gate(p_tenant, v_writer, p_batch.claims, NULL, 1);
+    IF v_gate.o_erased OR v_gate.o_refusal IS NOT NULL THEN
+        RETURN 'refused';
+    END IF;
+
+    IF v_begins THEN
+        v_output := eventstore.begin_output(p_tenant, v_run, v_output, p_batch);
+    END IF;
+    v_position := v_output.base + p_batch.first - 1;
+    FOR v_kind, v_data IN SELECT * FROM unnest(p_batch.kinds, p_batch.data) LOOP
+        v_position := v_position + 1;
+        CONTINUE WHEN v_position <= v_output.last;
+        IF v_kind = 'restart' THEN
+            v_data := v_output.base + v_data::bigint;
+        END IF;
+        INSERT INTO eventstore.chunks VALUES (p_tenant, v_key, v_position, v_kind, v_data);
+        v_output.last := v_position;
+    END LOOP;
+    IF v_output.base + p_batch.resent <= v_output.last THEN
+        v_output.saved := greatest(v_output.saved, v_output.base + p_batch.resent);
+        v_output.saving := greatest(v_output.saving, v_output.saved);
+    END IF;
+    IF p_batch.saving IS NOT NULL AND p_batch.saves = v_run.saves THEN
+        v_output.saved := eventstore.saved_position(v_output, v_run.saves);
+        v_output.saving := v_output.base + p_batch.saving;
+        v_output.saving_as := v_run.saves + 1;
+    END IF;
+    UPDATE eventstore.outputs
+    SET turn_id = v_output.turn_id, base = v_output.base, last = v_output.last,
+        saved = v_output.saved, saving = v_output.saving, saving_as = v_output.saving_as,
+        destroyed = false
+    WHERE tenant = p_tenant AND key = v_key;
+    RETURN 'stored';
+END
+$$;
+
+-- store_batch, for all of a store's attempts in one tenant.
+CREATE FUNCTION eventstore.store_chunks_v1(p_tenant text, p_batches eventstore.chunk_batch_v1[])
+RETURNS TABLE (o_turn uuid, o_outcome text) LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_batch eventstore.chunk_batch_v1;
+BEGIN
+    FOREACH v_batch IN ARRAY p_batches LOOP
+        o_turn := v_batch.turn_id;
+        o_outcome := eventstore.store_batch(p_tenant, v_batch);
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+-- For each key, the chunks after a position, up to about p_bytes; then, if those were all and the
+-- run has ended, `end`. A key that has no run gets the kind `missing`. A NULL position asks only for
+-- `end`, and gets it once the handler's result is stored too. The arrays run in step.
+CREATE FUNCTION eventstore.read_chunks_v1(
+    p_tenant text, p_keys text[], p_afters bigint[], p_bytes integer
+)
+RETURNS TABLE (o_key text, o_after bigint, o_position bigint, o_kind text, o_data text)
+LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET enable_bitmapscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_now    timestamptz := statement_timestamp();
+    v_run    record;
+    v_output eventstore.outputs;
+    v_kept   boolean;
+    v_last   bigint;
+    v_room   bigint;
+BEGIN
+    <<keys>>
+    FOR o_key, o_after IN SELECT * FROM unnest(p_keys, p_afters) LOOP
+        SELECT status, ended_at, saves, last_chunk, worker_until INTO v_run FROM eventstore.runs
+        WHERE tenant = p_tenant AND key = o_key AND origin <> 'own';
+        IF NOT FOUND THEN
+            o_position := 0;
+            o_kind := 'missing';
+            o_data := 'null';
+            RETURN NEXT;
+            CONTINUE;
+        END IF;
+
+        v_kept := o_after IS NOT NULL
+            AND (v_run.ended_at < v_now - eventstore.chunk_lifetime()) IS NOT TRUE;
+        v_room := p_bytes;
+        FOR o_position, o_kind, o_data IN
+            SELECT position, kind, data FROM eventstore.chunks
+            WHERE v_kept AND tenant = p_tenant AND key = o_key AND position > o_after
+            ORDER BY position LIMIT p_bytes / 100 + 1
+        LOOP
+            RETURN NEXT;
+            v_room := v_room - octet_length(o_data) - 100;
+            CONTINUE keys WHEN v_room <= 0;
+        END LOOP;
+        CONTINUE WHEN v_run.status IN ('queued', 'running')
+            OR o_after IS NULL AND v_run.status = 'done' AND v_run.worker_until > v_now;
+
+        SELECT * INTO v_output FROM eventstore.outputs WHERE tenant = p_tenant AND key = o_key;
+        v_last := coalesce(v_output.last, v_run.last_chunk, 0);
+        o_position := v_last + 1;
+        -- No later attempt will void what a failed run did not save.
+        IF v_run.status = 'failed' AND eventstore.saved_position(v_output, v_run.saves) < v_last THEN
+            o_kind := 'restart';
+            o_data := eventstore.saved_position(v_output, v_run.saves);
+            IF v_kept AND o_position > o_after THEN
+                RETURN NEXT;
+            END IF;
+            o_position := v_last + 2;
+        END IF;
+        o_kind := 'end';
+        o_data := to_json(v_run.status);
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+-- The position after which a run's chunks tell of nothing that it has saved or committed.
+CREATE FUNCTION eventstore.saved_position_v1(p_tenant text, p_key text)
+RETURNS bigint LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_run    record;
+    v_output eventstore.outputs;
+BEGIN
+    SELECT status, saves INTO v_run FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key;
+    SELECT * INTO v_output FROM eventstore.outputs WHERE tenant = p_tenant AND key = p_key;
+    RETURN coalesce(CASE v_run.status
+        WHEN 'done' THEN v_output.last ELSE eventstore.saved_position(v_output, v_run.saves)
+    END, 0);
+END
+$$;
 
 -- ------------------------------------- sql/0010/01_index.sql -------------------------------------
 
