@@ -1,34 +1,29 @@
-"""A warm turn against the same turn on 0.1.0, which is taken from the repository's history."""
+"""A warm turn, with a key and without, against the same turn on the last release."""
 
 import json
-import os
 import subprocess
-import sys
 import uuid
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from subprocess import PIPE
 from tempfile import TemporaryDirectory
 
 from benchmarks.bench import Bench, Timing, check, interleave, messages
+from tests.support.releases import ROOT, start, unpack
 
-FIRST_RELEASE = "f375337"
-ROOT = Path(__file__).parents[2]
+RELEASE = "0.2.0"
 TURNS = 12
 PROCESSES = 3  # Of each version. Two processes of one version differ by a percent or two.
 
 
 def _worker(bench: Bench, tree: Path) -> subprocess.Popen[str]:
-    script, schema = ROOT / "benchmarks/turn_worker.py", f"release_{uuid.uuid4().hex[:8]}"
-    environment = os.environ | {"PYTHONPATH": str(tree)}
-    command = [sys.executable, str(script), bench.url, schema]
-    return subprocess.Popen(command, env=environment, stdin=PIPE, stdout=PIPE, text=True)
+    schema = f"release_{uuid.uuid4().hex[:8]}"
+    return start(tree, ROOT / "benchmarks/turn_worker.py", bench.url, schema)
 
 
-def _block(worker: subprocess.Popen[str], tree: Path, length: int) -> list[float]:
+def _block(worker: subprocess.Popen[str], tree: Path, length: int, keyed: bool) -> list[float]:
     history, new = messages(length - TURNS), messages(2 * TURNS)
-    print(json.dumps([history, new]), file=worker.stdin, flush=True)
+    print(json.dumps([history, new, keyed]), file=worker.stdin, flush=True)
     played = json.loads(worker.stdout.readline())
     check(played["prompt"] == [*history, *new[:-1]], "a wrong prompt")
     check(Path(played["library"]).is_relative_to(tree), "a worker imported another version")
@@ -37,17 +32,17 @@ def _block(worker: subprocess.Popen[str], tree: Path, length: int) -> list[float
 
 def warm_turns(bench: Bench) -> None:
     with ExitStack() as stack:
-        released = Path(stack.enter_context(TemporaryDirectory()))
-        archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=ROOT)
-        subprocess.run(["tar", "-x"], input=archive, cwd=released, check=True)
+        released = unpack(RELEASE, stack.enter_context(TemporaryDirectory()))
         trees = [ROOT, released] * PROCESSES
         workers = [stack.enter_context(_worker(bench, tree)) for tree in trees]
-        for length, rounds in [(24, 150), (1_000, 100)]:
+        for length, keyed, rounds in [(24, False, 100), (1_000, False, 40), (24, True, 100)]:
             blocks = {
-                str(n): partial(_block, workers[n], tree, length) for n, tree in enumerate(trees)
+                str(n): partial(_block, workers[n], tree, length, keyed)
+                for n, tree in enumerate(trees)
             }
             pooled = {tree: Timing() for tree in trees}
             for n, timing in interleave(blocks, bench.scaled(rounds)).items():
                 pooled[trees[int(n)]].seconds += timing.seconds
-            work = f"Warm turn, {length:,} messages"
-            bench.slowdown(work, pooled[ROOT], "version 0.1.0", pooled[released], at_most=1.1)
+            work = f"Warm turn{' with a key' * keyed}, {length:,} messages"
+            limit = 1.2 if keyed else 1.05
+            bench.slowdown(work, pooled[ROOT], f"version {RELEASE}", pooled[released], limit)
