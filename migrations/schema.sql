@@ -2821,17 +2821,14 @@ BEGIN
         WHERE tenant = p_tenant AND key = p_key AND outcome = 'saved';
         SELECT turn_id, recorded_at INTO v_commit FROM eventstore.commits
         WHERE tenant = p_tenant AND key = p_key AND turn_id IS NOT NULL;
-        IF FOUND AND v_run.status <> 'done' THEN
-            v_run.status := 'done';
-            v_run.turn_id := v_commit.turn_id;
-            v_run.ended_at := v_commit.recorded_at;
-            v_run.error := NULL;
-            v_run.error_message := NULL;
+        IF FOUND THEN
+            UPDATE eventstore.runs
+            SET status = 'done', turn_id = v_commit.turn_id, ended_at = v_commit.recorded_at,
+                error = NULL, error_message = NULL
+            WHERE tenant = p_tenant AND key = p_key AND status <> 'done';
         END IF;
-        UPDATE eventstore.runs
-        SET saves = v_run.saves, status = v_run.status, turn_id = v_run.turn_id,
-            ended_at = v_run.ended_at, error = v_run.error, error_message = v_run.error_message
-        WHERE tenant = p_tenant AND key = p_key;
+        UPDATE eventstore.runs SET saves = v_run.saves WHERE tenant = p_tenant AND key = p_key
+        RETURNING * INTO v_run;
     END IF;
     RETURN v_run;
 END
