@@ -1,6 +1,7 @@
 """What the database holds once the clients have stopped."""
 
 import io
+from math import inf
 
 import psycopg
 
@@ -54,27 +55,31 @@ def _verify(store, records, but=()):
 
 
 def note_what_remains(store, records):
-    """Search every table that has a tenant, whatever it is for, in all the run's tenants."""
+    """What no erasure of a stream or a tenant may have left."""
     _verify(store, records)
+    with psycopg.connect(store.url) as connection:
+        search_for_texts(connection, store, records)
+        for table in ("snapshots", "outlines"):
+            orphans = f"""SELECT tenant, stream FROM "{store.schema}".{table} AS t
+                          WHERE starts_with(tenant, %s) AND NOT EXISTS (
+                              SELECT FROM "{store.schema}".events AS e
+                              WHERE (e.tenant, e.stream, e.version, e.hash)
+                                  = (t.tenant, t.stream, t.version, t.head))"""
+            for orphan in connection.execute(orphans, [store.tenant]):
+                records.note(history.Anomaly("survived erasure", f"{table} still holds {orphan}"))
+
+
+def search_for_texts(connection, store, records, time=inf):
+    """In every table that has a tenant, whatever it is for, and in all the run's tenants."""
     tables = """SELECT relname FROM pg_attribute JOIN pg_class ON oid = attrelid
                 WHERE relnamespace = %s::regnamespace AND relkind = 'r' AND attname = 'tenant'"""
     schema, names = f'"{store.schema}"', {"ours": store.tenant, "mirror": mirror_of(store).tenant}
-    with psycopg.connect(store.url) as connection:
-        search = " UNION ALL ".join(
-            rf"""SELECT '{table}', array_agg(DISTINCT found[1] COLLATE "C"), tenant = %(mirror)s
-                 FROM {schema}.{table} AS t, regexp_matches(t::text, '~[\w.]+', 'g') AS found
-                 WHERE starts_with(tenant, %(ours)s) GROUP BY 3"""
-            for (table,) in connection.execute(tables, [schema]).fetchall()
-        )
-        for table, texts, in_mirror in connection.execute(search, names):
-            records.note(history.Remains(table, frozenset(texts), in_mirror))
-        for table in ("snapshots", "outlines"):
-            orphans = f"""SELECT tenant, stream FROM {schema}.{table} AS t
-                          WHERE starts_with(tenant, %(ours)s) AND NOT EXISTS (
-                              SELECT FROM {schema}.events AS e WHERE (e.tenant, e.stream, e.version,
-                                  e.hash) = (t.tenant, t.stream, t.version, t.head))"""
-            for orphan in connection.execute(orphans, names):
-                records.note(history.Anomaly("survived erasure", f"{table} still holds {orphan}"))
+    for (table,) in connection.execute(tables, [schema]).fetchall():
+        search = rf"""SELECT tenant = %(mirror)s, string_agg(found[1], ' ')
+                      FROM {schema}.{table} AS t, regexp_matches(t::text, '~[\w.]+', 'g') AS found
+                      WHERE starts_with(tenant, %(ours)s) GROUP BY 1"""
+        for in_mirror, texts in connection.execute(search, names):
+            records.note(history.Remains(table, frozenset(texts.split()), in_mirror, time))
 
 
 def _assemble_without_windows(store, records, erased):

@@ -40,11 +40,6 @@ GUARDS = {
     "lock-generation": Guard(
         r"stream = None if ", r"\g<0>locks or ", "_turn.lifecycle:Lifecycle.open"
     ),
-    "lock-lease-row": Guard(
-        r"(?s)read, None\),(.*)create_row, commits.CHAIN, (.*?)\n",
-        r"read, wait),\1[\2]\n",
-        "_turn.opening:lock_and_open",
-    ),
     "stale-sources": Guard(r' \+ sources\["stale"\]', "", "_turn.calls:Calls.reuse_sources"),
     "saved-key": Guard(
         r"self\.work if self\.has_saved else ", "", "_turn.lifecycle:Lifecycle._commit"

@@ -8,6 +8,7 @@ import os
 import pickle
 from collections import defaultdict
 from contextlib import suppress
+from math import inf
 from typing import NamedTuple
 
 FRAGMENT_IDS = ("a", "b")
@@ -218,11 +219,12 @@ class Mirrored(NamedTuple):
 
 
 class Remains(NamedTuple):
-    """The texts that one table held in the end: in the mirror, or in the run's other tenants."""
+    """The texts that one table held: in the mirror, or in the run's other tenants."""
 
     table: str
     texts: frozenset
     in_mirror: bool = False
+    time: float = inf  # By default, in the end.
 
 
 class Opened(NamedTuple):

@@ -13,21 +13,23 @@ import logging
 import random
 import sys
 import uuid
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from time import monotonic
+from typing import NamedTuple
 
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from eventstore import Limits, OutcomeUnknown, Store, migrate
+from eventstore import Limits, OutcomeUnknown, Store
 from tests.chaos.attempt import perform
 from tests.chaos.checker import check
-from tests.chaos.final import note_the_end, note_what_remains
+from tests.chaos.final import note_the_end, note_what_remains, search_for_texts
 from tests.chaos.guards import GUARDS, removed
 from tests.chaos.history import Change, History
 from tests.chaos.plans import ODDS, draw_adjustment, draw_plan
 from tests.chaos.rig import A_WRITE
+from tests.chaos.run import throwaway_schema
 from tests.chaos.scheduler import Scheduler
 from tests.chaos.witness import Witness, mirror_of
 from tests.chaos.workload import noting_ending
@@ -39,9 +41,75 @@ from tests.support.stores import engine_for
 OWN, OTHERS = "chat", ["user", "stock"]
 WORKERS = 3
 SMALL = Limits(commit_changes=6)
-FAULTS = ("slow reply", "late request", "lost reply, then outage", "late request, then outage")
+SLOW_REPLY, LATE_REQUEST = "slow reply", "late request"
+OUTAGES = ("lost reply, then outage", "late request, then outage")
 KEPT = ("append", "restock", "interrupt", "erase", "redact", "restore", "mirror", "visit")
-WIPED = ("wipe", "append", "erase", "summarise", "cold_read")
+
+
+class Theme(NamedTuple):
+    """What some lives have more of. A bug that needs four features needs them all to be common."""
+
+    odds: dict
+    disturbances: tuple = KEPT
+    workers: tuple = (1, 2, 3)
+    faults: tuple = (None,) * 12 + (SLOW_REPLY, LATE_REQUEST, *OUTAGES)
+    keys: tuple = ("key", "key", "key", None)
+    targets: tuple = (OWN, *OTHERS)
+
+
+UNCONTESTED = {"lock": 0.05, "optimistic": 0.9, "reads": 0.15, "read": 0.05, "adjust": 0.05}
+THEMES = {
+    "anything": Theme({}),
+    "overlapping attempts": Theme(
+        UNCONTESTED | {"save": 0.4, "used": 0.8, "abort": 0.2, "ask": 0.05, "assemble": 0.05},
+        workers=(2, 3),
+        faults=(None, None, None, SLOW_REPLY, LATE_REQUEST),
+        keys=("key",),
+    ),
+    "outages": Theme(
+        UNCONTESTED
+        | {"save": 0.35, "save_while_calling": 0, "abort": 0, "used": 0.8, "use": 0}
+        | {"call": 0.05, "ask": 0, "assemble": 0.05},
+        ("append", "restock"),
+        workers=(1,),
+        faults=(None, None, *OUTAGES, OUTAGES[1]),
+        keys=(None,),
+    ),
+    "reused sources": Theme(
+        UNCONTESTED
+        | {"ask": 0.7, "abort": 0.7, "stale_ok": 0.6, "budget": 0, "write": 0.05, "call": 0}
+        | {"save": 0.05, "save_while_calling": 0},
+        ("restore", "mirror", "interrupt"),
+        workers=(1, 2),
+        faults=(None,),
+        keys=("key",),
+    ),
+    "calls and erasures": Theme(
+        UNCONTESTED | {"call": 0.7, "abort": 0.7, "stale_ok": 0.5, "ask": 0, "save": 0.05},
+        ("erase", "erase", "redact"),
+        faults=(None,),
+        keys=("key",),
+        targets=tuple(OTHERS),
+    ),
+    "calls beside saves": Theme(
+        UNCONTESTED | {"save_while_calling": 0.9, "write": 0.6, "save": 0, "call": 0, "ask": 0},
+        ("erase",),
+        workers=(1,),
+        faults=(SLOW_REPLY, None),
+        targets=tuple(OTHERS),
+    ),
+    "limits": Theme({"save": 0.8, "adjust": 0.9, "write": 0.8, "lock": 0}, ("restock", "append")),
+    "copies": Theme(
+        {"save": 0.6, "read": 0.7, "call": 0.5, "reads": 0.1, "stale_ok": 0.1, "lock": 0.1},
+        ("visit", "visit", "mirror", "erase", "redact"),
+        workers=(1,),
+        targets=("user",),
+    ),
+    "erased tenant": Theme(
+        {"lock": 0.5, "call": 0.5, "assemble": 0.4, "abort": 0.5},
+        ("wipe", "append", "summarise", "cold_read"),
+    ),
+}
 
 
 class Stage:
@@ -50,7 +118,7 @@ class Stage:
     def __init__(self, stack, url, schema):
         self._name = name = f"model_{uuid.uuid4().hex[:12]}"
         self._tenants = (f"{name}_{number}_" for number in itertools.count())
-        self._monitor = stack.enter_context(psycopg.connect(url, autocommit=True))
+        self.monitor = stack.enter_context(psycopg.connect(url, autocommit=True))
         url = make_conninfo(url, application_name=name)
 
         def store(url, **options):
@@ -68,7 +136,7 @@ class Stage:
     def count_blocked(self):
         blocked = """SELECT count(*) FROM pg_stat_activity WHERE application_name = %s
                      AND wait_event_type = 'Lock' AND pg_blocking_pids(pid) <> '{}'"""
-        return self._monitor.execute(blocked, [self._name]).fetchone()[0]
+        return self.monitor.execute(blocked, [self._name]).fetchone()[0]
 
     def play(self, seed):
         """One life, in a new tenant."""
@@ -91,6 +159,10 @@ class Actor(Witness):
     def pause(self):
         self._scheduler.pause(self.name)
 
+    def dawdle(self, least, most):
+        for _ in range(self.random.randint(least, most)):
+            self.pause()
+
     @contextmanager
     def meanwhile(self, function):
         self._saver = f"{self.name} saving"
@@ -106,9 +178,10 @@ class Actor(Witness):
 
     @contextmanager
     def erasing(self):
+        self._life.note_what_is_stored()
         with self._life.stage.engine.begin() as connection:
             yield self.store.using(connection)
-            self.pause()
+            self.dawdle(1, 8)
             self._erased_at = monotonic()
 
     def erased_at(self):
@@ -120,54 +193,63 @@ class Actor(Witness):
         proxy, name = self.proxy, self._saver or self.name
 
         def spring():
-            if fault.endswith("outage"):
+            if fault in OUTAGES:
                 proxy.refuse()
             if fault.startswith("late"):
                 self._scheduler.start(f"{name}, request {len(self.faults)}", trap.deliver)
-            elif fault == "slow reply":
-                self._scheduler.pause(name)
+            elif fault == SLOW_REPLY:
+                self._life.start_disturbance(self.random.choice(self._life.theme.disturbances), 0)
+                for _ in range(4):
+                    self._scheduler.pause(name)
 
         trap = (proxy.delay_request if "late" in fault else proxy.lose_reply)(A_WRITE, spring)
 
 
 class Life:
-    """Each life has odds of its own: a bug that needs four features needs them all to be common."""
+    """Seeds take the themes in turn, and draw the odds that a theme leaves open."""
 
     def __init__(self, stage, tenant, seed):
         self.stage, self.tenant, self.seed = stage, tenant, seed
         self.random = draw = random.Random(seed)
         self.history = History()
         self.scheduler = Scheduler(random.Random(f"{seed}/order"), stage.count_blocked)
-        self.odds = {feature: draw.choice([0, 0, 0.4, 0.8]) for feature in ODDS}
-        self.odds |= {"optimistic": 0.7, "persist": 0.5, "interrupt": 0, "use": 0.1}
-        self.odds |= {"reads": 0.4, "stale_ok": draw.choice([0.1, 0.5])}
-        self.fault_odds = draw.choice([0, 0, 0.5])
-        self.key = self.work = "key" if draw.random() < 0.8 - self.fault_odds else None
-        self.wipes = draw.random() < 0.25
+        self.theme = theme = list(THEMES.values())[seed % len(THEMES)]
+        self.odds = {feature: draw.choice([0, 0.1, 0.5]) for feature in ODDS}
+        self.odds |= {"optimistic": 0.7, "persist": 0.7, "interrupt": 0} | theme.odds
+        self.key = self.work = draw.choice(theme.keys)
+        self.wipes = "wipe" in theme.disturbances
         self.script = []  # What each actor set out to do.
+        self._futures = []
 
     def play(self):
         draw, first = self.random, Actor(self, "first")
         blocking(first.append("user", Change("add"), Change("add", name="a"), Change("add")))
-        blocking(first.append("stock", Change("add"), Change("adjust", 3, "stock")))
-        actors = {f"w{n}": partial(self.work_at, seat=n) for n in range(draw.randint(1, WORKERS))}
-        kinds = draw.sample(WIPED if self.wipes else KEPT, 3)
-        kinds = [*draw.choices(kinds, k=draw.randint(1, 3)), "wipe" if self.wipes else "erase"]
-        if "cold_read" in kinds:  # With so many dead events, a reader stores a snapshot.
+        blocking(first.append("stock", Change("add"), Change("adjust", 1, "stock")))
+        for seat in range(draw.choice(self.theme.workers)):
+            self.start(f"w{seat}", self.work_at, seat)
+        kinds = draw.choices(self.theme.disturbances, k=draw.randint(1, 4)) + ["wipe"] * self.wipes
+        if (
+            self.wipes and "cold_read" in kinds
+        ):  # With so many dead events, a reader stores a snapshot.
             blocking(first.append("long", *[Change("put", name="x")] * 300, *[Change("add")] * 9))
-        if "visit" in kinds:
+        if "visit" in self.theme.disturbances:
             blocking(first.mirror("user", blocking(first.export("user"))))
-        for number, kind in enumerate(kinds):
-            actors[f"{kind}{number}"] = partial(self.disturb, kind=kind)
-        futures = [
-            self.scheduler.start(name, partial(act, Actor(self, name)))
-            for name, act in actors.items()
-        ]
+        for kind in kinds:
+            self.start_disturbance(kind, 12)
         self.scheduler.run()
-        for future in futures:
+        for future in self._futures:
             future.result()
+        if not self.wipes:  # It must find all that the attempts have stored of that stream.
+            self.note_what_is_stored()
+            blocking(Witness(first.store, first.note, "last").erase(draw.choice(OTHERS)))
         (note_what_remains if self.wipes else note_the_end)(first.store, self.history)
         self.anomalies = check(self.history, has_log=not self.wipes)
+
+    def note_what_is_stored(self):
+        """Before an erasure, which might hide what an earlier one has missed."""
+        if not self.wipes:
+            store = self.stage.store.for_tenant(self.tenant)
+            search_for_texts(self.stage.monitor, store, self.history, monotonic())
 
     def __str__(self):
         found = (f"{kind.upper()}: {detail}" for kind, detail in self.anomalies)
@@ -178,12 +260,11 @@ class Life:
         """Attempts, one after another. Work that has no key gets one from OutcomeUnknown."""
         draw, stage = actor.random, self.stage
         actor.proxy = stage.proxies[seat]
-        for _ in range(draw.randint(1, 3)):
+        for _ in range(draw.randint(2, 4)):
             plan = draw_plan(draw, OWN, OTHERS, self.odds)
             commits = 1 + sum(step[0].startswith("save") for step in plan.steps)
-            faults = [draw.choice(FAULTS) for _ in range(commits)]
-            actor.faults = [each if draw.random() < self.fault_odds else None for each in faults]
-            has_outage = "outage" in str(actor.faults)
+            actor.faults = draw.choices(self.theme.faults, k=commits)
+            has_outage = any(fault in OUTAGES for fault in actor.faults)
             actor.store = (stage.hasty if has_outage else stage.patient)[seat].for_tenant(
                 self.tenant
             )
@@ -202,10 +283,16 @@ class Life:
             actor.proxy.heal()
             actor.pause()
 
-    def disturb(self, actor, kind):
-        for _ in range(actor.random.randrange(8)):
-            actor.pause()
-        stream = actor.random.choice([OWN, "user", *OTHERS])
+    def start(self, name, act, *arguments):
+        actor = Actor(self, name)
+        self._futures.append(self.scheduler.start(name, partial(act, actor, *arguments)))
+
+    def start_disturbance(self, kind, longest_delay):
+        self.start(f"{kind}{len(self._futures)}", self.disturb, kind, longest_delay)
+
+    def disturb(self, actor, kind, longest_delay):
+        actor.dawdle(0, longest_delay)
+        stream = actor.random.choice(self.theme.targets)
         with noting_ending(actor, kind) as ending:
             blocking(getattr(self, kind)(actor, stream))
         self.script.append(f"{actor.name}, on {stream}: {ending[0]}")
@@ -260,14 +347,9 @@ def main():
     parser.add_argument("--without", choices=GUARDS, help="remove a guard, to see it fail")
     options = parser.parse_args()
     logging.disable(logging.WARNING)  # Of each lost connection.
-    with ExitStack() as stack:
-        url, schema = stack.enter_context(database_url()), f"model_{uuid.uuid4().hex[:12]}"
-        migrate(url, schema=schema)
-        owner = stack.enter_context(psycopg.connect(url, autocommit=True))
-        stack.callback(owner.execute, f"DROP SCHEMA {schema} CASCADE")
-        stack.enter_context(
-            removed(options.without, url, schema) if options.without else nullcontext()
-        )
+    with database_url() as url, throwaway_schema(url) as schema, ExitStack() as stack:
+        if options.without:
+            stack.enter_context(removed(options.without, url, schema))
         stage = Stage(stack, url, schema)
         first, last = options.seeds
         for seed in range(first, last + 1):

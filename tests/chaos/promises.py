@@ -37,10 +37,10 @@ def check_subscriptions(history, ledger):
 
 
 def _remains(history, in_mirror=False):
-    """The table that holds each text. The log comes last, since a fork may keep a copy there."""
+    """Where each text was last found. The log yields to other tables, since it may hold a fork."""
     found = (each for each in history[Remains] if each.in_mirror == in_mirror)
-    ordered = sorted(found, key=lambda each: each.table != "events")
-    return {text: each.table for each in ordered for text in each.texts}
+    ordered = sorted(found, key=lambda each: (each.time, each.table != "events"))
+    return {text: each for each in ordered for text in each.texts}
 
 
 def check_wipes(history, ledger):
@@ -48,7 +48,7 @@ def check_wipes(history, ledger):
     last_wiped = {wiped.tenant: wiped.start for wiped in sorted(history[Wiped])}
     for tenant, text, time in history[Planted]:
         if time < last_wiped.get(tenant, time) and text in remains:
-            yield "survived erasure", f"{remains[text]} still holds {text} of the tenant {tenant}"
+            yield "survived erasure", f"{remains[text].table} still holds {text} of {tenant}"
 
     ends, spans = {wiped[:2]: wiped.end for wiped in history[Wiped]}, defaultdict(list)
     for tenant, start in history[Wiping]:
@@ -59,15 +59,14 @@ def check_wipes(history, ledger):
 
 
 def _to_destroy(events):
-    """The versions of a stream's events that its erasures and redactions cover."""
-    covered, intact, by_fragment = set(), [], defaultdict(list)
+    """For each version of a stream, that of the first erasure or redaction which covers it."""
+    covered, intact, by_fragment = {}, [], defaultdict(list)
     for event in events:
         kind, text, name = event.change[:3]
-        if kind == "erase":
-            covered.update(intact)
-            intact = []
-        elif kind == "redact":
-            covered.update(by_fragment.pop(name or text, ()))
+        if kind in ("erase", "redact"):
+            versions = intact if kind == "erase" else by_fragment[name or text]
+            while versions:
+                covered.setdefault(versions.pop(), event.version)
         elif kind in ("add", "compact"):
             by_fragment[name or text].append(event.version)
         intact.append(event.version)
@@ -83,21 +82,24 @@ def check_erasure(history, ledger):
         for event in ledger.log.get(fork, ())
         if (fork, event.version) not in ledger.destroyed
     }
+
+    def holder(stream, text, erasure):
+        found = remains.get(text)
+        if found and found.time >= (erasure.acknowledged_at or inf):
+            return None if found.table == "events" and text in copied else found.table
+        if stream in mirrored and text in in_mirror and in_mirror[text].time == inf:
+            return f"the mirror's {in_mirror[text].table}"
+        return None
+
     for stream in ledger.log.keys() - ledger.forks:
         covered = _to_destroy(ledger.log[stream])
         for event in ledger.log[stream]:
             where, text = f"{stream}@{event.version}", event.change.value
             is_gone = (stream, event.version) in ledger.destroyed
-            if event.version not in covered:
+            if not (erasure := ledger.author.get((stream, covered.get(event.version)))):
                 if is_gone:
                     yield "lost write", f"{where} is destroyed, and no erasure covers it"
-            elif event.change.kind in ("add", "put", "compact", "adjust"):
-                if not is_gone:
-                    yield "survived erasure", f"the log still holds {where}"
-                elif text in remains and (remains[text] != "events" or text not in copied):
-                    yield "survived erasure", f"{remains[text]} still holds {text} of {where}"
-                elif text in in_mirror and stream in mirrored:
-                    yield (
-                        "survived erasure",
-                        f"the mirror's {in_mirror[text]} has {text} of {where}",
-                    )
+            elif event.change.kind in ("add", "put", "compact", "adjust") and (
+                table := holder(stream, text, erasure) if is_gone else "the log"
+            ):
+                yield "survived erasure", f"{table} still holds {text} of {where}"

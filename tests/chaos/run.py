@@ -4,7 +4,7 @@ import tempfile
 import time
 import uuid
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,9 +64,7 @@ def run(*, seed, operations, faults, clients=4, url=None, schema=None, without=N
         cluster = None if url else stack.enter_context(Cluster(SERVER_SETTINGS))
         url = url or cluster.url
         if schema is None:
-            migrate(url, schema=(schema := tenant))
-            if cluster is None:
-                stack.callback(_drop, url, schema)
+            schema = stack.enter_context(throwaway_schema(url, drop=cluster is None))
             if without:
                 remove_from_schema(url, schema, without)
 
@@ -102,6 +100,12 @@ def _work_until(rig, operations):
         time.sleep(0.02)
 
 
-def _drop(url, schema):
-    with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(f'DROP SCHEMA "{schema}" CASCADE')
+@contextmanager
+def throwaway_schema(url, *, drop=True):
+    migrate(url, schema=(schema := f"chaos_{uuid.uuid4().hex[:12]}"))
+    try:
+        yield schema
+    finally:
+        if drop:
+            with psycopg.connect(url, autocommit=True) as connection:
+                connection.execute(f"DROP SCHEMA {schema} CASCADE")
