@@ -19,13 +19,11 @@ from eventstore import (
     Source,
 )
 from tests.chaos import history
-from tests.chaos.convert import digest_of, paths_of, to_library, views_of, window_of
-from tests.chaos.history import SOLO, Anomaly, Answered, Read, Sent, Use
+from tests.chaos.checker import VERDICTS
+from tests.chaos.convert import digest_of, paths_of, text_of, to_library, views_of, window_of
+from tests.chaos.history import RESULT, SOLO, TOOL, Anomaly, Answered, Change, Read, Sent, Use
+from tests.chaos.witness import Abort
 from tests.support.either import blocking, done, entered
-
-
-class Abort(Exception):
-    """A turn's body gives up."""
 
 
 def quote(turn):
@@ -49,6 +47,10 @@ async def perform(witness, plan, key=None, work=None, **options):
     store, note, attempts, start = witness.store, witness.note, [], monotonic()
     work = work or key or witness.token()
     options |= plan.options | {"key": key, "assembler": BUDGETED if plan.budgeted else QUOTING}
+
+    is_run = key == work  # A key from OutcomeUnknown has no run that users see.
+    if is_run:
+        note(history.Trying(key, plan.stream, start))
 
     async def body(turn):
         if attempts:  # Only a conflict makes `run` try again.
@@ -76,14 +78,19 @@ async def perform(witness, plan, key=None, work=None, **options):
             is_its_own = not plan.retrying or isinstance(error, Abort | BoundExceeded)
             if is_its_own and not hasattr(error, "__notes__"):  # A note says "not recorded".
                 note(history.Exited(attempts[-1].turn.id))
+        is_verdict = type(error).__name__ in VERDICTS
+        if is_run and is_verdict and not hasattr(error, "__notes__"):
+            note(history.Tried(key, start, monotonic(), type(error).__name__))
         if isinstance(error, Interrupted):
-            note(history.Stopped(plan.stream, monotonic()))
+            note(history.Stopped(plan.stream, monotonic(), key))
         if isinstance(error, AlreadyCommitted):
             note(Answered(error.turn_id, "landed", monotonic(), duplicate=True))
         if isinstance(error, Erased):
             note(history.Barred(work, plan.streams, monotonic()))
             raise Abort from error
         raise
+    if is_run:
+        note(history.Tried(key, start, monotonic(), "ok"))
     if attempts and winner == attempts[-1].turn.id:
         attempts[-1].ended("landed")
         note(history.Exited(winner))
@@ -136,9 +143,9 @@ class Attempt:
                 case "counter":
                     seen = state.counter(name)
                 case "fragment":
-                    seen = (fragment := state.fragment(name)) and fragment.content["content"]
+                    seen = (fragment := state.fragment(name)) and text_of(fragment.content)
                 case "tail":
-                    seen = tuple(fragment.content["content"] for fragment in state.tail(name))
+                    seen = tuple(text_of(fragment.content) for fragment in state.tail(name))
             if stream not in self._stale:
                 self._used += (Use(stream, kind, name, seen),)
 
@@ -149,8 +156,7 @@ class Attempt:
 
     def write(self, stream, *changes):
         changes = self._witness.with_texts(changes, self._opened_at)
-        size = len(changes) + sum(map(len, self._writes.values()))
-        fits = size <= self._witness.store.limits.commit_changes
+        fits = len(changes) <= self._room()
         try:
             self.turn.write(stream, *map(to_library, changes))
         except InvalidInput:
@@ -158,9 +164,12 @@ class Attempt:
                 raise
             return
         if not fits:
-            self._note(Anomaly("broken limit", f"turn {self.turn.id} took {size} changes"))
+            self._note(Anomaly("broken limit", f"turn {self.turn.id} took too many changes"))
         self._writes.setdefault(stream, []).extend(changes)
         self._texts += [change.value for change in changes if change.kind == "add"]
+
+    def _room(self):
+        return self._witness.store.limits.commit_changes - sum(map(len, self._writes.values()))
 
     async def assemble(self):
         turn = self.turn
@@ -168,7 +177,7 @@ class Attempt:
         self._note(history.Assembled(turn.id, self._contexts, digest_of(context)))
         self._witness.replayable.append((turn.id, self._contexts))
         self._contexts += 1
-        if self._plan.budgeted and not self._texts and not self._by_use:
+        if self._plan.budgeted and not self._texts and not (self._by_use or context.repaired):
             self._note(window_of(turn.stream, turn.state.version, context))
         return context
 
@@ -214,6 +223,31 @@ class Attempt:
         self._calls[name, identity] += 1
         self._note(history.Got(call, got.split()[0], monotonic()))
 
+    async def run_tools(self, raises=False):
+        """All its calls are equal, so that only their place tells them apart."""
+        witness, turn = self._witness, self.turn
+
+        def tool(_, outside_key):
+            call, result = (self._work, TOOL, outside_key), witness.text(self._opened_at)
+            self._note(history.Ran(call, result, outside_key, turn.id, monotonic()))
+            witness.pause()
+            if raises:
+                raise Abort
+            return f"{result} {outside_key}"
+
+        for call in turn.unanswered_calls(this_run=True):
+            if not self._room():
+                raise Abort
+            self._note(history.Taken(turn.id, call.id))
+            self._writes.setdefault(turn.stream, []).append(Change("add", RESULT + call.id))
+            name, writes = witness.token(), self._writes
+            self.send(name)
+            with witness.answering(name):
+                got = await done(turn.run_tool(call, tool, key_as="outside_key"))
+            self._saved(name, writes)
+            result, outside_key = got.split()
+            self._note(history.Got((self._work, TOOL, outside_key), result, monotonic()))
+
     async def save(self, persists=False):
         """If it `persists`, a save that meets a bound leaves its changes to the next commit."""
         name, writes, used = self._witness.token(), self._writes, self._used
@@ -226,6 +260,9 @@ class Attempt:
                 raise
             self._writes, self._used = writes, used
             return
+        self._saved(name, writes)
+
+    def _saved(self, name, writes):
         now = monotonic()
         self._note(Answered(name, "landed", now))
         for stream in writes:

@@ -23,7 +23,8 @@ from tests.chaos.history import (
 from tests.chaos.ledger import Ledger
 from tests.chaos.promises import check_erasure, check_subscriptions, check_wipes
 from tests.chaos.states import check_states
-from tests.chaos.work import check_interrupts, check_once, check_resumption
+from tests.chaos.statuses import check_cancels, check_statuses
+from tests.chaos.work import check_interrupts, check_once, check_resumption, check_tools
 
 VERDICTS = {"ok", "Conflict", "BoundExceeded", "AlreadyCommitted", "Interrupted", "Abort"}
 MISHAPS = {"Unavailable", "OutcomeUnknown", "WaitTimeout", "CancelledError"}
@@ -36,7 +37,8 @@ def check(history, *, has_log=True):
     if has_log:
         ledger = Ledger(history)
         checks += (_log, _commits, _keys, check_states, _order, _feed, _turns, check_subscriptions)
-        checks += (check_resumption, check_once, check_interrupts, check_erasure)
+        checks += (check_resumption, check_once, check_tools, check_interrupts, check_erasure)
+        checks += (check_cancels, check_statuses)
     found = (Anomaly(*each) for check in checks for each in check(history, ledger))
     return [*history[Anomaly], *found]
 

@@ -4,11 +4,19 @@ import hashlib
 import json
 
 from eventstore import Add, Adjust, Clear, Compact, Destroyed, Erasure, Prefix, Put, Remove
-from tests.chaos.history import FRAGMENT_IDS, Change, View, Windowed
+from tests.chaos.history import CALL, FRAGMENT_IDS, REPLY, RESULT, TOOL, Change, View, Windowed
 
 
 def message(text):
-    return {"role": "user", "content": text}
+    if text.startswith(CALL):
+        call = {"id": text, "type": "function", "function": {"name": TOOL, "arguments": "{}"}}
+        return {"role": "assistant", "content": text, "tool_calls": [call]}
+    return {"role": "assistant" if text.startswith(REPLY) else "user", "content": text}
+
+
+def text_of(message):
+    """What a tool's result will be is not known before it is saved, so its call stands for it."""
+    return RESULT + message["tool_call_id"] if message["role"] == "tool" else message["content"]
 
 
 def to_library(change, seen=None):
@@ -30,7 +38,7 @@ def from_library(change):
     match change:
         case Add():  # The store may have assigned an id of its own.
             given = change.id if change.id in FRAGMENT_IDS else None
-            return Change("add", change.content["content"], given)
+            return Change("add", text_of(change.content), given)
         case Put():
             return Change("put", change.value, change.name)
         case Adjust():
@@ -50,7 +58,7 @@ def views_of(snapshot):
     return {
         stream: View(
             state.version,
-            tuple(message["content"] for message in state.messages()),
+            tuple(map(text_of, state.messages())),
             tuple(sorted(state.values.items())),
             tuple(sorted(state.counters.items())),
         )
@@ -67,8 +75,10 @@ def entries_of(events):
 
 
 def window_of(stream, version, context):
-    texts = (message["content"] for message in context.messages())
-    return Windowed(stream, version, tuple(text for text in texts if text.startswith("~")))
+    texts = map(text_of, context.messages())
+    return Windowed(
+        stream, version, tuple(text for text in texts if text.startswith(("~", RESULT)))
+    )
 
 
 def paths_of(streams):

@@ -31,6 +31,10 @@ def note_the_end(store, records):
     for each in store.subscriptions():
         records.note(history.Subscribed(each.name, each.prefix, each.position))
     witness = Witness(store, records.note, "end")
+    blocking(witness.unfinished())
+    listed = {run.key for run in blocking(witness.list_runs())}
+    for key in {each.key for each in records[history.Trying]} - listed:
+        blocking(witness.get_run(key))
     for assembled in records[history.Assembled]:
         blocking(witness.replay(assembled.turn_id, assembled.step))
     if mirrored := sorted({stream for (stream,) in records[history.Mirrored]}):

@@ -13,6 +13,9 @@ from typing import NamedTuple
 
 FRAGMENT_IDS = ("a", "b")
 SOLO = "solo/"  # Only one turn ever opens on a stream under this prefix.
+# A text that begins so stands for an assistant's message, a call of a tool, or that call's result.
+REPLY, CALL, RESULT = "~reply.", "~call.", "result of "
+TOOL = "refund"
 
 
 class Change(NamedTuple):
@@ -65,6 +68,7 @@ class Sent(NamedTuple):
     ends_turn: bool = False
     used: tuple = ()
     copies: tuple | None = None  # A fork's source, version and target; it has no `writes`.
+    closes: str | None = None  # The prefix of a closing erasure, which has none either.
 
 
 class Answered(NamedTuple):
@@ -131,6 +135,13 @@ class Got(NamedTuple):
     time: float
 
 
+class Taken(NamedTuple):
+    """`unanswered_calls(this_run=True)` gave a turn the call with this text."""
+
+    turn_id: str
+    text: str
+
+
 class Dropped(NamedTuple):
     """A call's function has run, and `once` raised `Conflict` instead of recording the result."""
 
@@ -140,9 +151,9 @@ class Dropped(NamedTuple):
 
 
 class Barred(NamedTuple):
-    """A turn ended in `Erased`."""
+    """A turn or a write ended in `Erased`."""
 
-    work: str
+    work: str | None
     streams: frozenset
     time: float
 
@@ -165,6 +176,50 @@ class Stopped(NamedTuple):
 
     stream: str
     time: float
+    key: str | None = None
+
+
+class Trying(NamedTuple):
+    """A `turn` or `run` under a key, noted before it begins."""
+
+    key: str
+    stream: str
+    start: float
+
+
+class Tried(NamedTuple):
+    """That has ended, and the store has recorded how."""
+
+    key: str
+    start: float
+    end: float
+    ending: str
+
+
+class Cancelling(NamedTuple):
+    """A `runs.cancel`, noted before it is sent."""
+
+    key: str
+    start: float
+
+
+class Cancelled(NamedTuple):
+    key: str
+    start: float
+    end: float
+    was_open: bool
+
+
+class Status(NamedTuple):
+    """What `runs.get` or `runs.list` said of a run; None if there was none.
+
+    `unfinished()` says "unfinished".
+    """
+
+    key: str
+    status: str | None
+    start: float
+    end: float
 
 
 class Handled(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, chain
 from math import inf
 
-from tests.chaos.history import Answered, Opened, Sent, Stored
+from tests.chaos.history import Answered, Change, Opened, Sent, Stored
 
 ERASURES = ("erase", "redact")
 
@@ -60,6 +60,8 @@ class Ledger:
         self.log = defaultdict(list)
         for event in history[Stored]:
             self.log[event.stream].append(event)
+        self.closings = {c.sent.closes: [] for c in self.commits.values() if c.sent.closes}
+        self._split_closings()
         self.destroyed = set()  # Of (stream, version). The log has them as they were sent.
         forks = [commit for commit in self.commits.values() if commit.sent.copies]
         self.forks = {commit.sent.copies[2] for commit in forks}
@@ -91,6 +93,30 @@ class Ledger:
         self.erasures = {stream: Spans(spans) for stream, spans in erasures.items()}
         self._names = sorted(self.log)
 
+    def _split_closings(self):
+        """A closing erasure is one commit for each stream that it finds."""
+        whole = {name: commit for name, commit in self.commits.items() if commit.sent.closes}
+        for name, commit in whole.items():
+            self.closings[commit.sent.closes].append(self.commits.pop(name))
+        for stream, events in self.log.items():
+            for index, event in enumerate(events):
+                if (closing := whole.get(event.writer)) and stream.startswith(closing.sent.closes):
+                    name = f"{event.writer} of {stream}@{event.version}"
+                    sent = Sent(name, name, {stream: [Change("erase")]}, closing.sent.time)
+                    self.commits[name] = Commit(sent, 1, closing.answers)
+                    events[index] = event._replace(writer=name)
+
+    def _closings_of(self, stream):
+        return self.closings.get(stream[: stream.rfind("/") + 1], ())
+
+    def closing_from(self, stream):
+        """When a closing erasure of the stream was first sent."""
+        return min((closing.sent.time for closing in self._closings_of(stream)), default=inf)
+
+    def closed_at(self, stream):
+        """When one had returned."""
+        return min((c.acknowledged_at or inf for c in self._closings_of(stream)), default=inf)
+
     def _restore(self, streams):
         """Give each destroyed event, and each redaction, the change that was sent in its place."""
         sent = defaultdict(list)
@@ -113,7 +139,11 @@ class Ledger:
 
     def erased(self, streams, start, end=inf):
         """Whether one of the streams may have been erased or redacted between two times."""
-        return any(s in self.erasures and self.erasures[s].overlap(start, end) for s in streams)
+        return any(
+            (stream in self.erasures and self.erasures[stream].overlap(start, end))
+            or self.closing_from(stream) < end
+            for stream in streams
+        )
 
     def with_absent(self, versions, prefixes):
         """A read of a prefix has also read, at version 0, all that was created there later."""

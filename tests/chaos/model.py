@@ -38,19 +38,21 @@ from tests.support.proxy import Proxy
 from tests.support.servers import database_url
 from tests.support.stores import engine_for
 
-OWN, OTHERS = "chat", ["user", "stock"]
+ACCOUNT = "account/"
+OWN, OTHERS = f"{ACCOUNT}chat", ["user", "stock"]
 WORKERS = 3
 SMALL = Limits(commit_changes=6)
 SLOW_REPLY, LATE_REQUEST = "slow reply", "late request"
 OUTAGES = ("lost reply, then outage", "late request, then outage")
 KEPT = ("append", "restock", "interrupt", "erase", "redact", "restore", "mirror", "visit")
+STOPS = ("cancel", "close", "interrupt", "look", "erase")
 
 
 class Theme(NamedTuple):
     """What some lives have more of. A bug that needs four features needs them all to be common."""
 
     odds: dict
-    disturbances: tuple = KEPT
+    disturbances: tuple = KEPT + STOPS
     workers: tuple = (1, 2, 3)
     faults: tuple = (None,) * 12 + (SLOW_REPLY, LATE_REQUEST, *OUTAGES)
     keys: tuple = ("key", "key", "key", None)
@@ -69,7 +71,7 @@ THEMES = {
     "outages": Theme(
         UNCONTESTED
         | {"save": 0.35, "save_while_calling": 0, "abort": 0, "used": 0.8, "use": 0}
-        | {"call": 0.05, "ask": 0, "assemble": 0.05},
+        | {"call": 0.05, "ask": 0, "tool": 0, "assemble": 0.05},
         ("append", "restock"),
         workers=(1,),
         faults=(None, None, *OUTAGES, OUTAGES[1]),
@@ -78,7 +80,7 @@ THEMES = {
     "reused sources": Theme(
         UNCONTESTED
         | {"ask": 0.7, "abort": 0.7, "stale_ok": 0.6, "budget": 0, "write": 0.05, "call": 0}
-        | {"save": 0.05, "save_while_calling": 0},
+        | {"save": 0.05, "save_while_calling": 0, "tool": 0},
         ("restore", "mirror", "interrupt"),
         workers=(1, 2),
         faults=(None,),
@@ -104,6 +106,14 @@ THEMES = {
         ("visit", "visit", "mirror", "erase", "redact"),
         workers=(1,),
         targets=("user",),
+    ),
+    "stops": Theme(
+        UNCONTESTED | {"optimistic": 0.4, "call": 0.7, "tool": 0.4}, STOPS, keys=("key",)
+    ),
+    "tools": Theme(
+        UNCONTESTED | {"tool": 0.8, "abort": 0.4, "ask": 0, "save_while_calling": 0},
+        ("append", "compact", "interrupt", "look"),
+        targets=(OWN,),
     ),
     "erased tenant": Theme(
         {"lock": 0.5, "call": 0.5, "assemble": 0.4, "abort": 0.5},
@@ -149,8 +159,7 @@ class Actor(Witness):
     """A witness that the scheduler holds at each point of interest."""
 
     def __init__(self, life, name):
-        store = life.stage.store.for_tenant(life.tenant)
-        super().__init__(store, life.history.note, name, wipeable=life.wipes)
+        super().__init__(life.store, life.history.note, name, wipeable=life.wipes)
         self.random = random.Random(f"{life.seed}/{name}")
         self.proxy, self.faults = None, []  # One for each of its next commits, or None.
         self._life, self._scheduler = life, life.scheduler
@@ -211,7 +220,7 @@ class Life:
     def __init__(self, stage, tenant, seed):
         self.stage, self.tenant, self.seed = stage, tenant, seed
         self.random = draw = random.Random(seed)
-        self.history = History()
+        self.history, self.store = History(), stage.store.for_tenant(tenant)
         self.scheduler = Scheduler(random.Random(f"{seed}/order"), stage.count_blocked)
         self.theme = theme = list(THEMES.values())[seed % len(THEMES)]
         self.odds = {feature: draw.choice([0, 0.1, 0.5]) for feature in ODDS}
@@ -248,8 +257,7 @@ class Life:
     def note_what_is_stored(self):
         """Before an erasure, which might hide what an earlier one has missed."""
         if not self.wipes:
-            store = self.stage.store.for_tenant(self.tenant)
-            search_for_texts(self.stage.monitor, store, self.history, monotonic())
+            search_for_texts(self.stage.monitor, self.store, self.history, monotonic())
 
     def __str__(self):
         found = (f"{kind.upper()}: {detail}" for kind, detail in self.anomalies)
@@ -262,7 +270,7 @@ class Life:
         actor.proxy = stage.proxies[seat]
         for _ in range(draw.randint(2, 4)):
             plan = draw_plan(draw, OWN, OTHERS, self.odds)
-            commits = 1 + sum(step[0].startswith("save") for step in plan.steps)
+            commits = 1 + sum(step[0].startswith(("save", "run_tools")) for step in plan.steps)
             actor.faults = draw.choices(self.theme.faults, k=commits)
             has_outage = any(fault in OUTAGES for fault in actor.faults)
             actor.store = (stage.hasty if has_outage else stage.patient)[seat].for_tenant(
@@ -281,6 +289,8 @@ class Life:
             self.script.append(f"{said}: {ending[0]}")
             actor.proxy.disarm()
             actor.proxy.heal()
+            if key == work:
+                blocking(Witness(self.store, actor.note, "onlooker").get_run(key))
             actor.pause()
 
     def start(self, name, act, *arguments):
@@ -305,6 +315,22 @@ class Life:
 
     async def interrupt(self, actor, _):
         await actor.interrupt(OWN)
+
+    async def cancel(self, actor, _):
+        await actor.cancel("key")
+
+    async def close(self, actor, _):
+        await actor.close(ACCOUNT)
+
+    async def look(self, actor, _):
+        await actor.get_run("key")
+        await actor.unfinished()
+
+    async def compact(self, actor, stream):
+        state = (await actor.snapshot(stream))[stream]
+        if covered := state.tail(2):
+            summary = Change("compact", actor.text(), through=covered[0].version)
+            await actor.append(stream, summary, seen=state.version)
 
     async def erase(self, actor, stream):
         await actor.erase(stream)

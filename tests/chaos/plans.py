@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from eventstore import Prefix
-from tests.chaos.history import FRAGMENT_IDS, Change
+from tests.chaos.history import CALL, FRAGMENT_IDS, Change
 
 VALUE_NAMES = ("x", "y", "z")
 USES = [
@@ -29,13 +29,14 @@ ODDS = {
     "assemble": 0.06,
     "call": 0.12,
     "ask": 0.04,
+    "tool": 0.03,
     "save": 0.12,
     "save_while_calling": 0.02,
     "persist": 0.5,
     "abort": 0.1,
     "interrupt": 0.03,
 }
-STEPS = ("use", "read", "write", "assemble", "call", "ask", "save", "save_while_calling")
+STEPS = ("use", "read", "write", "assemble", "call", "ask", "tool", "save", "save_while_calling")
 
 
 class Plan(NamedTuple):
@@ -124,7 +125,13 @@ def draw_plan(random, own, others, odds=ODDS, *, prefix=None, writes_others=True
             steps.append(("call", *call(), chance("abort")))
         elif kind in ("assemble", "ask"):
             steps.append((kind,))
-        elif mode != "lock":
+        elif mode == "lock":
+            continue  # It cannot save.
+        elif kind == "tool":
+            write(own, [Change("add", CALL)])
+            steps.append(("run_tools", chance("abort")))
+            pending = False
+        else:
             if not pending:  # The log shows whether a commit has landed only by its events.
                 write(any_stream())
             steps.append(("save", chance("persist")) if kind == "save" else (kind, *call()))

@@ -11,6 +11,7 @@ from tests.chaos.history import (
     Handled,
     Mirrored,
     Planted,
+    Ran,
     Remains,
     Subscribed,
     Wiped,
@@ -91,7 +92,14 @@ def check_erasure(history, ledger):
             return f"the mirror's {in_mirror[text].table}"
         return None
 
+    for ran in history[Ran]:
+        if ran.result in remains and ledger.closed_at(ledger.turns[ran.turn_id].stream) < inf:
+            found = remains[ran.result]
+            if found.time == inf:
+                yield "survived erasure", f"{found.table} holds {ran.result} of a closed stream"
     for stream in ledger.log.keys() - ledger.forks:
+        if ledger.closed_at(stream) < inf and ledger.log[stream][-1].change.kind != "erase":
+            yield "survived erasure", f"{stream} was closed, and does not end in an erasure"
         covered = _to_destroy(ledger.log[stream])
         for event in ledger.log[stream]:
             where, text = f"{stream}@{event.version}", event.change.value

@@ -10,13 +10,13 @@ from sqlalchemy import bindparam
 from eventstore import BoundExceeded, Conflict, Interrupted, Prefix, Store, migrate
 from eventstore._postgres.queries import subscriptions
 from eventstore._postgres.query import Query
-from tests.chaos.attempt import Abort, perform
+from tests.chaos.attempt import perform
 from tests.chaos.checker import check
 from tests.chaos.final import note_the_end
 from tests.chaos.guards import removed
 from tests.chaos.history import SOLO, Change, History
 from tests.chaos.plans import Plan
-from tests.chaos.witness import Witness
+from tests.chaos.witness import Abort, Witness
 from tests.support.either import blocking
 from tests.support.stores import engine_for, new_tenant
 from tests.support.waiting import eventually

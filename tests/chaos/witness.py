@@ -10,11 +10,31 @@ from time import monotonic
 
 from sqlalchemy.exc import DBAPIError
 
-from eventstore import AsyncStore, Erased, EventStoreError, NotFound, OutcomeUnknown, Unavailable
+from eventstore import (
+    AsyncStore,
+    Erased,
+    EventStoreError,
+    NotFound,
+    OutcomeUnknown,
+    Prefix,
+    Unavailable,
+)
 from tests.chaos import history
-from tests.chaos.convert import digest_of, entries_of, message, paths_of, to_library, views_of
+from tests.chaos.convert import (
+    digest_of,
+    entries_of,
+    message,
+    paths_of,
+    text_of,
+    to_library,
+    views_of,
+)
 from tests.chaos.history import FRAGMENT_IDS, Answered, Change, Read, Sent
 from tests.support.either import done, each, entered
+
+
+class Abort(Exception):
+    """An operation gives up, for a reason that it has noted."""
 
 
 def mirror_of(store):
@@ -62,9 +82,9 @@ class Witness:
     def token(self):
         return f"{self.name}.{next(self._numbers)}"
 
-    def text(self, known_at=None):
+    def text(self, known_at=None, start=None):
         """A new text. `known_at` is when its author read the tenant."""
-        text = f"~{self.token()}"
+        text = f"{start or '~'}{self.token()}"
         if known_at:
             self._plant(text, known_at)
         return text
@@ -74,9 +94,10 @@ class Witness:
             self.note(history.Planted(self.store.tenant, text, time))
 
     def with_texts(self, changes, known_at=None):
+        """A change's `value`, if it has one, is how its text begins."""
         return [
-            change._replace(value=self.text(known_at)) if change.kind in ("add", "put") else change
-            for change in changes
+            c._replace(value=self.text(known_at, c.value)) if c.kind in ("add", "put") else c
+            for c in changes
         ]
 
     @contextmanager
@@ -94,8 +115,12 @@ class Witness:
     async def commit(self, name, writes, *, expect=None, key=None, seen=None):
         self.note(Sent(name, name, writes, monotonic(), expect or {}, key=key, seen=seen))
         changes = {stream: [to_library(c, seen) for c in some] for stream, some in writes.items()}
-        with self.answering(name):
-            receipt = await done(self.store.commit(changes, expect=expect, key=key, actor=name))
+        try:
+            with self.answering(name):
+                receipt = await done(self.store.commit(changes, expect=expect, key=key, actor=name))
+        except Erased:
+            self.note(history.Barred(None, frozenset(writes), monotonic()))
+            raise Abort from None
         self.note(Answered(name, "landed", now := monotonic(), receipt.versions, receipt.duplicate))
         for change in itertools.chain(*writes.values()):
             self._plant(change.value, now)
@@ -109,8 +134,9 @@ class Witness:
         with self.answering(name):
             try:
                 count = await done(self.store.adjust(stream, change.name, change.value, **terms))
-            except Erased:  # An earlier try has landed, and its count is gone.
-                count = None
+            except Erased:  # Its stream is closed; or an earlier try has landed, and was erased.
+                self.note(history.Barred(None, frozenset([stream]), monotonic()))
+                raise Abort from None
         self.note(Answered(name, "landed", monotonic(), duplicate=key is not None, count=count))
 
     async def summarise(self, stream):
@@ -136,7 +162,7 @@ class Witness:
         if fragment and fragment.id in FRAGMENT_IDS:
             change = Change("redact", name=fragment.id)
         elif fragment:
-            change = Change("redact", fragment.content["content"])
+            change = Change("redact", text_of(fragment.content))
         self.note(Sent(name, name, {stream: [change]}, monotonic()))
         try:
             with self.answering(name), self.erasing() as store:
@@ -147,6 +173,37 @@ class Witness:
         except NotFound:
             return
         self.note(Answered(name, "landed", monotonic(), receipt.versions))
+
+    async def close(self, prefix):
+        name = self.token()
+        self.note(Sent(name, name, {}, monotonic(), closes=prefix))
+        await done(self.store.erase(Prefix(prefix), close=True, actor=name))
+        self.note(Answered(name, "landed", monotonic()))
+
+    async def cancel(self, key):
+        self.note(history.Cancelling(key, start := monotonic()))
+        was_open = await done(self.store.runs.cancel(key))
+        self.note(history.Cancelled(key, start, monotonic(), was_open))
+
+    async def get_run(self, key):
+        start = monotonic()
+        try:
+            status = (await done(self.store.runs.get(key))).status
+        except NotFound:
+            status = None
+        self.note(history.Status(key, status, start, monotonic()))
+
+    async def list_runs(self, prefix=None, **options):
+        start = monotonic()
+        runs = [run async for run in each(await done(self.store.runs.list(prefix, **options)))]
+        for run in runs:
+            self.note(history.Status(run.key, run.status, start, monotonic()))
+        return runs
+
+    async def unfinished(self):
+        start = monotonic()
+        for work in await done(self.store.unfinished()):
+            self.note(history.Status(work.key, "unfinished", start, monotonic()))
 
     async def wipe(self):
         tenant, start = self.store.tenant, monotonic()

@@ -1,27 +1,39 @@
 """Checks of the work under one key: its saves, its calls, and how it was stopped."""
 
 from collections import defaultdict
-from itertools import pairwise
+from itertools import chain, pairwise
+from math import inf
 
-from tests.chaos.history import Barred, Doomed, Got, Interrupting, Ran, Stopped
+from tests.chaos.history import (
+    RESULT,
+    TOOL,
+    Barred,
+    Cancelling,
+    Doomed,
+    Got,
+    Interrupting,
+    Ran,
+    Stopped,
+    Taken,
+)
 
 
-def _grouped(items, key):
+def grouped(items, key):
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
     return groups
 
 
-def _commits_by_work(ledger):
+def commits_by_work(ledger):
     """What each work's attempts have saved and committed, in the order in which it was sent."""
     of_turns = (commit for commit in ledger.landed if commit.sent.writer in ledger.turns)
-    return _grouped(of_turns, lambda commit: ledger.turns[commit.sent.writer].work)
+    return grouped(of_turns, lambda commit: ledger.turns[commit.sent.writer].work)
 
 
 def check_resumption(history, ledger):
     """An attempt builds on all that its work has saved, and nothing follows the work's commit."""
-    landed = _commits_by_work(ledger)
+    landed = commits_by_work(ledger)
     for work, commits in landed.items():
         for before, after in pairwise(commit.sent for commit in commits):
             turn = ledger.turns[after.writer]
@@ -42,17 +54,17 @@ def check_resumption(history, ledger):
 
 
 def check_once(history, ledger):
-    attempts = _grouped(ledger.turns.values(), lambda turn: turn.work)
-    runs = _grouped(history[Ran], lambda ran: ran.call)
+    attempts = grouped(ledger.turns.values(), lambda turn: turn.work)
+    runs = grouped(history[Ran], lambda ran: ran.call)
 
     def was_erased(work, by):
         """An erasure of what any attempt touched destroys the calls of all."""
         return any(ledger.erased(turn.streams, turn.asked, by) for turn in attempts[work])
 
-    for work, _, time in history[Barred]:
-        if not was_erased(work, time):
+    for work, streams, time in history[Barred]:
+        if not (was_erased(work, time) or ledger.erased(streams, -inf, time)):
             yield "unexpected error", f"an attempt at {work} raised Erased, and nothing was"
-    for call, given in _grouped(history[Got], lambda got: got.call).items():
+    for call, given in grouped(history[Got], lambda got: got.call).items():
         texts, times = {got.result for got in given}, [got.time for got in given]
         is_ambiguous = len(texts) > 1 and not was_erased(call[0], max(times))
         if is_ambiguous or texts - {ran.result for ran in runs[call]}:
@@ -69,11 +81,39 @@ def check_once(history, ledger):
             yield "wrong call key", f"{call} has no one key of its own: {sorted(keys)}"
 
 
+def check_tools(history, ledger):
+    """Each answered call of a run has an effect of its own, and only one more may be under way."""
+    attempts = grouped(ledger.turns.values(), lambda turn: turn.work)
+    landed = commits_by_work(ledger)
+    answers = grouped((got for got in history[Got] if got.call[1] == TOOL), lambda g: g.call[0])
+    made = grouped((ran for ran in history[Ran] if ran.call[1] == TOOL), lambda r: r.call[0])
+    for work, effects in made.items():
+        if any(ledger.erased(turn.streams, turn.asked) for turn in attempts[work]):
+            continue
+        if len({got.call for got in answers[work]}) < len(answers[work]):
+            yield "skipped call", f"{work} has answered two calls with the result of one"
+        changes = (c for commit in landed[work] for c in chain(*commit.sent.writes.values()))
+        results = sum(str(change.value).startswith(RESULT) for change in changes)
+        if len({ran.outside_key for ran in effects}) > results + 1:
+            yield "repeated call", f"{work} has had more effects than its {results} results explain"
+    authors = {
+        change.value: ledger.turns[commit.sent.writer].work
+        for commit in ledger.landed
+        if commit.sent.writer in ledger.turns
+        for change in chain(*commit.sent.writes.values())
+    }
+    for turn_id, text in history[Taken]:
+        if authors.get(text, work := ledger.turns[turn_id].work) != work:
+            yield "foreign call", f"{work} was given {text}, which {authors[text]} had left"
+
+
 def check_interrupts(history, ledger):
     for (turn_id,) in history[Doomed]:
         if turn_id in ledger.commits and ledger.commits[turn_id].events:
             yield "ignored interrupt", f"turn {turn_id} committed after it was interrupted"
     first_asked = dict(sorted(history[Interrupting], key=lambda asked: -asked.time))
-    for stream, time in history[Stopped]:
-        if first_asked.get(stream, time) >= time:
+    cancelled = dict(sorted(history[Cancelling], key=lambda asked: -asked.start))
+    for stream, time, key in history[Stopped]:
+        was_asked = min(first_asked.get(stream, inf), cancelled.get(key, inf)) < time
+        if not (was_asked or ledger.erased([stream], -inf, time)):
             yield "stray interrupt", f"a turn on {stream} was stopped, and nobody had asked"

@@ -3,15 +3,16 @@
 import asyncio
 import random
 import traceback
+from collections import deque
 from contextlib import contextmanager, suppress
 from time import monotonic
 
 from eventstore import Conflict, Erased, Interrupted, OutcomeUnknown, Prefix, Unavailable
-from tests.chaos.attempt import Abort, perform
+from tests.chaos.attempt import perform
 from tests.chaos.checker import MISHAPS, VERDICTS
 from tests.chaos.history import SOLO, Called, Change
 from tests.chaos.plans import ODDS, draw_adjustment, draw_changes, draw_plan
-from tests.chaos.witness import mirror_of
+from tests.chaos.witness import Abort, mirror_of
 
 # Short, so that faults outlast them.
 STORE_OPTIONS = {"pool_size": 3, "timeout": 1, "lease_ttl": 0.6}
@@ -35,6 +36,9 @@ WEIGHTS = {
     "prefix_read": 4,
     "past_read": 1,
     "interrupt": 2,
+    "cancel": 0.6,
+    "look_at_runs": 1,
+    "close": 0.2,
     "erase": 0.5,
     "redact": 0.8,
     "export_and_import": 0.3,
@@ -45,8 +49,9 @@ WEIGHTS = {
     "follow": 0.5,
     "subscribe": 0.5,
 }
+PLACES = {"chat": 52, "shared": 20, "order": 12, "account": 8, "long": 5, "solo": 3}
 # Work that has a key saves, calls and fails more often, so that there is something to take up.
-KEYED_ODDS = ODDS | {"save": 0.25, "call": 0.35, "ask": 0.1, "abort": 0.3}
+KEYED_ODDS = ODDS | {"save": 0.25, "call": 0.35, "ask": 0.1, "tool": 0.2, "abort": 0.3}
 
 
 @contextmanager
@@ -76,6 +81,7 @@ class Workload:
         self._engine = engine
         self._clock = clock
         self._export = None
+        self._keys = deque(["none"], maxlen=3)
 
     async def step(self):
         """Do one operation, and return whether the store gave it a verdict."""
@@ -83,6 +89,7 @@ class Workload:
         now = self._clock()
         self._moment, self._age = now // MOMENT, now // AGE
         self._chats = [f"chat/{now // ERA}/{n}" for n in range(7)]
+        self._account = f"account/{now // ERA}/"  # In about half of all eras it gets closed.
         with noting_ending(self._witness, kind) as ending:
             await getattr(self, kind)()
         return ending[0] in VERDICTS
@@ -121,22 +128,29 @@ class Workload:
         witness, random = self._witness, self._random
         own, *others = self._streams(4)
         key, prefix, fixed = None, None, {}
-        (place,) = random.choices(["chat", "shared", "order", "long", "solo"], [60, 20, 12, 5, 3])
+        (place,) = random.choices(list(PLACES), list(PLACES.values()))
         if place == "shared":  # All clients attempt the same work at about the same time.
             key, own = f"work.{self._moment}", self._chats[self._moment % 7]
         elif place == "order":  # To create a stream under a prefix that is read invites phantoms.
             prefix = self._prefix()
             own = f"{prefix.path}{witness.token()}"
+        elif place == "account":  # A closing erasure also covers streams that do not exist yet.
+            own, others[0] = (f"{self._account}{random.randrange(n)}" for n in (12, 2))
+            key = witness.token() if self._chance(0.5) else None
         elif place == "long":  # Nothing else reads it, so no cache holds all of it.
-            own, fixed = f"long/{self._age}", {"window": 1, "budget": 1, "assemble": 0.4}
+            own, fixed = f"long/{self._age}", {"window": 1, "budget": 1, "assemble": 0.4, "tool": 0}
         elif place == "solo":
             own, fixed = f"{SOLO}{witness.token()}", {"interrupt": 0.7}
         if key is None and self._chance(0.15):
             key = witness.token()
         work = key or witness.token()
+        self._keys.append(key or f"work.{self._moment}")
         for repeats_left in range(0 if place == "solo" else 2, -1, -1):
             odds = (KEYED_ODDS if key else ODDS) | fixed
             plan = draw_plan(random, own, others, odds, prefix=prefix)
+            if key == work and self._chance(0.05):
+                cancel = ("run", lambda _: witness.cancel(work))
+                plan.steps.insert(random.randint(0, len(plan.steps)), cancel)
             try:
                 return await perform(witness, plan, key, work, **TURN_OPTIONS)
             except OutcomeUnknown as error:
@@ -151,6 +165,8 @@ class Workload:
         (stream,) = self._streams(1)
         if self._chance(0.15):
             stream = f"{self._prefix().path}{self._random.randrange(6)}"
+        elif self._chance(0.05):
+            stream = f"{self._account}{self._random.randrange(12)}"
         await self._commit({stream: self._changes()})
 
     async def multi_commit(self):
@@ -198,6 +214,18 @@ class Workload:
 
     async def interrupt(self):
         await self._witness.interrupt(*self._streams(1))
+
+    async def cancel(self):
+        await self._witness.cancel(self._random.choice(self._keys))
+
+    async def look_at_runs(self):
+        if self._chance(0.2):
+            await self._witness.list_runs(self._chats[0][:-1], limit=5)
+        else:
+            await self._witness.get_run(self._random.choice(self._keys))
+
+    async def close(self):
+        await self._witness.close(self._account)
 
     async def erase(self):
         await self._witness.erase(self._erasable())

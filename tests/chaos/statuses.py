@@ -1,0 +1,90 @@
+"""Checks of a run's row: what `cancel` promises, and which status a run can have when."""
+
+from collections import Counter
+from math import inf
+
+from tests.chaos.history import Cancelled, Cancelling, Interrupting, Ran, Status, Tried, Trying
+from tests.chaos.work import commits_by_work, grouped
+
+FINAL = {"done", "cancelled"}
+STATUSES = {None, "queued", "running", "stalled", "failed", "interrupted", *FINAL}
+
+
+def check_cancels(history, ledger):
+    landed, runs = commits_by_work(ledger), grouped(history[Ran], lambda ran: ran.call[0])
+    attempts = grouped(ledger.turns.values(), lambda turn: turn.work)
+    for key, cancels in grouped(history[Cancelled], lambda cancel: cancel.key).items():
+        if not (ends := [cancel.end for cancel in cancels if cancel.was_open]):
+            continue
+        if len(ends) > 1:
+            yield "wrong status", f"{len(ends)} calls were each told that they had cancelled {key}"
+        for commit in landed[key]:
+            if commit.sent.ends_turn or commit.sent.time > min(ends):
+                yield "ignored cancel", f"{key} was cancelled, and {commit.sent.name} has landed"
+        if any(turn.asked > min(ends) for turn in attempts[key]):
+            yield "ignored cancel", f"a turn opened under {key} after it was cancelled"
+        late = Counter(ran.turn_id for ran in runs[key] if ran.time > min(ends))
+        if max(late.values(), default=0) > 1:
+            yield "ignored cancel", f"a turn started several calls after {key} was cancelled"
+
+
+class Runs:
+    """The model of a run's status, from what its clients did and were told."""
+
+    def __init__(self, history, ledger):
+        self._ledger, self._landed = ledger, commits_by_work(ledger)
+        self._trying, self._tried, self._cancelling, self._cancelled = (
+            grouped(history[kind], lambda record: record.key)
+            for kind in (Trying, Tried, Cancelling, Cancelled)
+        )
+        self._interrupted = dict(sorted(history[Interrupting], key=lambda asked: -asked.time))
+
+    def allowed(self, key, start, end):
+        """The statuses that the run may have had at some instant between two times."""
+        ledger, commits = self._ledger, self._landed[key]
+        tries = [each for each in self._trying[key] if each.start < end]
+        if not tries:
+            return {None}
+        if any(each.was_open and each.end < start for each in self._cancelled[key]):
+            return {"cancelled"}
+        if any(c.sent.ends_turn and (c.acknowledged_at or inf) < start for c in commits):
+            return {"done"}
+
+        stream, statuses = tries[0].stream, set(STATUSES)
+        if not any(commit.sent.ends_turn and commit.sent.time < end for commit in commits):
+            statuses.remove("done")
+        if any((commit.acknowledged_at or inf) < start for commit in commits):
+            statuses.remove(None)  # Before a save, a server's crash may take the row back.
+            if ledger.closed_at(stream) < start:
+                statuses &= FINAL
+        is_closing = ledger.closing_from(stream) < end
+        if not is_closing and not any(each.start < end for each in self._cancelling[key]):
+            statuses.discard("cancelled")
+        first = min(each.start for each in tries)
+        if self._interrupted.get(stream, inf) > end and not ledger.erased([stream], first, end):
+            statuses.discard("interrupted")
+
+        ended = sorted((each for each in self._tried[key] if each.end < start), key=lambda t: t.end)
+        if len(ended) == len(tries):  # No attempt is alive, and none has left its end unrecorded.
+            statuses -= {"queued", "running", "stalled"}
+            *others, last = ended
+            if last.ending == "Interrupted" and all(each.end < last.start for each in others):
+                statuses &= {"interrupted", "cancelled"}
+        return statuses
+
+
+def check_statuses(history, ledger):
+    runs = Runs(history, ledger)
+    for key, status, start, end in history[Status]:
+        allowed = runs.allowed(key, start, end)
+        if not allowed & ({"failed", "stalled"} if status == "unfinished" else {status}):
+            yield "wrong status", f"{key} was {status}, not one of {sorted(map(str, allowed))}"
+    for key, start, end, was_open in history[Cancelled]:
+        allowed = runs.allowed(key, start, end)
+        if not was_open and not allowed & {None, *FINAL}:
+            yield "wrong status", f"cancel found {key} ended, not one of {sorted(allowed)}"
+    for key, seen in grouped(history[Status], lambda status: status.key).items():
+        if ends := [each for each in seen if each.status in FINAL]:
+            first = min(ends, key=lambda each: each.end)
+            if any(each.start > first.end and each.status != first.status for each in seen):
+                yield "wrong status", f"{key} did not stay {first.status}"
