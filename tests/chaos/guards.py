@@ -17,6 +17,7 @@ class Guard(NamedTuple):
     replacement: str = ""
     function: str | None = None
     index: str | None = None  # A unique index that is the guard, or a part of it.
+    also: tuple = ()  # The pattern and replacement of a second guard, which would stand in for it.
 
 
 GUARDS = {
@@ -24,51 +25,66 @@ GUARDS = {
     "read-check": Guard(r"IF v_claim\.checked AND", r"\g<0> v_claim.changes IS NOT NULL AND"),
     "prefix-lock": Guard(r"pg_advisory_xact_lock(_shared)?\(", "abs("),
     "bound": Guard(r"AND count \+ v_by BETWEEN v_minimum AND v_maximum"),
-    "key": Guard(r"AND key = p_key;", "AND false;", index="commits_keys"),
+    "key": Guard(r"AND key = p_key;(?=\s+END IF;\s+END\s)", "AND false;", index="commits_keys"),
     "use-check": Guard(r"PERFORM \S+\.check_uses\([^;]*;", "NULL;"),
-    "call-lookup": Guard(r"has_calls := EXISTS", "has_calls := false AND EXISTS"),
-    "call-index": Guard(index="calls_once"),
-    "interrupt": Guard(r"SET interrupted = holder \|\|", "SET interrupted ="),
     "clear-check": Guard(
         r"kind IN \('compact', 'clear'\) OR origin <=", "kind = 'compact' OR origin <="
     ),
     "cleared-ids": Guard(
         r"\(kind = 'clear' OR origin >= v_event\.origin\)", "origin >= v_event.origin"
     ),
-    "erasure-check": Guard(r"RETURN v_erased;", "RETURN false;"),
-    "generation": Guard(r"v_lease\.generation IS DISTINCT FROM p_generation", "false"),
-    "lock-generation": Guard(
-        r"stream = None if ", r"\g<0>locks or ", "_turn.lifecycle:Lifecycle.open"
+    "refused-changes": Guard(
+        r"self\._budget\.charge\(drafts\)", "", "_turn.pending:PendingChanges.restore"
     ),
-    "stale-sources": Guard(r' \+ sources\["stale"\]', "", "_turn.calls:Calls.reuse_sources"),
+    # Of attempts at the same work.
+    "call-lookup": Guard(r"calls WHERE tenant = p_tenant AND key = p_work", "calls WHERE false"),
+    "call-index": Guard(index="calls_once"),
+    "saved-tools": Guard(r"if answered is None or .*:", "if True:", "_turn.calls:Calls._call"),
+    "unseen-save": Guard(r"IF p_saves > v_known", "IF false"),
+    "late-save": Guard(
+        r"find_commit\(p_tenant, p_id, v_key\)",
+        "find_commit(p_tenant, p_id, p_key)",
+        also=(r"o_refusal := 'done'", "NULL"),
+    ),
+    # Of a repeat after OutcomeUnknown.
     "saved-key": Guard(
         r"self\.work if self\.has_saved else ", "", "_turn.lifecycle:Lifecycle._commit"
     ),
     "void-lookup": Guard(r"IF v_void THEN", "IF false THEN"),
     "void-key": Guard(r"key if turn else None", "None", "_log.writing:submit"),
-    "late-save": Guard(
-        r"find_commit\(p_tenant, p_id, v_key\)", "find_commit(p_tenant, p_id, p_key)"
-    ),
-    "unseen-save": Guard(r"OFFSET p_turn\.saves_seen", "OFFSET 99 + p_turn.saves_seen"),
-    "erased-beginning": Guard(
-        r"RAISE serialization_failure USING MESSAGE = 'a call was erased[^;]*", "NULL"
-    ),
-    "derived-rows": Guard(
-        r"IF NOT pg_try_advisory_xact_lock_shared\(",
-        "IF false AND pg_try_advisory_xact_lock_shared(",
-    ),
-    "summary-history": Guard(r"fold\.version, fold\.head, ", "", "_turn.compaction:compact"),
-    "saving-claims": Guard(r"recent_writes", "writes", "_turn.lifecycle:Lifecycle._erasure_claims"),
     "late-original": Guard(
         r'if turn and turn\.outcome == "saved"', "if False", "_log.writing:submit"
     ),
+    # Of stops.
+    "interrupt": Guard(r"SET interrupted = holder \|\|", "SET interrupted ="),
+    "interrupted-run": Guard(r"SET status = 'interrupted', ended_at = v_now", "SET error = error"),
+    "cancel": Guard(r"o_refusal := v_run\.status", "NULL"),
+    "close": Guard(r"RETURN FOUND AND starts_with\(p_stream, v_prefix\)", "RETURN false"),
+    # Of erasure.
+    "erasure-check": Guard(r"RETURN v_erased;", "RETURN false;"),
+    "stale-sources": Guard(r' \+ sources\["stale"\]', "", "_turn.calls:Calls.reuse_sources"),
+    "touched-streams": Guard(
+        r"self\.read_set\.claims\(\{\}, check=False\)",
+        r"[c for c in \g<0> if self.read_set.is_read(c.stream) or c.stream in self.writes]",
+        "_turn.lifecycle:Lifecycle.erasure_claims",
+    ),
+    "erased-beginning": Guard(
+        r"RAISE serialization_failure USING MESSAGE = 'a call was erased[^;]*", "NULL"
+    ),
     "imported-erasure": Guard(
-        r"ORDER BY part DESC LIMIT 1;(\s+IF v_turn.opened_at[^;]*) AND v_turn.outcome <> 'saved'",
-        r"ORDER BY part LIMIT 1;\1",
+        r"DESC LIMIT 1;(\s+IF v_turn.opened_at[^;]*) AND v_turn.outcome <> 'saved'",
+        r"LIMIT 1;\1",
     ),
-    "refused-changes": Guard(
-        r"self\._budget\.charge\(drafts\)", "", "_turn.pending:PendingChanges.restore"
+    # Of a tenant's erasure.
+    "generation": Guard(r"IF p_writer\.generation IS NOT NULL", "IF false"),
+    "lock-generation": Guard(
+        r"Opening\(new_read, self\.stream,",
+        'Opening(new_read, None if self.options.mode == "lock" else self.stream,',
+        "_turn.lifecycle:Lifecycle._opening",
     ),
+    "lock-lease-row": Guard(r"read, None\)", "read, wait)", "_turn.opening:lock_and_open"),
+    "derived-rows": Guard(r"IF NOT (?=pg_try_advisory_xact_lock_shared)", "IF false AND "),
+    "summary-history": Guard(r"fold\.version, fold\.head, ", "", "_turn.compaction:compact"),
 }
 
 
@@ -76,13 +92,15 @@ def remove_from_schema(url, schema, name):
     """Returns the statements that put it back."""
     functions = "SELECT pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = %s::regnamespace"
     guard, undo = GUARDS[name], []
+    edits = [guard[:2]] if guard.pattern and not guard.function else []
     with psycopg.connect(url) as connection:
-        if guard.pattern and not guard.function:
+        for pattern, replacement in filter(None, [*edits, guard.also]):
             definitions = connection.execute(functions, [f'"{schema}"']).fetchall()
-            undo = [text for (text,) in definitions if re.search(guard.pattern, text)]
-            assert undo, f"no function holds the {name} guard, {guard.pattern!r}"
-            for definition in undo:
-                connection.execute(re.sub(guard.pattern, guard.replacement, definition))
+            holders = [text for (text,) in definitions if re.search(pattern, text)]
+            assert holders, f"no function holds the {name} guard, {pattern!r}"
+            for definition in holders:
+                connection.execute(re.sub(pattern, replacement, definition))
+            undo[:0] = holders
         if guard.index:
             index = f'"{schema}".{guard.index}'
             undo += connection.execute("SELECT pg_get_indexdef(%s::regclass)", [index]).fetchone()

@@ -237,7 +237,10 @@ FLAWED |= {
         [opened("t"), *AGAIN, *GONE],  # No attempt has touched what was erased.
         [RAN._replace(at_most_once=True)] * 2,
     ],
-    "wrong call key": [[RAN, RAN._replace(outside_key="other")], [RAN, RAN._replace(call=())]],
+    "wrong call key": [
+        [RAN, RAN._replace(outside_key="other")],
+        [RAN, RAN._replace(call=OTHER_CALL)],
+    ],
     "dropped result": [
         [Dropped("t", 1, 2)],
         [Wiping("t", 0), Wiped("t", 0, 1), Dropped("t", 2, 3)],
