@@ -21,9 +21,22 @@ from eventstore import (
 from tests.chaos import history
 from tests.chaos.checker import VERDICTS
 from tests.chaos.convert import digest_of, paths_of, text_of, to_library, views_of, window_of
-from tests.chaos.history import RESULT, SOLO, TOOL, Anomaly, Answered, Change, Read, Sent, Use
+from tests.chaos.history import (
+    REPLY,
+    RESULT,
+    SOLO,
+    TOOL,
+    Anomaly,
+    Answered,
+    Change,
+    Read,
+    Sent,
+    Use,
+)
 from tests.chaos.witness import Abort
 from tests.support.either import blocking, done, entered
+
+TURN_OPTIONS = {"wait_timeout": 2, "max_duration": 1}  # Short, so that faults outlast them.
 
 
 def quote(turn):
@@ -155,7 +168,17 @@ class Attempt:
         self._see(snapshot, start, unchecked=self._stale, instant=is_new)
 
     def write(self, stream, *changes):
-        changes = self._witness.with_texts(changes, self._opened_at)
+        self._write(stream, self._witness.with_texts(changes, self._opened_at))
+
+    async def reply(self, streamed):
+        """An assistant's message, of which so many characters are emitted first."""
+        text = self._witness.text(self._opened_at, REPLY)
+        self.turn.emit(text if streamed > len(REPLY) else text[:streamed])
+        if self._witness.is_async and streamed % 4 == 0:
+            await asyncio.sleep(0.11)  # Long enough for the chunk to be sent.
+        self._write(self.turn.stream, [Change("add", text)])
+
+    def _write(self, stream, changes):
         fits = len(changes) <= self._room()
         try:
             self.turn.write(stream, *map(to_library, changes))

@@ -23,7 +23,7 @@ from tests.chaos.history import (
 from tests.chaos.ledger import Ledger
 from tests.chaos.promises import check_erasure, check_subscriptions, check_wipes
 from tests.chaos.states import check_states
-from tests.chaos.statuses import check_cancels, check_statuses
+from tests.chaos.statuses import check_cancels, check_statuses, check_watchers, check_workers
 from tests.chaos.work import check_interrupts, check_once, check_resumption, check_tools
 
 VERDICTS = {"ok", "Conflict", "BoundExceeded", "AlreadyCommitted", "Interrupted", "Abort"}
@@ -38,7 +38,7 @@ def check(history, *, has_log=True):
         ledger = Ledger(history)
         checks += (_log, _commits, _keys, check_states, _order, _feed, _turns, check_subscriptions)
         checks += (check_resumption, check_once, check_tools, check_interrupts, check_erasure)
-        checks += (check_cancels, check_statuses)
+        checks += (check_cancels, check_statuses, check_workers, check_watchers)
     found = (Anomaly(*each) for check in checks for each in check(history, ledger))
     return [*history[Anomaly], *found]
 

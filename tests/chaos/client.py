@@ -6,17 +6,20 @@ cancels what an async client has in flight.
 
 import asyncio
 import json
+import logging
 import os
 import signal
 import sys
 import threading
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
 
 from eventstore import AsyncStore, Store
+from tests.chaos import jobs
 from tests.chaos.guards import remove_from_library
 from tests.chaos.history import Anomaly, Journal
 from tests.chaos.witness import Witness
@@ -37,6 +40,12 @@ class Client:
         self.name = name
         self.note = Journal(folder / f"{name}.journal").note
         self.store = (AsyncStore if is_async else Store)(**options, **STORE_OPTIONS)
+        # The worker has a store of its own, since closing that is what stops a blocking one.
+        self._worker_store = type(self.store)(**options, **STORE_OPTIONS)
+        self._serve = partial(jobs.serve, Witness(self._worker_store, self.note, f"{name}.w"), seed)
+        self._drain = partial(
+            jobs.serve, Witness(self.store, self.note, f"{name}.d"), seed, wait=False
+        )
         url = options["url_or_engine"]
         self.engine = (
             None if is_async else engine_for(url, False, connect_args={"connect_timeout": 2})
@@ -66,11 +75,15 @@ class Client:
                 time.sleep(self.count(blocking(workload.step())))
 
         threads = [threading.Thread(target=work, args=[each]) for each in self.workloads]
-        for thread in threads:
+        worker = threading.Thread(target=self._serve)
+        for thread in *threads, worker:
             thread.start()
         self.tell_and_wait("working")
         for thread in threads:
             thread.join()
+        self._worker_store.close()
+        worker.join()
+        blocking(once_available(self._drain))
         blocking(once_available(self.use_every_connection))
         self.tell_and_wait("quiet")
         self.store.close()
@@ -86,11 +99,21 @@ class Client:
                 in_flight.discard(step)
                 await asyncio.sleep(self.count(not step.cancelled() and step.result()))
 
+        async def serve():
+            while not workers.done():
+                in_flight.add(worker := asyncio.create_task(self._serve()))
+                await asyncio.wait([worker, workers], return_when=asyncio.FIRST_COMPLETED)
+                in_flight.discard(worker)
+                worker.cancel()
+                with suppress(asyncio.CancelledError):
+                    await worker
+
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGUSR1, lambda: [step.cancel() for step in in_flight])
         workers = asyncio.gather(*map(work, self.workloads))
-        await asyncio.to_thread(self.tell_and_wait, "working")
-        await workers
+        await asyncio.gather(serve(), asyncio.to_thread(self.tell_and_wait, "working"), workers)
+        await self._worker_store.close()
+        await once_available(self._drain)
         await once_available(self.use_every_connection)
         await asyncio.to_thread(self.tell_and_wait, "quiet")
         self.expect_none("tasks", asyncio.all_tasks() - {asyncio.current_task()})
@@ -114,6 +137,7 @@ class Client:
 
 
 def main(settings):
+    logging.disable()  # Of lost connections and failed handlers, which are all intended.
     client = Client(**settings)
     if settings["is_async"]:
         asyncio.run(client.run_tasks())

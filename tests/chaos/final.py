@@ -32,8 +32,11 @@ def note_the_end(store, records):
         records.note(history.Subscribed(each.name, each.prefix, each.position))
     witness = Witness(store, records.note, "end")
     blocking(witness.unfinished())
-    listed = {run.key for run in blocking(witness.list_runs())}
-    for key in {each.key for each in records[history.Trying]} - listed:
+    runs = {run.key: run for run in blocking(witness.list_runs())}
+    for run in runs.values():
+        if run.key.startswith(history.JOB):
+            records.note(history.Served(run.key, run.status, run.started_at, run.ended_at))
+    for key in {each.key for each in records[history.Trying]} - runs.keys():
         blocking(witness.get_run(key))
     for assembled in records[history.Assembled]:
         blocking(witness.replay(assembled.turn_id, assembled.step))

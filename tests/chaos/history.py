@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 FRAGMENT_IDS = ("a", "b")
 SOLO = "solo/"  # Only one turn ever opens on a stream under this prefix.
+JOB = "job."  # The keys of submitted runs begin so.
 # A text that begins so stands for an assistant's message, a call of a tool, or that call's result.
 REPLY, CALL, RESULT = "~reply.", "~call.", "result of "
 TOOL = "refund"
@@ -220,6 +221,38 @@ class Status(NamedTuple):
     status: str | None
     start: float
     end: float
+
+
+class Submitted(NamedTuple):
+    """A `runs.submit` has returned. `text` is in its input."""
+
+    key: str
+    stream: str
+    text: str
+    start: float
+    end: float
+
+
+class Retrying(NamedTuple):
+    """A `runs.retry`, noted before it is sent."""
+
+    key: str
+
+
+class Watched(NamedTuple):
+    """All that `runs.watch` gave, as (position, kind, data), over one or several calls."""
+
+    key: str
+    chunks: list
+
+
+class Served(NamedTuple):
+    """A submitted run in the end. Its times are the database's."""
+
+    key: str
+    status: str
+    started_at: object
+    ended_at: object
 
 
 class Handled(NamedTuple):

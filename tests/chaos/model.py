@@ -32,7 +32,6 @@ from tests.chaos.rig import A_WRITE
 from tests.chaos.run import throwaway_schema
 from tests.chaos.scheduler import Scheduler
 from tests.chaos.witness import Witness, mirror_of
-from tests.chaos.workload import noting_ending
 from tests.support.either import blocking
 from tests.support.proxy import Proxy
 from tests.support.servers import database_url
@@ -224,7 +223,7 @@ class Life:
         self.scheduler = Scheduler(random.Random(f"{seed}/order"), stage.count_blocked)
         self.theme = theme = list(THEMES.values())[seed % len(THEMES)]
         self.odds = {feature: draw.choice([0, 0.1, 0.5]) for feature in ODDS}
-        self.odds |= {"optimistic": 0.7, "persist": 0.7, "interrupt": 0} | theme.odds
+        self.odds |= {"optimistic": 0.7, "persist": 0.7, "interrupt": 0, "reply": 0} | theme.odds
         self.key = self.work = draw.choice(theme.keys)
         self.wipes = "wipe" in theme.disturbances
         self.script = []  # What each actor set out to do.
@@ -279,7 +278,7 @@ class Life:
             key, work = self.key, self.work or actor.token()
             wait = 30 if plan.options["mode"] == "lock" else 0  # A queue's waits are not seen.
             said = f"{actor.name}, key {key}: {plan}, faults {actor.faults[::-1]}"
-            with noting_ending(actor, "turn") as ending:
+            with actor.noting_ending("turn") as ending:
                 try:
                     blocking(perform(actor, plan, key, work, wait_timeout=wait))
                 except OutcomeUnknown as error:
@@ -303,7 +302,7 @@ class Life:
     def disturb(self, actor, kind, longest_delay):
         actor.dawdle(0, longest_delay)
         stream = actor.random.choice(self.theme.targets)
-        with noting_ending(actor, kind) as ending:
+        with actor.noting_ending(kind) as ending:
             blocking(getattr(self, kind)(actor, stream))
         self.script.append(f"{actor.name}, on {stream}: {ending[0]}")
 

@@ -30,13 +30,27 @@ ODDS = {
     "call": 0.12,
     "ask": 0.04,
     "tool": 0.03,
+    "reply": 0,
     "save": 0.12,
     "save_while_calling": 0.02,
     "persist": 0.5,
     "abort": 0.1,
     "interrupt": 0.03,
 }
-STEPS = ("use", "read", "write", "assemble", "call", "ask", "tool", "save", "save_while_calling")
+# Work that has a key saves, calls and fails more often, so that there is something to take up.
+KEYED_ODDS = ODDS | {"save": 0.25, "call": 0.35, "ask": 0.1, "tool": 0.2, "abort": 0.3}
+STEPS = (
+    "use",
+    "read",
+    "write",
+    "assemble",
+    "call",
+    "ask",
+    "tool",
+    "reply",
+    "save",
+    "save_while_calling",
+)
 
 
 class Plan(NamedTuple):
@@ -125,6 +139,10 @@ def draw_plan(random, own, others, odds=ODDS, *, prefix=None, writes_others=True
             steps.append(("call", *call(), chance("abort")))
         elif kind in ("assemble", "ask"):
             steps.append((kind,))
+        elif kind == "reply":
+            steps.append(("reply", random.randrange(12)))
+            written.add(own)
+            pending = True
         elif mode == "lock":
             continue  # It cannot save.
         elif kind == "tool":

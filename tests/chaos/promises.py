@@ -13,6 +13,7 @@ from tests.chaos.history import (
     Planted,
     Ran,
     Remains,
+    Submitted,
     Subscribed,
     Wiped,
     Wiping,
@@ -92,6 +93,16 @@ def check_erasure(history, ledger):
             return f"the mirror's {in_mirror[text].table}"
         return None
 
+    for key, stream, text, _, end in history[Submitted]:
+        erasures = (
+            ledger.author[stream, e.version]
+            for e in ledger.log.get(stream, ())
+            if e.change.kind == "erase" and (stream, e.version) in ledger.author
+        )
+        if text in remains and (
+            ledger.closed_at(stream) < inf or any(each.sent.time > end for each in erasures)
+        ):
+            yield "survived erasure", f"{remains[text].table} still holds the input of {key}"
     for ran in history[Ran]:
         if ran.result in remains and ledger.closed_at(ledger.turns[ran.turn_id].stream) < inf:
             found = remains[ran.result]

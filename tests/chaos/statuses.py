@@ -1,9 +1,24 @@
 """Checks of a run's row: what `cancel` promises, and which status a run can have when."""
 
 from collections import Counter
+from itertools import pairwise
 from math import inf
 
-from tests.chaos.history import Cancelled, Cancelling, Interrupting, Ran, Status, Tried, Trying
+from tests.chaos.history import (
+    CALL,
+    REPLY,
+    Cancelled,
+    Cancelling,
+    Interrupting,
+    Ran,
+    Retrying,
+    Served,
+    Status,
+    Submitted,
+    Tried,
+    Trying,
+    Watched,
+)
 from tests.chaos.work import commits_by_work, grouped
 
 FINAL = {"done", "cancelled"}
@@ -33,9 +48,9 @@ class Runs:
 
     def __init__(self, history, ledger):
         self._ledger, self._landed = ledger, commits_by_work(ledger)
-        self._trying, self._tried, self._cancelling, self._cancelled = (
+        self._trying, self._tried, self._cancelling, self._cancelled, self._submitted = (
             grouped(history[kind], lambda record: record.key)
-            for kind in (Trying, Tried, Cancelling, Cancelled)
+            for kind in (Trying, Tried, Cancelling, Cancelled, Submitted)
         )
         self._interrupted = dict(sorted(history[Interrupting], key=lambda asked: -asked.time))
 
@@ -53,7 +68,8 @@ class Runs:
         stream, statuses = tries[0].stream, set(STATUSES)
         if not any(commit.sent.ends_turn and commit.sent.time < end for commit in commits):
             statuses.remove("done")
-        if any((commit.acknowledged_at or inf) < start for commit in commits):
+        stored = [commit.acknowledged_at or inf for commit in commits]
+        if min(stored + [each.end for each in self._submitted[key]], default=inf) < start:
             statuses.remove(None)  # Before a save, a server's crash may take the row back.
             if ledger.closed_at(stream) < start:
                 statuses &= FINAL
@@ -88,3 +104,44 @@ def check_statuses(history, ledger):
             first = min(ends, key=lambda each: each.end)
             if any(each.start > first.end and each.status != first.status for each in seen):
                 yield "wrong status", f"{key} did not stay {first.status}"
+
+
+def check_workers(history, ledger):
+    """Every submitted run is served, and those of a stream one after another."""
+    served = {run.key: run for run in history[Served]}
+    retried = {key for (key,) in history[Retrying]}
+    first = {each.key: each for each in sorted(history[Submitted], key=lambda each: -each.end)}
+    asked = {each.key: each.start for each in sorted(history[Trying], key=lambda each: -each.start)}
+    for queue in grouped(first.values(), lambda submitted: submitted.stream).values():
+        for submitted in queue:
+            if (run := served.get(submitted.key)) is None or run.ended_at is None:
+                yield "lost run", f"{submitted.key} was submitted, and is left as {run}"
+        for one, other in pairwise(sorted(queue, key=lambda submitted: submitted.end)):
+            before, after = served.get(one.key), served.get(other.key)
+            if not (before and after and after.started_at) or one.key in retried:
+                continue
+            is_earlier = one.end < asked[other.key] and before.status in ("done", "failed")
+            if is_earlier and before.ended_at > after.started_at:
+                yield "overtaken run", f"{other.key} started before {one.key} had ended"
+
+
+def check_watchers(history, ledger):
+    """A client that applies a run's chunks ends with the text of its stored replies."""
+    landed = commits_by_work(ledger)
+    submitted = {each.key: each for each in history[Submitted]}
+    for key, chunks in history[Watched]:
+        if any(one[0] >= other[0] for one, other in pairwise(chunks[:-1])):
+            yield "wrong chunks", f"the positions of {key} do not rise: {chunks}"
+        stream = submitted[key].stream
+        if chunks[-1][2] != "done" or ledger.erased([stream], submitted[key].start):
+            continue
+        shown = []
+        for position, kind, data in chunks:
+            if kind == "restart":
+                shown = [chunk for chunk in shown if chunk[0] <= data]
+            elif kind == "text":
+                shown.append((position, data))
+        texts = [str(c.value) for commit in landed[key] for c in commit.sent.writes.get(stream, ())]
+        stored = "".join(text for text in texts if text.startswith((REPLY, CALL)))
+        if "".join(text for _, text in shown) != stored:
+            yield "wrong chunks", f"{key} has stored {stored!r}, and a watcher got {chunks}"

@@ -12,4 +12,4 @@ def test_every_operation_under_every_fault_leaves_no_anomaly():
     report = run(seed=1, operations=2_500, faults=len(faults), clients=2)
     assert not report.anomalies, str(report)
     assert report.faults.keys() == faults.keys()
-    assert report.operations.keys() == WEIGHTS.keys()
+    assert report.operations.keys() == {*WEIGHTS, "handler"}

@@ -1,7 +1,9 @@
 """Calls a store, sync or async, and notes what it asked and what it was told."""
 
+import asyncio
 import io
 import itertools
+import traceback
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
@@ -20,6 +22,7 @@ from eventstore import (
     Unavailable,
 )
 from tests.chaos import history
+from tests.chaos.checker import MISHAPS, VERDICTS
 from tests.chaos.convert import (
     digest_of,
     entries_of,
@@ -78,6 +81,21 @@ class Witness:
                 yield
             finally:
                 future.result()
+
+    @contextmanager
+    def noting_ending(self, kind, *, raises=False):
+        """Notes how an operation ends. The list then holds that ending."""
+        start, ending, detail = monotonic(), ["ok"], ""
+        try:
+            yield ending
+        except (Exception, asyncio.CancelledError) as error:
+            ending[0] = "Unavailable" if isinstance(error, Unavailable) else type(error).__name__
+            if ending[0] not in VERDICTS | MISHAPS:
+                detail = traceback.format_exc()
+            if raises:
+                raise
+        finally:
+            self.note(history.Called(kind, monotonic() - start, ending[0], detail))
 
     def token(self):
         return f"{self.name}.{next(self._numbers)}"

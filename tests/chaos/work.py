@@ -5,6 +5,7 @@ from itertools import chain, pairwise
 from math import inf
 
 from tests.chaos.history import (
+    JOB,
     RESULT,
     TOOL,
     Barred,
@@ -115,5 +116,7 @@ def check_interrupts(history, ledger):
     cancelled = dict(sorted(history[Cancelling], key=lambda asked: -asked.start))
     for stream, time, key in history[Stopped]:
         was_asked = min(first_asked.get(stream, inf), cancelled.get(key, inf)) < time
+        if key and key.startswith(JOB):
+            continue  # A worker also stops a handler whose run it has lost or hands back.
         if not (was_asked or ledger.erased([stream], -inf, time)):
             yield "stray interrupt", f"a turn on {stream} was stopped, and nobody had asked"

@@ -1,22 +1,19 @@
 """Random operations on a few streams, so that they collide often."""
 
-import asyncio
 import random
-import traceback
 from collections import deque
-from contextlib import contextmanager, suppress
-from time import monotonic
+from contextlib import suppress
 
 from eventstore import Conflict, Erased, Interrupted, OutcomeUnknown, Prefix, Unavailable
-from tests.chaos.attempt import perform
-from tests.chaos.checker import MISHAPS, VERDICTS
-from tests.chaos.history import SOLO, Called, Change
-from tests.chaos.plans import ODDS, draw_adjustment, draw_changes, draw_plan
+from tests.chaos import jobs
+from tests.chaos.attempt import TURN_OPTIONS, perform
+from tests.chaos.checker import VERDICTS
+from tests.chaos.history import JOB, SOLO, Change
+from tests.chaos.plans import KEYED_ODDS, ODDS, draw_adjustment, draw_changes, draw_plan
 from tests.chaos.witness import Abort, mirror_of
 
 # Short, so that faults outlast them.
 STORE_OPTIONS = {"pool_size": 3, "timeout": 1, "lease_ttl": 0.6}
-TURN_OPTIONS = {"wait_timeout": 2, "max_duration": 1}
 
 # For how many operations of all clients a name is in use. So streams and keys are ever created,
 # and they are as contended on a slow machine as on a fast one.
@@ -38,6 +35,9 @@ WEIGHTS = {
     "interrupt": 2,
     "cancel": 0.6,
     "look_at_runs": 1,
+    "submit": 1.2,
+    "watch": 0.3,
+    "retry": 0.3,
     "close": 0.2,
     "erase": 0.5,
     "redact": 0.8,
@@ -50,21 +50,6 @@ WEIGHTS = {
     "subscribe": 0.5,
 }
 PLACES = {"chat": 52, "shared": 20, "order": 12, "account": 8, "long": 5, "solo": 3}
-# Work that has a key saves, calls and fails more often, so that there is something to take up.
-KEYED_ODDS = ODDS | {"save": 0.25, "call": 0.35, "ask": 0.1, "tool": 0.2, "abort": 0.3}
-
-
-@contextmanager
-def noting_ending(witness, kind):
-    """Notes how an operation ends, in place of raising. The list then holds that ending."""
-    start, ending, detail = monotonic(), ["ok"], ""
-    try:
-        yield ending
-    except (Exception, asyncio.CancelledError) as error:
-        ending[0] = "Unavailable" if isinstance(error, Unavailable) else type(error).__name__
-        if ending[0] not in VERDICTS | MISHAPS:
-            detail = traceback.format_exc()
-    witness.note(Called(kind, monotonic() - start, ending[0], detail))
 
 
 class Workload:
@@ -82,6 +67,7 @@ class Workload:
         self._clock = clock
         self._export = None
         self._keys = deque(["none"], maxlen=3)
+        self._jobs = deque(maxlen=2)
 
     async def step(self):
         """Do one operation, and return whether the store gave it a verdict."""
@@ -90,7 +76,7 @@ class Workload:
         self._moment, self._age = now // MOMENT, now // AGE
         self._chats = [f"chat/{now // ERA}/{n}" for n in range(7)]
         self._account = f"account/{now // ERA}/"  # In about half of all eras it gets closed.
-        with noting_ending(self._witness, kind) as ending:
+        with self._witness.noting_ending(kind) as ending:
             await getattr(self, kind)()
         return ending[0] in VERDICTS
 
@@ -223,6 +209,24 @@ class Workload:
             await self._witness.list_runs(self._chats[0][:-1], limit=5)
         else:
             await self._witness.get_run(self._random.choice(self._keys))
+
+    async def submit(self):
+        """Now and then all clients submit the same, and a queue grows on one stream."""
+        witness, name = self._witness, self._witness.token()
+        stream = self._random.choice([*self._chats[1:5], f"{self._account}0"])
+        if self._chance(0.1):
+            stream, name = self._chats[3], f"shared.{self._moment}"
+        await jobs.submit(witness, stream, key := JOB + name)
+        self._keys.append(key)
+        self._jobs.append((stream, key))
+
+    async def watch(self):
+        await self.submit()
+        await jobs.watch(self._witness, self._jobs[-1][1], reconnects=self._chance(0.5))
+
+    async def retry(self):
+        for stream, key in self._jobs:
+            await jobs.retry(self._witness, stream, key)
 
     async def close(self):
         await self._witness.close(self._account)
