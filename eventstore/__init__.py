@@ -10,6 +10,7 @@ from eventstore._audit.diffs import Diff, Difference
 from eventstore._audit.problems import Problem, Verification
 from eventstore._audit.stats import Stats, UsageTotal
 from eventstore._base_store import TurnArguments
+from eventstore._log.files import AsyncFiles, File, Files
 from eventstore._log.migration import alembic_filter, migrate
 from eventstore._log.prune import Pruning
 from eventstore._log.search import Hit
@@ -77,6 +78,7 @@ __all__ = [
     "Assembler",
     "AssemblyError",
     "AsyncBatch",
+    "AsyncFiles",
     "AsyncStore",
     "AsyncSubscription",
     "AsyncTurn",
@@ -99,6 +101,8 @@ __all__ = [
     "Event",
     "EventStoreError",
     "Excerpt",
+    "File",
+    "Files",
     "Fragment",
     "Hit",
     "Interrupted",

@@ -32,6 +32,7 @@ from eventstore._log import (
     waiting,
     writing,
 )
+from eventstore._log.files import AsyncFiles
 from eventstore._log.prune import Pruning, prune
 from eventstore._log.search import Embedder, Hit, SearchBy, search, update_search_index
 from eventstore._log.subscriptions import AsyncSubscription, SubscriptionInfo, list_subscriptions
@@ -236,6 +237,11 @@ class AsyncStore(BaseStore):
     async def tenants(self) -> list[str]:
         """The names of the tenants that have a written stream, sorted."""
         return await arun(listing.tenants(self._scope))
+
+    @property
+    def files(self) -> AsyncFiles:
+        """The tenant's files: images and documents, stored once and shown by reference."""
+        return AsyncFiles(self._scope)
 
     @property
     def runs(self) -> AsyncRuns:

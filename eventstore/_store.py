@@ -25,6 +25,7 @@ from eventstore._log import (
     waiting,
     writing,
 )
+from eventstore._log.files import Files
 from eventstore._log.prune import Pruning, prune
 from eventstore._log.search import Embedder, Hit, SearchBy, search, update_search_index
 from eventstore._log.subscriptions import Subscription, SubscriptionInfo, list_subscriptions
@@ -245,6 +246,11 @@ class Store(BaseStore):
     def tenants(self) -> list[str]:
         """The names of the tenants that have a written stream, sorted."""
         return run(listing.tenants(self._scope))
+
+    @property
+    def files(self) -> Files:
+        """The tenant's files: images and documents, stored once and shown by reference."""
+        return Files(self._scope)
 
     @property
     def runs(self) -> Runs:

@@ -70,7 +70,7 @@ def estimate(message: Any, size: int | None = None) -> int:
     if size is None:
         size = len(codec.dump(message))
     if size > SMALLEST:
-        size += sum(3 * tokens_of(payload) - len(payload) for payload in payloads(message))
+        size += sum(3 * _tokens(payload) - len(payload) for payload in payloads(message))
     return wording.estimate(message, size)
 
 
@@ -98,16 +98,19 @@ def type_by_content(payload: str) -> str | None:
     return next((kind for start, kind in _STARTS.items() if payload.startswith(start)), None)
 
 
-def tokens_of(payload: str) -> int:
-    """An estimate for a file in base64."""
+def _tokens(payload: str) -> int:
     if (kind := type_by_content(payload)) not in (None, PDF):
         return wording.IMAGE_TOKENS
     try:
-        data = base64.urlsafe_b64decode(payload + "==")
+        return tokens_of(base64.urlsafe_b64decode(payload + "=="), kind)
     except ValueError:
         return len(payload) // 3
-    if kind == PDF:
-        return _PAGE_TOKENS * _pages(data)
+
+
+def tokens_of(data: bytes, kind: str | None) -> int:
+    """An estimate for a file whose `type_by_content` is `kind`."""
+    if kind is not None:
+        return _PAGE_TOKENS * _pages(data) if kind == PDF else wording.IMAGE_TOKENS
     if data[:1_000].isascii() and b"\n" in data[:1_000] and b"\0" not in data[:1_000]:
         return len(data) // 3  # A text file.
     return max(wording.IMAGE_TOKENS, len(data) // _BYTES_A_TOKEN)

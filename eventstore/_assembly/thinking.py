@@ -16,6 +16,7 @@ from eventstore._model import codec
 from eventstore._model.section import Item
 
 _HASH_LENGTH = 16
+_NOW = 2**63  # As the version of a change that the history does not date.
 
 
 class _Message(NamedTuple):
@@ -107,7 +108,7 @@ def _messages(context: Context) -> Iterator[_Message]:
     gone = sorted(codec.dump(id) for _, id in context._destroyed)
     for message in _as_stored(context):
         lacking = b"".join(id for id in gone if id in message.text)
-        yield message._replace(text=message.text + lacking) if lacking else message
+        yield message._replace(text=message.text + lacking, written=_NOW) if lacking else message
 
 
 def _as_stored(context: Context) -> Iterator[_Message]:
@@ -121,6 +122,8 @@ def _as_stored(context: Context) -> Iterator[_Message]:
             message = context._message(piece)
             indexes = [index for verb, index, _ in leaves([piece]) if verb != "close"]
             written = max((history[index].written for index in indexes), default=0)
+            if "shorten" in piece and "text" in piece:  # It has notes in place of media.
+                written = _NOW
             # Kept background counts by its salted digest, which says nothing once it is erased.
             text = codec.dump(piece if "kept" in piece else message)
             yield _Message(text, traits_of(message), min(indexes, default=None), written)

@@ -3,15 +3,18 @@
 import uuid
 from typing import Any, NamedTuple
 
-from eventstore._assembly import Context, missing_texts, rebuild
+from eventstore._assembly import Context, missing_texts, rebuild, reload_files
 from eventstore._assembly.plan import Plan
-from eventstore._assembly.record import recorded_steps, seen_by
+from eventstore._assembly.record import Logged, recorded_steps, seen_by, with_bodies
+from eventstore._log.files import Loader
 from eventstore._log.reading import Read
 from eventstore._log.scope import Scope
 from eventstore._model import codec
 from eventstore._model.errors import Erased, InvalidInput, NotFound
+from eventstore._model.fold import Entry
 from eventstore._model.names import check_integer
 from eventstore._postgres import queries
+from eventstore._postgres.earlier_turns import EarlierTurns
 from eventstore._runtime.effects import Op
 
 
@@ -50,6 +53,17 @@ def _load_texts(scope: Scope, stream: str, plan: Plan) -> Op[dict[bytes, bytes]]
     return texts
 
 
+def _load_bodies(scope: Scope, stream: str, entries: list[Entry], after: int) -> Op[list[Entry]]:
+    """The unstored events, with the large bodies that their record left to the log."""
+    wanted = {(e.name or "", bytes(e.body)) for e in entries if isinstance(e.body, Logged)}
+    if not wanted:
+        return entries
+    found = yield from EarlierTurns(scope.db.execute, scope.tenant, stream).bodies(wanted, after)
+    if len(found) < len(wanted):
+        raise Erased("the turn was shown content that is no longer stored")
+    return with_bodies(entries, lambda name, digest: found[name, digest])
+
+
 def recorded_result(scope: Scope, turn_id: str) -> Op[Any]:
     record = yield from _load(scope, turn_id)
     return record.bodies[-1].get("result") if record.bodies else None
@@ -68,8 +82,11 @@ def replay(scope: Scope, turn_id: object, step: int = -1) -> Op[Context]:
         # A context shows no values. It needs all of the history, for `dropped`.
         folds = yield from Read(scope, [stream], (), at={stream: stored}, values=False).fetch()
         texts = yield from _load_texts(scope, stream, plan)
+        entries = yield from _load_bodies(scope, stream, entries, stored)
     except (NotFound, Erased):
         yield from _load(scope, turn_id)
         raise
     yield from _load(scope, turn_id)  # An erasure meanwhile would have left gaps in the above.
-    return rebuild(plan, texts, folds[stream].after(entries))
+    context = rebuild(plan, texts, folds[stream].after(entries))
+    yield from reload_files(context, Loader(scope.db.execute, scope.tenant))
+    return context

@@ -10,7 +10,7 @@ from eventstore._log import timeouts
 from eventstore._log.listing import check_prefix, check_time, prefix_end
 from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput
-from eventstore._model.names import Prefix
+from eventstore._model.names import Prefix, is_listed
 from eventstore._postgres import queries
 from eventstore._postgres.link import Row, Statement
 from eventstore._runtime.effects import Op
@@ -87,9 +87,8 @@ def usage(
 def active_streams(scope: Scope, prefix: str | None) -> Op[list[str]]:
     """The names under `prefix` that have an event or a turn. `streams` lists only the former."""
     yield from queries.load()
-    return [
-        row.name for row in (yield from _over_turns(scope, queries.audit.ACTIVE_STREAMS, prefix))
-    ]
+    rows = yield from _over_turns(scope, queries.audit.ACTIVE_STREAMS, prefix)
+    return [row.name for row in rows if is_listed(row.name, prefix or "")]
 
 
 def _over_turns(

@@ -9,7 +9,7 @@ from typing import Any
 from eventstore._audit.hashes import call_matches, pruning_matches, turn_matches
 from eventstore._audit.problems import MAX_PROBLEMS, Kind, Problem, Verification
 from eventstore._audit.stream_check import Derived, StreamCheck
-from eventstore._log import timeouts
+from eventstore._log import files, timeouts
 from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput, NotFound
 from eventstore._postgres import queries, stored
@@ -42,6 +42,7 @@ def verify(
     for stream, head in (heads or {}).items():
         if not (isinstance(stream, str) and isinstance(head, str) and _HEAD.fullmatch(head)):
             raise InvalidInput(f"the head of {stream!r} is not one that `verify` gave")
+    names = names and sorted({*names, *(yield from files.holders(scope, names))})
     yield from queries.load()
     transaction = yield from stored.begin_snapshot(scope.db)
     try:

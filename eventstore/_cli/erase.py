@@ -8,7 +8,8 @@ from eventstore._cli.console import counted
 from eventstore._cli.invocation import Invocation, Status
 from eventstore._cli.parser import UsageError
 from eventstore._cli.wording import clock
-from eventstore._model.names import Prefix
+from eventstore._model.errors import NotFound
+from eventstore._model.names import FILES, Prefix
 
 _COMMAND = "eventstore erase"
 _EXAMPLES = 5
@@ -65,7 +66,12 @@ def _stream(call: Invocation) -> None:
 
 def _streams_under(call: Invocation) -> None:
     path = call.arguments.under
-    names = call.streams_under(path)
+    owners = [stream.name.removeprefix(FILES) for stream in call.store.streams(FILES + path)]
+    try:
+        names = sorted({*call.streams_under(path), *owners})
+    except NotFound:
+        if not (names := owners):
+            raise
     if not call.arguments.yes:
         number = _preview(call, names)
         _confirm(call, f"everything under {path!r} ({counted(number, 'stream')})")

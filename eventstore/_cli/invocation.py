@@ -9,6 +9,7 @@ from typing import TypeVar
 from eventstore._audit.stats import active_streams
 from eventstore._cli.console import Console
 from eventstore._cli.table import Cell, Table
+from eventstore._log.files import holders
 from eventstore._log.listing import Turns
 from eventstore._model.errors import NotFound
 from eventstore._runtime.effects import run
@@ -57,6 +58,8 @@ class Invocation:
         if first is not None and first.name == stream:
             return first.version
         if next(Turns(self.store._scope, stream).each(), None):  # Its turns have all failed.
+            return 0
+        if run(holders(self.store._scope, [stream])):  # It only owns files.
             return 0
         hint = f"; did you mean {first.name!r}?" if first else ""
         raise NotFound(f"tenant {self.store.tenant!r} has no stream {stream!r}{hint}")

@@ -10,11 +10,12 @@ from typing import Any
 from psycopg.types.multirange import Multirange
 from psycopg.types.range import Range
 
-from eventstore._log import timeouts
-from eventstore._log.listing import PAGE_ROWS, check_prefix
+from eventstore._log import files, timeouts
+from eventstore._log.excerpts import excerpt
+from eventstore._log.listing import PAGE_ROWS, Streams, check_prefix, collect
 from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput, NotFound
-from eventstore._model.names import Prefix, check_name
+from eventstore._model.names import FILES, Prefix, check_name
 from eventstore._model.records import Receipt
 from eventstore._postgres import queries
 from eventstore._postgres.database import Transaction
@@ -36,17 +37,20 @@ def erase(
     if not isinstance(close, bool) or (close and not isinstance(stream, Prefix)):
         raise InvalidInput("close is True or False, and True needs a Prefix, such as 'user/7/'")
     if not isinstance(stream, Prefix):
-        stream = scope.stream_name(stream)
-        return Receipt({stream: (yield from _destroy(scope, stream, actor))})
-    versions, path = {}, scope.stream_name(stream.path)
-    if close:
-        yield from queries.load()
-        yield from timeouts.write(scope, partial(queries.erasure.CLOSE_PREFIX, prefix=path), 0)
-    pages = _StreamsUnder(scope, path, _LONG_AGO)
-    while members := (yield from pages.next_page()):
-        for member in members:
-            with suppress(NotFound):  # Its row only marks that a turn found it absent.
-                versions[member.name] = yield from _destroy(scope, member.name, actor)
+        return (yield from _destroy_with_files(scope, scope.stream_name(stream), actor))
+    versions: dict[str, int] = {}
+    path = scope.stream_name(stream.path)
+    yield from queries.load()
+    for each in (path, FILES + path) if close else ():
+        yield from timeouts.write(scope, partial(queries.erasure.CLOSE_PREFIX, prefix=each), 0)
+    for each in path, FILES + path:
+        pages = _StreamsUnder(scope, each, _LONG_AGO)
+        while members := (yield from pages.next_page()):
+            for member in members:
+                with suppress(NotFound):  # Its row only marks that a turn found it absent.
+                    version = yield from _destroy(scope, member.name, actor)
+                    owner = member.name.removeprefix(FILES) if each != path else member.name
+                    versions.setdefault(owner, version if each == path else 0)
     if close:  # Of turns that opened in the instant of the closing, and have stored nothing.
         yield from timeouts.write(scope, partial(queries.erasure.CANCEL_RUNS, prefix=path), 0)
     return Receipt(versions)
@@ -56,7 +60,26 @@ def redact(scope: Scope, stream: str, fragment_id: str, actor: str | None = None
     """Destroy one fragment's content, and the records and calls of turns that could see it."""
     stream = scope.stream_name(stream)
     fragment = check_name(fragment_id, "a fragment's id", scope.limits)
-    return Receipt({stream: (yield from _destroy(scope, stream, scope.acting(actor), fragment))})
+    return (yield from _destroy_with_files(scope, stream, scope.acting(actor), fragment))
+
+
+def _destroy_with_files(
+    scope: Scope, stream: str, actor: str | None, fragment: str | None = None
+) -> Op[Receipt]:
+    """`_destroy` in a stream, and then among its files. It is enough if one has what is sought."""
+    may_be_files = fragment is None or files.is_file_id(fragment)
+    holders = (yield from files.holders(scope, [stream])) if may_be_files else []
+    try:
+        version = yield from _destroy(scope, stream, actor, fragment)
+    except NotFound:
+        if not holders:
+            raise
+        yield from _destroy(scope, holders[0], actor, fragment)
+        return Receipt({stream: (yield from excerpt(scope, stream)).version})
+    for holder in holders:
+        with suppress(NotFound):
+            yield from _destroy(scope, holder, actor, fragment)
+    return Receipt({stream: version})
 
 
 def _destroy(
@@ -153,13 +176,25 @@ def erase_idle(
     yield from queries.load()
     (clock,) = yield from scope.db.execute(queries.erasure.NOW())
     since = clock.now - min(older_than, clock.now - _LONG_AGO)
-    erased, pages = [], _StreamsUnder(scope, prefix, since)
-    while streams := (yield from pages.next_page()):
-        for stream in (stream for stream in streams if stream.idle):
-            with suppress(LockTimeout):  # It is in use.
-                if (yield from _destroy(scope, stream.name, actor, None, since, stream.version)):
-                    erased.append(stream.name)
-    return erased
+    erased: dict[str, None] = {}
+    for of_files in False, True:
+        pages = _StreamsUnder(scope, FILES + prefix if of_files else prefix, since)
+        while streams := (yield from pages.next_page()):
+            idle = [s for s in streams if s.idle and s.name.startswith(FILES) == of_files]
+            for stream in (yield from _ownerless(scope, idle)) if of_files else idle:
+                with suppress(LockTimeout):  # It is in use.
+                    name, version = stream.name, stream.version
+                    if (yield from _destroy(scope, name, actor, None, since, version)):
+                        erased[name.removeprefix(FILES)] = None
+    return list(erased)
+
+
+def _ownerless(scope: Scope, holders: list[Row]) -> Op[list[Row]]:
+    """Those streams of files whose owner is erased, or has no events."""
+    names = [holder.name.removeprefix(FILES) for holder in holders]
+    owners = yield from collect(Streams(scope, None, names=names))
+    in_use = {FILES + owner.name for owner in owners if not owner.erased}
+    return [holder for holder in holders if holder.name not in in_use]
 
 
 class _StreamsUnder(Pages[Row]):

@@ -10,7 +10,7 @@ from eventstore._log.listing import PAGE_BYTES, PAGE_ROWS, check_prefix, event_o
 from eventstore._log.scope import Scope
 from eventstore._log.single_flight import single_flight
 from eventstore._model.errors import InvalidInput, NotFound
-from eventstore._model.names import Prefix, check_version
+from eventstore._model.names import Prefix, check_version, is_listed
 from eventstore._model.records import FeedEvent
 from eventstore._postgres import queries
 from eventstore._postgres.refusals import LockTimeout
@@ -207,7 +207,7 @@ def _spans(commit: "Commit", positions: range, prefix: str) -> Iterator[Span]:
     for stream, version, size in zip(commit.streams, commit.versions, commit.sizes, strict=True):
         first, position = max(position + 1, positions.start), position + size
         last, shift = min(position, positions.stop - 1), position - version
-        if first <= last and stream.startswith(prefix):
+        if first <= last and is_listed(stream, prefix):
             yield Span(stream, first - shift, last - shift, shift, commit.recorded_at)
 
 

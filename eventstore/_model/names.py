@@ -12,6 +12,8 @@ from uuid import UUID
 from eventstore._model.errors import InvalidInput
 from eventstore._model.limits import INT64, Limits
 
+FILES = "eventstore.files/"  # With an owner's name after it, the stream that holds its files.
+
 
 @dataclass(frozen=True, slots=True)
 class Prefix:
@@ -22,6 +24,11 @@ class Prefix:
     def __post_init__(self) -> None:
         if not isinstance(self.path, str) or not self.path.endswith("/"):
             raise InvalidInput(f"a Prefix is text that ends in '/', not {reprlib.repr(self.path)}")
+
+
+def is_listed(stream: str, prefix: str) -> bool:
+    """Whether a listing under `prefix` has a stream. One of files has to be asked for."""
+    return stream.startswith(prefix) and stream.startswith(FILES) == prefix.startswith(FILES)
 
 
 def with_prefixes(stream: str) -> list[str]:

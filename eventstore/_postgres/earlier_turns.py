@@ -46,6 +46,16 @@ _TEXTS = """
     WHERE tenant = $1 AND stream = $2 AND digest = ANY ($3)
 """
 
+_BODIES = """
+    SELECT wanted.name, wanted.digest, found.body
+    FROM unnest($4::text[], $5::bytea[]) AS wanted (name, digest), LATERAL (
+        SELECT convert_to(body, 'UTF8') AS body FROM eventstore.events
+        WHERE tenant = $1 AND stream = $2 AND name = wanted.name AND version > $3
+          AND sha256(convert_to(body, 'UTF8')) = wanted.digest
+        ORDER BY version LIMIT 1
+    ) AS found
+"""
+
 
 class EarlierTurns(NamedTuple):
     """The records of one stream, as assembly asks for them. `execute` runs a statement."""
@@ -65,5 +75,12 @@ class EarlierTurns(NamedTuple):
     def texts(self, digests: Collection[bytes]) -> Op[dict[bytes, bytes]]:
         return dict((yield from self._query(_TEXTS, list(digests))))
 
-    def _query(self, sql: str, value: object) -> Op[list[Any]]:
-        return self.execute(Statement(sql, (self.tenant, self.stream, value)))
+    def bodies(
+        self, wanted: Collection[tuple[str, bytes]], after: int
+    ) -> Op[dict[tuple[str, bytes], bytes]]:
+        """The bodies of the events after a version that have these names and SHA-256 digests."""
+        rows = yield from self._query(_BODIES, after, *map(list, zip(*wanted, strict=True)))
+        return {(name, digest): body for name, digest, body in rows}
+
+    def _query(self, sql: str, *values: object) -> Op[list[Any]]:
+        return self.execute(Statement(sql, (self.tenant, self.stream, *values)))

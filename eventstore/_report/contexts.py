@@ -7,6 +7,8 @@ that assembly mended are written out.
 
 from bisect import insort
 from collections.abc import Callable, Iterator
+from functools import cache, partial
+from hashlib import sha256
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,7 +23,7 @@ from eventstore._assembly.plan import (
     unpack,
 )
 from eventstore._assembly.provenance import leaves
-from eventstore._assembly.record import recorded_steps, seen_by
+from eventstore._assembly.record import recorded_steps, seen_by, with_bodies
 from eventstore._assembly.tokens import estimate
 from eventstore._model import codec
 from eventstore._model.changes import HISTORY
@@ -77,9 +79,18 @@ def _brings_contexts(turn: StoredTurn, log: Log) -> bool:
 def recorded_contexts(log: Log) -> dict[str, list[Recorded]]:
     """The contexts of the turns on each stream."""
     contexts: dict[str, list[Recorded]] = {name: [] for name in log.streams}
+
+    @cache
+    def bodies(stream: str) -> dict[bytes, bytes]:
+        return {sha256(e.body).digest(): e.body for e in log.streams[stream] if e.name and e.body}
+
+    def body(stream: str, _: str, digest: bytes) -> bytes:
+        return bodies(stream).get(digest, UNREAD)
+
     for turn in log.turns:
         if _brings_contexts(turn, log):
             plans, unstored = recorded_steps(part.body for part in turn.parts)
+            unstored = with_bodies(unstored, partial(body, turn.stream))
             for step, plan in sorted(plans.items()):
                 if plan.get("format", 1) != wording.FORMAT:
                     raise SchemaMismatch(f"a later version of this library recorded turn {turn.id}")

@@ -6,10 +6,11 @@ from hashlib import sha256
 from typing import BinaryIO
 
 from eventstore._audit.verifying import Progress
-from eventstore._log import timeouts
+from eventstore._log import files, timeouts
 from eventstore._log.scope import Scope
 from eventstore._model import codec
 from eventstore._model.errors import NotFound
+from eventstore._model.names import FILES
 from eventstore._postgres import queries, stored
 from eventstore._runtime.effects import Call, Op
 from eventstore._transfer.archive_format import FORMAT, VERSION, Counts
@@ -18,7 +19,7 @@ from eventstore._transfer.archive_format import FORMAT, VERSION, Counts
 def export(
     scope: Scope, out: BinaryIO, names: list[str] | None, progress: Progress | None
 ) -> Op[Counts]:
-    """Write these streams, or the whole tenant, with their commits, turn records and calls."""
+    """Write these streams, or the whole tenant, with their files, commits, turns and calls."""
     tenant, checksum = scope.tenant, sha256()
     written: Counter[str] = Counter()
 
@@ -26,11 +27,14 @@ def export(
         checksum.update(chunk := b"\n".join([*lines, b""]))
         out.write(chunk)
 
+    holders = (yield from files.holders(scope, names)) if names else []
+    needed = names and [name for name in names if FILES + name not in holders]
+    names = names and sorted({*names, *holders})
     yield from queries.load()
     snapshot = yield from stored.begin_snapshot(scope.db)
     try:
         for absent in (
-            yield from snapshot.execute(queries.archive.ABSENT(tenant=tenant, streams=names))
+            yield from snapshot.execute(queries.archive.ABSENT(tenant=tenant, streams=needed))
         ):
             raise NotFound(f"there is no stream {absent.name!r}")
         total = yield from timeouts.count_events(snapshot, tenant, names)

@@ -12,9 +12,11 @@ from pydantic.alias_generators import to_camel
 from eventstore._assembly import Assembler, Context, branches
 from eventstore._assembly.assembly import Assembly
 from eventstore._assembly.providers.openai import chat_messages
+from eventstore._assembly.providers.slots import stored_files
 from eventstore._assembly.shapes import listed, type_of
 from eventstore._audit.replay import replay
 from eventstore._log import listing
+from eventstore._log.files import Loader
 from eventstore._log.scope import Scope
 from eventstore._model.changes import HISTORY, Add
 from eventstore._model.errors import AssemblyError, Erased
@@ -44,7 +46,7 @@ def conversation(scope: Scope, state: State) -> Iterator[Example]:
     try:
         is_tree = branches.is_branched(state._fold)
         if messages := _current_branch(state) if is_tree else _repaired(scope, state):
-            yield Example(origin, _line(messages, state.values))
+            yield Example(origin, _line(scope, messages, state.values))
     except AssemblyError as error:
         yield Example(origin, None, str(error))
 
@@ -86,7 +88,8 @@ def _steps(scope: Scope, turn: TurnRecord, changes: list[object]) -> Iterator[Ex
         until = starts[step + 1] if step + 1 < len(starts) else None
         try:
             if reply := _reply(context, changes[starts[step] : until]):
-                yield Example(origin, _line(_system(request) + context.messages() + reply, request))
+                messages = _system(request) + context.messages() + reply
+                yield Example(origin, _line(scope, messages, request))
         except AssemblyError as error:
             yield Example(origin, None, str(error))
 
@@ -106,8 +109,10 @@ def _system(request: dict[str, Any]) -> list[dict[str, Any]]:
     return [{"role": "system", "content": prompt} for prompt in prompts if prompt]
 
 
-def _line(messages: list[Any], request: dict[str, Any]) -> dict[str, Any]:
-    line: dict[str, Any] = {"messages": chat_messages(messages)}
+def _line(scope: Scope, messages: list[Any], request: dict[str, Any]) -> dict[str, Any]:
+    keys = {file.key for message in messages for file in stored_files(message)}
+    files = run(Loader(scope.db.execute, scope.tenant)(keys))
+    line: dict[str, Any] = {"messages": chat_messages(messages, files)}
     config = request.get("config")  # Where Gemini's SDK takes them.
     given = request.get("tools") or (type(config) is dict and config.get("tools"))
     if tools := list(_functions(given or request.get("functions"))):

@@ -5,13 +5,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from eventstore._assembly import as_message, older_part
+from eventstore._assembly import as_summary, older_part
 from eventstore._log.reading import Read, read_folds
 from eventstore._log.scope import Scope
 from eventstore._log.writing import Commit, submit
 from eventstore._model.changes import HISTORY, Compact
 from eventstore._model.drafts import CommitBudget
-from eventstore._model.errors import InvalidInput
 from eventstore._model.names import new_uuid
 from eventstore._model.options import Options, PositiveInt, Seconds
 from eventstore._model.records import Receipt
@@ -44,7 +43,7 @@ def compact(
     span, messages = older_part(history, keep, at_least)
     if not messages:
         return None
-    summary = _as_summary((yield Call(summarise, messages)))
+    summary = as_summary((yield Call(summarise, messages)), scope.limits)
 
     # A summary covers the leading system messages too. Each is put back, under its own id, by
     # a compaction that covers nothing and so lands in front.
@@ -56,15 +55,6 @@ def compact(
     claim = Claim(stream, fold.version, fold.head, changes=len(changes))
     commit = Commit([claim], [first, *named], actor=actor)
     return (yield from _between_turns(scope, commit, wait_timeout))
-
-
-def _as_summary(returned: Any) -> Any:
-    if not (returned.strip() if isinstance(returned, str) else returned):
-        raise InvalidInput("the summary is empty, so the history was left as it is")
-    if isinstance(returned, str):
-        # Not a system message: it retells what users and tools said, and must not outrank them.
-        return {"role": "user", "content": f"Summary of the conversation so far:\n\n{returned}"}
-    return as_message(returned)
 
 
 def _between_turns(scope: Scope, commit: Commit, timeout: float) -> Op[Receipt]:

@@ -13,6 +13,7 @@ from eventstore._assembly import Assembly, Context, ToolCall, prepare
 from eventstore._assembly.pending import open_calls
 from eventstore._assembly.tool_results import result_message
 from eventstore._log import writing
+from eventstore._log.files import Loader
 from eventstore._log.reading import read_folds, remember, split_streams
 from eventstore._log.scope import Scope
 from eventstore._log.window import widen
@@ -113,7 +114,8 @@ class Lifecycle:
             raise InvalidInput("a turn in lock mode takes neither `queue_on` nor load=False")
         self._connection = TurnConnection(scope)
         earlier = EarlierTurns(self._connection.execute, scope.tenant, stream)
-        self.assembly = Assembly(options.assembler, scope.limits, earlier)
+        files = Loader(self._connection.execute, scope.tenant, self.read_set.touch)
+        self.assembly = Assembly(options.assembler, scope.limits, earlier, files)
         self._lock = threading.RLock()
         self._line = Line(scope.is_async)
         self._process = os.getpid()

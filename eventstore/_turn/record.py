@@ -98,7 +98,9 @@ class Recorder:
         content.
         """
         turn, error, usage = self._turn, ending.error, self._assembly.usage
-        content = next_content(self.stored.content, self._assembly, steps, unstored, ending.result)
+        content = next_content(
+            self.stored.content, self._assembly, steps, unstored, ending.result, lands=error is None
+        )
         stored = Stored(content.progress, len(calls), len(usage))
         facts["steps"] = content.progress.steps
         if not ending.last:

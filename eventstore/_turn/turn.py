@@ -12,7 +12,7 @@ from eventstore._assembly import (
     Context,
     ToolCall,
     added_messages,
-    as_message,
+    additions,
     mark_pending,
     read_reply,
     unanswered_calls,
@@ -107,8 +107,7 @@ class _BaseTurn:
         lifecycle = self._lifecycle
         if section != HISTORY or (reply := read_reply(content)) is None:
             return lifecycle.write(lifecycle.stream, (Add(content, section, id),))
-        messages = reply.messages if id is None else [as_message(content)]
-        lifecycle.write(lifecycle.stream, [Add(message, section, id) for message in messages])
+        lifecycle.write(lifecycle.stream, additions(content, reply, id))
         origin = lifecycle.calls.origin_of(content) if lifecycle.calls else None
         usage = lifecycle.assembly.record_reply(*reply, counted=origin is None or origin.counted)
         if origin is not None:

@@ -5,11 +5,12 @@ import json
 import random
 import struct
 import uuid
+from contextlib import suppress
 
 import pytest
 from langchain_core.messages import AIMessage
 
-from eventstore import Add, Assembler, AssemblyError, Source
+from eventstore import Add, Assembler, AssemblyError, InvalidInput, Put, Source
 from eventstore._runtime.effects import run
 from tests.assembly import mocks
 from tests.assembly.folds import assemble, assembly_of, fold_of, one_each, replayed
@@ -355,3 +356,81 @@ def test_the_estimate_is_close_for_ids_and_numbers(words, tokens):
 def test_prose_counts_as_a_token_for_three_bytes(words):
     size = len(json.dumps(user(words), separators=(",", ":")))
     assert assemble([user(words)]).tokens == 4 + (size + 2) // 3
+
+
+def test_a_compacted_response_is_sent_in_place_of_what_it_summarises(store):
+    def compacted(n):
+        kept = {"type": "message", **user([{"type": "input_text", "text": f"kept {n}"}])}
+        item = {"type": "compaction", "id": f"cmp_{n}", "encrypted_content": "sealed"}
+        return {"object": "response.compaction", "output": [kept, item]}
+
+    talk = [user("old"), assistant("older")]
+    for n in range(2):
+        with store.turn("chat", assembler=Assembler("Be kind.")) as turn:
+            turn.extend(talk)
+            turn.add(compacted(n))
+            turn.add(user("new"))
+            mocks.check_context(context := turn.assemble())
+        assert context.openai()["input"] == [system("Be kind."), *compacted(n)["output"], user("new")]
+    assert context.anthropic()["messages"] == [*talk, user("new")] * 2
+    assert store.replay(turn.id).openai() == context.openai()
+
+
+def completion(message):
+    return {"object": "chat.completion", "choices": [{"message": message}]}
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        assistant(""),
+        assistant(None),
+        assistant([text(" ")]),
+        assistant([{"type": "thinking", "thinking": "Hm.", "signature": "signed"}]),
+        calls("chat", "a")[0],
+        {"role": "model", "parts": []},
+        AIMessage(""),
+        completion(assistant(None) | {"refusal": "No."}),
+        {"object": "response", "output": [{"type": "reasoning", "id": "rs_1", "summary": []}]},
+    ],
+)
+def test_a_summary_that_says_nothing_is_refused(store, summary):
+    store.append("chat", *(Add(user(f"{n}")) for n in range(4)))
+    with pytest.raises(InvalidInput, match="empty"):
+        store.compact("chat", lambda _: summary, keep=1)
+    assert store.snapshot("chat")["chat"].version == 4
+
+
+@pytest.mark.parametrize(
+    "summary",
+    [
+        completion(assistant("So far.")),
+        AIMessage("So far."),
+        {"facts": ["So far."]},
+        assistant([{"type": "compaction", "content": "So far."}]),
+        {"object": "response", "output": [output_message("msg_1", "So far.")]},
+    ],
+)
+def test_a_summary_may_have_any_shape(store, summary):
+    store.append("chat", *(Add(user(f"{n}")) for n in range(4)))
+    store.compact("chat", lambda _: summary, keep=1)
+    assert "So far." in str(store.tail("chat", 2)[0].content)
+
+
+@pytest.mark.parametrize("ending", ["committed", "saved", "failed"])
+def test_a_large_message_is_not_repeated_in_its_turns_record(store, sql, ending):
+    large, contexts = [user(png(20_000, seed=seed)) for seed in range(2)], []
+    with suppress(KeyError), store.turn("chat", check="used") as turn:
+        store.append("chat", Put("other", 1))  # So the turn's events land at later versions.
+        for message in large:
+            turn.add(message, id="same")
+            contexts.append(turn.assemble())
+            if ending == "saved":
+                turn.save()
+        if ending != "committed":
+            raise KeyError
+    store.append("chat", Add(user("later"), id="same"))
+    assert [store.replay(turn.id, step) for step in range(2)] == contexts
+    ((size,),) = sql("SELECT sum(length(body)) FROM eventstore.turns WHERE id = %s", turn.id)
+    assert (size < 2_000) == (ending != "failed")
+    assert store.verify().ok

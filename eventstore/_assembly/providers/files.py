@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from eventstore._assembly.media import PDF, type_by_content
 
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
-_TEXT_TYPES = re.compile(r"text/|application/(json|xml|x?-?yaml)$")
+TEXT_TYPES = re.compile(r"text/|application/(json|xml|x?-?yaml)$")
 _DATA_URL = re.compile(r"data:([^;,]*)[^,]*;base64,")
 
 
@@ -26,7 +26,7 @@ class Attachment(NamedTuple):
 
     @property
     def is_text(self) -> bool:
-        return bool(self.data and _TEXT_TYPES.match(self.media_type))
+        return bool(self.data and TEXT_TYPES.match(self.media_type))
 
     @property
     def address(self) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import (
     ARRAY,
     BigInteger,
+    Boolean,
     ColumnElement,
     DateTime,
     FromClause,
@@ -26,6 +27,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
+from eventstore._model.names import FILES
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import events, streams, texts, turns
 
@@ -109,6 +111,10 @@ def streams_page(*, recent: bool, by_names: bool, by_fragment: bool, resumed: bo
     end = cast(bindparam("end"), Text)
     found = select(c.name, c.version, c.updated_at).where(c.tenant == _TENANT, c.version > 0)
     found = found.where(c.name >= bindparam("start"), or_(end.is_(None), c.name < end))
+    of_files = func.starts_with(
+        cast(bindparam("start"), Text), FILES, type_=Boolean
+    )  # As `is_listed` has it.
+    found = found.where(or_(of_files, ~func.starts_with(c.name, FILES, type_=Boolean)))
     if by_names:
         found = found.where(c.name == any_(cast(bindparam("names"), ARRAY(Text))))
     if by_fragment:
