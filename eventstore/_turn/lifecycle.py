@@ -10,7 +10,6 @@ from itertools import islice
 from typing import Any
 
 from eventstore._assembly import Assembly, Context, ToolCall, prepare
-from eventstore._assembly.pending import open_calls
 from eventstore._assembly.tool_results import result_message
 from eventstore._log import writing
 from eventstore._log.files import Loader
@@ -388,12 +387,7 @@ class Lifecycle:
     def emit_approval(self, call_id: str) -> None:
         with self._lock:
             if self.output is not None:
-                fold = self._pending.own_end()
-                unloaded = fold.section(HISTORY).unloaded
-                waiting = open_calls(fold, unloaded.before if unloaded else 0)
-                call = next(each.call for each in reversed(waiting) if each.call.id == call_id)
-                self.output.add_call("tool_call", call)
-                self.output.add_call("approval", call)
+                self.output.add_approval(self._pending.own_end(), call_id)
 
     def _resume_output(self, last_chunk: int) -> Op[None]:
         """If the chunks of what the run has saved are gone, they are sent again."""
@@ -411,9 +405,7 @@ class Lifecycle:
         writer = Writer(self._leases.poller, self.key, self.id, self.stream, self.erasure_claims)
         self.output = output = Output(self.scope, writer, saves, last_chunk)
         if catch_up and (saved := self.read_set.folds.get(self.stream)):
-            history, own = self._pending.own_end().section(HISTORY), self._runs_calls
-            items = history.items(history.rank(own.first) + len(history.gap))
-            output.catch_up((item for item in items if own.owns(item.origin)), saved.version)
+            output.catch_up(self._pending.own_end(), self._runs_calls, saved.version)
         return output
 
     # Calls
@@ -436,7 +428,7 @@ class Lifecycle:
                 yield from self._line.serialized(self._widen(missing))
         calls, name = self._calls(), call.name or found.link.form
         if self.output is not None:
-            self.output.add_call("tool_call", call)
+            self.output.add_call(call)
         result, _, entry = yield from calls.tool(name, call, kind, answered, options)
         with self._lock:  # A save takes both, or neither.
             calls.entries.append(entry)

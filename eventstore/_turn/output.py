@@ -4,10 +4,11 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from eventstore._assembly import ToolCall
+from eventstore._assembly.pending import open_calls
 from eventstore._log.poller import Poll, Poller
 from eventstore._log.scope import Scope
 from eventstore._model import codec
@@ -15,7 +16,7 @@ from eventstore._model.changes import HISTORY
 from eventstore._model.drafts import Draft
 from eventstore._model.errors import EventStoreError, InvalidInput, Unavailable
 from eventstore._model.fold import Fold
-from eventstore._model.section import Item, NotLoaded
+from eventstore._model.section import NotLoaded
 from eventstore._postgres import workers
 from eventstore._postgres.commits import Claim
 from eventstore._postgres.database import Database
@@ -23,6 +24,7 @@ from eventstore._postgres.workers import ChunkBatch, Stored
 from eventstore._runtime.effects import Op, Sleep
 from eventstore._runtime.scheduler import Wakeup
 from eventstore._turn.chunk_buffer import TEXT_KINDS, ChunkBuffer, reply_text
+from eventstore._turn.tools import RunsCalls
 
 _INTERVAL, _FIRST_DELAY = 0.1, 0.05
 _SHORTEST_INTERVAL = 0.04  # For saves, while other attempts stream.
@@ -106,17 +108,25 @@ class Output:
                 with self._adding() as buffer:
                     buffer.add_reply(text)
 
-    def catch_up(self, messages: Iterable[Item], saved_version: int) -> None:
+    def catch_up(self, fold: Fold, run: RunsCalls, saved_version: int) -> None:
         """Begin with the replies that the run has added while it had no chunks."""
-        for item in messages:
-            if text := reply_text(item.data):
+        history = fold.section(HISTORY)
+        for item in history.items(history.rank(run.first) + len(history.gap)):
+            if run.owns(item.origin) and (text := reply_text(item.data)):
                 with self._adding() as buffer:
                     buffer.add_reply(text)
                     if item.origin <= saved_version:
                         self._resent = buffer.last
 
-    def add_call(self, kind: Literal["tool_call", "approval"], call: ToolCall) -> None:
+    def add_call(self, call: ToolCall, kind: str = "tool_call") -> None:
         self._add_step(kind, {"id": call.id, "name": call.name, "arguments": call.arguments})
+
+    def add_approval(self, fold: Fold, call_id: str) -> None:
+        unloaded = fold.section(HISTORY).unloaded
+        waiting = open_calls(fold, unloaded.before if unloaded else 0)
+        call = next(each.call for each in reversed(waiting) if each.call.id == call_id)
+        self.add_call(call)
+        self.add_call(call, "approval")
 
     def add_result(self, call: ToolCall, result: object) -> None:
         self._add_step("tool_result", {"id": call.id, "name": call.name, "result": result})
@@ -204,20 +214,18 @@ class Output:
         self._has_joined = True
         self._poller.scheduler.call_soon(join)
 
+    # For the job that sends it
+
     def next_batch(self) -> ChunkBatch | None:
-        if self._state == "refused" or not (
-            self._save
-            or (
-                self._state != "displaced"
-                and (self._must_restart or self._sent < self._buffer.last)
-            )
-        ):
-            return None
-        # After the chunks were taken, so that it has every stream that they can tell of.
         with self._lock:
+            has_news = self._must_restart or self._sent < self._buffer.last
+            is_due = self._save or (has_news and self._state != "displaced")
+            if self._state == "refused" or not is_due:
+                return None
             save, sent, saves = self._save, self._sent, self._saves
             kinds, data = self._buffer.after(sent, _BATCH_BYTES)
             is_whole = sent == self._buffer.saved
+        # After the chunks were taken, so that it has every stream that they can tell of.
         claims, only_read = self._writer.touched()
         saving = save.covers if save and sent + len(kinds) >= save.through else None
         for_save = save is not None and save.covers is not None
@@ -233,9 +241,8 @@ class Output:
                 self._sent = max(self._sent, batch.first + len(batch.kinds) - 1)
                 self._linked, self._must_restart = batch.claims or self._linked, False
                 self._is_known = True
-                is_over = (
-                    save and self._sent >= save.through and save.covers in (None, batch.saving)
-                )
+                is_marked = save and save.covers in (None, batch.saving)
+                is_over = save and is_marked and self._sent >= save.through
             elif outcome == "displaced":
                 self._sent = self._buffer.saved
                 # Then another attempt has saved since this one opened, so its own save will fail.

@@ -44,3 +44,10 @@ async def exercise(store):
     assert (await done(store.snapshot("crowd")))["crowd"].messages() == [0, 1, 2, 3, 4, 5]
     assert len([event async for event in each(store.follow(wait=False))]) == 13
     assert (await done(store.verify())).ok
+
+    def answer(run):
+        return store.run(run.stream, lambda turn: turn.emit(run.input), key=run.key)
+
+    run = await done(store.runs.submit("chat", "Grüße"))
+    await done(store.runs.serve(answer, wait=False))
+    assert [chunk.data async for chunk in each(store.runs.watch(run.key))] == ["Grüße", "done"]

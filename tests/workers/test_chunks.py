@@ -1,7 +1,8 @@
 import asyncio
 import random
 import threading
-from contextlib import suppress
+import tracemalloc
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -18,6 +19,7 @@ from eventstore import (
     Store,
 )
 from eventstore._runtime.effects import run
+from eventstore._turn import output
 from tests.audit.scenes import ODD, dump, held
 from tests.consumers.test_subscriptions import count_statements
 from tests.support.either import entered
@@ -195,6 +197,85 @@ def test_text_of_a_call_that_failed_is_void_even_if_the_turn_commits(store):
     with store.turn("chat", key="k") as turn, suppress(ConnectionError):
         turn.once("model", model, 1)
     assert shown(store.runs.watch("k")) == ""
+
+
+def test_text_is_void_if_the_handler_catches_its_turns_failure(store):
+    def handler(run):
+        with suppress(ConnectionError), store.turn(run.stream, key=run.key) as turn:
+            turn.add(assistant("Saved."))
+            turn.save()
+            turn.emit("Half a rep")
+            raise ConnectionError
+
+    store.runs.submit("chat", None, key="k")
+    store.runs.serve(handler, wait=False)
+    chunks = list(store.runs.watch("k"))
+    assert (shown(chunks), chunks[-1].data) == ("Saved.", "done")
+
+
+@pytest.mark.parametrize("window", [False, 2])
+def test_the_first_emit_brings_the_runs_earlier_replies(store, options, window):
+    store.append("chat", *(Add(each("Old. ")) for each in [user, assistant] * 5))
+    with Store(**options) as cold:
+        with suppress(ZeroDivisionError), cold.turn("chat", key="k", window=window) as turn:
+            turn.add(assistant("One. "))
+            turn.save()
+            raise ZeroDivisionError
+        with suppress(ZeroDivisionError), cold.turn("chat", key="k", window=window) as turn:
+            turn.add(assistant("Unsaved. "))
+            turn.emit("Two.")
+            raise ZeroDivisionError
+    chunks = list(store.runs.watch("k"))
+    assert (shown(chunks[:-2]), shown(chunks)) == ("One. Unsaved. Two.", "One. ")
+
+
+def test_a_run_that_is_retried_after_its_chunks_expired_sends_its_replies_again(store, sql):
+    def handler(run):
+        with store.turn(run.stream, key=run.key) as turn:
+            turn.add(assistant(f"Reply {run.attempts}. "))
+            turn.save()
+            assert turn.resumed
+
+    store.runs.submit("chat", None, key="k")
+    store.runs.serve(handler, attempts=1, wait=False)
+    chunks = list(store.runs.watch("k"))
+    sql("UPDATE eventstore.runs SET ended_at = '2000-01-01' WHERE tenant = %s", store.tenant)
+    sql("UPDATE eventstore.outputs SET look_at = now() WHERE tenant = %s", store.tenant)
+    store.runs.serve(handler, wait=False)
+    assert "Reply 1" not in str(
+        sql("SELECT data FROM eventstore.chunks WHERE tenant = %s", store.tenant)
+    )
+    store.runs.retry("k")
+    store.runs.serve(handler, wait=False)
+    chunks += store.runs.watch("k", chunks[-1].position)
+    assert shown(chunks) == shown(store.runs.watch("k")) == "Reply 1. Reply 2. "
+
+
+def test_a_call_is_not_recorded_before_the_run_is_known_to_emit(store, sql, monkeypatch):
+    monkeypatch.setattr(output, "_FIRST_DELAY", 600)
+    with store.turn("chat", key="k") as turn:
+        turn.once("model", turn.emit, "Hello")
+        assert sql("SELECT last_chunk FROM eventstore.runs WHERE tenant = %s", store.tenant) == [
+            (1,)
+        ]
+
+
+def test_a_flood_and_a_slow_watcher_hold_little_memory(options):
+    def flood():
+        while True:
+            turn.emit("token " * 100)
+
+    with Store(**options, limits=Limits(output_bytes=2**20)) as store, ExitStack() as stack:
+        with store.turn("chat", key="k") as turn:
+            tracemalloc.start()
+            stack.callback(tracemalloc.stop)
+            with pytest.raises(InvalidInput, match="output_bytes"):
+                flood()
+            flooded = tracemalloc.get_traced_memory()[0]
+        watch = store.runs.watch("k")
+        tracemalloc.clear_traces()
+        next(watch)
+        assert tracemalloc.get_traced_memory()[0] < 2**19 < flooded < 2**21
 
 
 def test_of_two_attempts_at_once_the_one_that_commits_is_shown(store, options):

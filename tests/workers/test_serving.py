@@ -1,4 +1,6 @@
 import asyncio
+import os
+import signal
 import threading
 import time
 from collections import Counter
@@ -11,6 +13,7 @@ import pytest
 from eventstore import AsyncStore, Interrupted, InvalidInput, Store, migrate
 from eventstore._runs import worker
 from tests.audit.scenes import dump, held
+from tests.support.processes import Child
 from tests.support.proxy import Proxy
 from tests.support.stores import history_of
 from tests.support.waiting import eventually
@@ -200,6 +203,27 @@ def test_closing_a_store_stops_its_worker_also_if_the_handler_catches_that(store
     assert (run.status, run.attempts, history_of(store)) == ("queued", 0, [])
 
 
+def serve_until_signalled(options, number):
+    def handler(run):
+        with store.turn(run.stream, key=run.key) as turn:
+            os.kill(os.getpid(), number)
+            eventually(lambda: turn.interrupted)
+
+    with Store(**options) as store, suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, lambda *_: store.close())
+        store.runs.serve(handler)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_a_blocking_worker(store, options, number):
+    store.runs.submit("chat", None, key="k")
+    with Child(serve_until_signalled, options, number) as child:
+        child.result()
+    run = store.runs.get("k")
+    assert (run.status, run.attempts) == ("queued", 0)
+
+
 def test_a_handler_that_will_not_leave_is_left_behind(store, options, monkeypatch):
     monkeypatch.setattr(worker, "_GRACE_SECONDS", 0.05)
     started, go_on, outcome = threading.Event(), threading.Event(), []
@@ -281,7 +305,7 @@ def test_a_handler_opens_no_turn_once_its_tenant_is_erased(store, sql):
 
     store.runs.submit("chat", "secret", key="k")
     store.runs.serve(handler, wait=False)
-    assert "secret" not in dump(sql, store.tenant)
+    assert dump(sql, store.tenant) == ""
 
 
 def test_a_late_handler_keeps_a_run_that_nobody_has_taken_over(store, sql):

@@ -14,6 +14,7 @@ from eventstore import (
     Store,
 )
 from tests.audit.scenes import ODD, dump, held
+from tests.cli.conftest import run_main
 from tests.support.either import done
 from tests.support.proxy import Proxy
 from tests.support.stores import for_each_kind
@@ -128,3 +129,13 @@ def test_bad_input_is_refused_and_stores_nothing(options):
                 store.runs.submit(**{"stream": "chat", "input": 1} | bad)
         assert list(store.runs.list()) == []
         assert store.runs.submit("chat", 1, at=datetime.max.replace(tzinfo=UTC)).status == "queued"
+
+
+def test_the_command_retries_a_run(store):
+    flags = "--url", store.url, "--schema", store.schema, "--tenant", store.tenant
+    store.runs.submit("chat", 0, key="k")
+    refused = run_main(*flags, "runs", "k", "--retry")
+    assert (refused.status, "is queued" in refused.err) == (1, True)
+    store.runs.serve(lambda run: 1 / run.input, attempts=1, wait=False)
+    assert run_main(*flags, "runs", "k", "--retry").status == 0
+    assert store.runs.get("k").status == "queued"

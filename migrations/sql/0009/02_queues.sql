@@ -335,10 +335,14 @@ DECLARE
     v_failed integer;
     v_now    timestamptz;
 BEGIN
-    IF p_content IS NOT NULL
-        AND eventstore.gate_for_run(p_tenant, p_stream, p_key, p_timeout_ms) IS NOT NULL
-    THEN
-        p_content := NULL;
+    -- Looked up first, since the gate would give a stream's row back to a tenant that was erased.
+    PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key AND worker = p_worker;
+    IF NOT FOUND THEN
+        RETURN;
+    ELSIF p_content IS NOT NULL THEN
+        IF eventstore.gate_for_run(p_tenant, p_stream, p_key, p_timeout_ms) IS NOT NULL THEN
+            p_content := NULL;
+        END IF;
     END IF;
     v_run := eventstore.lock_run(p_tenant, p_key, p_timeout_ms);
     IF v_run.worker IS DISTINCT FROM p_worker THEN
