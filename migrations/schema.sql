@@ -4937,10 +4937,14 @@ DECLARE
     v_failed integer;
     v_now    timestamptz;
 BEGIN
-    IF p_content IS NOT NULL
-        AND eventstore.gate_for_run(p_tenant, p_stream, p_key, p_timeout_ms) IS NOT NULL
-    THEN
-        p_content := NULL;
+    -- Looked up first, since the gate would give a stream's row back to a tenant that was erased.
+    PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key AND worker = p_worker;
+    IF NOT FOUND THEN
+        RETURN;
+    ELSIF p_content IS NOT NULL THEN
+        IF eventstore.gate_for_run(p_tenant, p_stream, p_key, p_timeout_ms) IS NOT NULL THEN
+            p_content := NULL;
+        END IF;
     END IF;
     v_run := eventstore.lock_run(p_tenant, p_key, p_timeout_ms);
     IF v_run.worker IS DISTINCT FROM p_worker THEN
@@ -5266,8 +5270,8 @@ END
 $$;
 
 -- For each key, the chunks after a position, up to about p_bytes; then, if those were all and the
--- run has ended, `end`. A key that has no run gets the kind `missing`. A NULL position asks only for
--- `end`, and gets it once the handler's result is stored too. The arrays run in step.
+-- run has ended, `end`. A key that has no run gets the kind `missing`. A NULL position asks only
+-- for `end`, and gets it once the handler's result is stored too. The arrays run in step.
 CREATE FUNCTION eventstore.read_chunks_v1(
     p_tenant text, p_keys text[], p_afters bigint[], p_bytes integer
 )
@@ -5316,8 +5320,12 @@ BEGIN
         SELECT * INTO v_output FROM eventstore.outputs WHERE tenant = p_tenant AND key = o_key;
         v_last := coalesce(v_output.last, v_run.last_chunk, 0);
         o_position := v_last + 1;
-        -- No later attempt will void what a failed run did not save.
-        IF v_run.status = 'failed' AND eventstore.saved_position(v_output, v_run.saves) < v_last THEN
+        -- No later attempt will void what a run did not save if it has failed, or if its handler
+        -- has returned without a commit.
+        IF v_run.status IN ('failed', 'done')
+            AND eventstore.saved_position(v_output, v_run.saves) < v_last
+            AND NOT EXISTS (SELECT FROM eventstore.commits WHERE tenant = p_tenant AND key = o_key)
+        THEN
             o_kind := 'restart';
             o_data := eventstore.saved_position(v_output, v_run.saves);
             IF v_kept AND o_position > o_after THEN
