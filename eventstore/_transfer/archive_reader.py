@@ -119,6 +119,10 @@ class Reader:
             raise Broken("the turn's record does not match its seal")
         elif kind == "call" and not call_matches(record):
             raise Broken("the call does not match its seal")
+        elif kind == "run":
+            _check_run(record)
+        elif kind == "closed" and not record.prefix.endswith("/"):
+            raise Broken("the closed prefix does not end in a slash")
         elif kind == "text" and sha256(record.body.encode()).digest() != record.digest:
             raise Broken("the text does not match its digest")
 
@@ -152,3 +156,13 @@ class Reader:
             raise Broken("the events do not end at their streams' heads")
         if next(self._records, None) is not None:
             raise Broken("it follows the end of the export; import one export at a time")
+
+
+def _check_run(run: Any) -> None:
+    """A run has no seal, so only the file's checksum vouches for the rest."""
+    is_open = run.status in ("queued", "running")
+    has_ended = run.status in ("failed", "interrupted", "cancelled", "done")
+    if not (is_open if run.ended_at is None else has_ended):
+        raise Broken("the run's status is unknown, or does not go with its end")
+    if run.origin not in ("submit", "key", "own") or (run.origin == "submit" and not run.due_at):
+        raise Broken("the run's origin is unknown, or it was submitted for no time")

@@ -76,6 +76,12 @@ class _Writer:
     def write(self, batch: Batch) -> Op[None]:
         if batch.kind == "stream":
             return (yield from self._lock(batch))
+        if batch.kind == "run":
+            return (yield from self._add_runs(batch.records))
+        if batch.kind == "closed":
+            for closed in batch.records:
+                yield from self._ask(queries.erasure.CLOSE_PREFIX, prefix=closed.prefix)
+            return None
         if not self._keeps_positions:
             _drop_positions(batch)
         if self._cutoffs and batch.kind in ("turn", "call", "link"):
@@ -97,6 +103,14 @@ class _Writer:
             self._has_new_records |= result.rows > 0
             if self._has_new_records:  # Otherwise the import is a repeat, and changes nothing.
                 yield from self._erase_again(batch)
+
+    def _add_runs(self, runs: list[Any]) -> Op[None]:
+        cutoffs = self._cutoffs
+        runs = [
+            r for r in runs if not (r.ended_at and r.ended_at < cutoffs.get(r.stream, r.ended_at))
+        ]
+        known = [self._erasures.get(run.stream, 0) for run in runs]
+        yield from self._ask(queries.archive.ADD_RUNS, batch=to_json(runs).decode(), known=known)
 
     def _is_pruned(self, kind: str, record: Any) -> bool:
         if kind == "link":

@@ -7,7 +7,8 @@ down_revision = "0008"
 
 _FUNCTIONS = """
     poll_subscriptions_v1 describe_run enqueue gate_for_run submit_v1 retry_run_v1 wake_queue_v1
-    retry_pause next_run claim_runs_v1 renew_claims_v1 release_run_v1 chunk_lifetime saved_position
+    retry_pause next_run claim_runs_v1
+    import_runs_v1 renew_claims_v1 release_run_v1 chunk_lifetime saved_position
     expire_chunks_v1 begin_output store_batch store_chunks_v1 read_chunks_v1 saved_position_v1
 """
 

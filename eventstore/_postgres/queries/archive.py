@@ -45,11 +45,13 @@ from eventstore._postgres.queries.stored import (
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import (
     calls,
+    closed_prefixes,
     commits,
     cuts,
     events,
     feeds,
     prunes,
+    runs,
     streams,
     subscriptions,
     texts,
@@ -62,15 +64,21 @@ TABLES = {
     "stream": streams,
     "commit": commits,
     "event": events,
+    "run": runs,
     "turn": turns,
     "call": calls,
     "link": turn_streams,
     "text": texts,
     "subscription": subscriptions,
+    "closed": closed_prefixes,
 }
-# A stream's time is that of its last event, and no consumer comes along with a subscription.
+# A stream's time is that of its last event, and no consumer or worker comes along.
 _LEFT_OUT = {
     "stream": ("updated_at",),
+    "run": (
+        *("saves", "deadline", "worker", "worker_until"),
+        *("cancel_id", "retry_id", "retry_at", "last_chunk"),
+    ),
     "link": ("seen",),
     "subscription": ("attempts", "batch_end", "holder", "expires_at"),
 }
@@ -147,6 +155,7 @@ ABSENT = Query(
         ~rows_of(streams).where(streams.c.name == _wanted, streams.c.version > 0).exists(),
         ~rows_of(calls).where(calls.c.stream == _wanted).exists(),
         ~rows_of(turns).where(turns.c.stream == _wanted).exists(),
+        ~rows_of(runs).where(runs.c.stream == _wanted).exists(),
     )
     .limit(1)
 )
@@ -166,6 +175,7 @@ LOCK = call("lock_imports_v1", "streams many wait_ms", "locked")
 ADOPT_FEED = call("adopt_feed_v1", "position", "adopted")
 SETTLE = call("settle_imports_v2", "streams wait_ms", "grown")
 ERASE = call("erase_imports_v1", "turns streams known wait_ms", "done")
+ADD_RUNS = call("import_runs_v1", "batch known wait_ms", "done")
 
 CUTOFFS = Query(
     rows_of(streams, streams.c.name, streams.c.version, HORIZON.pruned_before)

@@ -28,9 +28,11 @@ from eventstore._postgres.query import Query
 from eventstore._postgres.stored import Scan
 from eventstore._postgres.tables import (
     calls,
+    closed_prefixes,
     commits,
     cuts,
     events,
+    runs,
     streams,
     subscriptions,
     texts,
@@ -92,13 +94,15 @@ _CHOSEN = {
     events: events.c.stream == any_(STREAMS),
     turns: turns.c.id.in_(_TURN_IDS),
     calls: calls.c.turn_id.in_(_TURN_IDS),
+    runs: runs.c.stream == any_(STREAMS),
+    closed_prefixes: false(),
     subscriptions: false(),
     turn_streams: turn_streams.c.turn_id.in_(_TURN_IDS),
     texts: tuple_(texts.c.stream, texts.c.digest).in_(
         rows_of(turns, turns.c.stream, func.unnest(turns.c.texts)).where(turns.c.id.in_(_TURN_IDS))
     ),
 }
-_UNBOUNDED = ("metadata", "body", "facts", "streams")
+_UNBOUNDED = ("metadata", "body", "facts", "streams", "input", "result")
 
 
 class Selection:

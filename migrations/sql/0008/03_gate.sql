@@ -101,7 +101,8 @@ $$;
 --   o_rows     each claim's row
 --   o_erased   what it read has been erased, so whatever it derived must be stored without content
 --   o_refusal  why it may commit and begin nothing more: closed, cancelled, interrupted, done or
---              superseded. It may still record what has happened. o_stream is the stream to name.
+--              superseded. Unless it is closed, it may still record what has happened.
+--   o_stream   the stream to name in that refusal
 --   o_saves    how many saves its run has; NULL if there is no run
 --
 -- A turn that has outlived its tenant may store nothing at all, so that is an error.
@@ -186,7 +187,7 @@ BEGIN
             o_stream := v_claim.stream;
         END IF;
     END LOOP;
-    IF p_writer.turn_id IS NULL THEN
+    IF p_writer.turn_id IS NULL OR o_refusal = 'closed' THEN
         RETURN;
     END IF;
 

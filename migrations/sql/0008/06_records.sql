@@ -34,7 +34,7 @@ BEGIN
 
     -- The client may not know whether its last commit landed. That commit would store the same
     -- part, so the primary key lets only one of the two in, and the record tells the truth.
-    LOOP
+    WHILE v_gate.o_refusal IS DISTINCT FROM 'closed' LOOP
         BEGIN
             PERFORM eventstore.store_turn(p_tenant, p_turn, p_actor, v_at, v_gate.o_erased);
             EXIT;
@@ -92,7 +92,9 @@ BEGIN
         p_claims, NULL, p_timeout_ms
     );
     o_refusal := v_gate.o_refusal;
-    IF v_gate.o_saves IS NULL AND eventstore.key_origin(p_call.key) = 'key' THEN
+    IF o_refusal = 'closed' AND p_call.stage = 'returned' THEN  -- No attempt will ever need it.
+        RETURN;
+    ELSIF v_gate.o_saves IS NULL AND eventstore.key_origin(p_call.key) = 'key' THEN
         PERFORM eventstore.adopt_run(p_tenant, p_call.key, p_call.stream, p_call.turn_id);
     END IF;
 

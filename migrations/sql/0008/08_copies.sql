@@ -71,9 +71,6 @@ BEGIN
         -- As for a turn's own record: an erasure has ended by now, or will find these rows. The
         -- stream may not be among the import's, so this alone is out of the order of locks.
         PERFORM FROM eventstore.streams WHERE tenant = p_tenant AND name = v_stream FOR KEY SHARE;
-        IF eventstore.gate_refusal(p_tenant, v_stream) = 'closed' AND v_known = 0 THEN
-            PERFORM eventstore.destroy_records(p_tenant, v_ids, NULL, p_timeout_ms);
-        END IF;
         FOR v_cut IN
             SELECT * FROM eventstore.events
             WHERE tenant = p_tenant AND stream = v_stream AND version > v_known
@@ -81,6 +78,15 @@ BEGIN
         LOOP
             PERFORM eventstore.repeat_erasure(p_tenant, v_cut, v_ids, p_timeout_ms);
         END LOOP;
+        IF eventstore.gate_refusal(p_tenant, v_stream) = 'closed' AND EXISTS (
+            SELECT FROM eventstore.turns
+            WHERE tenant = p_tenant AND stream = v_stream AND salt IS NOT NULL
+            UNION ALL
+            SELECT FROM eventstore.calls
+            WHERE tenant = p_tenant AND stream = v_stream AND salt IS NOT NULL
+        ) THEN
+            PERFORM eventstore.refuse(p_tenant, 'closed', v_stream);
+        END IF;
     END LOOP;
 
     FOR v_key IN
