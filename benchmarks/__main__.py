@@ -15,6 +15,7 @@ from benchmarks.chart import chart
 from benchmarks.scenarios import (
     appends,
     applications,
+    console,
     contention,
     coordination,
     graph_batches,
@@ -87,6 +88,7 @@ SCENARIOS = {
     "search": search.rare_word,
     "search-release": search_release.searches,
     "recall": recall.locomo,
+    "console": console.large_tenant,
     "large-table": scale.large_table,
     "upgrade": upgrade.from_the_first_release,
 }

@@ -19,7 +19,15 @@ _FAILED = "CHECK FAILED"
 
 def run_demo(store: Store, out: IO[str], report: Path | None) -> bool:
     """Returns whether every check passed."""
-    store = store.for_tenant(f"demo-{uuid.uuid4().hex[:8]}")
+    return play(fresh_tenant(store), out, report)
+
+
+def fresh_tenant(store: Store) -> Store:
+    return store.for_tenant(f"demo-{uuid.uuid4().hex[:8]}")
+
+
+def play(store: Store, out: IO[str], report: Path | None, *, hint: bool = True) -> bool:
+    """The demo in the store's own tenant. With `hint`, it ends by saying how to see more."""
 
     def say(lines: Iterator[str]) -> None:
         print(*lines, "", sep="\n", file=out, flush=True)
@@ -40,9 +48,9 @@ def run_demo(store: Store, out: IO[str], report: Path | None) -> bool:
     )
     verdict = "All checks passed." if passed else "A check failed."
     print(f"{verdict} The log is in the tenant {store.tenant}.", file=out, flush=True)
-    if report is None:
-        print("Step through it in a browser: eventstore demo --report demo.html", file=out)
-    else:
+    if report is None and hint:
+        print("See it in a browser: eventstore demo --ui, or demo --report demo.html", file=out)
+    elif report is not None:
         scenes = [
             *map(_scene, sales),
             Scene(demo_chat.PREFIX, "One conversation, three queued turns"),

@@ -3,16 +3,25 @@
 import json
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 from eventstore import Store, Turn
+from eventstore._model.records import Mode
 
 PREFIX = "crash/"
 STREAM = f"{PREFIX}checkout"
 KEY = "order-7"
 
 _ORDER = {"order": 7, "cents": 8_900}
+_LEASE_SECONDS = 1.0
+
+
+class _Work(NamedTuple):
+    stream: str
+    key: str
+    mode: Mode
 
 
 class Crash(NamedTuple):
@@ -31,45 +40,59 @@ class Crash(NamedTuple):
 
 
 def crash_and_retry(store: Store) -> Crash:
-    """Play the card's bank for both attempts. The first reports its charges on a pipe."""
+    """Play the card's bank for both attempts."""
+    # A queued turn's lease would have to run out first, which only makes the demo longer.
+    work = _Work(STREAM, KEY, "optimistic")
+    first_charges, was_alive = _crash(store, work)
+    was_unfinished = [(work.stream, work.key) for work in store.unfinished()] == [(STREAM, KEY)]
+
+    charges: list[None] = []
+    _check_out(store, work, on_charge=lambda: charges.append(None), afterwards=lambda: None)
+    retry = store.turns(STREAM)[-1]
+    reused = [(call.name, call.reused) for call in retry.calls] == [("charge", True)]
+    return Crash(first_charges, was_alive, was_unfinished, len(charges), reused, retry.outcome)
+
+
+def crash_and_stall(store: Store, stream: str, key: str) -> None:
+    """Leave a run that nobody retries. It is stalled once its lease has run out."""
+    _crash(store, _Work(stream, key, "queue"))
+    while store.runs.get(key).status == "running":
+        time.sleep(_LEASE_SECONDS / 10)
+
+
+def _crash(store: Store, work: _Work) -> tuple[int, bool]:
+    """Returns how many charges the agent reported, and whether it lived to be killed."""
     command = [sys.executable, "-m", __name__]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as agent:
         assert agent.stdin is not None
         assert agent.stdout is not None
         try:
             # Not as arguments, since `ps` would show a password.
-            agent.stdin.write(json.dumps([store.url, store.schema, store.tenant]).encode() + b"\n")
+            orders = [store.url, store.schema, store.tenant, work]
+            agent.stdin.write(json.dumps(orders).encode() + b"\n")
             agent.stdin.flush()
-            first_charges = 0
+            charges = 0
             while agent.stdout.readline().strip() == b"charge":
-                first_charges += 1
-            was_alive = agent.poll() is None
+                charges += 1
+            return charges, agent.poll() is None
         finally:
             agent.kill()
-    was_unfinished = [(work.stream, work.key) for work in store.unfinished()] == [(STREAM, KEY)]
-
-    charges: list[None] = []
-    _check_out(store, on_charge=lambda: charges.append(None), afterwards=lambda: None)
-    retry = store.turns(STREAM)[-1]
-    reused = [(call.name, call.reused) for call in retry.calls] == [("charge", True)]
-    return Crash(first_charges, was_alive, was_unfinished, len(charges), reused, retry.outcome)
 
 
 def _check_out(
-    store: Store, on_charge: Callable[[], object], afterwards: Callable[[], object]
+    store: Store, work: _Work, on_charge: Callable[[], object], afterwards: Callable[[], object]
 ) -> None:
     def charge(order: dict[str, int]) -> str:
         on_charge()
         return f"receipt-{order['order']}"
 
-    def work(turn: Turn) -> None:
+    def attempt(turn: Turn) -> None:
         turn.add({"role": "user", "content": "I'll take the Ridge 2."})
         receipt = turn.once("charge", charge, _ORDER)
         afterwards()
         turn.add({"role": "assistant", "content": f"Paid: {receipt}."})
 
-    # A queued turn's lease would have to run out first, which only makes the demo longer.
-    store.run(STREAM, work, key=KEY, mode="optimistic", actor="cashier")
+    store.run(work.stream, attempt, key=work.key, mode=work.mode, actor="cashier")
 
 
 def _await_the_kill() -> None:
@@ -79,6 +102,6 @@ def _await_the_kill() -> None:
 
 
 if __name__ == "__main__":
-    url, schema, tenant = json.loads(sys.stdin.readline())
-    with Store(url, schema=schema, tenant=tenant) as own:
-        _check_out(own, lambda: print("charge", flush=True), _await_the_kill)
+    url, schema, tenant, asked = json.loads(sys.stdin.readline())
+    with Store(url, schema=schema, tenant=tenant, lease_ttl=_LEASE_SECONDS) as own:
+        _check_out(own, _Work(*asked), lambda: print("charge", flush=True), _await_the_kill)

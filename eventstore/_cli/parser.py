@@ -243,6 +243,17 @@ def _auditing(commands: _Commands) -> None:
     report.add_argument("--last", type=count, metavar="N", help="only the last N turns")
     report.add_argument("-o", "--output", required=True, metavar="FILE")
 
+    ui = commands.add("ui", "reports.ui", "serve a read-only console", "Ctrl-C ends it.")
+    ui.add_argument("--host", default="127.0.0.1", help="where to listen (default: 127.0.0.1)")
+    ui.add_argument("--port", type=count, default=0, help="default: a free one")
+    ui.add_argument(
+        "--allow-host",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="another host name by which browsers may reach it",
+    )
+
 
 def _moving(commands: _Commands) -> None:
     export = commands.add("export", "transfer.export", "write streams to a file, or as a dataset")
@@ -344,3 +355,4 @@ def _managing(commands: _Commands) -> None:
 
     demo = commands.add("demo", "reports.demo", "run real races, and a crash with its retry")
     demo.add_argument("--report", metavar="FILE", help="also write it as an HTML file")
+    demo.add_argument("--ui", action="store_true", help="then serve the console on it")

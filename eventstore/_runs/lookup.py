@@ -18,7 +18,7 @@ from eventstore._postgres import queries, workers
 from eventstore._postgres.functions import Function
 from eventstore._postgres.link import Row
 from eventstore._postgres.refusals import LockTimeout
-from eventstore._runs.records import Run, RunStatus
+from eventstore._runs.records import ENDED, Run, RunStatus
 from eventstore._runs.watching import wait_for_end
 from eventstore._runtime.effects import Op
 
@@ -66,7 +66,11 @@ def find(
     left = sys.maxsize if limit is None else check_version(limit, "limit")
     yield from queries.load()
     not_done = statuses is not None and "done" not in statuses
-    query = queries.runs.page(by_status=statuses is not None, not_done=not_done)
+    if one_ending := statuses is not None and len(statuses) == 1 and statuses[0] in ENDED:
+        (filters["ending"],) = filters["stored"]
+    query = queries.runs.page(
+        by_status=statuses is not None, not_done=not_done, one_ending=one_ending
+    )
     found: list[Run] = []
     while size := min(left - len(found), PAGE_ROWS):
         place = {"after_time": after and after.submitted_at, "after_key": after and after.key}

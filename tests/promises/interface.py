@@ -18,6 +18,7 @@ MODULES = (
     "eventstore.adapters.openai_agents",
     "eventstore.adapters.pydantic_ai",
     "eventstore.testing",
+    "eventstore.ui",
     "eventstore.views",
 )
 MADE_BY_THE_STORE = {"AsyncTurn", "Context", "Snapshot", "State", "Turn", "TurnView"}

@@ -6,6 +6,7 @@ from playwright.sync_api import sync_playwright
 
 from eventstore._report import write_report
 from tests.report.reader import Reader
+from tests.report.served import serving
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 OFFLINE = [
@@ -72,3 +73,23 @@ def stretch(store, browse, tmp_path):
         return browse(path)
 
     return open_report
+
+
+@pytest.fixture
+def console(store, browser):
+    """Opens a view of the store's console. The test fails if a page throws or looks elsewhere."""
+    page = browser.new_page()
+    page.set_default_timeout(20_000)
+    troubles = []
+    with serving(store) as url:
+        page.on("pageerror", troubles.append)
+        page.on("console", lambda log: "Failed to load" in log.text or troubles.append(log.text))
+        page.on("request", lambda request: request.url.startswith(url) or troubles.append(request))
+
+        def open_view(address=""):
+            page.goto(url + address)
+            return Reader(page, troubles).settled()
+
+        yield open_view
+        page.close()
+    assert not troubles

@@ -46,6 +46,21 @@ class Reader:
         for key in keys:
             self.page.keyboard.press(key)
 
+    def settled(self):
+        """Wait until each part of a console's page has its data."""
+        self.page.wait_for_load_state()
+        self.page.wait_for_selector("[aria-busy=true]", state="detached")
+        return self
+
+    def follow(self, selector=None, *, key=None):
+        """Go to another page of the console, by a click or a key."""
+        with self.page.expect_navigation():
+            self.press(key) if key else self.page.click(selector)
+        return self.settled()
+
+    def column(self, heading):
+        return self.texts(f"td[data-label^='{heading}']")
+
     def text(self, selector):
         return self.page.text_content(selector)
 

@@ -146,3 +146,24 @@ def test_a_stream_counts_the_collisions_that_its_turns_lost(store, report):
     reader = report("chat", "board")
     reader.page.click("#streams")
     assert [text.split(" · ")[-1] for text in reader.texts("#finder .from")] == ["2 collisions"] * 2
+
+
+def test_a_call_that_raised_is_linked_to_the_retry_that_made_it_again(store, report):
+    outcomes = iter([TimeoutError("no answer"), "paid"])
+
+    def charge(amount):
+        if isinstance(outcome := next(outcomes), Exception):
+            raise outcome
+        return outcome
+
+    for _ in range(2):
+        with suppress(TimeoutError), store.turn("chat", key="order") as turn:
+            turn.once("charge", charge, 5)
+    reader = report("chat")
+    assert "1 failed call · 1 failed turn" in reader.text("#summary")
+    reader.press("End")
+    assert reader.text(".call .from") == "made again, after it raised in an earlier attempt"
+    reader.page.click(".call .link")
+    assert (reader.position, reader.text(".call")) == (2, "callchargeraisedTimeoutError: no answer")
+    reader.page.click(".attempts >> text=2 (committed)")
+    assert reader.position == 4

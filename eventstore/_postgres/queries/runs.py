@@ -66,9 +66,12 @@ RUN = _with_records(_runs().where(_r.key == bindparam("key")))
 
 
 @cache
-def page(*, by_status: bool, not_done: bool) -> Query[Any]:
-    """Runs, newest first. `by_status` adds the parameters `statuses` and, as the rows have them,
-    `stored`."""
+def page(*, by_status: bool, not_done: bool, one_ending: bool) -> Query[Any]:
+    """Runs, newest first.
+
+    `by_status` adds the parameters `statuses` and, as the rows have them, `stored`. `one_ending`
+    takes the single status `ending` instead, whose runs an index has in this order.
+    """
     place, after_key = (_r.submitted_at, _r.key), cast(bindparam("after_key"), Text)
     found = _runs().where(
         if_given("start", Text, lambda start: _r.stream >= start),
@@ -78,6 +81,9 @@ def page(*, by_status: bool, not_done: bool) -> Query[Any]:
         if_given("after_time", _TIME, lambda at: _r.submitted_at <= at),
         if_given("after_time", _TIME, lambda at: tuple_(*place) < tuple_(at, after_key)),
     )
+    if one_ending:
+        found = found.where(_r.status == cast(bindparam("ending"), Text))
+        return _with_records(found.order_by(*(c.desc() for c in place)).limit(bindparam("limit")))
     if by_status:
         found = found.where(
             _r.status == any_(cast(bindparam("stored"), ARRAY(Text))),

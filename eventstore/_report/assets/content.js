@@ -113,6 +113,24 @@ function paged(items, draw, focus = items.length - 1) {
   return element;
 }
 
+/** A line for each tool call of a chat message. Undefined if the calls have any other form. */
+function toolCallLines(calls) {
+  const member = (value, name) => (value instanceof Map ? value.get(name) : undefined);
+  const terms = [calls].flat().map((call) => {
+    const called = member(call, "function");
+    return [member(call, "id"), member(called, "name"), member(called, "arguments")];
+  });
+  if (!terms.length || !terms.flat().every((term) => typeof term === "string")) return undefined;
+  return terms.map(([id, name, given]) =>
+    el(
+      "div.head.called",
+      tag("call", "tool"),
+      clipped("code.inline", `${name}(${given})`),
+      el("span.label", id),
+    ),
+  );
+}
+
 /** A message shows its role and its text, and then any other members as JSON. */
 function contentCard(body, ...provenance) {
   const card = (role, ...parts) =>
@@ -125,10 +143,13 @@ function contentCard(body, ...provenance) {
   if (typeof role !== "string") return card(null, clipped("pre.json", pretty(value), body));
   const text = value.get("content");
   value.delete("role");
-  if (typeof text === "string") value.delete("content");
+  if (typeof text === "string" || text?.text === "null") value.delete("content");
+  const calls = !isSought(body) && toolCallLines(value.get("tool_calls"));
+  if (calls) value.delete("tool_calls");
   return card(
     tag(role, ROLES.has(role) ? role : "plain"),
     typeof text === "string" && clipped(role === "tool" ? "pre.json" : "div.prose", text, body),
+    calls,
     value.size > 0 && clipped("pre.json.rest", pretty(value), body),
   );
 }

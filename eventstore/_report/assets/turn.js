@@ -1,5 +1,7 @@
 // What a turn did: a request to its model with the reply, and its calls through `once`.
 
+const BRIEF = 140; // Longer inputs and results of calls are folded.
+
 const fallbackTag = ({ degraded }) => tag(`fallback: ${degraded}`, "warn");
 
 function fallbackTags(sources) {
@@ -15,7 +17,8 @@ function parametersView({ parameters, parameterTokens }) {
   return unfolding(
     "request",
     [tag("request"), ` ${gist.filter(Boolean).join(" · ")}`],
-    () => parameters.map(([name, text]) => el("div.item", el("div.head", code(name)), jsonBlock(text))),
+    () =>
+      parameters.map(([name, text]) => el("div.item", el("div.head", code(name)), jsonBlock(text))),
     [...values.values()].some(isSought),
   );
 }
@@ -66,7 +69,9 @@ function requestView(request) {
     fallbackTags(sources.filter((source) => source.degraded && !source.empty)),
     sources
       .filter((source) => source.empty)
-      .map((each) => note("Source ", code(each.name), " was empty ", each.degraded && fallbackTag(each))),
+      .map((each) =>
+        note("Source ", code(each.name), " was empty ", each.degraded && fallbackTag(each)),
+      ),
   );
   return [summary, paged(rows, draw, placeOfSought(rows))];
 }
@@ -80,17 +85,21 @@ function callsView(id, calls, linkTo) {
     if (!earlier) return words;
     return [`${words} again`, earlier !== id && [", after it raised in ", attempt]];
   }
+  const brief = (text) =>
+    text.length <= BRIEF || isSought(text)
+      ? jsonBlock(text)
+      : unfolding("long", text.slice(0, BRIEF), () => jsonBlock(text));
   const draw = (call) =>
     el(
       `div.item.${call.state}`,
       el(
         "div.call",
         el("div.head", tag("call"), el("span.what", code(call.name)), el("span.from", fate(call))),
-        call.result && jsonBlock(call.result),
+        call.result && brief(call.result),
         call.error && clipped("p.error", [call.error, call.message].filter(Boolean).join(": ")),
       ),
       facts([
-        ["inputs", call.inputs && jsonBlock(call.inputs)],
+        ["inputs", call.inputs && brief(call.inputs)],
         ["key", call.key && code(call.key)],
         ["took", typeof call.seconds === "number" && duration(call.seconds)],
       ]),

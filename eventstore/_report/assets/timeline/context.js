@@ -3,7 +3,11 @@
 function showContext(step) {
   const { turn } = step;
   const contexts = turn?.contexts ?? [];
-  const call = clamp(view.call ?? (step.kind === "read" ? 0 : step.built - 1), 0, contexts.length - 1);
+  const call = clamp(
+    view.call ?? (step.kind === "read" ? 0 : step.built - 1),
+    0,
+    contexts.length - 1,
+  );
   // A picker that is in use stays, so that it keeps the focus.
   const inUse = byId("calls").contains(document.activeElement) && view.call !== undefined;
   const picker = inUse ? document.activeElement : el("select");
@@ -50,7 +54,11 @@ function contextView(turn, context) {
       kept: () => "kept background",
       history: () => ["history · ", origin(event)],
       section: () => ["section ", el("b", event.section), " · ", origin(event)],
-      source: () => ["source ", el("b", source.name), source.degraded && [" ", fallbackTag(source)]],
+      source: () => [
+        "source ",
+        el("b", source.name),
+        source.degraded && [" ", fallbackTag(source)],
+      ],
       mended: () => [
         tag(shortened ? "shortened" : "repaired", "warn"),
         origins.map((each) => [` ${MENDS[each.verb]} `, versionLink(each.event)]),
