@@ -104,11 +104,19 @@ class EventStoreMemory(Lifetime, BaseStore):
         return self._namespaces.stream(namespace)
 
     def lease(
-        self, namespace: tuple[str, ...], *, wait_timeout: float = 120, max_duration: float = 900
+        self,
+        namespace: tuple[str, ...],
+        *,
+        wait_timeout: float = 120,
+        max_duration: float = 900,
+        key: str | None = None,
     ) -> Lease:
-        """For `with` or `async with` around a run. Other leases and updates then wait."""
+        """For `with` or `async with` around a run. Other leases and updates then wait.
+
+        It gives the turn that holds the lease. `key` is that turn's idempotency key.
+        """
         timeouts = {"wait_timeout": wait_timeout, "max_duration": max_duration}
-        return Lease(self._runner, self.stream(namespace), **timeouts)
+        return Lease(self._runner, self.stream(namespace), key=key, **timeouts)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Run gets, searches and listings, and then commit the puts."""

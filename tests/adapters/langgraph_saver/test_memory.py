@@ -11,7 +11,7 @@ from langgraph.store.base import GetOp, InvalidNamespaceError, ListNamespacesOp,
 from langgraph.store.memory import InMemoryStore
 from langgraph.store.postgres import PostgresStore
 
-from eventstore import InvalidInput, Store, WaitTimeout
+from eventstore import AlreadyCommitted, InvalidInput, Store, WaitTimeout
 from eventstore.adapters.langgraph import EventStoreMemory
 from tests.adapters.langgraph_saver.graphs import Plain, say
 
@@ -294,6 +294,14 @@ def test_an_update_keeps_settings_deletes_and_lets_errors_through(memory, minute
     minutes_pass(2)
     assert memory.update(USER, "k", add_one) == {"n": 1}
     assert memory.update(USER, "k", lambda _: None) is memory.get(USER, "k") is None
+
+
+def test_a_keyed_lease_is_taken_once(memory):
+    with memory.lease(USER, key="request"):
+        memory.update(USER, "count", add_one)
+    with pytest.raises(AlreadyCommitted), memory.lease(USER, key="request"):
+        memory.update(USER, "count", add_one)
+    assert memory.get(USER, "count").value == {"n": 1}
 
 
 def test_the_nodes_of_a_leased_run_may_update_while_others_wait(memory, options):
