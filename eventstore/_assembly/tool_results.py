@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from eventstore._assembly.media import stored_file
 from eventstore._assembly.providers.neutral import result_of
 from eventstore._assembly.shapes import gemini, langchain, pydantic_ai, vercel
 from eventstore._assembly.shapes.base import listed
@@ -14,6 +15,8 @@ Message = dict[str, Any]
 
 def result_message(call: Message, link: Link, result: Any) -> Message:
     """`call` is the stored message with the call, and `result` is JSON data."""
+    if stored_file(result) and link.form in PORTABLE_RESULTS:
+        result = [result]
     return _BY_SHAPE.get(shape_of(call), _native)(call, link, result)
 
 
@@ -45,10 +48,17 @@ def _kept(call: Message, field: str) -> Message:
     return {} if call.get(field) is None else {field: call[field]}
 
 
+def _files_in(result: Any) -> list[Message]:
+    return [each for each in listed(result) if stored_file(each)]
+
+
 def _gemini(call: Message, link: Link, result: Any) -> Message:
+    if files := _files_in(result):
+        result = [each for each in result if not stored_file(each)]
     response = {
         "name": link.name,
         "response": result if type(result) is dict else {"output": result},
+        **({"parts": files} if files else {}),
     }
     is_rest = any(type(p) is dict and "functionCall" in p for p in listed(call.get("parts")))
     part = "functionResponse" if is_rest else "function_response"
@@ -70,6 +80,8 @@ def _pydantic_ai(_: Message, link: Link, result: Any) -> Message:
 
 def _vercel(_: Message, link: Link, result: Any) -> Message:
     output = {"type": "text" if type(result) is str else "json", "value": result}
+    if _files_in(result):
+        output = {"type": "content", "value": result_of(result)}
     part = {"type": "tool-result", "toolCallId": link.id, "toolName": link.name, "output": output}
     return {"role": "tool", "content": [part]}
 

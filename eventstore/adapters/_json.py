@@ -74,6 +74,6 @@ def _without_credentials(data: Any) -> Any:
         return {
             name: value if name in _NAMED_BY_USERS else _without_credentials(value)
             for name, value in data.items()
-            if not _is_credential(name)
+            if not _is_credential(name) or (name == "key" and "value" in data)  # As in a filter.
         }
     return [_without_credentials(each) for each in data] if isinstance(data, list) else data

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+import sqlalchemy
 
 from eventstore import Add, Assembler, Erased, InvalidInput, NotFound, Prefix, Store
 from eventstore._cli import main
@@ -118,6 +119,42 @@ def test_messages_keep_the_reference_and_provider_forms_have_the_bytes(store, ho
     ):
         assert json.dumps(form(context)).count(encoded(png())) == 1
         assert form(replayed) == form(context)
+
+
+CALLS = {
+    **{shape: calls(shape, "a")[0] for shape in SHAPES},
+    "Gemini": {"role": "model", "parts": [{"functionCall": {"name": "look", "args": {}}}]},
+    "LangChain": {"type": "ai", "tool_calls": [{"id": "a", "name": "look", "args": {}}]},
+    "Pydantic AI": {
+        "parts": [{"part_kind": "tool-call", "tool_call_id": "a", "tool_name": "look"}]
+    },
+    "Vercel": assistant([{"type": "tool-call", "toolCallId": "a", "toolName": "look"}]),
+}
+
+
+@pytest.mark.parametrize("wrap", [lambda part: part, lambda part: ["The sole.", part]])
+@pytest.mark.parametrize("shape", CALLS)
+def test_a_tool_may_return_a_file(store, shape, wrap):
+    with store.turn("chat", key="k") as turn:
+        turn.extend([user("q"), CALLS[shape]])
+        (call,) = turn.unanswered_calls()
+        turn.run_tool(call, lambda _: wrap(store.files.put("chat", png()).part))
+        mocks.check_context(context := turn.assemble())
+    (result,) = context.anthropic()["messages"][2]["content"]
+    assert result["content"][-1]["source"]["data"] == encoded(png())
+
+
+def test_a_put_is_part_of_the_callers_transaction(store, url):
+    engine = sqlalchemy.create_engine(url.replace("postgresql:", "postgresql+psycopg:"))
+    with engine.connect() as connection:
+        connection.begin()
+        files = store.using(connection).files
+        file = files.put("chat", png())
+        assert (files.put("chat", png()), files.get("chat", file.id)) == (file, png())
+        connection.rollback()
+    engine.dispose()
+    with pytest.raises(NotFound):
+        store.files.get("chat", file.id)
 
 
 def test_each_kind_of_file_takes_its_form(store):

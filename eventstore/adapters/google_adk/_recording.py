@@ -1,5 +1,6 @@
 """An ADK plugin that records the model calls of a run in the turn around it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -29,8 +30,21 @@ class _Call:
     context: Context | None = None
     # As recorded so far:
     reply: list[Any] = field(default_factory=list)
-    input_tokens: int = 0
-    output_tokens: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+
+
+def _counts(response: LlmResponse) -> Counter[str]:
+    usage = response.usage_metadata or GenerateContentResponseUsageMetadata()
+    read = (usage.prompt_token_count or 0) + (usage.tool_use_prompt_token_count or 0)
+    written, thoughts = usage.candidates_token_count or 0, usage.thoughts_token_count or 0
+    has_thoughts = read + written == usage.total_token_count  # As with OpenAI's models.
+    return Counter(
+        input_tokens=read,
+        output_tokens=written if has_thoughts else written + thoughts,
+        cache_read_tokens=usage.cached_content_token_count or 0,
+        cache_write_tokens=getattr(response, "cache_creation_token_count", 0) or 0,
+        reasoning_tokens=thoughts,
+    )
 
 
 class _Recorder:
@@ -52,22 +66,16 @@ class _Recorder:
 
     def record_reply(self, call: _Call, response: LlmResponse) -> None:
         """A streamed reply may come in several responses, each with the usage up to then."""
-        usage = response.usage_metadata or GenerateContentResponseUsageMetadata()
-        read = (usage.prompt_token_count or 0) + (usage.tool_use_prompt_token_count or 0)
-        written = usage.candidates_token_count or 0
-        if read + written != usage.total_token_count:  # OpenAI's models count thoughts among them.
-            written += usage.thoughts_token_count or 0
-        read, written = max(read, call.input_tokens), max(written, call.output_tokens)
+        added = _counts(response) - call.counts
         call.reply += json_form([response.content] if response.content else [])
         self._turn.record_reply(
             call.reply,
             to=call.context,
             model=response.model_version or call.request.model,
-            input_tokens=read - call.input_tokens,
-            output_tokens=written - call.output_tokens,
             finish_reason=json_form(response.finish_reason),
+            **added,
         )
-        call.input_tokens, call.output_tokens = read, written
+        call.counts += added
 
     def close(self) -> None:
         """Record the requests that a cancellation cut off. An interrupted turn takes no more."""

@@ -96,15 +96,39 @@ def _record_reply(call: _Call, result: LLMResult) -> None:
     if replies:  # Each of several candidates carries the usage of the whole call.
         about |= (generations[0].generation_info or {}) | replies[0].response_metadata
         usage = getattr(replies[0], "usage_metadata", None)
-    older = about.get("token_usage") or {}
     reason = about.get("finish_reason") or about.get("stop_reason")
     call.turn.record_reply(
         [json_form(reply.model_dump()) for reply in replies],
         model=about.get("model_name") or about.get("model") or call.model,
-        input_tokens=usage["input_tokens"] if usage else older.get("prompt_tokens") or 0,
-        output_tokens=usage["output_tokens"] if usage else older.get("completion_tokens") or 0,
         finish_reason=reason and str(reason),
+        **(_counts(usage) if usage else _older_counts(about.get("token_usage") or {})),
     )
+
+
+def _counts(usage: dict[str, Any]) -> dict[str, Any]:
+    """OpenAI's details may start with a service tier, and Anthropic's name a cache's lifetime."""
+    details = (usage.get("input_token_details") or {}) | (usage.get("output_token_details") or {})
+
+    def total(ending: str) -> int:
+        return sum(count or 0 for name, count in details.items() if name.endswith(ending))
+
+    return {
+        "input_tokens": usage["input_tokens"],
+        "output_tokens": usage["output_tokens"],
+        "cache_read_tokens": total("cache_read"),
+        "cache_write_tokens": total("cache_creation") or total("_input_tokens"),
+        "reasoning_tokens": total("reasoning"),
+    }
+
+
+def _older_counts(usage: dict[str, Any]) -> dict[str, Any]:
+    read, written = (usage.get(f"{of}_tokens_details") or {} for of in ("prompt", "completion"))
+    return {
+        "input_tokens": usage.get("prompt_tokens") or 0,
+        "output_tokens": usage.get("completion_tokens") or 0,
+        "cache_read_tokens": read.get("cached_tokens") or 0,
+        "reasoning_tokens": written.get("reasoning_tokens") or 0,
+    }
 
 
 class _Recorder(BaseCallbackHandler):

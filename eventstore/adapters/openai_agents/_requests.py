@@ -5,7 +5,7 @@ from contextlib import aclosing, nullcontext
 from inspect import signature
 from typing import Any
 
-from agents import Model, ModelResponse
+from agents import Model, ModelResponse, Usage
 from agents.items import TResponseStreamEvent
 from agents.models.openai_responses import Converter
 from openai.types.responses import Response
@@ -68,10 +68,16 @@ class RecordingModel:
         return self._turn.record(json_form(call["input"]), **given)
 
     def _record_reply(self, response: ModelResponse | Response, context: Context) -> None:
+        usage = response.usage or Usage()
+        read, written = usage.input_tokens_details, usage.output_tokens_details
         self._turn.record_reply(
             json_form(response.output),
             to=context,
             model=self._name,
-            input_tokens=response.usage.input_tokens if response.usage else 0,
-            output_tokens=response.usage.output_tokens if response.usage else 0,
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            # Compatible servers leave out the details, or some of them.
+            cache_read_tokens=getattr(read, "cached_tokens", 0) or 0,
+            cache_write_tokens=getattr(read, "cache_write_tokens", 0) or 0,
+            reasoning_tokens=getattr(written, "reasoning_tokens", 0) or 0,
         )

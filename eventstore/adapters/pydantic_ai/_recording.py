@@ -85,4 +85,7 @@ class _RecordingModel(WrapperModel):
             input_tokens=response.usage.input_tokens,
             output_tokens=response.usage.output_tokens,
             finish_reason=response.finish_reason,
+            cache_read_tokens=response.usage.cache_read_tokens,
+            cache_write_tokens=response.usage.cache_write_tokens,
+            reasoning_tokens=response.usage.output_reasoning_tokens,
         )

@@ -2,9 +2,9 @@
 
 const { steps, turns, texts } = data;
 
-function eventOf([kind, section, name, origin, text, tokens, mediaTokens = tokens], version) {
+function eventOf([kind, section, name, origin, text, tokens], version) {
   const body = text === null ? null : (texts[text] ?? UNREAD);
-  return { version, kind, section, name, origin, tokens, mediaTokens, body };
+  return { version, kind, section, name, origin, tokens, body };
 }
 
 const streams = new Map();
@@ -147,7 +147,7 @@ function readContext(turn, context) {
   for (const piece of unpack(context.pieces)) {
     if (Array.isArray(piece)) {
       for (const event of history.slice(...piece)) {
-        const tokens = context.recorded ? event.mediaTokens : event.tokens;
+        const tokens = event.tokens;
         message(tokens, { kind: "history", body: event.body, event });
       }
     } else if (piece.background) {
