@@ -21,7 +21,7 @@ from eventstore._assembly.plan import (
 from eventstore._assembly.provenance import Part, Repair, leaves, shares
 from eventstore._assembly.providers import anthropic, compactions, neutral, openai, slots
 from eventstore._assembly.shapes import type_of
-from eventstore._assembly.tokens import estimate as present_estimate
+from eventstore._assembly.tokens import Meter
 from eventstore._model import codec
 from eventstore._model.changes import HISTORY
 from eventstore._model.errors import Erased, InvalidInput, SchemaMismatch
@@ -35,6 +35,7 @@ FileLoader: TypeAlias = Callable[[Collection[media.FileKey]], Op[dict[media.File
 COMPACTED = (
     "compacted:"  # Starts the ids of a `CompactedResponse`'s items, which nothing else tells.
 )
+_DEFAULT_METER = Meter(None, None)
 _ACTIONS: dict[str, Literal["closed", "moved", "omitted"]] = {
     "close": "closed",
     "move": "moved",
@@ -269,13 +270,15 @@ class Context:
     def _counts(self) -> list[int]:
         if "tokens" in self._plan:
             return unpack(self._plan["tokens"], self._texts)
-        estimate = present_estimate
-        if self._plan.get("estimate") == 1:
-            estimate = media.estimate if "recorded" in self._plan else wording.estimate
+        is_older = self._plan.get("estimate") == 1
+        older = media.estimate if "recorded" in self._plan else wording.estimate
+        estimate = older if is_older else _DEFAULT_METER.count
         counts = [estimate(message) for message in self._opening()]
         for piece in self._pieces():
-            if isinstance(piece, list):
-                counts += [estimate(item.data, item.size) for item in self._history.items(*piece)]
+            if isinstance(piece, list) and is_older:
+                counts += [older(item.data, item.size) for item in self._history.items(*piece)]
+            elif isinstance(piece, list):
+                counts += [_DEFAULT_METER.of_item(i).tokens for i in self._history.items(*piece)]
             elif "omit" not in piece:
                 counts.append(estimate(self._message(piece)))
         return counts

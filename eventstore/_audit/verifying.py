@@ -12,6 +12,7 @@ from eventstore._audit.stream_check import Derived, StreamCheck
 from eventstore._log import files, timeouts
 from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput, NotFound
+from eventstore._model.names import FILES
 from eventstore._postgres import queries, stored
 from eventstore._postgres.database import Transaction
 from eventstore._postgres.link import Row, Statement
@@ -80,7 +81,8 @@ class _Verifier:
         yield from self._check_consumers()
         if result.ok:
             for name in self._names or ():
-                if name not in result.heads and name not in self._with_turns:
+                exists = name in result.heads or FILES + name in result.heads
+                if not exists and name not in self._with_turns:
                     raise NotFound(f"there is no stream {name!r}")
         return result
 

@@ -313,6 +313,7 @@ def test_an_export_of_a_stream_has_its_files(store):
 
 def test_verify_finds_an_edited_file(store, sql):
     store.files.put("chat", b"pay 10")
+    assert store.verify("chat").events == 1
     edit = "UPDATE eventstore.events SET body = replace(body, %s, %s) WHERE tenant = %s"
     sql(edit, encoded(b"pay 10"), encoded(b"pay 99"), store.tenant)
     assert not store.verify().ok
