@@ -146,9 +146,14 @@ runs = Table(
         *("stream", "due_at", "submitted_at"),
         where="origin = 'submit' AND status IN ('queued', 'running')",
     ),
-    _index("runs_by_stream", "stream", "submitted_at"),
-    _index("runs_by_time", "submitted_at"),
-    _index("runs_not_done", "status", "submitted_at", where="status <> 'done'"),
+    _index("runs_by_stream", "stream", "submitted_at", where="stream IS NOT NULL"),
+    _index("runs_by_time", "submitted_at", where="submitted_at > '-infinity'"),
+    _index(
+        "runs_not_done",
+        "status",
+        "submitted_at",
+        where="submitted_at > '-infinity' AND status <> 'done'",
+    ),
 )
 queues = Table(
     "queues",

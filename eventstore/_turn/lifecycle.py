@@ -125,7 +125,7 @@ class Lifecycle:
 
     def _advance_to(self, phase: Phase) -> None:
         with self._lock:
-            if self.phase not in ENDED and self.phase.value < phase.value:
+            if self.phase < phase and self.phase not in ENDED:
                 self.phase = phase
 
     def require_open(self) -> None:

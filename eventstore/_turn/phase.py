@@ -1,9 +1,9 @@
 """The states of a turn."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 
-class Phase(Enum):
+class Phase(IntEnum):
     """Where a turn is. It only ever moves down this list."""
 
     NEW = auto()  # It has not been entered.

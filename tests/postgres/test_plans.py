@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from itertools import chain
 
 import pytest
@@ -19,7 +20,10 @@ EXPLAIN_EVERYTHING = {
     "autovacuum": "off",
     "fsync": "off",
 }
-HOT_TABLES = {"streams", "events", "commits", "counters", "turns", "texts", "leases", "snapshots"}
+HOT_TABLES = {
+    *("streams", "events", "commits", "counters", "turns", "texts", "leases", "snapshots"),
+    *("runs", "closed_prefixes"),
+}
 MESSAGE = {"role": "user", "content": "hello"}
 LONG = 400
 
@@ -130,3 +134,37 @@ def test_a_partial_read_visits_only_its_part(cluster, statistics):
         (node["Actual Rows"] + node.get("Rows Removed by Filter", 0), node) for node in found
     ]
     assert [node for rows, node in visited if rows > LONG / 3] == []
+
+
+@pytest.mark.parametrize("statistics", ["none", "of_tiny_tables"])
+def test_the_work_on_one_run_visits_no_other(cluster, statistics):
+    def fail(turn):
+        turn.once("n", str, 1)
+        turn.save()
+        raise ConnectionError
+
+    with Store(cluster.url, schema=(schema := f"runs_{statistics}")) as store:
+        store.migrate()
+        store.run("first", lambda _: None, key="first")
+        if statistics == "of_tiny_tables":
+            cluster.run("psql", "--command", f"VACUUM ANALYZE {schema}.runs")
+        others = f"""
+            INSERT INTO {schema}.runs (tenant, key, stream, origin, status, attempts, submitted_at)
+            SELECT 'default', n, n, 'key', 'cancelled', 1, now() FROM generate_series(1, {LONG}) n
+        """
+        cluster.run("psql", "--command", others)
+        offset = len(cluster.log.read_text())
+        for key in ("done", "cancelled"):
+            with suppress(ConnectionError):
+                store.run("chat", fail, key=key)
+        assert len(store.unfinished()) == 2
+        store.run("chat", lambda _: None, key="done")
+        store.runs.cancel("cancelled")
+        store.runs.submit("chat", 1, key="submitted")
+        store.runs.serve(lambda run: store.run("chat", lambda _: None, key=run.key), wait=False)
+        store.erase("chat")
+
+    found = [node for node in scans(cluster, offset) if node["Relation Name"] == "runs"]
+    assert len(found) > 20
+    wasteful = [node for node in found if node.get("Rows Removed by Filter", 0) > 10]
+    assert [(node.get("Index Name"), node["Filter"]) for node in wasteful] == []

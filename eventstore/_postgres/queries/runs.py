@@ -74,6 +74,7 @@ def page(*, by_status: bool, not_done: bool, one_ending: bool) -> Query[Any]:
     """
     place, after_key = (_r.submitted_at, _r.key), cast(bindparam("after_key"), Text)
     found = _runs().where(
+        _r.submitted_at > literal_column("'-infinity'"),  # It admits the indexes by time.
         if_given("start", Text, lambda start: _r.stream >= start),
         if_given("end", Text, lambda end: _r.stream < end),
         if_given("actor", Text, lambda actor: _r.actor == actor),

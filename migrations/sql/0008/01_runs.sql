@@ -33,12 +33,17 @@ CREATE TABLE eventstore.runs (
     PRIMARY KEY (tenant, key)
 ) WITH (fillfactor = 80);
 
-CREATE INDEX runs_by_stream ON eventstore.runs (tenant, stream, submitted_at);
+-- Without statistics, the planner takes any index that starts with the tenant for a lookup by key.
+-- The conditions on stream and submitted_at hold for every row, and only keep such lookups out: the
+-- first follows from any condition on the stream, and a listing states the second.
+CREATE INDEX runs_by_stream ON eventstore.runs (tenant, stream, submitted_at)
+    WHERE stream IS NOT NULL;
 
-CREATE INDEX runs_by_time ON eventstore.runs (tenant, submitted_at);
+CREATE INDEX runs_by_time ON eventstore.runs (tenant, submitted_at)
+    WHERE submitted_at > '-infinity';
 
 CREATE INDEX runs_not_done ON eventstore.runs (tenant, status, submitted_at)
-    WHERE status <> 'done';
+    WHERE submitted_at > '-infinity' AND status <> 'done';
 
 -- Where a closing erasure has ended all writing. No prefix here lies under another.
 CREATE TABLE eventstore.closed_prefixes (
@@ -326,6 +331,7 @@ BEGIN
     FOR v_run IN
         SELECT * FROM eventstore.runs
         WHERE tenant = p_tenant AND status IN ('queued', 'running', 'failed') AND origin = 'key'
+          AND submitted_at > '-infinity'
           AND key || '' > p_after  -- Or the primary key would be walked, through all ended runs.
         ORDER BY key || ''
     LOOP

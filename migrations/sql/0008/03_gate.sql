@@ -115,20 +115,26 @@ CREATE FUNCTION eventstore.gate(
 LANGUAGE plpgsql AS $$
 DECLARE
     v_claim eventstore.claim_v1 := p_claims[1];
-    v_locks eventstore.claim_v1[] := p_claims;
+    v_locks eventstore.claim_v1[];
     v_row   eventstore.streams;
     v_own   integer;
     v_run   eventstore.runs;
-    v_moved boolean := false;
+    v_same  boolean;  -- Every stream is as the writer read it.
 BEGIN
     -- 1. The streams. One that exists and that nobody holds needs neither an order nor a timeout.
     IF cardinality(p_claims) = 1 AND p_prefixes IS NULL
         AND (v_claim.checked OR v_claim.changes IS NOT NULL)
         AND p_writer.mode IS DISTINCT FROM 'held'
     THEN
-        SELECT ARRAY[s] INTO o_rows FROM eventstore.streams AS s
+        -- Most turns touch one stream, and find it as they read it. It was not closed when they
+        -- opened, and an erasure of any kind would have moved it since.
+        SELECT ARRAY[s], head = v_claim.head AND p_writer.generation IS NOT NULL, false
+        INTO o_rows, v_same, o_erased FROM eventstore.streams AS s
         WHERE tenant = p_tenant AND name = v_claim.stream AND version > 0
         FOR NO KEY UPDATE SKIP LOCKED;
+        IF v_same AND p_writer.key IS NULL AND NOT p_writer.has_saved THEN
+            RETURN;
+        END IF;
     END IF;
     IF p_writer.mode = 'held' THEN
         FOREACH v_claim IN ARRAY p_claims LOOP
@@ -137,6 +143,7 @@ BEGIN
             o_rows := o_rows || v_row;
         END LOOP;
     ELSIF o_rows IS NULL THEN
+        v_locks := p_claims;
         -- The writer's own stream needs a row on which to meet its erasure. A check gives it one.
         FOR i IN 1 .. cardinality(p_claims) LOOP
             v_claim := p_claims[i];
@@ -174,11 +181,16 @@ BEGIN
         END IF;
     END IF;
 
+    IF v_same AND NOT p_writer.has_saved THEN
+        RETURN;
+    END IF;
+
     -- 3. Closed prefixes.
     o_erased := false;
+    v_same := true;
     FOR i IN 1 .. cardinality(p_claims) LOOP
         v_claim := p_claims[i];
-        v_moved := v_moved OR (v_claim.head = (o_rows[i]).head) IS NOT TRUE;
+        v_same := v_same AND (v_claim.head = (o_rows[i]).head) IS TRUE;
         IF (v_claim.changes IS NOT NULL OR v_claim.stream = p_writer.stream)
             AND eventstore.is_closed(p_tenant, v_claim.stream)
         THEN
@@ -192,7 +204,7 @@ BEGIN
     END IF;
 
     -- 4. The tenant. Locked streams that are as the turn read them prove that it is the same.
-    IF p_writer.generation IS NOT NULL AND (v_moved OR p_writer.mode = 'held') THEN
+    IF p_writer.generation IS NOT NULL AND (NOT v_same OR p_writer.mode = 'held') THEN
         PERFORM FROM eventstore.leases
         WHERE tenant = p_tenant AND stream = p_writer.stream AND generation = p_writer.generation
         FOR KEY SHARE;
@@ -203,8 +215,8 @@ BEGIN
         END IF;
     END IF;
 
-    -- 5. Erasures. Most turns claim only their own stream, and find it as they read it.
-    IF v_moved OR cardinality(p_claims) > 1 THEN
+    -- 5. Erasures.
+    IF NOT v_same OR cardinality(p_claims) > 1 THEN
         o_erased := eventstore.link_turn(
             p_tenant, p_writer.turn_id, p_writer.stream, p_claims, o_rows, p_writer.only_read
         ) OR o_erased;

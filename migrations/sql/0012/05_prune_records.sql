@@ -26,6 +26,7 @@ BEGIN
     FOR v_run IN
         SELECT * FROM eventstore.runs
         WHERE tenant = p_tenant AND status = 'running' AND origin <> 'own'
+          AND submitted_at > '-infinity'
     LOOP
         CONTINUE WHEN eventstore.status_now(p_tenant, v_run) <> 'running';
         o_stream := v_run.stream;
