@@ -202,5 +202,5 @@ def test_the_checker_misses_no_gap_in_a_window(options, monkeypatch):
         return fold.with_history((), fold.section("history").unloaded._replace(length=0))
 
     assert anomalies(small_window, options) == set()
-    monkeypatch.setattr("eventstore._turn.lifecycle.widen", pretend_it_is_whole)
+    monkeypatch.setattr("eventstore._turn.viewing.widen", pretend_it_is_whole)
     assert "wrong window" in anomalies(small_window, new_tenant(options))

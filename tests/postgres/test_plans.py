@@ -167,4 +167,6 @@ def test_the_work_on_one_run_visits_no_other(cluster, statistics):
     found = [node for node in scans(cluster, offset) if node["Relation Name"] == "runs"]
     assert len(found) > 20
     wasteful = [node for node in found if node.get("Rows Removed by Filter", 0) > 10]
-    assert [(node.get("Index Name"), node["Filter"]) for node in wasteful] == []
+    assert not wasteful, "\n".join(
+        f"{node.get('Index Name')}: {node['Filter']}" for node in wasteful
+    )

@@ -224,7 +224,9 @@ $$;
 CREATE FUNCTION eventstore.release_v3(
     p_tenant text, p_streams text[], p_turn uuid, p_poller uuid, p_key text, p_error text
 )
-RETURNS void LANGUAGE plpgsql AS $$
+RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off
+AS $$
 BEGIN
     PERFORM eventstore.fail_attempt(p_tenant, p_key, p_turn, p_error, NULL, false);
     PERFORM eventstore.release_v2(p_tenant, p_streams, p_turn, p_poller);
@@ -254,7 +256,9 @@ $$;
 -- Marks the queued turn that holds a stream, and its run, so that its commits are refused. Says
 -- whether there was one. A request that is sent twice spares the next holder.
 CREATE OR REPLACE FUNCTION eventstore.interrupt_v1(p_tenant text, p_stream text, p_id uuid)
-RETURNS boolean LANGUAGE plpgsql AS $$
+RETURNS boolean LANGUAGE plpgsql
+SET enable_seqscan = off
+AS $$
 DECLARE
     v_now   timestamptz := clock_timestamp();
     v_lease eventstore.leases;

@@ -156,7 +156,9 @@ $$;
 CREATE FUNCTION eventstore.check_attempt_v1(
     p_tenant text, p_key text, p_turn uuid, p_overdue boolean
 )
-RETURNS text LANGUAGE plpgsql STABLE AS $$
+RETURNS text LANGUAGE plpgsql STABLE
+SET enable_seqscan = off
+AS $$
 BEGIN
     RETURN (
         SELECT CASE WHEN status IN ('cancelled', 'interrupted', 'done') THEN status

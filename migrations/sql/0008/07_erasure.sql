@@ -1,3 +1,6 @@
+-- A stream's runs are locked in the order of `key || ''`, which no index has. For the order of `key`,
+-- the planner might walk all of the tenant's runs.
+
 -- Destroys what a locked run has put out.
 CREATE FUNCTION eventstore.destroy_run_output(p_tenant text, p_key text)
 RETURNS void LANGUAGE plpgsql AS $$
@@ -86,7 +89,7 @@ BEGIN
         WHERE tenant = p_tenant AND stream = p_stream AND submitted_at <= p_before
           AND (origin = 'submit' OR origin = 'key' AND status <> 'done')
           AND (p_redacted IS NULL OR origin = 'submit' AND key = ANY (v_keys))
-        ORDER BY key FOR NO KEY UPDATE
+        ORDER BY key || '' FOR NO KEY UPDATE
     LOOP
         UPDATE eventstore.runs
         SET input = NULL, ended_at = coalesce(ended_at, v_now),
@@ -100,7 +103,7 @@ BEGIN
         SELECT key, stream, turn_id FROM eventstore.runs
         WHERE tenant = p_tenant AND status = 'running' AND last_chunk > 0
           AND submitted_at <= p_before
-        ORDER BY key
+        ORDER BY key || ''
     LOOP
         v_key := v_open.key;
         CONTINUE WHEN v_open.stream <> p_stream AND NOT EXISTS (
@@ -151,7 +154,7 @@ BEGIN
         SELECT key FROM eventstore.runs
         WHERE tenant = p_tenant AND stream >= p_prefix AND stream < v_end
           AND status NOT IN ('done', 'cancelled')
-        ORDER BY key
+        ORDER BY key || ''
     LOOP
         PERFORM eventstore.cancel_run_v1(p_tenant, v_key, NULL, p_timeout_ms);
     END LOOP;

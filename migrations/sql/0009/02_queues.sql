@@ -162,7 +162,9 @@ $$;
 
 -- After `cancel`: the run may have been holding up its stream, in a long pause.
 CREATE FUNCTION eventstore.wake_queue_v1(p_tenant text, p_key text)
-RETURNS void LANGUAGE plpgsql AS $$
+RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off
+AS $$
 DECLARE
     v_now    timestamptz := clock_timestamp();
     v_stream text;
