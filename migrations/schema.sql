@@ -2671,12 +2671,17 @@ CREATE TABLE eventstore.runs (
     PRIMARY KEY (tenant, key)
 ) WITH (fillfactor = 80);
 
-CREATE INDEX runs_by_stream ON eventstore.runs (tenant, stream, submitted_at);
+-- Without statistics, the planner takes any index that starts with the tenant for a lookup by key.
+-- The conditions on stream and submitted_at hold for every row, and only keep such lookups out: the
+-- first follows from any condition on the stream, and a listing states the second.
+CREATE INDEX runs_by_stream ON eventstore.runs (tenant, stream, submitted_at)
+    WHERE stream IS NOT NULL;
 
-CREATE INDEX runs_by_time ON eventstore.runs (tenant, submitted_at);
+CREATE INDEX runs_by_time ON eventstore.runs (tenant, submitted_at)
+    WHERE submitted_at > '-infinity';
 
 CREATE INDEX runs_not_done ON eventstore.runs (tenant, status, submitted_at)
-    WHERE status <> 'done';
+    WHERE submitted_at > '-infinity' AND status <> 'done';
 
 -- Where a closing erasure has ended all writing. No prefix here lies under another.
 CREATE TABLE eventstore.closed_prefixes (
@@ -2857,7 +2862,9 @@ $$;
 CREATE FUNCTION eventstore.release_v3(
     p_tenant text, p_streams text[], p_turn uuid, p_poller uuid, p_key text, p_error text
 )
-RETURNS void LANGUAGE plpgsql AS $$
+RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off
+AS $$
 BEGIN
     PERFORM eventstore.fail_attempt(p_tenant, p_key, p_turn, p_error, NULL, false);
     PERFORM eventstore.release_v2(p_tenant, p_streams, p_turn, p_poller);
@@ -2887,7 +2894,9 @@ $$;
 -- Marks the queued turn that holds a stream, and its run, so that its commits are refused. Says
 -- whether there was one. A request that is sent twice spares the next holder.
 CREATE FUNCTION eventstore.interrupt_v1(p_tenant text, p_stream text, p_id uuid)
-RETURNS boolean LANGUAGE plpgsql AS $$
+RETURNS boolean LANGUAGE plpgsql
+SET enable_seqscan = off
+AS $$
 DECLARE
     v_now   timestamptz := clock_timestamp();
     v_lease eventstore.leases;
@@ -2962,6 +2971,7 @@ BEGIN
     FOR v_run IN
         SELECT * FROM eventstore.runs
         WHERE tenant = p_tenant AND status IN ('queued', 'running', 'failed') AND origin = 'key'
+          AND submitted_at > '-infinity'
           AND key || '' > p_after  -- Or the primary key would be walked, through all ended runs.
         ORDER BY key || ''
     LOOP
@@ -3117,20 +3127,26 @@ CREATE FUNCTION eventstore.gate(
 LANGUAGE plpgsql AS $$
 DECLARE
     v_claim eventstore.claim_v1 := p_claims[1];
-    v_locks eventstore.claim_v1[] := p_claims;
+    v_locks eventstore.claim_v1[];
     v_row   eventstore.streams;
     v_own   integer;
     v_run   eventstore.runs;
-    v_moved boolean := false;
+    v_same  boolean;  -- Every stream is as the writer read it.
 BEGIN
     -- 1. The streams. One that exists and that nobody holds needs neither an order nor a timeout.
     IF cardinality(p_claims) = 1 AND p_prefixes IS NULL
         AND (v_claim.checked OR v_claim.changes IS NOT NULL)
         AND p_writer.mode IS DISTINCT FROM 'held'
     THEN
-        SELECT ARRAY[s] INTO o_rows FROM eventstore.streams AS s
+        -- Most turns touch one stream, and find it as they read it. It was not closed when they
+        -- opened, and an erasure of any kind would have moved it since.
+        SELECT ARRAY[s], head = v_claim.head AND p_writer.generation IS NOT NULL, false
+        INTO o_rows, v_same, o_erased FROM eventstore.streams AS s
         WHERE tenant = p_tenant AND name = v_claim.stream AND version > 0
         FOR NO KEY UPDATE SKIP LOCKED;
+        IF v_same AND p_writer.key IS NULL AND NOT p_writer.has_saved THEN
+            RETURN;
+        END IF;
     END IF;
     IF p_writer.mode = 'held' THEN
         FOREACH v_claim IN ARRAY p_claims LOOP
@@ -3139,6 +3155,7 @@ BEGIN
             o_rows := o_rows || v_row;
         END LOOP;
     ELSIF o_rows IS NULL THEN
+        v_locks := p_claims;
         -- The writer's own stream needs a row on which to meet its erasure. A check gives it one.
         FOR i IN 1 .. cardinality(p_claims) LOOP
             v_claim := p_claims[i];
@@ -3176,11 +3193,16 @@ BEGIN
         END IF;
     END IF;
 
+    IF v_same AND NOT p_writer.has_saved THEN
+        RETURN;
+    END IF;
+
     -- 3. Closed prefixes.
     o_erased := false;
+    v_same := true;
     FOR i IN 1 .. cardinality(p_claims) LOOP
         v_claim := p_claims[i];
-        v_moved := v_moved OR (v_claim.head = (o_rows[i]).head) IS NOT TRUE;
+        v_same := v_same AND (v_claim.head = (o_rows[i]).head) IS TRUE;
         IF (v_claim.changes IS NOT NULL OR v_claim.stream = p_writer.stream)
             AND eventstore.is_closed(p_tenant, v_claim.stream)
         THEN
@@ -3194,7 +3216,7 @@ BEGIN
     END IF;
 
     -- 4. The tenant. Locked streams that are as the turn read them prove that it is the same.
-    IF p_writer.generation IS NOT NULL AND (v_moved OR p_writer.mode = 'held') THEN
+    IF p_writer.generation IS NOT NULL AND (NOT v_same OR p_writer.mode = 'held') THEN
         PERFORM FROM eventstore.leases
         WHERE tenant = p_tenant AND stream = p_writer.stream AND generation = p_writer.generation
         FOR KEY SHARE;
@@ -3205,8 +3227,8 @@ BEGIN
         END IF;
     END IF;
 
-    -- 5. Erasures. Most turns claim only their own stream, and find it as they read it.
-    IF v_moved OR cardinality(p_claims) > 1 THEN
+    -- 5. Erasures.
+    IF NOT v_same OR cardinality(p_claims) > 1 THEN
         o_erased := eventstore.link_turn(
             p_tenant, p_writer.turn_id, p_writer.stream, p_claims, o_rows, p_writer.only_read
         ) OR o_erased;
@@ -3963,7 +3985,9 @@ $$;
 CREATE FUNCTION eventstore.check_attempt_v1(
     p_tenant text, p_key text, p_turn uuid, p_overdue boolean
 )
-RETURNS text LANGUAGE plpgsql STABLE AS $$
+RETURNS text LANGUAGE plpgsql STABLE
+SET enable_seqscan = off
+AS $$
 BEGIN
     RETURN (
         SELECT CASE WHEN status IN ('cancelled', 'interrupted', 'done') THEN status
@@ -4040,6 +4064,9 @@ END
 $$;
 
 -- ------------------------------------ sql/0008/07_erasure.sql ------------------------------------
+
+-- A stream's runs are locked in the order of `key || ''`, which no index has. For the order of `key`,
+-- the planner might walk all of the tenant's runs.
 
 -- The turns that wrote these versions of a stream, each with its key.
 CREATE FUNCTION eventstore.authors(p_tenant text, p_stream text, p_versions int8multirange)
@@ -4120,7 +4147,7 @@ BEGIN
         WHERE tenant = p_tenant AND stream = p_stream AND submitted_at <= p_before
           AND (origin = 'submit' OR origin = 'key' AND status <> 'done')
           AND (p_redacted IS NULL OR origin = 'submit' AND key = ANY (v_keys))
-        ORDER BY key FOR NO KEY UPDATE
+        ORDER BY key || '' FOR NO KEY UPDATE
     LOOP
         UPDATE eventstore.runs
         SET input = NULL, ended_at = coalesce(ended_at, v_now),
@@ -4134,7 +4161,7 @@ BEGIN
         SELECT key, stream, turn_id FROM eventstore.runs
         WHERE tenant = p_tenant AND status = 'running' AND last_chunk > 0
           AND submitted_at <= p_before
-        ORDER BY key
+        ORDER BY key || ''
     LOOP
         v_key := v_open.key;
         CONTINUE WHEN v_open.stream <> p_stream AND NOT EXISTS (
@@ -4185,7 +4212,7 @@ BEGIN
         SELECT key FROM eventstore.runs
         WHERE tenant = p_tenant AND stream >= p_prefix AND stream < v_end
           AND status NOT IN ('done', 'cancelled')
-        ORDER BY key
+        ORDER BY key || ''
     LOOP
         PERFORM eventstore.cancel_run_v1(p_tenant, v_key, NULL, p_timeout_ms);
     END LOOP;
@@ -4773,7 +4800,9 @@ $$;
 
 -- After `cancel`: the run may have been holding up its stream, in a long pause.
 CREATE FUNCTION eventstore.wake_queue_v1(p_tenant text, p_key text)
-RETURNS void LANGUAGE plpgsql AS $$
+RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off
+AS $$
 DECLARE
     v_now    timestamptz := clock_timestamp();
     v_stream text;
@@ -7189,6 +7218,7 @@ BEGIN
     FOR v_run IN
         SELECT * FROM eventstore.runs
         WHERE tenant = p_tenant AND status = 'running' AND origin <> 'own'
+          AND submitted_at > '-infinity'
     LOOP
         CONTINUE WHEN eventstore.status_now(p_tenant, v_run) <> 'running';
         o_stream := v_run.stream;
