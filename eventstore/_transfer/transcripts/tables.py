@@ -97,7 +97,7 @@ def rows(text: Iterator[str], header: Header, limit: int) -> Iterator[Value]:
                 flaw = f"more cells than columns; quote each text that has a {header.delimiter!r}"
                 yield Value(line, 0, None, flaw)
             elif row and not (is_header or is_note):
-                yield Value(line, sum(map(len, cells)), row)
+                yield Value(line, sum(map(len, cells)), {said: ""} | row)
             line = header.line + reader.line_num + 1
     except csv.Error as error:
         yield Value(line, 0, None, f"a quotation mark is unpaired, or a cell too long ({error})")
