@@ -1,6 +1,7 @@
 """The index over time: rewritten fragments, pruned commits, other servers and clients of 0.2.0."""
 
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -75,6 +76,20 @@ def test_what_pruned_commits_wrote_is_found(store, sql, built):
     list(store.follow(wait=False))
     sql("DELETE FROM eventstore.commits WHERE tenant = %s AND position IN (3, 4)", store.tenant)
     assert found_either_way(store, "parcel") == ["last", "pruned", "first"]
+
+
+@pytest.mark.parametrize("built", [False, True])
+@pytest.mark.parametrize("originals", [False, True])
+def test_a_pruned_log_is_searched(store, built, originals):
+    remember(store, fact="parcel", note="parcel", gone="parcel")
+    if built:
+        store.update_search_index()
+    store.append("memory", Compact("talk", through=1), Add("parcels", id="note"), Remove("gone"))
+    store.files.put("memory", b"parcel", media_type="text/plain", name="parcel")
+    store.prune(timedelta(0), originals=originals)
+    assert store.verify().ok
+    assert found_either_way(store, "parcel") == ["note"]
+    assert ("fact" in found(store, "parcel", originals=True)) is not originals
 
 
 def test_an_index_from_another_server_is_built_again_and_keeps_its_vectors(store, sql):
