@@ -6027,15 +6027,15 @@ BEGIN
         v_searches := p_terms || ('(' || array_to_string(p_terms, ') & (') || ')')::tsquery;
     END IF;
     v_share := greatest(p_limit, 5000 / cardinality(v_searches));
-    v_many := greatest(v_share, 10 * v_segment);
+    v_many := greatest(v_share, 50 * v_segment);
 
     RETURN ARRAY(
         WITH candidates AS (
-            SELECT DISTINCT ON (stream, version, part) *
+            SELECT *
             FROM (
                 SELECT found.* FROM unnest(v_searches) AS search, LATERAL (
                     WITH entries AS NOT MATERIALIZED (
-                        SELECT stream, section, place, version, part, recorded_at, words
+                        SELECT stream, section, place, version, recorded_at, words
                         FROM eventstore.search_entries
                         -- The collation rules out the primary key, by which a planner with poor
                         -- statistics would read all of the tenant's entries.
@@ -6056,26 +6056,32 @@ BEGIN
                     LIMIT v_share
                 ) AS found
                 UNION ALL
-                SELECT stream, section, place, version, part, recorded_at,
+                SELECT stream, section, place, version, recorded_at,
                        eventstore.entry_lexemes(words, spellings, ARRAY[p_language])
                            -- As an entry has them, since ts_rank counts them in its length.
                            || array_to_tsvector(eventstore.search_scopes('', stream) || '/@'::text)
                 FROM unnest(v_backlog) WHERE words IS NOT NULL
             ) AS c
             WHERE (stream, version) NOT IN (SELECT stream, version FROM unnest(v_hidden))
-        ), matches AS (
-            SELECT stream, version, section, place, recorded_at,
-                   max(ts_rank(words, term, 1)) AS rank,
-                   count(*) OVER (PARTITION BY number) AS fragments
-            FROM candidates, unnest(p_terms) WITH ORDINALITY AS terms (term, number)
-            WHERE words @@ term
-            GROUP BY stream, version, section, place, recorded_at, number
+        ), matches AS MATERIALIZED (
+            SELECT stream, version, number, min(section) AS section, min(place) AS place,
+                   min(recorded_at) AS recorded_at, max(rank) AS rank
+            FROM (
+                SELECT stream, version, number, section, place, recorded_at,
+                       ts_rank(words, term, 1) AS rank
+                FROM candidates, unnest(p_terms) WITH ORDINALITY AS terms (term, number)
+                WHERE words @@ term
+                OFFSET 0  -- So that the words need not be sorted along.
+            ) AS ranked
+            GROUP BY stream, version, number
+        ), weights AS (
+            SELECT number, ln(1 + 1000::float8 / count(*)) AS weight FROM matches GROUP BY number
         )
         SELECT (stream, section, place, version, recorded_at, score)::eventstore.search_match
         FROM (
-            SELECT stream, version, section, place, recorded_at,
-                   sum(ln(1 + 1000::float8 / fragments) * (1 + least(rank, 0.1))) AS score
-            FROM matches GROUP BY stream, version, section, place, recorded_at
+            SELECT stream, version, min(section) AS section, min(place) AS place,
+                   min(recorded_at) AS recorded_at, sum(weight * (1 + least(rank, 0.1))) AS score
+            FROM matches JOIN weights USING (number) GROUP BY stream, version
             ORDER BY score DESC, recorded_at DESC, stream, version DESC
             LIMIT CASE WHEN NOT p_all THEN p_limit END
         ) AS best
