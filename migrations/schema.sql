@@ -7631,9 +7631,9 @@ $$;
 COMMENT ON FUNCTION eventstore.delete_texts IS
     'Deletes those of a stream''s texts p_digests that no record lists any more.';
 
-CREATE FUNCTION eventstore.digests_in(json text)
+CREATE FUNCTION eventstore.digests_in(document text)
 RETURNS SETOF bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
-    SELECT decode(found[1], 'hex') FROM regexp_matches(json, '"([0-9a-f]{64})"', 'g') AS found
+    SELECT decode(found[1], 'hex') FROM regexp_matches(document, '"([0-9a-f]{64})"', 'g') AS found
 $$;
 
 CREATE FUNCTION eventstore.shown_texts(p_tenant text, p_stream text)
