@@ -95,6 +95,9 @@ _IN_SEARCH_PATH = """
 # Up to a semicolon that is not in a comment, a string or dollar quotes.
 _STATEMENT = re.compile(r"(?:--[^\n]*|'[^']*'|(\$\w*\$).*?\1|[^;])+", re.DOTALL)
 
+# Replicas of this revision go on during an upgrade, and may leave work that it cannot see.
+_BEFORE_RUNS, _ADOPT = "0007", "SELECT eventstore.adopt_unfinished_work()"
+
 _LOCK_NOT_AVAILABLE = "55P03"
 _PAUSE_SECONDS = 1.0  # Between tries, for the writers to catch up.
 _TRIES = 40
@@ -143,7 +146,13 @@ def upgrade(
         for sql in _from_any_revision(schema, citus):
             bind.execute(_literal(sql))
         return
-    options = {**context_options(schema), "fn": _steps_to_head}
+    found: list[str] = []
+
+    def steps(current: tuple[str, ...], context: MigrationContext) -> list[MigrationStep]:
+        found[:] = current
+        return _steps_to_head(current, context)
+
+    options = {**context_options(schema), "fn": steps}
     for tries_left in reversed(range(_TRIES)):
         try:
             with transaction(bind) as connection:
@@ -155,6 +164,9 @@ def upgrade(
                 error.make_public()
                 raise
         _pause(bind)
+    if found == [_BEFORE_RUNS] and not (isinstance(bind, Connection) and bind.in_transaction()):
+        with transaction(bind) as connection:
+            connection.exec_driver_sql(schema.qualify(_ADOPT))
     if exposed:
         warnings.warn(
             f"the schema {schema.name!r} is in this role's search_path, as a schema with the "
@@ -202,7 +214,8 @@ def script(schema: Schema, citus: bool = False, start: str | None = None) -> str
     if start is not None:
         context.execute(_literal(schema.qualify(_EXPECT.format(present=_REVISION, start=start))))
     run_migrations(context, schema, citus)
-    return f"BEGIN;\n\n{output.getvalue()}COMMIT;\n"
+    afterwards = f"\n{schema.qualify(_ADOPT)};\n" if start == _BEFORE_RUNS else ""
+    return f"BEGIN;\n\n{output.getvalue()}COMMIT;\n{afterwards}"
 
 
 def _from_any_revision(schema: Schema, citus: bool) -> Iterator[str]:

@@ -11,7 +11,8 @@ _FUNCTIONS = """
     cancel_run_v1 renew_v3 is_closed refuse link_turn gate lock_v2 begin_attempt open_v3
     is_interrupted store_turn advance_run commit_v3 abandon_v3 erased_call_with_same_name
     record_call_v2 check_attempt_v1 earlier_attempts_v1 destroy_run_output authors
-    exposed_turns_v1 erase_runs close_prefix_v1 cancel_runs_v1 gate_refusal delete_tenants_runs
+    exposed_turns_v1 erase_runs close_prefix_v1 cancel_runs_v1 gate_refusal
+    adopt_unfinished_work delete_tenants_runs
 """
 _REPLACED_OF_0005 = """
     interrupt_v1 unfinished_v1 link_turn record_turn abandon_v2 record_call_v1 commit_v2

@@ -371,7 +371,11 @@ def test_a_compacted_response_is_sent_in_place_of_what_it_summarises(store):
             turn.add(compacted(n))
             turn.add(user("new"))
             mocks.check_context(context := turn.assemble())
-        assert context.openai()["input"] == [system("Be kind."), *compacted(n)["output"], user("new")]
+        assert context.openai()["input"] == [
+            system("Be kind."),
+            *compacted(n)["output"],
+            user("new"),
+        ]
     assert context.anthropic()["messages"] == [*talk, user("new")] * 2
     assert store.replay(turn.id).openai() == context.openai()
 

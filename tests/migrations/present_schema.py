@@ -13,8 +13,32 @@ FOLDER = Path(__file__).parents[2] / "migrations"
 FILE = FOLDER / "schema.sql"
 
 HEADER = """\
--- The present schema, to read. `python -m tests.migrations` generates it from sql/, and a test
--- compares both. To create a store, migrate: this file records no revision.
+-- The present schema, to read. `make schema` generates it from sql/, and a test compares both. To
+-- create a store, migrate: this file records no revision.
+--
+-- The tables. Every key starts with the tenant.
+--
+--   The log         streams (the version column), events, commits (receipts and the feed), counters
+--   Work            runs (one for each key), turns (each attempt's record), calls, texts,
+--                   turn_streams (which turns an erasure must find)
+--   Taking turns    leases, waiters, pollers
+--   Workers         queues (which streams have submitted runs), outputs, chunks
+--   Consumers       feeds, subscriptions, search_positions, search_entries, search_vectors
+--   Caches          snapshots, outlines
+--   Forgetting      closed_prefixes, cuts, prunes
+--
+-- A turn's path. Clients call the functions whose names end in a version.
+--
+--   open_v3           queue_for_lease, begin_attempt, read_v2
+--   renew_v3          in the background, while the body runs
+--   record_call_v2    for each call: gate, and a row in calls
+--   commit_v3         for each save and for the end: gate, check_claim, advance_run, store_turn,
+--                     resolve_change and event_hash for each event, release_v2
+--   abandon_v3        instead, if the body raises: gate, fail_attempt, store_turn, release_v2
+--
+-- A submitted run passes submit_v1, claim_runs_v1, that path and release_run_v1. The comment above
+-- the type `writer` has the order of locks. Imports insert rows directly, between lock_imports_v1
+-- and settle_imports_v2.
 
 SET check_function_bodies = off;
 CREATE SCHEMA eventstore;"""

@@ -7,6 +7,7 @@ from subprocess import CalledProcessError
 import pytest
 
 from eventstore import Interrupted, Prefix, Store, migrate
+from eventstore._postgres.migrate import Target
 from tests.core.helpers import failing_turn
 from tests.migrations import replica
 from tests.migrations.replica import job
@@ -75,6 +76,19 @@ class TestAnUpgrade:
             assert (replica.effects, old("len(effects)"), sold(store)) == ([], made, 6)
             assert (store.unfinished(), store.runs.get("open").status) == ([], "done")
             assert store.verify().ok
+
+    def test_work_that_is_left_during_the_upgrade_is_listed_too(
+        self, old, url, options, monkeypatch
+    ):
+        def leave_work_first(target, sql, execute=Target.execute):
+            if "ALTER TABLE eventstore.turn_streams" in sql:  # The first search has been made.
+                old("store.run('s', lambda turn: turn.once('n', str, 1) and fail(), key='late')")
+            execute(target, sql)
+
+        old("store.migrate()")
+        monkeypatch.setattr(Target, "execute", leave_work_first)
+        migrate(url, schema=options["schema"])
+        assert old("[work.key for work in store.unfinished()]") == ["late"]
 
 
 def test_each_version_takes_up_what_the_other_left(old, store):

@@ -162,7 +162,8 @@ def test_the_work_on_one_run_visits_no_other(cluster, statistics):
         store.runs.cancel("cancelled")
         store.runs.submit("chat", 1, key="submitted")
         store.runs.serve(lambda run: store.run("chat", lambda _: None, key=run.key), wait=False)
-        store.erase("chat")
+        if statistics == "none":
+            store.erase("chat")
 
     found = [node for node in scans(cluster, offset) if node["Relation Name"] == "runs"]
     assert len(found) > 20

@@ -35,7 +35,6 @@ from eventstore._postgres.queries.stored import (
 from eventstore._postgres.query import Query
 from eventstore._postgres.tables import (
     calls,
-    closed_prefixes,
     commits,
     counters,
     cuts,
@@ -179,14 +178,6 @@ def _rewound() -> Query[Any]:
     return Query(rewound.order_by(reach.c.stream).limit(_LIMIT))
 
 
-def _is_closed(stream: ColumnElement[str]) -> ColumnElement[bool]:
-    """A closing erasure leaves no event in a stream whose first turn is still open."""
-    prefix = closed_prefixes.c.prefix
-    last = rows_of(closed_prefixes, prefix).where(prefix <= stream).order_by(prefix.desc()).limit(1)
-    found = last.correlate_except(closed_prefixes).scalar_subquery()
-    return func.starts_with(stream, found).is_(True)
-
-
 def _unaccounted_turns() -> Query[Any]:
     """Destroyed records that nothing accounts for.
 
@@ -204,11 +195,7 @@ def _unaccounted_turns() -> Query[Any]:
     )
     read_what_is_gone = select(seen.c.key).where(version > 0, is_there.is_(None)).exists()
     destroyed = rows_of(turns, turns.c.id).where(
-        turns.c.salt.is_(None),
-        turns.c.part >= 0,
-        is_chosen(turns.c.stream),
-        ~read_what_is_gone,
-        ~_is_closed(turns.c.stream),
+        turns.c.salt.is_(None), turns.c.part >= 0, is_chosen(turns.c.stream), ~read_what_is_gone
     )
 
     erasures = (
@@ -252,7 +239,7 @@ def _unaccounted_calls() -> Query[Any]:
         rows_of(calls, calls.c.key).where(calls.c.stream.in_(erasures)),
         rows_of(calls, calls.c.key).where(calls.c.turn_id.in_(erased_turns)),
     )
-    destroyed = calls.c.salt.is_(None), is_chosen(calls.c.stream), ~_is_closed(calls.c.stream)
+    destroyed = calls.c.salt.is_(None), is_chosen(calls.c.stream)
     left = except_(rows_of(calls, calls.c.key).where(*destroyed), keys).subquery()
     found = rows_of(calls, calls.c.stream, calls.c.turn_id).where(
         calls.c.key == left.c.key, *destroyed

@@ -333,11 +333,13 @@ DECLARE
 BEGIN
     o_unfinished := true;
     FOR v_run IN
-        SELECT * FROM eventstore.runs
-        WHERE tenant = p_tenant AND status IN ('queued', 'running', 'failed') AND origin = 'key'
-          AND submitted_at > '-infinity'
-          AND key || '' > p_after  -- Or the primary key would be walked, through all ended runs.
-        ORDER BY key || ''
+        SELECT found.* FROM unnest('{queued,running,failed}'::text[]) AS wanted, LATERAL (
+            SELECT * FROM eventstore.runs
+            WHERE tenant = p_tenant AND status = wanted AND status <> 'done'
+              AND submitted_at > '-infinity'
+            OFFSET 0  -- One index range for each status, whatever the statistics say.
+        ) AS found
+        WHERE origin = 'key' AND key > p_after ORDER BY key
     LOOP
         o_key := v_run.key;
         CONTINUE WHEN eventstore.status_now(p_tenant, v_run) NOT IN ('failed', 'stalled')

@@ -1,6 +1,6 @@
--- Gives a row to the work that 0.2.0 has left unfinished. This only reads the log, and comes before
--- all that takes a lock which writers would wait for.
-DO $$
+-- Gives a row to the work that 0.2.0 has left unfinished. It only reads the log, and can be repeated.
+CREATE FUNCTION eventstore.adopt_unfinished_work()
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     v_tenant text;
     v_key    text;
@@ -18,3 +18,6 @@ BEGIN
     END LOOP;
 END
 $$;
+
+-- Before all that takes a lock which writers would wait for.
+DO $$ BEGIN PERFORM eventstore.adopt_unfinished_work(); END $$;

@@ -102,7 +102,7 @@ BEGIN
     FOR v_open IN
         SELECT key, stream, turn_id FROM eventstore.runs
         WHERE tenant = p_tenant AND status = 'running' AND last_chunk > 0
-          AND submitted_at <= p_before
+          AND submitted_at > '-infinity' AND submitted_at <= p_before
         ORDER BY key || ''
     LOOP
         v_key := v_open.key;
