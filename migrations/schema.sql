@@ -1,5 +1,29 @@
--- The present schema, to read. `python -m tests.migrations` generates it from sql/, and a test
--- compares both. To create a store, migrate: this file records no revision.
+-- The present schema, to read. `make schema` generates it from sql/, and a test compares both. To
+-- create a store, migrate: this file records no revision.
+--
+-- The tables. Every key starts with the tenant.
+--
+--   The log         streams (the version column), events, commits (receipts and the feed), counters
+--   Work            runs (one for each key), turns (each attempt's record), calls, texts,
+--                   turn_streams (which turns an erasure must find)
+--   Taking turns    leases, waiters, pollers
+--   Workers         queues (which streams have submitted runs), outputs, chunks
+--   Consumers       feeds, subscriptions, search_positions, search_entries, search_vectors
+--   Caches          snapshots, outlines
+--   Forgetting      closed_prefixes, cuts, prunes
+--
+-- A turn's path. Clients call the functions whose names end in a version.
+--
+--   open_v3           queue_for_lease, begin_attempt, read_v2
+--   renew_v3          in the background, while the body runs
+--   record_call_v2    for each call: gate, and a row in calls
+--   commit_v3         for each save and for the end: gate, check_claim, advance_run, store_turn,
+--                     resolve_change and event_hash for each event, release_v2
+--   abandon_v3        instead, if the body raises: gate, fail_attempt, store_turn, release_v2
+--
+-- A submitted run passes submit_v1, claim_runs_v1, that path and release_run_v1. The comment above
+-- the type `writer` has the order of locks. Imports insert rows directly, between lock_imports_v1
+-- and settle_imports_v2.
 
 SET check_function_bodies = off;
 CREATE SCHEMA eventstore;
@@ -2969,11 +2993,13 @@ DECLARE
 BEGIN
     o_unfinished := true;
     FOR v_run IN
-        SELECT * FROM eventstore.runs
-        WHERE tenant = p_tenant AND status IN ('queued', 'running', 'failed') AND origin = 'key'
-          AND submitted_at > '-infinity'
-          AND key || '' > p_after  -- Or the primary key would be walked, through all ended runs.
-        ORDER BY key || ''
+        SELECT found.* FROM unnest('{queued,running,failed}'::text[]) AS wanted, LATERAL (
+            SELECT * FROM eventstore.runs
+            WHERE tenant = p_tenant AND status = wanted AND status <> 'done'
+              AND submitted_at > '-infinity'
+            OFFSET 0  -- One index range for each status, whatever the statistics say.
+        ) AS found
+        WHERE origin = 'key' AND key > p_after ORDER BY key
     LOOP
         o_key := v_run.key;
         CONTINUE WHEN eventstore.status_now(p_tenant, v_run) NOT IN ('failed', 'stalled')
@@ -2994,9 +3020,9 @@ $$;
 
 -- -------------------------------- sql/0008/02_unfinished_work.sql --------------------------------
 
--- Gives a row to the work that 0.2.0 has left unfinished. This only reads the log, and comes before
--- all that takes a lock which writers would wait for.
-DO $$
+-- Gives a row to the work that 0.2.0 has left unfinished. It only reads the log, and can be repeated.
+CREATE FUNCTION eventstore.adopt_unfinished_work()
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     v_tenant text;
     v_key    text;
@@ -3014,6 +3040,9 @@ BEGIN
     END LOOP;
 END
 $$;
+
+-- Before all that takes a lock which writers would wait for.
+DO $$ BEGIN PERFORM eventstore.adopt_unfinished_work(); END $$;
 
 -- ------------------------------------- sql/0008/03_gate.sql --------------------------------------
 
@@ -4160,7 +4189,7 @@ BEGIN
     FOR v_open IN
         SELECT key, stream, turn_id FROM eventstore.runs
         WHERE tenant = p_tenant AND status = 'running' AND last_chunk > 0
-          AND submitted_at <= p_before
+          AND submitted_at > '-infinity' AND submitted_at <= p_before
         ORDER BY key || ''
     LOOP
         v_key := v_open.key;
