@@ -336,7 +336,7 @@ def rebuild(step: Plan, texts: Mapping[bytes, bytes], fold: Fold) -> Context:
     """The context of a recorded step. `fold` is its stream at `step["version"]`."""
     if step.get("format", 1) != wording.FORMAT:
         raise SchemaMismatch("a later version of this library recorded the turn; upgrade to replay")
-    return Context(step, texts, fold)
+    return Context({"estimate": 1} | step, texts, fold)
 
 
 def reload_files(context: Context, load: FileLoader) -> Op[None]:

@@ -8,7 +8,7 @@
     messages      pieces, in order; packed
     dropped       ranges of the history that the budget left no room for
     tokens        a count for each message, unless the estimate gives them; packed
-    estimate      1 if that is without `density.surplus`; the record notes this for all its steps
+    estimate      2 if that has `density.surplus`, else 1; the record notes it for all its steps
     files         if the messages refer to stored files: how many of those were still there
     request       the rest of the request, by name: a text, or a short value as [value]
     request_tokens    their count

@@ -60,7 +60,6 @@ def next_content(
     step_count: int,
     unstored: Sequence[Entry],
     result: bytes | None,
-    *,
     lands: bool = False,
 ) -> Content:
     """What has been added to `assembly` since `progress`, up to `step_count` steps.
@@ -119,8 +118,8 @@ def recorded_steps(bodies: Iterable[dict[str, Any]]) -> tuple[dict[int, Plan], l
     replies: dict[int, list[str]] = {}
     for body in bodies:
         replies.update(body.get("replies", ()))
-        older = {} if "estimate" in body else {"estimate": 1}
-        steps = (_unmarked(plan) | older for plan in body.get("steps", ()))
+        estimate = {"estimate": body.get("estimate", 1)}
+        steps = (_unmarked(plan) | estimate for plan in body.get("steps", ()))
         plans.update(enumerate(steps, body.get("first", 0)))
         for version, kind, section, name, origin, text in body.get("unstored", ()):
             unstored[version] = Entry(version, kind, section, name, origin, text and text.encode())

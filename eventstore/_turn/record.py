@@ -99,7 +99,7 @@ class Recorder:
         """
         turn, error, usage = self._turn, ending.error, self._assembly.usage
         content = next_content(
-            self.stored.content, self._assembly, steps, unstored, ending.result, lands=error is None
+            self.stored.content, self._assembly, steps, unstored, ending.result, error is None
         )
         stored = Stored(content.progress, len(calls), len(usage))
         facts["steps"] = content.progress.steps

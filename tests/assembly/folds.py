@@ -2,7 +2,7 @@
 
 import json
 
-from eventstore._assembly import Assembler, Assembly, rebuild
+from eventstore._assembly import Assembler, Assembly, density, rebuild
 from eventstore._model.changes import Add
 from eventstore._model.drafts import draft
 from eventstore._model.fold import Fold
@@ -30,7 +30,8 @@ def assemble(history, request=None, **options):
 
 
 def replayed(assembly, fold, step=-1):
-    return rebuild(json.loads(json.dumps(assembly.steps[step])), dict(assembly.texts), fold)
+    plan = json.loads(json.dumps(assembly.steps[step])) | {"estimate": density.VERSION}
+    return rebuild(plan, dict(assembly.texts), fold)
 
 
 def one_each(message):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from eventstore._assembly import Assembler, Part, Source, rebuild
 from eventstore._assembly.shapes import Unreadable, translated
-from eventstore._model.changes import Add
+from eventstore._model.changes import Add, Put
 from eventstore._model.errors import AssemblyError, InvalidInput, SchemaMismatch
 from eventstore._runtime.effects import run
 from tests.assembly.folds import assemble, assembly_of, fold_of, one_each, replayed
@@ -298,3 +298,9 @@ def test_an_assembler_is_immutable():
     assert len(assembler.sources) == 1
     with pytest.raises(AttributeError):
         assembler.budget = 1
+
+
+def test_the_index_of_a_branched_history_is_no_background():
+    chain, record = Add([None, "a"], "chains"), Put("record", {"head_id": "a"})
+    assert assemble(fold_of([user("q")], chain, record)).messages() == [user("q")]
+    assert len(assemble(fold_of([user("q")], chain)).messages()) == 2

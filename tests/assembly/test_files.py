@@ -343,3 +343,14 @@ async def test_async(astore, mode):
     await astore.erase("chat")
     with pytest.raises(Erased):
         await astore.files.get("chat", file.id)
+
+
+def test_a_prune_keeps_live_files_and_what_remaining_turns_showed(store):
+    kept, gone = (store.files.put("user/7/chat", png(seed)) for seed in range(2))
+    store.redact("user/7/chat", gone.id)
+    ask(store, "user/7/chat", user([kept.part, gone.part]))
+    assert store.prune(timedelta(0)).events == 1
+    turn_id, context = ask(store, "user/7/chat", user("word " * 2_000), check="used")
+    assert store.replay(turn_id).anthropic() == context.anthropic()
+    assert (encoded(png(0)) in str(context.openai()), store.verify().ok) == (True, True)
+    assert store.files.put("user/7/chat", png(0)).id == kept.id

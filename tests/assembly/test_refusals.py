@@ -438,3 +438,15 @@ def test_a_large_message_is_not_repeated_in_its_turns_record(store, sql, ending)
     ((size,),) = sql("SELECT sum(length(body)) FROM eventstore.turns WHERE id = %s", turn.id)
     assert (size < 2_000) == (ending != "failed")
     assert store.verify().ok
+
+
+@pytest.mark.parametrize("max_bytes", [None, 30_000])
+def test_thinking_after_an_image_that_gave_way_is_left_out(store, max_bytes):
+    providers = mocks.Providers(bound=True)
+    for seed in range(4):
+        pictures = [png(2_000, 2_560, seed * 8 + at) for at in range(8)]
+        with store.turn("chat", assembler=Assembler(max_bytes=max_bytes)) as turn:
+            turn.add(user([*map(image, pictures)]))
+            turn.add(providers.ask("anthropic", turn.assemble()))
+    assert shown(providers.requests[-1], pictures) == list(range(8))
+    assert "no room" in str(providers.requests[-1])
