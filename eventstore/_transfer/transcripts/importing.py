@@ -165,10 +165,12 @@ def _compare(
     version = matched = 0
     values: dict[str, bytes] = {}
     for event in listing.Events(scope, stream, 0, None, False).each():
-        version = event.version
+        follows_gap, version = event.version > version + 1, event.version
         match event.change:
             case Destroyed() | Erasure():
                 return None
+            case _ if follows_gap:
+                raise _Refused(f"the stream exists, and was pruned before version {version}")
             case Put(name, value):
                 if name in fields:
                     values[name] = codec.dump(value)

@@ -68,6 +68,51 @@ COMMENT ON FUNCTION eventstore.begin_prune_v1 IS
     'Returns the cutoff: p_before, or when the oldest open turn began, since that turn may have '
     'read any stream as it was then.';
 
+CREATE FUNCTION eventstore.next_streams(p_tenant text, p_after text, p_prefix text, p_limit integer)
+RETURNS TABLE (o_stream text, o_version bigint, o_updated_at timestamptz)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_rows eventstore.streams[] := ARRAY(
+        SELECT s FROM eventstore.streams AS s
+        WHERE tenant = p_tenant AND name > p_after AND name >= p_prefix ORDER BY name LIMIT p_limit
+    );
+    v_at   integer := 1;
+    -- The next name in each of the other tables, which is sought only once it has been passed.
+    v_turn text COLLATE "C" := p_after;
+    v_call text COLLATE "C" := p_after;
+    v_run  text COLLATE "C" := p_after;
+BEGIN
+    o_stream := p_after;
+    FOR i IN 1 .. p_limit LOOP
+        IF v_turn = o_stream THEN
+            SELECT min(stream) INTO v_turn FROM eventstore.turns
+            WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix;
+        END IF;
+        IF v_call = o_stream THEN
+            SELECT min(stream) INTO v_call FROM eventstore.calls
+            WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix;
+        END IF;
+        IF v_run = o_stream THEN
+            SELECT min(stream) INTO v_run FROM eventstore.runs
+            WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix;
+        END IF;
+        o_stream := least((v_rows[v_at]).name, v_turn, v_call, v_run);
+        EXIT WHEN starts_with(o_stream, p_prefix) IS NOT TRUE;
+        o_version := 0;
+        o_updated_at := NULL;
+        IF o_stream = (v_rows[v_at]).name THEN
+            o_version := (v_rows[v_at]).version;
+            o_updated_at := (v_rows[v_at]).updated_at;
+            v_at := v_at + 1;
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.next_streams IS
+    'The next p_limit streams under a prefix that have a row, a turn, a call or a run.';
+
 CREATE FUNCTION eventstore.old_streams_v1(
     p_tenant text, p_after text, p_prefix text, p_before timestamptz, p_limit integer
 )
@@ -78,22 +123,10 @@ SET enable_seqscan = off
 SET jit = off
 AS $$
 BEGIN
-    o_stream := p_after;
-    FOR i IN 1 .. p_limit LOOP
-        o_stream := least(
-            (SELECT min(name) FROM eventstore.streams
-             WHERE tenant = p_tenant AND name > o_stream AND name >= p_prefix),
-            (SELECT min(stream) FROM eventstore.turns
-             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix),
-            (SELECT min(stream) FROM eventstore.calls
-             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix),
-            (SELECT min(stream) FROM eventstore.runs
-             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix)
-        );
-        EXIT WHEN starts_with(o_stream, p_prefix) IS NOT TRUE;
+    FOR o_stream, o_version IN
+        SELECT * FROM eventstore.next_streams(p_tenant, p_after, p_prefix, p_limit)
+    LOOP
         -- An erased stream is done with once only its erase event is left.
-        SELECT coalesce(max(version), 0) INTO o_version FROM eventstore.streams
-        WHERE tenant = p_tenant AND name = o_stream;
         o_events := o_version > coalesce((
             SELECT pruned_events + 1 FROM eventstore.cuts
             WHERE tenant = p_tenant AND stream = o_stream AND version = o_version
