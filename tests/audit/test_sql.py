@@ -3,6 +3,7 @@
 import dataclasses
 import re
 import uuid
+from datetime import timedelta
 from pathlib import Path
 
 import psycopg
@@ -117,6 +118,11 @@ def test_the_application_can_do_all_but_rewrite(as_role):
         assert len(list(store.follow(wait=False))) == 10
         with pytest.raises(Unavailable, match="permission denied"):
             store.erase("chat/1")
+        before = exported(store)
+        assert store.prune(timedelta(0), dry_run=True).turns == 5
+        with pytest.raises(Unavailable, match="permission denied for table events"):
+            store.prune(timedelta(0))
+        assert exported(store) == before
         assert store.verify().ok
     for table in ("events", "turns", "texts"):
         refused(url, f"UPDATE {schema}.{table} SET body = NULL")
