@@ -11,8 +11,8 @@ from tests.report.test_state import any_change, assert_shows, user
 from tests.retention.scenes import NOW, since
 
 
-@pytest.mark.parametrize("options", [{}, {"last": 1}])
-def test_the_steps_begin_at_the_horizon(store, stretch, options):
+@pytest.mark.parametrize("bounds", [{}, {"last": 1}])
+def test_the_steps_begin_at_the_horizon(store, stretch, bounds):
     rng, ids, start = random.Random(5), [], datetime.now(UTC)
     for number in range(8):
         if number == 6:
@@ -27,14 +27,14 @@ def test_the_steps_begin_at_the_horizon(store, stretch, options):
     assert store.prune(since(cutoff), originals=True).events > 5
 
     seen = []
-    for panels in stretch("chat", **options).walk():
+    for panels in stretch("chat", **bounds).walk():
         (stream,) = panels["streams"]
         then = store.snapshot("chat", at=int(stream["version"][1:]))
         assert shown_state(stream) == stored_state(then["chat"])
         if found := turn_id(panels):
             assert_shows(panels, store.replay(found))
             seen.append(found)
-    assert list(dict.fromkeys(seen)) == ids[-options.get("last", 2) :]
+    assert list(dict.fromkeys(seen)) == ids[-bounds.get("last", 2) :]
     with pytest.raises(NotFound):
         stretch("chat", until=start)
 

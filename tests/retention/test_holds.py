@@ -14,10 +14,10 @@ from tests.retention.scenes import NOW, since
 from tests.retention.test_prune import record_request
 
 
-@pytest.mark.parametrize("options", [{}, {"mode": "optimistic", "key": "k"}])
-def test_a_prune_passes_no_open_turn(store, options):
+@pytest.mark.parametrize("how", [{}, {"mode": "optimistic", "key": "k"}])
+def test_a_prune_passes_no_open_turn(store, how):
     store.append("shared", Put("v", 1), Put("v", 2))
-    with store.turn("chat", stale_ok=["shared"], assembler=Assembler(), **options) as turn:
+    with store.turn("chat", stale_ok=["shared"], assembler=Assembler(), **how) as turn:
         turn.add(user("hi"))
         turn.assemble()
         turn.once("call", str, 1)
@@ -63,7 +63,7 @@ def test_a_stalled_run_keeps_its_calls_until_it_has_ended(store, sql):
     charges = []
 
     def pay(turn):
-        turn.once("charge", lambda: charges.append(1))
+        turn.once("charge", charges.append, 1)
         if len(store.turns()) < 1:
             raise ZeroDivisionError
 
@@ -179,9 +179,12 @@ def test_a_window_that_a_prune_has_passed_loads_no_more(store, cold):
     def work(turn):
         store.append("s", Remove("100"), Put("v", 1))
         store.prune(NOW)
-        turn.state.messages()
+        turn.assemble()
 
-    with pytest.raises(Conflict, match="pruned"), cold.turn("s", mode="optimistic", window=2) as t:
+    with (
+        pytest.raises(Conflict, match="pruned"),
+        cold.turn("s", mode="optimistic", window=2, assembler=Assembler()) as t,
+    ):
         work(t)
 
 
@@ -209,9 +212,7 @@ def test_an_erasure_that_waits_for_a_prune_finds_the_texts_that_it_has_kept(stor
     first = record_request(store, 40, reads=["memory"])
     cutoff = datetime.now(UTC)
     record_request(store, 40, reads=["memory"])
-    step = (
-        f"SELECT * FROM {store.schema}.prune_turns_v1(%s, 'chat', %s, '-infinity', 9, false, 999)"
-    )
+    step = f"SELECT {store.schema}.prune_turns_v1(%s, 'chat', %s, '-infinity', 9, false, 999)"
 
     with psycopg.connect(url) as pruner, ThreadPoolExecutor() as pool:
         pruner.backend = pruner.info.backend_pid

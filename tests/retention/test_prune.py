@@ -26,7 +26,7 @@ def test_of_an_erased_stream_only_its_erasure_stays(store, sql):
     for chat in ("chat/1", "chat/2"):
         ask_model(store, chat, "my secret", key=chat, reads=["config"])
         fail(store, chat, "another secret")
-    fail(store, "chat/3", "never stored")
+    fail(store, "chat/3", "a secret that was never stored")
     backup = exported(store)
     assert len(store.erase_idle(NOW)) == 3
 
@@ -35,7 +35,7 @@ def test_of_an_erased_stream_only_its_erasure_stays(store, sql):
     assert rows(sql, store.tenant) == {"streams": 3, "events": 3, "cuts": 3, "prunes": 1}
     assert [event.change for event in store.read("chat/1")] == [Erasure()]
     assert all(stream.erased for stream in store.streams())
-    assert store.import_(backup) == (0, 0, 0)
+    assert store.import_(backup).events == 0
     assert "secret" not in dump(sql, store.tenant)
     talk(store, "chat/1", "anew")
     assert store.snapshot("chat/1")["chat/1"].messages() == [user("anew")]

@@ -100,7 +100,8 @@ BEGIN
             CONTINUE WHEN p_dry AND starts_with(v_turn.stream, p_prefix)
                 AND eventstore.hold_on_turn(p_tenant, v_id, p_before) IS NULL;
         ELSE
-            SELECT stream, key, recorded_at AS at, NULL::bigint AS read INTO v_turn
+            SELECT stream, key COLLATE "default", recorded_at AS at, NULL::bigint AS read
+            INTO v_turn
             FROM eventstore.calls WHERE tenant = p_tenant AND turn_id = v_id AND salt IS NOT NULL
             ORDER BY number LIMIT 1;
             CONTINUE WHEN NOT FOUND;
