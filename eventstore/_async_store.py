@@ -438,10 +438,18 @@ class AsyncStore(BaseStore):
         return await arun(erasure.redact(self._scope, stream, fragment_id, actor))
 
     async def erase_idle(
-        self, older_than: timedelta, *, prefix: str | Prefix | None = None, actor: str | None = None
+        self,
+        older_than: timedelta,
+        *,
+        prefix: str | Prefix | None = None,
+        actor: str | None = None,
+        unread: bool = False,
     ) -> list[str]:
-        """Erase the streams that have had no write or turn for so long, and return their names."""
-        return await arun(erasure.erase_idle(self._scope, older_than, prefix, actor))
+        """Erase the streams that have had no write or turn for so long, and return their names.
+
+        With `unread`, it spares those that a turn on another stream has read in that time.
+        """
+        return await arun(erasure.erase_idle(self._scope, older_than, prefix, actor, unread))
 
     async def prune(
         self,

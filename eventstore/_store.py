@@ -457,10 +457,18 @@ class Store(BaseStore):
         return run(erasure.redact(self._scope, stream, fragment_id, actor))
 
     def erase_idle(
-        self, older_than: timedelta, *, prefix: str | Prefix | None = None, actor: str | None = None
+        self,
+        older_than: timedelta,
+        *,
+        prefix: str | Prefix | None = None,
+        actor: str | None = None,
+        unread: bool = False,
     ) -> list[str]:
-        """Erase the streams that have had no write or turn for so long, and return their names."""
-        return run(erasure.erase_idle(self._scope, older_than, prefix, actor))
+        """Erase the streams that have had no write or turn for so long, and return their names.
+
+        With `unread`, it spares those that a turn on another stream has read in that time.
+        """
+        return run(erasure.erase_idle(self._scope, older_than, prefix, actor, unread))
 
     def prune(
         self,

@@ -25,6 +25,8 @@ def erase(call: Invocation) -> Status:
         raise UsageError("--fragment goes with STREAM", _COMMAND)
     if arguments.prefix is not None and arguments.idle is None:
         raise UsageError("--prefix goes with --idle", _COMMAND)
+    if arguments.unread and arguments.idle is None:
+        raise UsageError("--unread goes with --idle", _COMMAND)
     if arguments.prefix == "":  # Most likely a script's unset variable.
         raise UsageError("--prefix is empty; leave it out to mean all streams", _COMMAND)
     if arguments.under is not None and not arguments.under.endswith("/"):
@@ -86,7 +88,9 @@ def _idle_streams(call: Invocation) -> None:
         since, streams = datetime.now(UTC) - arguments.idle, call.store.streams(arguments.prefix)
         number = _preview(call, (stream.name for stream in streams if stream.updated_at < since))
         _confirm(call, f"the streams unwritten since {clock(since)} UTC (at most {number:,})")
-    erased = call.store.erase_idle(arguments.idle, prefix=arguments.prefix, actor=arguments.actor)
+    erased = call.store.erase_idle(
+        arguments.idle, prefix=arguments.prefix, actor=arguments.actor, unread=arguments.unread
+    )
     call.result({"streams": erased}, f"Erased {counted(len(erased), 'stream')}.")
 
 

@@ -314,6 +314,7 @@ def _managing(commands: _Commands) -> None:
     )
     erase.add_argument("--fragment", metavar="ID", help="only this fragment of STREAM")
     _prefix(erase)
+    erase.add_argument("--unread", action="store_true", help="with --idle, spare what turns read")
     erase.add_argument("--actor", metavar="NAME", help="who the log says erased it")
     erase.add_argument("-y", "--yes", action="store_true", help="do not ask")
 

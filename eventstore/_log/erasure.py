@@ -18,7 +18,7 @@ from eventstore._model.errors import InvalidInput, NotFound
 from eventstore._model.names import FILES, Prefix, check_name
 from eventstore._model.records import Receipt
 from eventstore._postgres import queries
-from eventstore._postgres.database import Transaction
+from eventstore._postgres.database import Executor, Transaction
 from eventstore._postgres.link import Row, Statement
 from eventstore._postgres.refusals import LockTimeout
 from eventstore._runtime.effects import Op, Pages
@@ -89,6 +89,7 @@ def _destroy(
     fragment: str | None = None,
     idle_since: datetime | None = None,
     idle_version: int | None = None,
+    unread: bool = False,
 ) -> Op[int]:
     """The stream's version afterwards; 0 if it was spared."""
     scope.holds.refuse_held(scope.tenant, [stream], locks_only=True)
@@ -98,13 +99,32 @@ def _destroy(
     query = partial(
         queries.erasure.ERASE, stream=stream, fragment=fragment, actor=actor, step=size, **idle
     )
+
+    def finish(transaction: Transaction, begun: Row) -> Op[None]:
+        # The stream is locked now, so no turn that has read it can store anything unseen.
+        if unread and (yield from _was_read(scope, transaction, stream, idle_since)):
+            raise _Spared
+        yield from _finish(scope, stream, fragment, events, size, transaction, begun)
+
     try:
-        begun = yield from timeouts.write(
-            scope, query, events, partial(_finish, scope, stream, fragment, events, size)
-        )
+        if unread and (yield from _was_read(scope, scope.db, stream, idle_since)):
+            return 0
+        begun = yield from timeouts.write(scope, query, events, finish)
+    except _Spared:
+        return 0
     finally:
         scope.cache.forget(scope.tenant, stream)
     return begun.version or 0
+
+
+class _Spared(Exception):
+    """Rolls an erasure back."""
+
+
+def _was_read(scope: Scope, db: Executor, stream: str, since: datetime | None) -> Op[bool]:
+    timeout = timeouts.seconds_for(scope, (yield from timeouts.count_rows(scope, db, [stream])))
+    statement = queries.erasure.WAS_READ(tenant=scope.tenant, stream=stream, since=since)
+    return bool((yield from db.execute(statement, timeout=timeout))[0].was_read)
 
 
 def _finish(
@@ -166,12 +186,18 @@ def erase_tenant(scope: Scope) -> Op[int]:
 
 
 def erase_idle(
-    scope: Scope, older_than: timedelta, prefix: str | Prefix | None, actor: str | None = None
+    scope: Scope,
+    older_than: timedelta,
+    prefix: str | Prefix | None,
+    actor: str | None = None,
+    unread: bool = False,
 ) -> Op[list[str]]:
-    """Erase each stream that has had no write, turn or call for so long."""
+    """Erase each stream that has had no write, turn or call for so long; with `unread`, no read."""
     scope.refuse_in_callers_transaction("erase_idle")
     if not isinstance(older_than, timedelta) or older_than < timedelta(0):
         raise InvalidInput("older_than must be a timedelta that is not negative")
+    if not isinstance(unread, bool):
+        raise InvalidInput(f"unread must be a bool, not {type(unread).__name__}")
     prefix, actor = check_prefix(scope, prefix), scope.acting(actor)
     yield from queries.load()
     (clock,) = yield from scope.db.execute(queries.erasure.NOW())

@@ -11,7 +11,7 @@ from eventstore._log import feed, timeouts
 from eventstore._log.listing import PAGE_ROWS, check_prefix, prefix_end
 from eventstore._log.scope import Scope
 from eventstore._model.errors import InvalidInput
-from eventstore._model.names import Prefix
+from eventstore._model.names import FILES, Prefix
 from eventstore._postgres import queries
 from eventstore._postgres.link import Row, Statement
 from eventstore._postgres.refusals import LockTimeout
@@ -80,11 +80,13 @@ class _Pruner:
         self._progress = progress
         self._done = self._total = 0
         self._counts: Counter[str] = Counter()
+        self._prefixes = [prefix, FILES + prefix] if prefix else [""]  # Files go with their owner.
         self._held: dict[str, str] = {}
         # The parameters that the steps share.
         self._terms: dict[str, Any] = {
             "tenant": scope.tenant,
             "prefix": prefix,
+            "prefixes": self._prefixes,
             "end": prefix_end(prefix),
             "originals": originals,
             "dry": dry,
@@ -123,14 +125,15 @@ class _Pruner:
             ((self._total,),) = yield from self._ask(queries.prune.AMOUNT)
 
     def _each_stream(self, work: Callable[[Row], Op[None]]) -> Op[None]:
-        after = ""
-        while page := (yield from self._ask(queries.prune.OLD, after=after, limit=PAGE_ROWS)):
-            after = page[-1].name
-            for stream in page:
-                try:
-                    yield from work(stream)
-                except LockTimeout:
-                    self._hold(stream.name, _IN_USE)
+        for prefix in self._prefixes:
+            terms = {"prefix": prefix, "after": "", "limit": PAGE_ROWS}
+            while page := (yield from self._ask(queries.prune.OLD, **terms)):
+                terms["after"] = page[-1].name
+                for stream in page:
+                    try:
+                        yield from work(stream)
+                    except LockTimeout:
+                        self._hold(stream.name, _IN_USE)
 
     def _records(self, stream: Row) -> Op[None]:
         for what, query in queries.prune.RECORDS.items() if stream.records else ():

@@ -282,3 +282,13 @@ def test_bad_arguments_delete_nothing(store, arguments):
     with pytest.raises(InvalidInput, match=next(iter(arguments))):
         store.prune(**{"older_than": NOW, **arguments})
     assert store.verify().events == 2
+
+
+def test_a_prefix_covers_the_files_of_its_streams(store, sql):
+    kept = store.files.put("a/2", b"kept", media_type="text/plain")
+    store.files.put("a/1", b"gone", media_type="text/plain")
+    talk(store, "a/1", "hi")
+    store.erase("a/1")
+    assert store.prune(NOW, prefix="a/").events == 2
+    assert rows(sql, store.tenant)["commits"] == 1
+    assert store.files.get("a/2", kept.id) == b"kept"

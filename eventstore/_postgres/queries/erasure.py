@@ -7,6 +7,7 @@ from eventstore._postgres.query import Query
 
 NOW = Query(select(func.clock_timestamp().label("now")))
 IDLE_STREAMS = call_for_rows("idle_streams_v1", "after prefix since limit", "name version idle")
+WAS_READ = call("was_read_v1", "stream since", "was_read")
 ERASE_TENANT = call("erase_tenant_v1", "wait_ms", "streams")
 CLOSE_PREFIX = call("close_prefix_v1", "prefix wait_ms", "done")
 CANCEL_RUNS = call("cancel_runs_v1", "prefix wait_ms", "done")

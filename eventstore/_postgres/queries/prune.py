@@ -24,7 +24,7 @@ EVENTS = call_for_rows(
     "after deleted held",
 )
 COMMITS = call_for_rows(
-    "prune_commits_v1", "prefix before position time limit dry", "position time seen keys"
+    "prune_commits_v1", "prefixes before position time limit dry", "position time seen keys"
 )
 LINKS = call_for_rows("prune_links_v1", "stream turn limit wait_ms", "stream turn held")
 LEASES = call("prune_leases_v1", "prefix before after limit", "after")

@@ -95,7 +95,7 @@ COMMENT ON FUNCTION eventstore.has_events IS
     'Whether the feed still needs a commit. It needs no erasure of events that are all deleted.';
 
 CREATE FUNCTION eventstore.prune_commits_v1(
-    p_tenant text, p_prefix text, p_before timestamptz, p_after_position bigint,
+    p_tenant text, p_prefixes text[], p_before timestamptz, p_after_position bigint,
     p_after_time timestamptz, p_limit integer, p_dry boolean,
     OUT o_position bigint, OUT o_time timestamptz, OUT o_seen bigint, OUT o_keys bigint
 )
@@ -139,11 +139,11 @@ BEGIN
         IF v_commit.turn_id IS NOT NULL THEN  -- It goes with its turn's record.
             SELECT stream INTO v_stream FROM eventstore.turns
             WHERE tenant = p_tenant AND id = v_commit.turn_id AND part >= 0 LIMIT 1;
-            CONTINUE WHEN FOUND AND NOT (p_dry AND starts_with(v_stream, p_prefix)
+            CONTINUE WHEN FOUND AND NOT (p_dry AND v_stream ^@ ANY (p_prefixes)
                 AND eventstore.hold_on_turn(p_tenant, v_commit.turn_id, p_before) IS NULL);
-        ELSIF p_prefix <> '' THEN
+        ELSIF p_prefixes <> ARRAY[''] THEN
             CONTINUE WHEN v_commit.streams = '{}' OR EXISTS (
-                SELECT FROM unnest(v_commit.streams) AS name WHERE NOT starts_with(name, p_prefix)
+                SELECT FROM unnest(v_commit.streams) AS name WHERE NOT name ^@ ANY (p_prefixes)
             );
         END IF;
         CONTINUE WHEN v_key IS NOT NULL
