@@ -210,7 +210,7 @@ def erase_idle(
             for stream in (yield from _ownerless(scope, idle)) if of_files else idle:
                 with suppress(LockTimeout):  # It is in use.
                     name, version = stream.name, stream.version
-                    if (yield from _destroy(scope, name, actor, None, since, version)):
+                    if (yield from _destroy(scope, name, actor, None, since, version, unread)):
                         erased[name.removeprefix(FILES)] = None
     return list(erased)
 
