@@ -7,13 +7,14 @@ import pytest
 from eventstore.adapters.langgraph import EventStoreSaver
 from tests.adapters.langgraph_saver.graphs import STATES, THREAD, chain, say, texts
 from tests.adapters.test_mishaps import chat, pytestmark, requests_with  # noqa: F401
-from tests.retention.scenes import NOW, since
+from tests.retention.scenes import NOW, clock_at
 
 
 async def test_a_chat_goes_on_and_its_remaining_requests_replay(chat, astore):  # noqa: F811
     cutoff = datetime.now(UTC)
     await chat.ask("two")
-    assert (await astore.prune(since(cutoff), originals=True)).turns >= 1
+    with clock_at(cutoff):
+        assert (await astore.prune(NOW, originals=True)).turns >= 1
     assert await requests_with("two", astore, chat.stream) == 1
 
     await chat.ask("three", lambda: astore.prune(NOW, originals=True))
@@ -35,16 +36,16 @@ def test_a_thread_loses_the_checkpoints_that_keep_latest_took_out(store, state):
     graph = chain(saver := EventStoreSaver(store), state=state)
     for number in range(9):
         graph.invoke(say(str(number)), THREAD)
-    before, events = texts(graph), store.verify().events
+    messages, events = texts(graph), store.verify().events
 
     saver.prune(["t"], strategy="keep_latest")
     store.prune(NOW)
 
     assert store.verify().events < events
     other = chain(EventStoreSaver(store), state=state)
-    assert texts(other) == texts(graph) == before
+    assert texts(other) == texts(graph) == messages
     other.invoke(say("again"), THREAD)
-    assert texts(graph) == [*before, "again", "re: again"]
+    assert texts(graph) == [*messages, "again", "re: again"]
     saver.copy_thread("t", "copy")
     assert texts(graph, {"configurable": {"thread_id": "copy"}}) == texts(graph)
     assert store.verify().problems == []

@@ -8,7 +8,7 @@ import pytest
 from eventstore import Assembler, NotFound, Put
 from tests.report.reader import shown_state, stored_state, turn_id
 from tests.report.test_state import any_change, assert_shows, user
-from tests.retention.scenes import NOW, since
+from tests.retention.scenes import NOW, before
 
 
 @pytest.mark.parametrize("bounds", [{}, {"last": 1}])
@@ -24,7 +24,7 @@ def test_the_steps_begin_at_the_horizon(store, stretch, bounds):
             turn.record([user(f"text {n}") for n in range(20 + number)])
             turn.assemble()
         ids.append(turn.id)
-    assert store.prune(since(cutoff), originals=True).events > 5
+    assert before(cutoff, store.prune, originals=True).events > 5
 
     seen = []
     for panels in stretch("chat", **bounds).walk():
@@ -32,7 +32,7 @@ def test_the_steps_begin_at_the_horizon(store, stretch, bounds):
         then = store.snapshot("chat", at=int(stream["version"][1:]))
         assert shown_state(stream) == stored_state(then["chat"])
         if found := turn_id(panels):
-            assert_shows(panels, store.replay(found))
+            assert_shows(panels, store.replay(found, 0))
             seen.append(found)
     assert list(dict.fromkeys(seen)) == ids[-bounds.get("last", 2) :]
     with pytest.raises(NotFound):

@@ -1,8 +1,11 @@
 """What the tests of pruning share: random histories, and all that can be seen of them."""
 
 import random
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import DateTime, literal, select
 
 from eventstore import (
     Add,
@@ -18,6 +21,8 @@ from eventstore import (
     Source,
     Unset,
 )
+from eventstore._postgres import queries
+from eventstore._postgres.query import Query
 from tests.audit.scenes import TABLES, user
 
 NOW = timedelta(0)
@@ -26,8 +31,19 @@ SECTIONS = "history", "notes"
 WORDS = "apple", "birch", "cedar", "daisy"
 
 
-def since(instant):
-    return datetime.now(UTC) - instant
+@contextmanager
+def clock_at(instant):
+    """Makes `instant` the cutoff for an age of `NOW`, however slow the machine is."""
+    with pytest.MonkeyPatch.context() as patch:
+        clock = Query(select(literal(instant, DateTime(timezone=True)).label("now")))
+        patch.setattr(queries.erasure, "NOW", clock)
+        yield
+
+
+def before(instant, call, **options):
+    """`prune` or `erase_idle`, with this cutoff."""
+    with clock_at(instant):
+        return call(NOW, **options)
 
 
 def rows(sql, tenant):

@@ -1,7 +1,6 @@
 """A prune that is killed. Each of its statements is a transaction, so it ends between two."""
 
 import itertools
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -11,14 +10,14 @@ import pytest
 from eventstore import Put
 from eventstore._postgres.database import PooledDatabase
 from tests.audit.scenes import exported, wait_until_blocked
-from tests.retention.scenes import NOW, STREAMS, History, observe, replays, rows, since
+from tests.retention.scenes import NOW, STREAMS, History, before, observe, replays, rows
 
 
 class Killed(BaseException):
     pass
 
 
-def prune_until(store, statements, older_than):
+def prune_until(store, statements, cutoff):
     """Whether the prune ended within so many statements."""
     execute, sent = PooledDatabase.execute, itertools.count()
 
@@ -30,7 +29,7 @@ def prune_until(store, statements, older_than):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(PooledDatabase, "execute", send)
         try:
-            store.prune(older_than, originals=True)
+            before(cutoff, store.prune, originals=True)
         except Killed:
             return False
     return True
@@ -45,7 +44,6 @@ def test_a_kill_at_each_statement_loses_nothing_and_a_repeat_finishes(
     history = History(store, seed)
     history.write(25)
     cutoff = datetime.now(UTC)
-    time.sleep(1)  # Each prune takes its own cutoff, a little after this one.
     history.write(8)
     backup, seen = exported(store), [observe(store, cold, each, False) for each in STREAMS]
     replayed = replays(store, history.turns)
@@ -59,7 +57,7 @@ def test_a_kill_at_each_statement_loses_nothing_and_a_repeat_finishes(
         tenant = f"{store.tenant}-{statements}"
         copy = store.for_tenant(tenant)
         copy.import_(backup)
-        has_ended = prune_until(copy, statements, since(cutoff))
+        has_ended = prune_until(copy, statements, cutoff)
 
         assert copy.verify().problems == []
         assert [observe(copy, cold.for_tenant(tenant), each, False) for each in STREAMS] == seen
@@ -68,7 +66,7 @@ def test_a_kill_at_each_statement_loses_nothing_and_a_repeat_finishes(
         restored.import_(exported(copy))
         assert restored.verify().problems == []
 
-        copy.prune(since(cutoff), originals=True)
+        before(cutoff, copy.prune, originals=True)
         ends.append(remains(copy))
         if has_ended:
             break

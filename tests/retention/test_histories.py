@@ -11,10 +11,10 @@ from tests.retention.scenes import (
     NOW,
     STREAMS,
     History,
+    before,
     observe,
     replays,
     searches,
-    since,
     state_of,
 )
 
@@ -49,18 +49,17 @@ def test_pruning_changes_nothing_that_remains(store, cold, options, seed, monkey
             states, replayed = [past(cold, s) for s in STREAMS], replays(cold, history.turns)
             hits, heads = searches(store), store.verify().heads
 
-            older_than = since(horizon)
-            store.prune(older_than, **how)
+            before(horizon, store.prune, **how)
 
             assert [observe(store, cold, stream, not originals) for stream in STREAMS] == seen
             assert [state_of(state) for state in behind.snapshot(*STREAMS).values()] == [
                 each[0] for each in seen
             ]
-            for stream, before in zip(STREAMS, states, strict=True):
-                assert all(before[at] == state for at, state in past(cold, stream).items())
+            for stream, was in zip(STREAMS, states, strict=True):
+                assert all(was[at] == state for at, state in past(cold, stream).items())
             remaining = replays(cold, history.turns)
             assert remaining == {turn.id: replayed[turn.id] for turn in store.turns()}
-            assert remaining.keys() >= set(history.turns[recent + 1 :])
+            assert remaining.keys() >= set(history.turns[recent:])
             assert searches(store) == hits
             found = store.verify(heads=heads)
             assert (found.problems, found.heads) == ([], heads)
@@ -82,17 +81,17 @@ def test_a_dry_run_counts_what_a_prune_deletes(store, sql, seed, small_steps):
     history = History(store, seed)
     history.write(60)
     how = {"originals": seed % 2 == 0, "prefix": Prefix("a/") if seed % 3 == 1 else None}
-    before = exported(store), store.verify()
+    backup, was = exported(store), store.verify()
 
     counted = store.prune(NOW, dry_run=True, **how)
-    assert exported(store) == before[0]
+    assert exported(store) == backup
     done = store.prune(NOW, **how)
 
     assert dataclasses.replace(counted, before=done.before, held=done.held) == done
     after = store.verify()
     assert (done.events, done.turns) == (
-        before[1].events - after.events,
-        before[1].turns - after.turns,
+        was.events - after.events,
+        was.turns - after.turns,
     )
     assert done.events > 0
     again = store.prune(NOW, **how)

@@ -10,7 +10,7 @@ import pytest
 from eventstore import Add, Assembler, Conflict, Interrupted, NotFound, Put, Remove, Store
 from eventstore._postgres.database import PooledDatabase
 from tests.audit.scenes import dump, held, talk, user, wait_until_blocked
-from tests.retention.scenes import NOW, since
+from tests.retention.scenes import NOW, before
 from tests.retention.test_prune import record_request
 
 
@@ -235,7 +235,7 @@ def test_texts_stay_while_an_open_turn_may_build_on_them(store, options):
         turn.record([user(f"secret {n}") for n in range(41)])
         turn.add(user("hi"))
         turn.save()
-        other.prune(since(cutoff))
+        before(cutoff, other.prune)
     assert len(store.replay(turn.id).messages()) == 41
 
 
@@ -247,8 +247,8 @@ def test_two_prunes_may_interleave(store, cold, small_steps):
 
     def overtake(done, total):
         if not others and store.verify().pruned:
-            others.append(store.prune(NOW))
+            others.append(before(datetime.now(UTC), store.prune))
 
-    assert store.prune(since(cutoff), progress=overtake).events + others[0].events == 12
+    assert before(cutoff, store.prune, progress=overtake).events + others[0].events == 12
     assert [each.content for each in cold.tail("s", 5)] == [user(13)]
     assert store.verify().problems == []

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from eventstore import Add, Prefix
 from tests.audit.scenes import dump, fail, held, talk, wait_until_blocked
-from tests.retention.scenes import NOW, since
+from tests.retention.scenes import NOW, before
 
 
 def test_unread_spares_a_memory_that_a_turn_has_read(store):
@@ -15,8 +15,8 @@ def test_unread_spares_a_memory_that_a_turn_has_read(store):
     cutoff = datetime.now(UTC)
     talk(store, "user/1/chat", "hi again", stale_ok=["user/1/memory"])
 
-    assert store.erase_idle(since(cutoff), unread=True) == ["user/2/chat", "user/2/memory"]
-    assert store.erase_idle(since(cutoff)) == ["user/1/memory"]
+    assert before(cutoff, store.erase_idle, unread=True) == ["user/2/chat", "user/2/memory"]
+    assert before(cutoff, store.erase_idle) == ["user/1/memory"]
 
 
 def test_unread_spares_a_memory_whose_reader_commits_while_the_erasure_waits(store, sql):
@@ -25,8 +25,8 @@ def test_unread_spares_a_memory_whose_reader_commits_while_the_erasure_waits(sto
         with held(store) as inside:
             with inside.turn("chat", mode="optimistic", stale_ok=["memory"]) as turn:
                 turn.add({"role": "user", "content": "hi"})
-            older_than = since(inside.turns("chat")[0].opened_at)
-            erasure = pool.submit(store.erase_idle, older_than, prefix="memory", unread=True)
+            cutoff = inside.turns("chat")[0].opened_at
+            erasure = pool.submit(before, cutoff, store.erase_idle, prefix="memory", unread=True)
             wait_until_blocked(sql, inside, erasure)
         assert erasure.result() == []
     assert len(store.tail("memory", 5, section="notes")) == 1

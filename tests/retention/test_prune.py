@@ -19,7 +19,7 @@ from eventstore import (
     Source,
 )
 from tests.audit.scenes import ask_model, busy, dump, exported, fail, talk, user
-from tests.retention.scenes import NOW, rows, since
+from tests.retention.scenes import NOW, before, rows
 
 
 def test_of_an_erased_stream_only_its_erasure_stays(store, sql):
@@ -86,7 +86,7 @@ def test_only_what_is_older_and_under_the_prefix_goes(store):
 
     old, cutoff, new = write(), datetime.now(UTC), write()
     assert store.prune(timedelta.max).turns == 0
-    assert store.prune(since(cutoff), prefix="a/").turns == 1
+    assert before(cutoff, store.prune, prefix="a/").turns == 1
     assert [turn.id for turn in store.turns()] == [old[1], *new]
     with pytest.raises(NotFound):
         store.replay(old[0])
@@ -98,7 +98,7 @@ def test_what_is_before_the_horizon_is_not_found(store):
     store.append("s", Put("v", 2), Adjust("n", 1), Adjust("n", 1))
     late = datetime.now(UTC)
     store.append("s", Put("v", 3))
-    store.prune(since(late))
+    before(late, store.prune)
 
     for read in (
         lambda: store.snapshot("s", at=3),
@@ -141,16 +141,16 @@ def test_a_follower_gets_what_remains_or_learns_that_it_has_missed_events(store)
     store.append("busy/1", Remove("a"))
     store.append("busy/1", Add(user("stays")))
     store.append("quiet/1", Put("w", 1))
-    before = list(store.follow(wait=False))
+    events = list(store.follow(wait=False))
     store.prune(NOW)
 
-    assert list(store.follow(wait=False)) == [before[0], *before[3:]]
+    assert list(store.follow(wait=False)) == [events[0], *events[3:]]
     assert [e for batch in store.subscription("new", wait=False) for e in batch] == [
-        before[0],
-        *before[3:],
+        events[0],
+        *events[3:],
     ]
-    assert list(store.follow(1, prefix="quiet/", wait=False)) == before[4:]
-    assert list(store.follow(4, wait=False)) == before[4:]
+    assert list(store.follow(1, prefix="quiet/", wait=False)) == events[4:]
+    assert list(store.follow(4, wait=False)) == events[4:]
     with pytest.raises(NotFound, match="'busy/1' after position 2 were pruned"):
         list(store.follow(2, wait=False))
 
@@ -187,7 +187,7 @@ def test_a_later_turn_keeps_the_texts_that_it_shares_until_it_goes_too(store, sq
     cutoff = datetime.now(UTC)
     later = record_request(store, 40)
 
-    assert store.prune(since(cutoff)).turns == 1
+    assert before(cutoff, store.prune).turns == 1
 
     assert len(store.replay(later).messages()) == 40
     assert "secret 59" not in dump(sql, store.tenant)
@@ -217,7 +217,7 @@ def test_background_that_a_pruned_turn_kept_is_shown_and_can_be_erased(store, sq
     later, shown = ask(lambda _: "public")
     assert "secret" in str(shown)
 
-    assert store.prune(since(cutoff)).turns == 1
+    assert before(cutoff, store.prune).turns == 1
     assert store.replay(later).messages() == shown
     store.erase("memory")
     assert "secret" not in dump(sql, store.tenant)
