@@ -21,8 +21,10 @@ def test_the_steps_begin_at_the_horizon(store, stretch, bounds):
             store.append("chat", any_change(rng, store.snapshot("chat")["chat"]))
         with store.turn("chat", assembler=Assembler("Be brief.", sections=())) as turn:
             turn.add(user(f"question {number}"))
-            turn.record([user(f"text {n}") for n in range(20 + number)])
-            turn.assemble()
+            if number % 2:
+                turn.record([user(f"text {n}") for n in range(20 + number)])
+            else:
+                turn.assemble()
         ids.append(turn.id)
     assert before(cutoff, store.prune, originals=True).events > 5
 
@@ -32,7 +34,7 @@ def test_the_steps_begin_at_the_horizon(store, stretch, bounds):
         then = store.snapshot("chat", at=int(stream["version"][1:]))
         assert shown_state(stream) == stored_state(then["chat"])
         if found := turn_id(panels):
-            assert_shows(panels, store.replay(found, 0))
+            assert_shows(panels, store.replay(found))
             seen.append(found)
     assert list(dict.fromkeys(seen)) == ids[-bounds.get("last", 2) :]
     with pytest.raises(NotFound):
