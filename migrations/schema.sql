@@ -2480,67 +2480,6 @@ $$;
 -- that has touched the stream has therefore stored its record or call already, or will find the
 -- erasure and store it destroyed.
 
--- Whether the stream holds anything to erase, and has had no write, turn or call since a time.
-CREATE FUNCTION eventstore.is_idle(p_tenant text, p_stream text, p_since timestamptz)
-RETURNS boolean LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    v_last record;
-BEGIN
-    SELECT kind, recorded_at INTO v_last FROM eventstore.events
-    WHERE tenant = p_tenant AND stream = p_stream ORDER BY version DESC LIMIT 1;
-    IF v_last.recorded_at >= p_since OR EXISTS (
-        SELECT FROM eventstore.turns
-        WHERE tenant = p_tenant AND stream = p_stream AND recorded_at >= p_since
-    ) OR EXISTS (
-        SELECT FROM eventstore.calls
-        WHERE tenant = p_tenant AND stream = p_stream AND recorded_at >= p_since
-    ) OR EXISTS (
-        SELECT FROM eventstore.leases
-        WHERE tenant = p_tenant AND stream = p_stream
-          AND holder IS NOT NULL AND expires_at > statement_timestamp()
-    ) THEN
-        RETURN false;
-    END IF;
-    -- A turn that failed or was killed leaves content in its record and calls alone.
-    RETURN (v_last.kind <> 'erase') IS TRUE OR EXISTS (
-        SELECT FROM eventstore.turns
-        WHERE tenant = p_tenant AND stream = p_stream AND salt IS NOT NULL
-    ) OR EXISTS (
-        SELECT FROM eventstore.calls
-        WHERE tenant = p_tenant AND stream = p_stream AND salt IS NOT NULL
-    );
-END
-$$;
-
--- Of the next p_limit streams after p_after, each with its version and whether it is idle.
-CREATE FUNCTION eventstore.idle_streams_v1(
-    p_tenant text, p_after text, p_prefix text, p_since timestamptz, p_limit integer
-)
-RETURNS TABLE (o_stream text, o_version bigint, o_idle boolean) LANGUAGE plpgsql STABLE
-SET plan_cache_mode = force_generic_plan
-SET enable_seqscan = off
-SET jit = off
-AS $$
-BEGIN
-    o_stream := p_after;
-    FOR i IN 1 .. p_limit LOOP
-        o_stream := least(
-            (SELECT min(name) FROM eventstore.streams
-             WHERE tenant = p_tenant AND name > o_stream AND name >= p_prefix),
-            (SELECT min(stream) FROM eventstore.turns
-             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix),
-            (SELECT min(stream) FROM eventstore.calls
-             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix)
-        );
-        EXIT WHEN starts_with(o_stream, p_prefix) IS NOT TRUE;
-        SELECT coalesce(max(version), 0) INTO o_version FROM eventstore.streams
-        WHERE tenant = p_tenant AND name = o_stream;
-        o_idle := eventstore.is_idle(p_tenant, o_stream, p_since);
-        RETURN NEXT;
-    END LOOP;
-END
-$$;
-
 -- Every event that ever held a fragment with this id, and still does.
 CREATE FUNCTION eventstore.fragment_versions(p_tenant text, p_stream text, p_fragment text)
 RETURNS bigint[] LANGUAGE plpgsql STABLE AS $$
@@ -7295,6 +7234,51 @@ COMMENT ON FUNCTION eventstore.begin_prune_v1 IS
     'Returns the cutoff: p_before, or when the oldest open turn began, since that turn may have '
     'read any stream as it was then.';
 
+CREATE FUNCTION eventstore.next_streams(p_tenant text, p_after text, p_prefix text, p_limit integer)
+RETURNS TABLE (o_stream text, o_version bigint, o_updated_at timestamptz)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_rows eventstore.streams[] := ARRAY(
+        SELECT s FROM eventstore.streams AS s
+        WHERE tenant = p_tenant AND name > p_after AND name >= p_prefix ORDER BY name LIMIT p_limit
+    );
+    v_at   integer := 1;
+    -- The next name in each of the other tables, which is sought only once it has been passed.
+    v_turn text COLLATE "C" := p_after;
+    v_call text COLLATE "C" := p_after;
+    v_run  text COLLATE "C" := p_after;
+BEGIN
+    o_stream := p_after;
+    FOR i IN 1 .. p_limit LOOP
+        IF v_turn = o_stream THEN
+            SELECT min(stream) INTO v_turn FROM eventstore.turns
+            WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix;
+        END IF;
+        IF v_call = o_stream THEN
+            SELECT min(stream) INTO v_call FROM eventstore.calls
+            WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix;
+        END IF;
+        IF v_run = o_stream THEN
+            SELECT min(stream) INTO v_run FROM eventstore.runs
+            WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix;
+        END IF;
+        o_stream := least((v_rows[v_at]).name, v_turn, v_call, v_run);
+        EXIT WHEN starts_with(o_stream, p_prefix) IS NOT TRUE;
+        o_version := 0;
+        o_updated_at := NULL;
+        IF o_stream = (v_rows[v_at]).name THEN
+            o_version := (v_rows[v_at]).version;
+            o_updated_at := (v_rows[v_at]).updated_at;
+            v_at := v_at + 1;
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.next_streams IS
+    'The next p_limit streams under a prefix that have a row, a turn, a call or a run.';
+
 CREATE FUNCTION eventstore.old_streams_v1(
     p_tenant text, p_after text, p_prefix text, p_before timestamptz, p_limit integer
 )
@@ -7305,22 +7289,10 @@ SET enable_seqscan = off
 SET jit = off
 AS $$
 BEGIN
-    o_stream := p_after;
-    FOR i IN 1 .. p_limit LOOP
-        o_stream := least(
-            (SELECT min(name) FROM eventstore.streams
-             WHERE tenant = p_tenant AND name > o_stream AND name >= p_prefix),
-            (SELECT min(stream) FROM eventstore.turns
-             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix),
-            (SELECT min(stream) FROM eventstore.calls
-             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix),
-            (SELECT min(stream) FROM eventstore.runs
-             WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix)
-        );
-        EXIT WHEN starts_with(o_stream, p_prefix) IS NOT TRUE;
+    FOR o_stream, o_version IN
+        SELECT * FROM eventstore.next_streams(p_tenant, p_after, p_prefix, p_limit)
+    LOOP
         -- An erased stream is done with once only its erase event is left.
-        SELECT coalesce(max(version), 0) INTO o_version FROM eventstore.streams
-        WHERE tenant = p_tenant AND name = o_stream;
         o_events := o_version > coalesce((
             SELECT pruned_events + 1 FROM eventstore.cuts
             WHERE tenant = p_tenant AND stream = o_stream AND version = o_version
@@ -7882,7 +7854,8 @@ BEGIN
             CONTINUE WHEN p_dry AND starts_with(v_turn.stream, p_prefix)
                 AND eventstore.hold_on_turn(p_tenant, v_id, p_before) IS NULL;
         ELSE
-            SELECT stream, key, recorded_at AS at, NULL::bigint AS read INTO v_turn
+            SELECT stream, key COLLATE "default", recorded_at AS at, NULL::bigint AS read
+            INTO v_turn
             FROM eventstore.calls WHERE tenant = p_tenant AND turn_id = v_id AND salt IS NOT NULL
             ORDER BY number LIMIT 1;
             CONTINUE WHEN NOT FOUND;
@@ -8242,7 +8215,7 @@ COMMENT ON FUNCTION eventstore.has_events IS
     'Whether the feed still needs a commit. It needs no erasure of events that are all deleted.';
 
 CREATE FUNCTION eventstore.prune_commits_v1(
-    p_tenant text, p_prefix text, p_before timestamptz, p_after_position bigint,
+    p_tenant text, p_prefixes text[], p_before timestamptz, p_after_position bigint,
     p_after_time timestamptz, p_limit integer, p_dry boolean,
     OUT o_position bigint, OUT o_time timestamptz, OUT o_seen bigint, OUT o_keys bigint
 )
@@ -8286,11 +8259,11 @@ BEGIN
         IF v_commit.turn_id IS NOT NULL THEN  -- It goes with its turn's record.
             SELECT stream INTO v_stream FROM eventstore.turns
             WHERE tenant = p_tenant AND id = v_commit.turn_id AND part >= 0 LIMIT 1;
-            CONTINUE WHEN FOUND AND NOT (p_dry AND starts_with(v_stream, p_prefix)
+            CONTINUE WHEN FOUND AND NOT (p_dry AND v_stream ^@ ANY (p_prefixes)
                 AND eventstore.hold_on_turn(p_tenant, v_commit.turn_id, p_before) IS NULL);
-        ELSIF p_prefix <> '' THEN
+        ELSIF p_prefixes <> ARRAY[''] THEN
             CONTINUE WHEN v_commit.streams = '{}' OR EXISTS (
-                SELECT FROM unnest(v_commit.streams) AS name WHERE NOT starts_with(name, p_prefix)
+                SELECT FROM unnest(v_commit.streams) AS name WHERE NOT name ^@ ANY (p_prefixes)
             );
         END IF;
         CONTINUE WHEN v_key IS NOT NULL
@@ -8409,3 +8382,111 @@ $$;
 COMMENT ON FUNCTION eventstore.prune_streams_v1 IS
     'Deletes the rows of streams that were locked and never written; give_row makes one again. '
     'Returns the last one looked at.';
+
+-- ------------------------------------- sql/0012/08_idle.sql --------------------------------------
+
+-- Whether the stream holds anything to erase, and has had no write, turn, call or run since a time.
+CREATE FUNCTION eventstore.is_idle(p_tenant text, p_stream text, p_since timestamptz)
+RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    v_last record;
+    v_from timestamptz := '-infinity';
+    v_run  eventstore.runs;
+BEGIN
+    SELECT kind, recorded_at INTO v_last FROM eventstore.events
+    WHERE tenant = p_tenant AND stream = p_stream ORDER BY version DESC LIMIT 1;
+    IF v_last.recorded_at >= p_since THEN
+        RETURN false;
+    END IF;
+
+    -- Without events, only a turn that failed or was killed, or a run, can have left content. An
+    -- erasure has destroyed all that came before it.
+    IF v_last.kind = 'erase' THEN
+        v_from := v_last.recorded_at;
+    END IF;
+    IF (v_last.kind <> 'erase') IS NOT TRUE AND NOT EXISTS (
+        SELECT FROM eventstore.turns
+        WHERE tenant = p_tenant AND stream = p_stream AND recorded_at >= v_from AND salt IS NOT NULL
+    ) AND NOT EXISTS (
+        SELECT FROM eventstore.calls
+        WHERE tenant = p_tenant AND stream = p_stream AND recorded_at >= v_from AND salt IS NOT NULL
+    ) AND NOT EXISTS (
+        SELECT FROM eventstore.runs
+        WHERE tenant = p_tenant AND stream = p_stream AND submitted_at >= v_from
+          AND coalesce(input, result, error_message) IS NOT NULL
+    ) THEN
+        RETURN false;
+    END IF;
+
+    FOR v_run IN
+        SELECT * FROM eventstore.runs
+        WHERE tenant = p_tenant AND stream = p_stream AND origin <> 'own'
+          AND (ended_at IS NULL OR ended_at >= p_since)
+    LOOP
+        IF greatest(v_run.submitted_at, v_run.ended_at) >= p_since
+            OR eventstore.status_now(p_tenant, v_run) <> 'stalled'
+        THEN
+            RETURN false;
+        END IF;
+    END LOOP;
+    RETURN NOT EXISTS (
+        SELECT FROM eventstore.turns
+        WHERE tenant = p_tenant AND stream = p_stream AND recorded_at >= p_since
+    ) AND NOT EXISTS (
+        SELECT FROM eventstore.calls
+        WHERE tenant = p_tenant AND stream = p_stream AND recorded_at >= p_since
+    ) AND NOT eventstore.has_open_turn(p_tenant, p_stream);
+END
+$$;
+
+-- Of the next p_limit streams after p_after, each with its version and whether it is idle.
+CREATE FUNCTION eventstore.idle_streams_v1(
+    p_tenant text, p_after text, p_prefix text, p_since timestamptz, p_limit integer
+)
+RETURNS TABLE (o_stream text, o_version bigint, o_idle boolean) LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET enable_bitmapscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_page record;
+BEGIN
+    FOR v_page IN SELECT * FROM eventstore.next_streams(p_tenant, p_after, p_prefix, p_limit) LOOP
+        o_stream := v_page.o_stream;
+        o_version := v_page.o_version;
+        o_idle := (v_page.o_updated_at >= p_since) IS NOT TRUE
+            AND eventstore.is_idle(p_tenant, o_stream, p_since);
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+
+CREATE FUNCTION eventstore.was_read_v1(p_tenant text, p_stream text, p_since timestamptz)
+RETURNS boolean LANGUAGE plpgsql STABLE
+SET plan_cache_mode = force_generic_plan
+SET enable_seqscan = off
+SET jit = off
+AS $$
+DECLARE
+    v_id uuid;
+BEGIN
+    FOR v_id IN
+        SELECT turn_id FROM eventstore.turn_streams WHERE tenant = p_tenant AND stream = p_stream
+    LOOP
+        IF EXISTS (
+            SELECT FROM eventstore.turns
+            WHERE tenant = p_tenant AND id = v_id AND recorded_at >= p_since
+        ) OR EXISTS (
+            SELECT FROM eventstore.calls
+            WHERE tenant = p_tenant AND turn_id = v_id AND recorded_at >= p_since
+        ) THEN
+            RETURN true;
+        END IF;
+    END LOOP;
+    RETURN false;
+END
+$$;
+
+COMMENT ON FUNCTION eventstore.was_read_v1 IS
+    'Whether a turn on another stream has read this one, and stored a record or a call since a time.';
