@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from uuid import UUID
 
 import pytest
-from langchain_core.language_models import BaseChatModel, FakeListLLM
+from langchain_core.language_models import BaseChatModel, FakeListLLM, GenericFakeChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, SystemMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
@@ -338,3 +338,14 @@ def test_a_call_costs_about_as_much_disk_at_1000_messages_as_at_100(saver, store
 
     tenant, graph = store.tenant, recorded(saver, asking(Scripted().bind(tools=TOOLS)))
     assert cost_at(1_000) < 1.5 * cost_at(100)
+
+
+def test_cached_and_reasoning_tokens_are_told_apart(saver, store):
+    usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
+    usage["input_token_details"] = {"cache_read": 4, "cache_creation": 3}
+    usage["output_token_details"] = {"reasoning": 2}
+    model = GenericFakeChatModel(messages=iter([AIMessage("ok", usage_metadata=usage)]))
+    graph = chain(saver, lambda state: {"messages": [model.invoke(state["messages"])]})
+    graph.with_config(callbacks=[saver.recorder()]).invoke(say("a"), THREAD)
+    used = store.turns(saver.stream(THREAD))[0].usage
+    assert (used.cache_read_tokens, used.cache_write_tokens, used.reasoning_tokens) == (4, 3, 2)
