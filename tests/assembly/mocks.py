@@ -141,6 +141,8 @@ def check_responses(body):
             require(item["call_id"] in waiting, "a result has no call")
             require(isinstance(item["output"], str | list), "an output is no text")
             waiting.remove(item["call_id"])
+        elif item.get("execution") == "client":
+            (waiting.append if kind.endswith("_call") else waiting.remove)(item["call_id"])
         elif kind == "reasoning":
             leads_to = following.get("role") or following.get("type")
             require(leads_to in ("assistant", "reasoning", "function_call"), "lone reasoning")

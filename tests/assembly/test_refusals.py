@@ -93,6 +93,13 @@ def test_late_and_missing_results_of_async_calls_are_accepted():
         checked(history, budget=rng.choice([None, 300]))
 
 
+@pytest.mark.parametrize("tool", ["tool_search", "video_metadata", "video_read"])
+def test_a_hosted_tools_call_that_the_client_never_ran_gets_one_stand_in(tool):
+    call = {"type": f"{tool}_call", "call_id": "a", "execution": "client"}
+    sent = checked([user("q"), call, user("r")]).openai()["input"]
+    assert checked(sent).openai()["input"] == sent
+
+
 def test_a_stand_in_result_names_its_calls_toolset():
     (call,) = calls("anthropic", "a")
     call["content"][0]["toolset_name"] = "computer"

@@ -31,6 +31,16 @@ _UNSPOKEN = frozenset(
     {"tool_use", *SERVER_CALLS, *THINKING, "reasoning", "reasoning_text"}
     | {"compaction", "container_upload", "fallback", "mcp_tool_listing"}
 )
+_NO_VIDEO = "The call was interrupted."
+_CLIENT_OUTPUTS: dict[str, dict[str, Any]] = {
+    "tool_search_call": {"type": "tool_search_output", "tools": []},
+    "video_metadata_call": {"type": "video_metadata_call_output", "output": _NO_VIDEO},
+    "video_read_call": {
+        "type": "video_read_call_output",
+        "output": _NO_VIDEO,
+        "status": "completed",
+    },
+}
 _CHAT_ID_LENGTH = 40
 _ITEM_ID_LENGTH = 64
 _ID_PREFIXES = {"function_call": "fc", "custom_tool_call": "ctc", "message": "msg"}
@@ -223,7 +233,17 @@ def responses_request(messages: Native, given: Mapping[str, Any]) -> dict[str, A
             items.append(_own_item(stored, ids, custom))
         elif message := neutral.read(position, stored, ids):
             items += _items(message, custom)
-    return {**given, "input": items}
+    return {**given, "input": list(_with_client_calls_closed(items))}
+
+
+def _with_client_calls_closed(items: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """A stand-in follows each hosted tool's call that the application was to run, and did not."""
+    present = {(type_of(item), str(item.get("call_id"))) for item in items}
+    for item in items:
+        yield item
+        output = _CLIENT_OUTPUTS.get(type_of(item)) if item.get("execution") == "client" else None
+        if output and (output["type"], str(item.get("call_id"))) not in present:
+            yield codec.copier(output)() | {"call_id": item.get("call_id"), "execution": "client"}
 
 
 def _with_usable_ids(messages: Native, stateless: bool) -> Iterator[tuple[int, Any]]:
