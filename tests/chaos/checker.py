@@ -85,7 +85,7 @@ def _commits(history, ledger):
 def _keys(history, ledger):
     users = {}
     for commit in ledger.landed:
-        for key in commit.keys:
+        for key in commit.keys - ledger.forgotten:
             if (first := users.setdefault(key, commit)) is not commit:
                 yield "duplicated write", f"{first.sent.name} and {commit.sent.name} share {key}"
 
@@ -204,6 +204,8 @@ def _followers(history, ledger, feed, places):
             reach = max(reach, due[bisect_left(acknowledged, (followed.start,))])
         part = feed[bisect_right(positions, followed.after) : bisect_right(positions, reach)]
         expected = [entry for entry in part if entry[1].startswith(followed.prefix)]
+        if not followed.after and ledger.pruned([followed.prefix]):
+            continue  # From the start, it gets what remains.
         if missed := {entry[1:] for entry in expected} - {entry[1:] for entry in followed.entries}:
             yield "feed gap", f"a follower after {followed.after} missed {sorted(missed)[:5]}"
         elif followed.entries != expected:
@@ -217,13 +219,17 @@ def _turns(history, ledger):
         turn = ledger.turns.get(turn_id)
         if digest == "erased" and turn and ledger.erased(turn.streams, turn.asked):
             continue
+        if digest in ("erased", None) and turn and ledger.pruned([turn.stream], turn.asked):
+            continue
         if digest != contexts[turn_id, step].digest and (digest or turn_id in on_record):
             yield "replay mismatch", f"step {step} of turn {turn_id}"
 
     outcomes = dict(history[Recorded])
     committed = {commit.sent.writer for commit in ledger.landed if commit.sent.ends_turn}
     for turn_id in on_record | committed | outcomes.keys():
-        outcome = outcomes.get(turn_id)
+        outcome, turn = outcomes.get(turn_id), ledger.turns.get(turn_id)
+        if outcome is None and turn and ledger.pruned([turn.stream], turn.asked):
+            continue
         if outcome is None or (outcome == "committed") != (turn_id in committed):
             yield "wrong turn record", f"turn {turn_id} is recorded as {outcome}"
 

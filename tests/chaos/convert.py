@@ -4,7 +4,17 @@ import hashlib
 import json
 
 from eventstore import Add, Adjust, Clear, Compact, Destroyed, Erasure, Prefix, Put, Remove
-from tests.chaos.history import CALL, FRAGMENT_IDS, REPLY, RESULT, TOOL, Change, View, Windowed
+from tests.chaos.history import (
+    CALL,
+    FRAGMENT_IDS,
+    REPLY,
+    RESULT,
+    TOOL,
+    Change,
+    Stored,
+    View,
+    Windowed,
+)
 
 
 def message(text):
@@ -52,6 +62,11 @@ def from_library(change):
         case Destroyed():
             return Change("destroyed", name="add" if change.kind == "replace" else change.kind)
     return Change("compact", change.summary["content"], through=change.through)
+
+
+def stored(event):
+    writer, change = event.turn_id or event.actor, from_library(event.change)
+    return Stored(event.stream, event.version, writer, event.commit_id, change)
 
 
 def views_of(snapshot):

@@ -1,13 +1,14 @@
 """What the database holds once the clients have stopped."""
 
 import io
+from heapq import merge
 from math import inf
 
 import psycopg
 
 from tests.chaos import history
 from tests.chaos.attempt import BUDGETED
-from tests.chaos.convert import entries_of, from_library, window_of
+from tests.chaos.convert import entries_of, stored, window_of
 from tests.chaos.witness import Witness, mirror_of
 from tests.support.either import blocking
 
@@ -17,20 +18,24 @@ STREAMS_AN_IMPORT = 20
 
 def note_the_end(store, records):
     """Add the final log, feed, subscriptions, turn records and replays to a history."""
-    erased = set()
+    witness, events = Witness(store, records.note, "end"), {}
+    for event, _ in records[history.Archived]:
+        events[event[:2]] = event._replace(is_pruned=True)
     for stream in [listed.name for listed in store.streams()]:
-        for event in store.read(stream):
-            writer, change = event.turn_id or event.actor, from_library(event.change)
-            records.note(history.Stored(stream, event.version, writer, event.commit_id, change))
-            if change.kind == "destroyed":
-                erased.add(stream)
+        events.update({(stream, event.version): stored(event) for event in store.read(stream)})
+    for place in sorted(events):
+        records.note(events[place])
+    for stream in {event.stream for event, _ in records[history.Archived]}:
+        blocking(witness.snapshot(stream))  # What was pruned must not have counted.
     for stream in {opened.stream for opened in records[history.Opened]}:
         for turn in store.turns(stream):
             records.note(history.Recorded(turn.id, turn.outcome))
-    records.note(history.Feed(entries_of(store.follow(wait=False))))
+    archived = {(position, *event[:2]) for event, position in records[history.Archived]}
+    feed = entries_of(store.follow(wait=False))
+    gone = {entry for entry in archived.difference(feed) if events[entry[1:]].is_pruned}
+    records.note(history.Feed(list(merge(feed, sorted(gone)))))
     for each in store.subscriptions():
         records.note(history.Subscribed(each.name, each.prefix, each.position))
-    witness = Witness(store, records.note, "end")
     blocking(witness.unfinished())
     runs = {run.key: run for run in blocking(witness.list_runs())}
     for run in runs.values():
@@ -45,7 +50,8 @@ def note_the_end(store, records):
         # As the manual says, it cannot account for an erasure of a stream that was left out.
         _verify(mirror_of(store), records, but=("destroyed_turn", "destroyed_call"))
     note_what_remains(store, records)
-    _assemble_without_windows(store, records, erased)
+    with_holes = {e.stream for e in events.values() if e.is_pruned or e.change.kind == "destroyed"}
+    _assemble_without_windows(store, records, with_holes)
 
 
 def _update_mirror(store, streams):
@@ -89,9 +95,9 @@ def search_for_texts(connection, store, records, time=inf):
             records.note(history.Remains(table, frozenset(texts.split()), in_mirror, time))
 
 
-def _assemble_without_windows(store, records, erased):
+def _assemble_without_windows(store, records, with_holes):
     """A sample of the windowed contexts again, each from a whole copy of its stream at the time."""
-    windows = [w for w in records[history.Windowed] if w.version and w.stream not in erased]
+    windows = [w for w in records[history.Windowed] if w.version and w.stream not in with_holes]
     for number, window in enumerate(windows[:: 1 + len(windows) // WINDOWS_COMPARED]):
         store.fork(window.stream, f"whole/{number}", at=window.version)
         with store.turn(f"whole/{number}", assembler=BUDGETED) as turn:

@@ -359,6 +359,22 @@ class Stored(NamedTuple):
     writer: str
     commit_id: str
     change: Change
+    is_pruned: bool = False  # Then this is the event as it was archived.
+
+
+class Archived(NamedTuple):
+    """An event as a subscription gave it, before any prune could pass it."""
+
+    event: Stored
+    position: int
+
+
+class Pruning(NamedTuple):
+    """A `prune`, noted before it is sent. It spares all that is newer than `before`."""
+
+    prefix: str
+    start: float
+    before: float
 
 
 class Feed(NamedTuple):

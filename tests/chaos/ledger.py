@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, chain
 from math import inf
 
-from tests.chaos.history import Answered, Change, Opened, Sent, Stored
+from tests.chaos.history import Answered, Change, Opened, Pruning, Sent, Stored
 
 ERASURES = ("erase", "redact")
 
@@ -92,6 +92,19 @@ class Ledger:
         self.landed = [commit for commit in self.commits.values() if commit.events]
         self.erasures = {stream: Spans(spans) for stream, spans in erasures.items()}
         self._names = sorted(self.log)
+        prunes = defaultdict(list)
+        for prefix, start, before in history[Pruning]:
+            prunes[prefix].append((start, before))
+        self._prunes = {prefix: Spans(spans) for prefix, spans in prunes.items()}
+        # Work that may have gone on after a prune had deleted its key.
+        self.forgotten, began = set(), {}
+        for turn in sorted(self.turns.values(), key=lambda turn: turn.asked):
+            if self.pruned([turn.stream], began.setdefault(turn.work, turn.asked), turn.time):
+                self.forgotten.add(turn.work)
+        for commit in self.commits.values():
+            turn = self.turns.get(commit.sent.writer)
+            if turn and self.pruned([turn.stream], began[turn.work], commit.sent.time):
+                self.forgotten.add(turn.work)
 
     def _split_closings(self):
         """A closing erasure is one commit for each stream that it finds."""
@@ -132,7 +145,7 @@ class Ledger:
                 kind = event.change.name if is_gone else event.change.kind
                 # A `Remove` that found nothing has left no event.
                 original = next((c for c in sent[event.writer, stream] if c.kind == kind), None)
-                if is_gone:
+                if is_gone or event.is_pruned:
                     self.destroyed.add((stream, event.version))
                 if original and (is_gone or kind == "redact"):
                     events[index] = event._replace(change=original)
@@ -142,6 +155,14 @@ class Ledger:
         return any(
             (stream in self.erasures and self.erasures[stream].overlap(start, end))
             or self.closing_from(stream) < end
+            for stream in streams
+        )
+
+    def pruned(self, streams, since=-inf, by=inf):
+        """Whether by one time a prune may have reached what the streams got at another."""
+        return any(
+            stream.startswith(prefix) and prunes.overlap(since, by)
+            for prefix, prunes in self._prunes.items()
             for stream in streams
         )
 

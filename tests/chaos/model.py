@@ -4,7 +4,7 @@ Each actor is a thread, and only one runs at a time. An attempt pauses before ea
 each call and while a commit is on its way; an erasure pauses before its transaction commits. The
 attempts come from the chaos run's generator, and its checker judges the history.
 
-    python -m tests.chaos.model [--seeds FIRST LAST] [--without GUARD]
+    python -m tests.chaos.model [--seeds FIRST LAST] [--theme NAME] [--without GUARD]
 """
 
 import argparse
@@ -114,6 +114,11 @@ THEMES = {
         ("append", "compact", "interrupt", "look"),
         targets=(OWN,),
     ),
+    "pruning": Theme(
+        {"abort": 0.4, "assemble": 0.4},
+        ("prune", "prune", "compact", "erase", "redact", "append", "cancel"),
+        faults=(None,),
+    ),
     "erased tenant": Theme(
         {"lock": 0.5, "call": 0.5, "assemble": 0.4, "abort": 0.5},
         ("wipe", "append", "summarise", "cold_read"),
@@ -147,9 +152,9 @@ class Stage:
                      AND wait_event_type = 'Lock' AND pg_blocking_pids(pid) <> '{}'"""
         return self.monitor.execute(blocked, [self._name]).fetchone()[0]
 
-    def play(self, seed):
+    def play(self, theme, seed):
         """One life, in a new tenant."""
-        life = Life(self, next(self._tenants), seed)
+        life = Life(self, next(self._tenants), theme, seed)
         life.play()
         return life
 
@@ -214,14 +219,14 @@ class Actor(Witness):
 
 
 class Life:
-    """Seeds take the themes in turn, and draw the odds that a theme leaves open."""
+    """The seed draws the odds that the theme leaves open, the actors and their order."""
 
-    def __init__(self, stage, tenant, seed):
-        self.stage, self.tenant, self.seed = stage, tenant, seed
-        self.random = draw = random.Random(seed)
+    def __init__(self, stage, tenant, theme, seed):
+        self.stage, self.tenant, self.seed = stage, tenant, f"{theme} {seed}"
+        self.random = draw = random.Random(self.seed)
         self.history, self.store = History(), stage.store.for_tenant(tenant)
-        self.scheduler = Scheduler(random.Random(f"{seed}/order"), stage.count_blocked)
-        self.theme = theme = list(THEMES.values())[seed % len(THEMES)]
+        self.scheduler = Scheduler(random.Random(f"{self.seed}/order"), stage.count_blocked)
+        self.theme = theme = THEMES[theme]
         self.odds = {feature: draw.choice([0, 0.1, 0.5]) for feature in ODDS}
         self.odds |= {"optimistic": 0.7, "persist": 0.7, "interrupt": 0, "reply": 0} | theme.odds
         self.key = self.work = draw.choice(theme.keys)
@@ -261,7 +266,7 @@ class Life:
     def __str__(self):
         found = (f"{kind.upper()}: {detail}" for kind, detail in self.anomalies)
         order = f"In this order: {', '.join(self.scheduler.trace)}"
-        return "\n".join([f"Seed {self.seed}", *self.script, order, *found])
+        return "\n".join([f"Theme and seed: {self.seed}", *self.script, order, *found])
 
     def work_at(self, actor, seat):
         """Attempts, one after another. Work that has no key gets one from OutcomeUnknown."""
@@ -331,6 +336,9 @@ class Life:
             summary = Change("compact", actor.text(), through=covered[0].version)
             await actor.append(stream, summary, seen=state.version)
 
+    async def prune(self, actor, _):
+        await actor.prune("", 0, originals=actor.random.random() < 0.7)
+
     async def erase(self, actor, stream):
         await actor.erase(stream)
 
@@ -368,7 +376,8 @@ class Life:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seeds", nargs=2, type=int, default=(0, 999), metavar=("FIRST", "LAST"))
+    parser.add_argument("--seeds", nargs=2, type=int, default=(0, 99), metavar=("FIRST", "LAST"))
+    parser.add_argument("--theme", choices=THEMES, help="default: each")
     parser.add_argument("--without", choices=GUARDS, help="remove a guard, to see it fail")
     options = parser.parse_args()
     logging.disable(logging.WARNING)  # Of each lost connection.
@@ -377,10 +386,11 @@ def main():
             stack.enter_context(removed(options.without, url, schema))
         stage = Stage(stack, url, schema)
         first, last = options.seeds
-        for seed in range(first, last + 1):
-            if (life := stage.play(seed)).anomalies:
+        themes = [options.theme] if options.theme else THEMES
+        for seed, theme in itertools.product(range(first, last + 1), themes):
+            if (life := stage.play(theme, seed)).anomalies:
                 sys.exit(str(life))
-    print(f"{last + 1 - first:,} lives, no anomaly")
+    print(f"{(last + 1 - first) * len(themes):,} lives, no anomaly")
 
 
 if __name__ == "__main__":

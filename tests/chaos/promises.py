@@ -116,7 +116,7 @@ def check_erasure(history, ledger):
             where, text = f"{stream}@{event.version}", event.change.value
             is_gone = (stream, event.version) in ledger.destroyed
             if not (erasure := ledger.author.get((stream, covered.get(event.version)))):
-                if is_gone:
+                if is_gone and not ledger.pruned([stream]):
                     yield "lost write", f"{where} is destroyed, and no erasure covers it"
             elif event.change.kind in ("add", "put", "compact", "adjust") and (
                 table := holder(stream, text, erasure) if is_gone else "the log"

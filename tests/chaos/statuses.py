@@ -29,7 +29,8 @@ def check_cancels(history, ledger):
     landed, runs = commits_by_work(ledger), grouped(history[Ran], lambda ran: ran.call[0])
     attempts = grouped(ledger.turns.values(), lambda turn: turn.work)
     for key, cancels in grouped(history[Cancelled], lambda cancel: cancel.key).items():
-        if not (ends := [cancel.end for cancel in cancels if cancel.was_open]):
+        ends = [cancel.end for cancel in cancels if cancel.was_open]
+        if not ends or key in ledger.forgotten:
             continue
         if len(ends) > 1:
             yield "wrong status", f"{len(ends)} calls were each told that they had cancelled {key}"
@@ -60,6 +61,8 @@ class Runs:
         tries = [each for each in self._trying[key] if each.start < end]
         if not tries:
             return {None}
+        if ledger.pruned([tries[0].stream], min(each.start for each in tries), end):
+            return STATUSES
         if any(each.was_open and each.end < start for each in self._cancelled[key]):
             return {"cancelled"}
         if any(c.sent.ends_turn and (c.acknowledged_at or inf) < start for c in commits):
@@ -100,7 +103,8 @@ def check_statuses(history, ledger):
         if not was_open and not allowed & {None, *FINAL}:
             yield "wrong status", f"cancel found {key} ended, not one of {sorted(allowed)}"
     for key, seen in grouped(history[Status], lambda status: status.key).items():
-        if ends := [each for each in seen if each.status in FINAL]:
+        ends = [each for each in seen if each.status in FINAL]
+        if ends and runs.allowed(key, inf, inf) != STATUSES:
             first = min(ends, key=lambda each: each.end)
             if any(each.start > first.end and each.status != first.status for each in seen):
                 yield "wrong status", f"{key} did not stay {first.status}"

@@ -8,6 +8,7 @@ from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from copy import copy
+from datetime import timedelta
 from time import monotonic
 
 from sqlalchemy.exc import DBAPIError
@@ -28,12 +29,15 @@ from tests.chaos.convert import (
     entries_of,
     message,
     paths_of,
+    stored,
     text_of,
     to_library,
     views_of,
 )
 from tests.chaos.history import FRAGMENT_IDS, Answered, Change, Read, Sent
 from tests.support.either import done, each, entered
+
+LONGEST_DELAY = 5  # Of a statement, by any one fault.
 
 
 class Abort(Exception):
@@ -198,6 +202,20 @@ class Witness:
         await done(self.store.erase(Prefix(prefix), close=True, actor=name))
         self.note(Answered(name, "landed", monotonic()))
 
+    async def prune(self, prefix, seconds, *, originals=False):
+        """The checker needs the whole log, so a subscription copies it, which no prune may pass."""
+        subscription = self.store.subscription("archive", prefix=prefix or None, wait=False)
+        async with entered(subscription):
+            async for batch in each(subscription):
+                for event in batch:
+                    self.note(history.Archived(stored(event), event.position))
+                self.note(history.Handled("archive", entries_of(batch)))
+        self.pause()
+        start = monotonic()
+        self.note(history.Pruning(prefix, start, start + LONGEST_DELAY - seconds))
+        terms = {"originals": originals, "progress": lambda *_: self.pause()}
+        await done(self.store.prune(timedelta(seconds=seconds), prefix=prefix or None, **terms))
+
     async def cancel(self, key):
         self.note(history.Cancelling(key, start := monotonic()))
         was_open = await done(self.store.runs.cancel(key))
@@ -245,7 +263,7 @@ class Witness:
     async def restore(self, lines):
         """The tenant has all that it once exported, or has erased it."""
         added = await done(self.store.import_(lines))
-        if added.events or added.turns:
+        if added.events:
             self.note(history.Anomaly("stray write", f"an import of an old export added {added}"))
 
     async def mirror(self, stream, lines):

@@ -29,6 +29,7 @@ def grouped(items, key):
 def commits_by_work(ledger):
     """What each work's attempts have saved and committed, in the order in which it was sent."""
     of_turns = (commit for commit in ledger.landed if commit.sent.writer in ledger.turns)
+    of_turns = (c for c in of_turns if ledger.turns[c.sent.writer].work not in ledger.forgotten)
     return grouped(of_turns, lambda commit: ledger.turns[commit.sent.writer].work)
 
 
@@ -45,7 +46,7 @@ def check_resumption(history, ledger):
     for turn in ledger.turns.values():
         earlier = [c for c in landed.get(turn.work, ()) if c.sent.time < turn.time]
         known = [c for c in earlier if (c.acknowledged_at or turn.asked) < turn.asked]
-        if turn.resumed and not earlier:
+        if turn.resumed and not earlier and turn.work not in ledger.forgotten:
             yield "wrong resumption", f"turn {turn.turn_id} resumed {turn.work}, which had no save"
         elif known and (not turn.resumed or known[-1].sent.ends_turn):
             yield (
@@ -60,10 +61,15 @@ def check_once(history, ledger):
 
     def was_erased(work, by):
         """An erasure of what any attempt touched destroys the calls of all."""
-        return any(ledger.erased(turn.streams, turn.asked, by) for turn in attempts[work])
+        erased = (ledger.erased(turn.streams, turn.asked, by) for turn in attempts[work])
+        return work in ledger.forgotten or any(erased)
 
     for work, streams, time in history[Barred]:
-        if not (was_erased(work, time) or ledger.erased(streams, -inf, time)):
+        if not (
+            was_erased(work, time)
+            or ledger.erased(streams, -inf, time)
+            or ledger.pruned(streams, by=time)
+        ):
             yield "unexpected error", f"an attempt at {work} raised Erased, and nothing was"
     for call, given in grouped(history[Got], lambda got: got.call).items():
         texts, times = {got.result for got in given}, [got.time for got in given]
@@ -75,7 +81,7 @@ def check_once(history, ledger):
                 yield "repeated call", f"{call} ran again after it had returned"
     callers = {}
     for call, made in runs.items():
-        if len(made) > 1 and made[0].at_most_once:
+        if len(made) > 1 and made[0].at_most_once and call[0] not in ledger.forgotten:
             yield "repeated call", f"{call} ran {len(made)} times, and was to run at most once"
         keys = {ran.outside_key for ran in made}
         if len(keys) > 1 or any(callers.setdefault(key, call) != call for key in keys):
@@ -89,7 +95,9 @@ def check_tools(history, ledger):
     answers = grouped((got for got in history[Got] if got.call[1] == TOOL), lambda g: g.call[0])
     made = grouped((ran for ran in history[Ran] if ran.call[1] == TOOL), lambda r: r.call[0])
     for work, effects in made.items():
-        if any(ledger.erased(turn.streams, turn.asked) for turn in attempts[work]):
+        if work in ledger.forgotten or any(
+            ledger.erased(t.streams, t.asked) for t in attempts[work]
+        ):
             continue
         if len({got.call for got in answers[work]}) < len(answers[work]):
             yield "skipped call", f"{work} has answered two calls with the result of one"

@@ -4,7 +4,7 @@ import random
 from collections import deque
 from contextlib import suppress
 
-from eventstore import Conflict, Erased, Interrupted, OutcomeUnknown, Prefix, Unavailable
+from eventstore import Conflict, Erased, Interrupted, NotFound, OutcomeUnknown, Prefix, Unavailable
 from tests.chaos import jobs
 from tests.chaos.attempt import TURN_OPTIONS, perform
 from tests.chaos.checker import VERDICTS
@@ -20,6 +20,9 @@ STORE_OPTIONS = {"pool_size": 3, "timeout": 1, "lease_ttl": 0.6}
 ERA = 400  # Of the streams that all operations share.
 MOMENT = 50  # Of a key, or a prefix.
 AGE = 5_000  # Of a long stream.
+
+PRUNED = "pruned/"  # Only these streams are pruned, since the others' keys and records are checked.
+RETENTION = 6  # Seconds: longer than any client takes to send a commit again.
 
 WEIGHTS = {
     "turn": 26,
@@ -38,6 +41,7 @@ WEIGHTS = {
     "submit": 1.2,
     "watch": 0.3,
     "retry": 0.3,
+    "prune": 0.3,
     "close": 0.2,
     "erase": 0.5,
     "redact": 0.8,
@@ -75,6 +79,7 @@ class Workload:
         now = self._clock()
         self._moment, self._age = now // MOMENT, now // AGE
         self._chats = [f"chat/{now // ERA}/{n}" for n in range(7)]
+        self._now, self._pruned = now, f"{PRUNED}{now // AGE}"
         self._account = f"account/{now // ERA}/"  # In about half of all eras it gets closed.
         with self._witness.noting_ending(kind) as ending:
             await getattr(self, kind)()
@@ -84,11 +89,11 @@ class Workload:
         return self._random.random() < probability
 
     def _streams(self, count):
-        return self._random.sample([f"lasting/{self._age}", *self._chats], count)
+        return self._random.sample([f"lasting/{self._age}", self._pruned, *self._chats], count)
 
     def _erasable(self):
         """The other streams keep their turns' records, and so whatever an erasure has missed."""
-        return self._random.choice(self._chats[:3])
+        return self._pruned if self._chance(0.08) else self._random.choice(self._chats[:3])
 
     def _prefix(self):
         return Prefix(f"order/{self._moment}/")
@@ -195,7 +200,7 @@ class Workload:
     async def past_read(self):
         (stream,) = self._streams(1)
         version = (await self._witness.snapshot(stream))[stream].version
-        with suppress(Erased):
+        with suppress(Erased, NotFound):
             await self._witness.snapshot(stream, at=max(0, version - self._random.randrange(50)))
 
     async def interrupt(self):
@@ -227,6 +232,12 @@ class Workload:
     async def retry(self):
         for stream, key in self._jobs:
             await jobs.retry(self._witness, stream, key)
+
+    async def prune(self):
+        """Ever more seldom, since each prune walks all of the tenant's commits."""
+        if not self._chance(AGE / (AGE + self._now)):
+            return await self.snapshot()
+        await self._witness.prune(PRUNED, RETENTION, originals=self._chance(0.5))
 
     async def close(self):
         await self._witness.close(self._account)
@@ -272,7 +283,7 @@ class Workload:
         await perform(witness, plan._replace(retrying=False), **TURN_OPTIONS)
 
     async def fork(self):
-        (source,), target = self._streams(1), f"fork/{self._witness.token()}"
+        source, target = self._random.choice(self._chats), f"fork/{self._witness.token()}"
         if version := (await self._witness.snapshot(source))[source].version:
             await self._witness.fork(source, self._random.randint(1, min(version, 20)), target)
             await self._commit({target: [*self._changes(), draw_adjustment(self._random)]})
@@ -290,9 +301,10 @@ class Workload:
 
     async def follow(self):
         after = int(self._bookmark.read_text() or 0)
-        if self._chance(0.2):
-            await self._witness.follow(after, prefix="order/")
+        if self._chance(0.3):
+            with suppress(NotFound):  # It would have missed what was pruned.
+                await self._witness.follow(after, self._random.choice(["order/", PRUNED]))
         else:
-            position = await self._witness.follow(after)
+            position = await self._witness.follow(after, "chat/")
             with self._bookmark.open("r+") as file:  # One write, in place: readers see it whole.
                 file.write(f"{position:20}")
