@@ -261,7 +261,7 @@ class Attempt:
         for call in turn.unanswered_calls(this_run=True):
             if not self._room():
                 raise Abort
-            self._note(history.Taken(turn.id, call.id))
+            self._note(history.Taken(turn.id, f"~{call.id}"))
             self._writes.setdefault(turn.stream, []).append(Change("add", RESULT + call.id))
             name, writes = witness.token(), self._writes
             self.send(name)

@@ -19,7 +19,7 @@ from tests.chaos.history import (
 
 def message(text):
     if text.startswith(CALL):
-        call = {"id": text, "type": "function", "function": {"name": TOOL, "arguments": "{}"}}
+        call = {"id": text[1:], "type": "function", "function": {"name": TOOL, "arguments": "{}"}}
         return {"role": "assistant", "content": text, "tool_calls": [call]}
     return {"role": "assistant" if text.startswith(REPLY) else "user", "content": text}
 

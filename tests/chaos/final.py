@@ -32,7 +32,9 @@ def note_the_end(store, records):
             records.note(history.Recorded(turn.id, turn.outcome))
     archived = {(position, *event[:2]) for event, position in records[history.Archived]}
     feed = entries_of(store.follow(wait=False))
-    gone = {entry for entry in archived.difference(feed) if events[entry[1:]].is_pruned}
+    # The feed also loses an erasure once all that it erased has been pruned.
+    lost = ((entry, events[entry[1:]]) for entry in archived.difference(feed))
+    gone = {entry for entry, event in lost if event.is_pruned or event.change.kind == "erase"}
     records.note(history.Feed(list(merge(feed, sorted(gone)))))
     for each in store.subscriptions():
         records.note(history.Subscribed(each.name, each.prefix, each.position))

@@ -61,7 +61,8 @@ class Runs:
         tries = [each for each in self._trying[key] if each.start < end]
         if not tries:
             return {None}
-        if ledger.pruned([tries[0].stream], min(each.start for each in tries), end):
+        first = min(each.start for each in tries)
+        if key in ledger.forgotten or ledger.pruned([tries[0].stream], first, end):
             return STATUSES
         if any(each.was_open and each.end < start for each in self._cancelled[key]):
             return {"cancelled"}
@@ -79,7 +80,6 @@ class Runs:
         is_closing = ledger.closing_from(stream) < end
         if not is_closing and not any(each.start < end for each in self._cancelling[key]):
             statuses.discard("cancelled")
-        first = min(each.start for each in tries)
         if self._interrupted.get(stream, inf) > end and not ledger.erased([stream], first, end):
             statuses.discard("interrupted")
 
