@@ -166,8 +166,12 @@ BEGIN
     v_rows := v_gate.o_rows;
 
     -- 2. A repeat gets its first answer, whatever has happened since. The locks have made it
-    -- wait for an original still in flight; one on other streams meets it in step 5.
-    IF p_resent OR v_key IS NOT NULL THEN
+    -- wait for an original still in flight; one on other streams meets it in step 5. So does the
+    -- end of an open run, if a plain write has taken its key, and is then resent.
+    IF p_resent OR v_key IS NOT NULL AND (
+        p_key IS NULL OR p_turn.generation IS NULL
+        OR v_gate.o_saves IS NULL OR v_gate.o_refusal IS NOT NULL
+    ) THEN
         SELECT c.versions, ends.heads, ends.count, c.id, c.turn_id, c.fingerprint, c.streams
         INTO o_versions, o_heads, o_count,
              o_earlier_id, o_earlier_turn, o_earlier_fingerprint, o_earlier_streams
