@@ -3357,10 +3357,6 @@ DECLARE
     v_void    boolean;
     v_unused  text;
 BEGIN
-    IF eventstore.is_closed(p_tenant, p_own) THEN
-        PERFORM eventstore.refuse(p_tenant, 'closed', p_own);
-    END IF;
-
     -- A run is locked before a lease, and after the lock under which a lease's row is made.
     IF p_key IS NOT NULL THEN
         SELECT * INTO v_run FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key;
@@ -3374,7 +3370,9 @@ BEGIN
             OR v_run.status = 'interrupted' AND (p_attempt.is_retry OR v_run.turn_id = p_turn)
         THEN
             PERFORM eventstore.refuse(
-                p_tenant, v_run.status, coalesce(p_attempt.stream, p_own, p_streams[1])
+                p_tenant,
+                CASE WHEN eventstore.is_closed(p_tenant, p_own) THEN 'closed' ELSE v_run.status END,
+                coalesce(p_attempt.stream, p_own, p_streams[1])
             );
         ELSIF p_attempt.worker IS NOT NULL AND p_attempt.worker IS DISTINCT FROM v_run.worker THEN
             PERFORM eventstore.refuse(p_tenant, 'interrupted', p_attempt.stream);
@@ -3387,10 +3385,17 @@ BEGIN
         SET holder = p_turn, held_since = v_now, expires_at = v_now + p_lease.ttl, key = p_key,
             reserved = p_lease.reserved, interruptible = p_lease.interruptible
         WHERE tenant = p_tenant AND stream = p_own AND holder IS NULL AND first_ticket > last_ticket
+          AND starts_with(p_own, (  -- is_closed, without the cost of a statement.
+              SELECT prefix FROM eventstore.closed_prefixes
+              WHERE tenant = p_tenant AND prefix <= p_own ORDER BY prefix DESC LIMIT 1
+          )) IS NOT TRUE
         RETURNING generation INTO v_row.generation;
     END IF;
 
     IF v_row.generation IS NULL THEN
+        IF eventstore.is_closed(p_tenant, p_own) THEN
+            PERFORM eventstore.refuse(p_tenant, 'closed', p_own);
+        END IF;
         IF p_timeout_ms IS NOT NULL THEN
             v_created := eventstore.create_leases(
                 p_tenant, array_remove(ARRAY[p_own, p_lease.stream], NULL), p_timeout_ms
@@ -3635,8 +3640,12 @@ BEGIN
     v_rows := v_gate.o_rows;
 
     -- 2. A repeat gets its first answer, whatever has happened since. The locks have made it
-    -- wait for an original still in flight; one on other streams meets it in step 5.
-    IF p_resent OR v_key IS NOT NULL THEN
+    -- wait for an original still in flight; one on other streams meets it in step 5. So does the
+    -- end of an open run, if a plain write has taken its key, and is then resent.
+    IF p_resent OR v_key IS NOT NULL AND (
+        p_key IS NULL OR p_turn.generation IS NULL
+        OR v_gate.o_saves IS NULL OR v_gate.o_refusal IS NOT NULL
+    ) THEN
         SELECT c.versions, ends.heads, ends.count, c.id, c.turn_id, c.fingerprint, c.streams
         INTO o_versions, o_heads, o_count,
              o_earlier_id, o_earlier_turn, o_earlier_fingerprint, o_earlier_streams
