@@ -186,12 +186,13 @@ class EventStoreSession(SessionABC):
         """`Runner.run_streamed` as one queued turn, for `async with`.
 
         Leaving the block waits for the run and commits it. An exception, or `result.cancel()`,
-        stops the run and discards it.
+        stops the run and discards it. `result.current_turn` is the turn, for `emit`.
         """
         cut_short = None
         try:
             async with self._turn_for_run(input, options) as session:
                 run = StreamedRun(Runner.run_streamed(agent, input, session=session, **options))
+                vars(run.result).update(current_turn=session.current_turn)
                 try:
                     yield run.result
                     cut_short = await run.finish()

@@ -1,0 +1,79 @@
+"""A handler of submitted runs may use any adapter, and emit through its turn."""
+
+import pytest
+from google.adk.agents import LlmAgent
+from pydantic_ai import Agent
+from pydantic_ai.models.test import TestModel as FixedModel
+
+from eventstore.adapters.google_adk import EventStoreSessionService
+from eventstore.adapters.openai_agents import EventStoreSession
+from eventstore.adapters.pydantic_ai import EventStoreConversations
+from tests.adapters import test_adk_runs as adk
+from tests.adapters.test_openai_runs import agent_of, echo
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # ADK's, of its own.
+
+
+def openai_agents(store):
+    async def handle(run):
+        async with session.run_streamed(agent_of(echo), run.input, key=run.key) as result:
+            async for event in result.stream_events():
+                if event.type == "raw_response_event" and event.data.type.endswith("text.delta"):
+                    result.current_turn.emit(event.data.delta)
+            result.current_turn.emit({"by": "the handler"})
+            fail_at_first(run)
+
+    session = EventStoreSession("s", store)
+    return session.stream, handle
+
+
+def pydantic_ai(store):
+    async def handle(run):
+        agent = Agent(FixedModel(custom_output_text=f"re {run.input}"))
+        async with chats.turn("c", key=run.key) as held:
+            async with agent.run_stream(run.input, conversation=held.conversation) as result:
+                async for text in result.stream_text(delta=True):
+                    held.current_turn.emit(text)
+            held.current_turn.emit({"by": "the handler"})
+            fail_at_first(run)
+            await held.save(result.result)
+
+    chats = EventStoreConversations(store)
+    return chats.stream("c"), handle
+
+
+def google_adk(store):
+    async def handle(run):
+        async with service.turn(runner, user_id="u", session_id="s", key=run.key) as turn:
+            turn.emit(f"re {run.input}")
+            turn.emit({"by": "the handler"})
+            fail_at_first(run)
+            await adk.run(runner, run.input, invocation_id=run.key)
+
+    service = EventStoreSessionService(store)
+    runner = adk.runner_of(service, LlmAgent(name="a", model=adk.Scripted()))
+    return service.stream(app_name="shop", user_id="u", session_id="s"), handle
+
+
+def fail_at_first(run):
+    if run.input == "again" and run.attempts == 1:
+        raise ConnectionError
+
+
+@pytest.mark.parametrize("adapter", [openai_agents, pydantic_ai, google_adk])
+@pytest.mark.parametrize("question", ["hi", pytest.param("again", marks=pytest.mark.slow)])
+async def test_a_watcher_gets_the_reply_once(astore, adapter, question):
+    stream, handle = adapter(astore)
+    key = (await astore.runs.submit(stream, question)).key
+    while (await astore.runs.get(key, wait=0.1)).status == "queued":
+        await astore.runs.serve(handle, wait=False)
+    chunks = []
+    async for chunk in astore.runs.watch(key):
+        if chunk.kind == "restart":
+            chunks = [each for each in chunks if each.position <= chunk.data]
+        else:
+            chunks.append(chunk)
+    assert "".join(each.data for each in chunks if each.kind == "text") == f"re {question}"
+    assert [each.data for each in chunks if each.kind != "text"] == [{"by": "the handler"}, "done"]
+    assert (await astore.runs.get(key)).attempts == 1 + (question == "again")
+    assert len(await astore.tail(stream, 9)) == 2
