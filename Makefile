@@ -12,7 +12,7 @@ FETCHED_UV := $(filter .tools/%,$(UV))
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock \
 	--editable . --requirements pyproject.toml
 
-.PHONY: demo install test lint chaos matrix lowest langgraph-server bench wheel lock schema
+.PHONY: demo install test lint chaos matrix lowest langgraph-server ai-sdk bench wheel lock schema
 
 demo: $(VENV)/.demo
 	$(BIN)/eventstore demo
@@ -57,6 +57,11 @@ langgraph-server: $(VENV)/.dev
 		"langgraph-cli[inmem]==0.4.40" langgraph-api==0.16.7
 	LANGGRAPH_PROGRAM=$(abspath $(LANGGRAPH_VENV))/bin/langgraph \
 		$(BIN)/pytest -m slow tests/adapters/langgraph_saver/test_server.py $(ARGS)
+
+# Two replicas of the support agent, against the AI SDK's real client. It needs Node 22 on PATH.
+ai-sdk: $(VENV)/.dev
+	cd tests/examples/ai_sdk && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
+	NEEDS_NODE=1 $(BIN)/pytest -m slow tests/examples/test_ai_sdk.py $(ARGS)
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)

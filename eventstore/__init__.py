@@ -4,6 +4,7 @@ PYTEST_DONT_REWRITE: pytest would warn if a program imported the library before 
 """
 
 from eventstore._assembly import Assembler, Context, Part, Repair, Source, ToolCall
+from eventstore._assembly.providers.plain import plain_messages
 from eventstore._async_store import AsyncStore
 from eventstore._audit.blame import Revision
 from eventstore._audit.diffs import Diff, Difference
@@ -146,4 +147,5 @@ __all__ = [
     "WaitTimeout",
     "alembic_filter",
     "migrate",
+    "plain_messages",
 ]

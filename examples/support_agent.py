@@ -41,8 +41,8 @@ from eventstore import (
 from eventstore.adapters import ai_sdk
 from examples.scripted_model import create_model
 
-Id = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
-PathId = Annotated[str, Path(pattern=r"^[\w-]{1,64}$")]
+Id = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+PathId = Annotated[str, Path(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
 STOCK = "stock"
 MAX_ROUNDS = 5
@@ -151,7 +151,7 @@ class Part(BaseModel):
 
 
 class Message(BaseModel):
-    id: str = Field(pattern=r"^[\w/-]{1,300}$")
+    id: str = Field(pattern=r"^[\w/-]+$", max_length=300)
     role: str
     parts: list[Part]
 

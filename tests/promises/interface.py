@@ -13,6 +13,7 @@ from eventstore._runs.shells import AsyncRuns, Runs
 
 MODULES = (
     "eventstore",
+    "eventstore.adapters.ai_sdk",
     "eventstore.adapters.google_adk",
     "eventstore.adapters.langgraph",
     "eventstore.adapters.openai_agents",
