@@ -115,6 +115,12 @@ def test_a_call_whose_tool_speaks_is_shown_once_after_a_crash():
     assert shown(sent) == [PAID, STEP, text("Paying.")]
 
 
+def test_a_restart_that_reaches_behind_a_step_repeats_no_call():
+    tool = [("tool_call", CALL), ("tool_result", RESULT)]
+    sent = body(("text", "Wait."), *tool, ("text", "Done."), ("restart", 0), *tool, ("text", "Ok."))
+    assert [part for part in shown(sent) if part != STEP] == [text("Wait."), PAID, text("Ok.")]
+
+
 ARGUMENTS, OUTPUT = CALL["arguments"], json.dumps(RESULT["result"])
 SHAPES = {
     "chat": [

@@ -19,8 +19,8 @@ def openai_agents(store):
         async with session.run_streamed(agent_of(echo), run.input, key=run.key) as result:
             async for event in result.stream_events():
                 if event.type == "raw_response_event" and event.data.type.endswith("text.delta"):
-                    result.current_turn.emit(event.data.delta)
-            result.current_turn.emit({"by": "the handler"})
+                    result.emit(event.data.delta)
+            result.emit({"by": "the handler"})
             fail_at_first(run)
 
     session = EventStoreSession("s", store)

@@ -1,8 +1,8 @@
 """A run's chunks as the AI SDK's UI message stream.
 
-A client can take back only its current step. So a step begins where no `restart` can reach behind:
-at the first text, and at text that follows a tool's result. A tool call that comes before any text
-gets no step. It may be an approved one, which the client must find in the step that it has already.
+A client can take back only its current step. So a step begins where the run has saved: at the first
+text, and at text that follows a tool's result. A tool call that comes before any text gets no step.
+It may be an approved one, which the client must find in the step that it has already.
 """
 
 import json
@@ -66,7 +66,8 @@ class _Encoder:
         self._has_step = False
         self._step: list[Chunk] = []  # What the client shows since the last step began.
         self._open: tuple[str, str] | None = None  # The type and id of the part that is growing.
-        self._left_open: set[str] = set()  # The unanswered calls of earlier steps.
+        self._earlier: list[tuple[int, str]] = []  # The positions and ids of earlier steps' calls.
+        self._coming_again: list[str] = []  # Those of them that a restart has made void.
         self._voided: list[Chunk] = []  # Shown outside any step of ours, and then made void.
 
     def encode(self, chunk: Chunk) -> str:
@@ -89,6 +90,8 @@ class _Encoder:
             yield from _stored_part(part, f"stored-{number}")
 
     def _restart(self, after: int) -> Iterator[Json]:
+        self._coming_again += [id for position, id in self._earlier if position > after]
+        self._earlier = [call for call in self._earlier if call[0] <= after]
         if all(chunk.position <= after for chunk in self._step):
             return
         if self._has_step:
@@ -120,21 +123,26 @@ class _Encoder:
             return
         if self._step and self._step[-1] is chunk:  # The client has it from the void attempt.
             return
+        if chunk.kind == "tool_call" and chunk.data["id"] in self._coming_again:
+            self._coming_again.remove(chunk.data["id"])
+            self._earlier.append((chunk.position, chunk.data["id"]))
+            return
         if self._needs_step(chunk):
             yield from self._end_step()
-            self._left_open |= self._ids("tool_call") - self._ids("tool_result")
+            calls = (each for each in self._step if each.kind == "tool_call")
+            self._earlier += [(call.position, call.data["id"]) for call in calls]
             self._has_step, self._step = True, []
             yield {"type": "start-step"}
         yield from self._show(chunk)
 
     def _needs_step(self, chunk: Chunk) -> bool:
         if chunk.kind in _WORDS:
-            return self._open is None and (not self._has_step or bool(self._ids("tool_result")))
+            return self._open is None and (not self._has_step or bool(self._answered()))
         # Some models number each reply's calls from 0, and a step holds one call for an id.
-        return chunk.kind == "tool_call" and chunk.data["id"] in self._ids("tool_result")
+        return chunk.kind == "tool_call" and chunk.data["id"] in self._answered()
 
-    def _ids(self, kind: str) -> set[str]:
-        return {chunk.data["id"] for chunk in self._step if chunk.kind == kind}
+    def _answered(self) -> set[str]:
+        return {chunk.data["id"] for chunk in self._step if chunk.kind == "tool_result"}
 
     def _end_step(self) -> Iterator[Json]:
         yield from self._end_part()
@@ -156,10 +164,9 @@ class _Encoder:
                 self._open = kind, str(chunk.position)
                 yield {"type": f"{kind}-start", "id": self._open[1]}
             yield {"type": f"{kind}-delta", "id": self._open[1], "delta": data}
-        elif kind == "tool_call" and data["id"] not in self._left_open:
+        elif kind == "tool_call":
             yield _call(data["id"], data["name"], decoded(data["arguments"]))
         elif kind == "tool_result":
-            self._left_open.discard(data["id"])
             yield _output(data["id"], decoded(data["result"]))
         elif kind == "approval":
             yield _approval(data["id"])

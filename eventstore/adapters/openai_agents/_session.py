@@ -186,13 +186,14 @@ class EventStoreSession(SessionABC):
         """`Runner.run_streamed` as one queued turn, for `async with`.
 
         Leaving the block waits for the run and commits it. An exception, or `result.cancel()`,
-        stops the run and discards it. `result.current_turn` is the turn, for `emit`.
+        stops the run and discards it. `result.emit` is the turn's `emit`.
         """
         cut_short = None
         try:
             async with self._turn_for_run(input, options) as session:
                 run = StreamedRun(Runner.run_streamed(agent, input, session=session, **options))
-                vars(run.result).update(current_turn=session.current_turn)
+                assert session.current_turn is not None
+                vars(run.result).update(emit=session.current_turn.emit)
                 try:
                     yield run.result
                     cut_short = await run.finish()
