@@ -96,7 +96,8 @@ SCENARIOS = {
     "recall": recall.locomo,
     "console": console.large_tenant,
     "large-table": scale.large_table,
-    "upgrade": upgrade.from_the_first_release,
+    "upgrade": upgrade.from_0_2,
+    "upgrade-0.1": upgrade.from_0_1,
 }
 SETTINGS = {
     "fsync": "on",

@@ -1,10 +1,14 @@
-"""The upgrade of a large database of 0.1.0, with its documented roles, while it is written to."""
+"""The upgrade of a large database of each release, with its documented roles, while it is written to."""
 
 import itertools
+import json
 import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psycopg
 from psycopg.conninfo import make_conninfo
@@ -12,8 +16,9 @@ from psycopg.conninfo import make_conninfo
 from benchmarks.bench import Bench, check
 from eventstore import Store, migrate
 from eventstore._model import codec
-from tests.migrations.released import DUMP, released_database
+from tests.migrations.released import FIXTURES, Logins, released_database
 from tests.promises import sample
+from tests.support import releases
 
 _EVENTS_PER_STREAM = 100
 _STREAMS_PER_FILL = 1_000
@@ -49,6 +54,28 @@ _FILL = """
     INSERT INTO eventstore.commits (tenant, id, recorded_at, streams, versions, sizes)
     SELECT 'acme', commit_id, now(), ARRAY[stream], ARRAY[version], ARRAY[version]
     FROM added WHERE version = %(length)s
+"""
+# Finished keyed turns with two calls each, all of which the migration searches for unfinished work.
+_KEYED_WORK = """
+    WITH work AS (
+        SELECT md5(n::text)::uuid AS id, 'key-' || n AS key, 'chat/' || n / 50 AS stream,
+               sha256(n::text::bytea) AS seal
+        FROM generate_series(1, %s) AS n
+    ), calls AS (
+        INSERT INTO eventstore.calls
+        SELECT 'busy', id, number, now(), id, stream, key, 'model', 'result',
+               sha256(seal || int4send(number)), seal, NULL, repeat(id::text, 5)
+        FROM work, generate_series(0, 1) AS number
+    ), turns AS (
+        INSERT INTO eventstore.turns (
+            tenant, id, part, stream, opened_at, recorded_at, outcome, mode, key, facts, seal
+        )
+        SELECT 'busy', id, part, stream, now(), now(), ('{saved,committed}'::text[])[part + 1],
+               'queue', key, '{}', seal
+        FROM work, generate_series(0, 1) AS part
+    )
+    INSERT INTO eventstore.commits (tenant, id, recorded_at, turn_id, key, streams, versions, sizes)
+    SELECT 'busy', id, now(), id, key, '{}', '{}', '{}' FROM work
 """
 _HEADS = """
     SELECT name, version || ':' || encode(head, 'hex') FROM eventstore.streams WHERE tenant = 'acme'
@@ -103,12 +130,33 @@ def _write_until_upgraded(url: str, stream: str, writing: threading.Barrier) -> 
     return committed, longest
 
 
-def from_the_first_release(bench: Bench) -> None:
-    streams = bench.scaled(50_000)
+def _check_the_log(logins: Logins, release: str, heads: dict[str, str]) -> None:
+    with Store(logins.app) as app, Store(logins.auditor, tenant="acme") as auditor:
+        expected = (FIXTURES[release] / "expected.json").read_bytes()
+        check(codec.dump(sample.observe(app)) == expected, "other reads or replays than before")
+        report = auditor.verify(heads=heads)
+        check(report.ok and report.heads == heads, "another log")
+        check(report.events == len(heads) * _EVENTS_PER_STREAM, "a short log")
+        check(len(auditor.tail("chat/0000000", 40)) == 40, "a short tail")
+
+
+def _timed_migration(url: str) -> float:
+    start = time.perf_counter()
+    migrate(url)
+    return time.perf_counter() - start
+
+
+def _report(bench: Bench, release: str, streams: int, longest: float, remark: str) -> None:
     events = streams * _EVENTS_PER_STREAM
+    work = f"Longest wait of a writer during the upgrade from {release}, {events:,} events"
+    bench.report(work, f"{longest:.2f} s ({remark})", "the limit", "5 s", longest / 5, at_most=1)
+
+
+def from_0_1(bench: Bench) -> None:
+    streams = bench.scaled(50_000)
     bench.sql("CREATE DATABASE upgrade")
     url = make_conninfo(bench.url, dbname="upgrade")
-    with released_database(url, audited_tenant="acme") as logins:
+    with released_database(url, "0.1.0", audited_tenant="acme") as logins:
         heads = _fill(url, streams)
         writing = threading.Barrier(_WRITERS + 1)
         with ThreadPoolExecutor(_WRITERS) as pool:
@@ -117,20 +165,46 @@ def from_the_first_release(bench: Bench) -> None:
                 for n in range(_WRITERS)
             ]
             writing.wait(60)
-            start = time.perf_counter()
-            migrate(url)
-            took = time.perf_counter() - start
+            took = _timed_migration(url)
             committed, longest = zip(*(writer.result() for writer in writers), strict=True)
-
-        with Store(logins.app) as app, Store(logins.auditor, tenant="acme") as auditor:
-            expected = DUMP.with_name("expected.json").read_bytes()
-            check(codec.dump(sample.observe(app)) == expected, "other reads or replays than before")
-            written = app.for_tenant("writers").verify()
+        with Store(logins.app, tenant="writers") as app:
+            written = app.verify()
             check(written.ok and written.events == sum(committed), "a writer's turn is lost")
-            report = auditor.verify(heads=heads)
-            check(report.ok and report.heads == heads and report.events == events, "another log")
-            check(len(auditor.tail("chat/0000000", 40)) == 40, "a short tail")
+        _check_the_log(logins, "0.1.0", heads)
     bench.sql("DROP DATABASE upgrade")
-    work = f"Longest wait of a writer during the upgrade from 0.1.0, {events:,} events"
-    ours = f"{max(longest):.2f} s (the migration took {took:.2f} s)"
-    bench.report(work, ours, "the limit", "5 s", max(longest) / 5, at_most=1)
+    _report(bench, "0.1.0", streams, max(longest), f"the migration took {took:.2f} s")
+
+
+def from_0_2(bench: Bench) -> None:
+    """Real replicas of 0.2.0 work before, during and after it."""
+    streams = bench.scaled(50_000)
+    bench.sql("CREATE DATABASE upgrade")
+    url = make_conninfo(bench.url, dbname="upgrade")
+    with released_database(url, "0.2.0", audited_tenant="acme") as logins, ExitStack() as stack:
+        with psycopg.connect(url) as connection:
+            connection.execute(_KEYED_WORK, (streams * 10,))
+        heads = _fill(url, streams)
+        tree = releases.unpack("0.2.0", stack.enter_context(TemporaryDirectory()))
+        script = releases.ROOT / "benchmarks/upgrade_worker.py"
+        replicas = [
+            stack.enter_context(releases.start(tree, script, logins.app, f"replica{n}"))
+            for n in range(_WRITERS)
+        ]
+        check(all(each.stdout.readline() == "busy\n" for each in replicas), "a replica died")
+        took = _timed_migration(url)
+        time.sleep(5)  # They go on, on the new schema.
+        did = [json.loads(each.communicate()[0]) for each in replicas]
+
+        failures = [failure for each in did for failure in each["failures"]]
+        check(not failures, f"{len(failures)} calls failed: {set(failures)}")
+        check(all(Path(each["library"]).is_relative_to(tree) for each in did), "another version")
+        jobs = sum(each["jobs"] for each in did)
+        check(sum(each["effects"] for each in did) == jobs, "an effect was repeated or skipped")
+        with Store(logins.app, tenant="writers") as app:
+            check(app.snapshot("sold")["sold"].counter("pairs") == jobs, "a save is lost")
+            check(app.verify().ok and not app.unfinished(), "work is left")
+        _check_the_log(logins, "0.2.0", heads)
+    bench.sql("DROP DATABASE upgrade")
+    calls = sum(each["calls"] for each in did)
+    remark = f"the migration took {took:.1f} s; none of {calls:,} calls failed"
+    _report(bench, "0.2.0", streams, max(each["longest"] for each in did), remark)

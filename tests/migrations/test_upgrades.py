@@ -15,7 +15,7 @@ from eventstore._postgres import access
 from eventstore._postgres import migrate as runner
 from eventstore._postgres.schema import REVISIONS
 from tests.audit.roles import use_the_later_features
-from tests.migrations.released import DUMP, released_database
+from tests.migrations.released import FIXTURES, released_database
 from tests.migrations.test_migrations import alembic_config, works
 from tests.migrations.test_present_schema import DEFINITIONS
 from tests.promises import sample
@@ -192,11 +192,12 @@ def test_a_hosts_lock_timeout_is_its_own_again_afterwards(url, new_schema):
         assert connection.exec_driver_sql("SHOW lock_timeout").scalar() == "7s"
 
 
-def test_a_database_of_the_first_release_works_under_its_roles(empty_database, sql):
+@pytest.mark.parametrize("release", FIXTURES)
+def test_a_database_of_a_release_works_under_its_roles(release, empty_database, sql):
     if sql("SELECT current_setting('server_version_num')::integer < 150000") == [(True,)]:
         pytest.skip("the dump is of PostgreSQL 15")
-    expected = DUMP.with_name("expected.json").read_bytes()
-    with released_database(empty_database, audited_tenant="default") as logins:
+    expected = (FIXTURES[release] / "expected.json").read_bytes()
+    with released_database(empty_database, release, audited_tenant="default") as logins:
         migrate(empty_database)
         for login in logins:  # The application's turn comes first, since it numbers the feed.
             with Store(login) as store:
