@@ -26,7 +26,7 @@ class Header(NamedTuple):
     pruned_before: datetime | None
 
 
-class Batch(NamedTuple):
+class RecordBatch(NamedTuple):
     """Records of one type. `is_last` says that no more of that type follow."""
 
     kind: str
@@ -85,14 +85,14 @@ class Reader:
             raise Broken("the header is malformed") from None
         return Header(events, position, time)
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[RecordBatch]:
         kinds = [*queries.archive.TABLES, "end"]
         current, records, room = kinds[0], list[Any](), stored.BATCH_BYTES
         for members, size in self._records:
             if (kind := members.get("type")) not in kinds[kinds.index(current) :]:
                 raise Broken("the record's type is unknown, or out of order")
             if kind != current or len(records) == stored.BATCH_ROWS or (records and size > room):
-                yield Batch(current, records, kind != current)
+                yield RecordBatch(current, records, kind != current)
                 current, records, room = str(kind), [], stored.BATCH_BYTES
             if kind == "end":
                 return self._check_end(members)

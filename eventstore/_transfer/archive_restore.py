@@ -18,7 +18,7 @@ from eventstore._postgres.link import Row, Statement
 from eventstore._postgres.refusals import ReplyLost
 from eventstore._runtime.effects import Call, Op
 from eventstore._transfer.archive_format import Broken, Counts
-from eventstore._transfer.archive_reader import Batch, Header, Reader
+from eventstore._transfer.archive_reader import RecordBatch, Header, Reader
 
 _LONGEST_SILENCE = 600  # Seconds that a slow pipe may keep the locks without sending a batch.
 
@@ -73,7 +73,7 @@ class _Writer:
         self._cutoffs: dict[str, datetime] = {}
         self._pruned_turns: set[UUID] = set()
 
-    def write(self, batch: Batch) -> Op[None]:
+    def write(self, batch: RecordBatch) -> Op[None]:
         if batch.kind == "stream":
             return (yield from self._lock(batch))
         if batch.kind == "run":
@@ -121,7 +121,7 @@ class _Writer:
             return True
         return False
 
-    def _erase_again(self, batch: Batch) -> Op[None]:
+    def _erase_again(self, batch: RecordBatch) -> Op[None]:
         """What was erased here stays erased, though the export's source has not erased it."""
         turns = [each.id if batch.kind == "turn" else each.turn_id for each in batch.records]
         streams = [each.stream for each in batch.records]
@@ -130,7 +130,7 @@ class _Writer:
             queries.archive.ERASE, turns=list(map(str, turns)), streams=streams, known=known
         )
 
-    def _lock(self, batch: Batch) -> Op[None]:
+    def _lock(self, batch: RecordBatch) -> Op[None]:
         self._many_streams |= not batch.is_last
         if names := [stream.name for stream in batch.records]:
             yield from self._ask(queries.archive.LOCK, streams=names, many=self._many_streams)
@@ -161,7 +161,7 @@ class _Writer:
                 "here, so it needs a tenant without that stream",
             )
 
-    def _settle(self, batch: Batch) -> Op[None]:
+    def _settle(self, batch: RecordBatch) -> Op[None]:
         self._erasures |= {
             e.stream: e.version for e in batch.records if e.kind in ("erase", "redact")
         }
@@ -189,7 +189,7 @@ class _Writer:
         return (yield from self._transaction.execute(statement, timeout=timeout))[0]
 
 
-def _drop_positions(batch: Batch) -> None:
+def _drop_positions(batch: RecordBatch) -> None:
     """The export's feed positions mean nothing in a feed that has its own."""
     if batch.kind == "commit":
         for commit in batch.records:

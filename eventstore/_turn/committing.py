@@ -17,7 +17,7 @@ from eventstore._model.section import NotLoaded
 from eventstore._postgres import commits
 from eventstore._postgres.commits import Claim, CommitRow
 from eventstore._runtime.effects import Op
-from eventstore._turn.pending import Batch
+from eventstore._turn.pending import TakenChanges
 from eventstore._turn.phase import Phase
 from eventstore._turn.record import CallEntry, Ending, Stored
 from eventstore._turn.reservations import defers_to
@@ -124,7 +124,7 @@ class Committing(Viewing):
         names = self._leases.names
         return self._recorder.next_part(ending, key, facts, steps, calls, unstored, names, rivals)
 
-    def _advance(self, batch: Batch, claims: Sequence[Claim], row: CommitRow) -> Op[None]:
+    def _advance(self, batch: TakenChanges, claims: Sequence[Claim], row: CommitRow) -> Op[None]:
         """Fold what was committed into the checked streams, without reading it back."""
         written = [claim for claim in claims if claim.changes is not None]
         committed = []

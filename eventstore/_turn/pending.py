@@ -15,7 +15,7 @@ from eventstore._postgres.commits import Claim
 from eventstore._turn.read_set import ReadSet
 
 
-class Batch(NamedTuple):
+class TakenChanges(NamedTuple):
     """The changes of one commit, and how many of the own stream's drafts lead up to its end."""
 
     writes: dict[str, list[Draft]]
@@ -118,7 +118,9 @@ class PendingChanges:
         """Predicted items share a list with the cached fold, whose weight does not count them."""
         return self._base.version > 0 and self._own.weight > 1.25 * self._base.weight
 
-    def advance(self, batch: Batch, claim: Claim, version: int, head: bytes | None) -> Fold | None:
+    def advance(
+        self, batch: TakenChanges, claim: Claim, version: int, head: bytes | None
+    ) -> Fold | None:
         """Show a stream as a committed batch has left it. Returns the fold, if the log has it."""
         read_set, stream = self._read_set, claim.stream
         if not claim.checked or version == claim.version:
@@ -162,12 +164,12 @@ class PendingChanges:
         self.own_drafts, self._predicted = self.own_drafts[committed:], 0
         self.own_entries = [entry for entry in self.own_entries if entry[0] <= base.version]
 
-    def take(self) -> Batch:
+    def take(self) -> TakenChanges:
         taken, self.writes = self.writes, {}
         self._budget = CommitBudget(self._limits)
-        return Batch(taken, len(self.own_drafts))
+        return TakenChanges(taken, len(self.own_drafts))
 
-    def restore(self, batch: Batch) -> None:
+    def restore(self, batch: TakenChanges) -> None:
         """Put back a batch that did not commit, ahead of what was written meanwhile."""
         for stream, drafts in batch.writes.items():
             self.writes[stream] = drafts + self.writes.get(stream, [])

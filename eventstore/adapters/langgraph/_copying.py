@@ -1,7 +1,7 @@
 """Copying a thread within a saver."""
 
 from eventstore import Add, InvalidInput
-from eventstore.adapters.langgraph._encoding import Batch
+from eventstore.adapters.langgraph._encoding import PieceBatch
 from eventstore.adapters.langgraph._layout import VALUES, Node, Piece, Record, tag_of, thaw
 from eventstore.adapters.langgraph._operations import Op
 from eventstore.adapters.langgraph._thread import Thread
@@ -21,7 +21,7 @@ def copy_thread(threads: Threads, source_id: object, target_id: object) -> Op[No
                 f"thread {target.id!r} has checkpoints of its own, which a copy would bury; "
                 "delete it first"
             )
-        batch, moved = Batch(target), dict[int, Node]()
+        batch, moved = PieceBatch(target), dict[int, Node]()
         for version, piece in sorted(pieces.items()):
             if piece is not None:
                 content = thaw(piece.frozen)

@@ -47,7 +47,7 @@ _SHORT_LIST_BYTES = 512  # About 40 references. Parts would cost more than they 
 _DEPTH = 30  # What lies deeper, or is cyclic, is the serializer's business.
 
 
-class Batch:
+class PieceBatch:
     """The changes for one commit on top of `thread`. Each piece precedes what refers to it."""
 
     def __init__(self, thread: Thread) -> None:

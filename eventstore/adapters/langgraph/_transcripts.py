@@ -10,7 +10,7 @@ from langgraph.checkpoint.serde.types import (
 
 from eventstore import InvalidInput
 from eventstore.adapters.langgraph._decoding import decode
-from eventstore.adapters.langgraph._encoding import Batch
+from eventstore.adapters.langgraph._encoding import PieceBatch
 from eventstore.adapters.langgraph._layout import Node, Record, tag_of
 from eventstore.adapters.langgraph._operations import Op
 from eventstore.adapters.langgraph._thread import Thread
@@ -30,7 +30,7 @@ def read(thread: Thread, ns: str, ref: _TranscriptRef) -> Op[_Transcript]:
     return _Transcript(ref.transcript_id, entries, highest > len(entries))
 
 
-def encode(batch: Batch, ns: str, value: TranscriptValue, earlier: Node) -> Op[Node]:
+def encode(batch: PieceBatch, ns: str, value: TranscriptValue, earlier: Node) -> Op[Node]:
     """`earlier` is the channel's node in the parent checkpoint, if any."""
     if isinstance(value, _TranscriptRef):
         _, nodes = yield from _stored(batch.thread, ns, value)
@@ -103,7 +103,7 @@ def _is_redacted(thread: Thread, node: Node) -> bool:
     return tag_of(node) == "@" and thread.pieces[node["@"]] is None
 
 
-def _entry(batch: Batch, entry: _TranscriptEntry) -> Node:
+def _entry(batch: PieceBatch, entry: _TranscriptEntry) -> Node:
     if not (isinstance(entry.message_id, str) and entry.message_id):
         raise InvalidInput(f"transcript entry {entry.seq} needs a message id")
     node = batch.element(entry.value)

@@ -15,7 +15,7 @@ from langgraph.checkpoint.base import (
 from eventstore import Add, Conflict, InvalidInput
 from eventstore.adapters.langgraph import _fence, _transcripts
 from eventstore.adapters.langgraph._decoding import decode
-from eventstore.adapters.langgraph._encoding import Batch
+from eventstore.adapters.langgraph._encoding import PieceBatch
 from eventstore.adapters.langgraph._erasure import watch_of
 from eventstore.adapters.langgraph._layout import (
     CHECKPOINTS,
@@ -56,7 +56,7 @@ def put(
         if mark is not None and stored is None:
             reason = _fence.checkpoint_refusal(thread, mark, parent_id, metadata)
             yield from _refuse(thread, mark, reason)
-        batch = Batch(thread)
+        batch = PieceBatch(thread)
         values = yield from _values(batch, ns, checkpoint, new_versions, parent, stored)
         needed = [stored.since] if stored else []
         for channel in delta_channels(metadata, values):
@@ -81,7 +81,7 @@ def put(
 
 
 def _values(
-    batch: Batch,
+    batch: PieceBatch,
     ns: str,
     checkpoint: Checkpoint,
     new_versions: ChannelVersions,
@@ -138,7 +138,7 @@ def put_writes(
         needle = task_id.encode(errors="surrogatepass")
         earlier = (each.fields() for each in thread.writes.get(key, ()) if needle in each.frozen)
         taken = {at for f in earlier if f["task"] == task_id for at, _, _ in f["writes"] if at >= 0}
-        batch = Batch(thread)
+        batch = PieceBatch(thread)
         if new := [[at, name, batch.node(v)] for at, name, v in numbered if at not in taken]:
             fields = {"task": task_id, "path": task_path, "writes": new}
             yield from _stage(batch, WRITES, key, mark, fields)
@@ -162,7 +162,7 @@ def _read_for_writing(
 
 
 def _stage(
-    batch: Batch,
+    batch: PieceBatch,
     section: str,
     key: Key,
     mark: _fence.Mark | None,
