@@ -48,6 +48,12 @@ CREATE TABLE eventstore.eventstore_version (
     version_num varchar(32) NOT NULL,
     CONSTRAINT eventstore_version_pkc PRIMARY KEY (version_num)
 );"""
+# Comments in released files, which cannot be edited, and what holds instead.
+CORRECTIONS = {
+    "rows are written only by this schema's functions.": (
+        "only the library writes rows: through these functions, or directly in an import."
+    ),
+}
 
 _COMMENT = r"(?:--[^\n]*\n)"
 _BLOCK = re.compile(  # A paragraph of comments, or a statement with the comments above it.
@@ -79,7 +85,11 @@ def generate():
             file = block.file
             texts.append(f"-- {f' {file} ':-^97}")
         texts.append(block.text)
-    return "\n\n".join(texts) + "\n"
+    text = "\n\n".join(texts) + "\n"
+    for outdated, present in CORRECTIONS.items():
+        assert outdated in text
+        text = text.replace(outdated, present)
+    return text
 
 
 def _apply(blocks, file, found):

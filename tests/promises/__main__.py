@@ -12,7 +12,7 @@ import psycopg
 from eventstore import Store
 from eventstore._cli import main
 from eventstore._model import codec
-from tests.promises import interface, later_sample, sample
+from tests.promises import interface, later_sample, runs_sample, sample
 from tests.support.servers import Cluster
 
 HERE = Path(__file__).parent
@@ -24,8 +24,10 @@ with Cluster() as cluster, Store(cluster.url) as store, psycopg.connect(cluster.
 
     for name in sys.argv[1:]:
         (folder := HERE / name).mkdir()
+        runs_sample.write(store)
         sample.write(store)
         later_sample.write(store)
+        (folder / "runs.json").write_bytes(codec.dump(runs_sample.observe(store)))
         (folder / "later.json").write_bytes(codec.dump(later_sample.observe(store)))
         (folder / "expected.json").write_bytes(codec.dump(sample.observe(store)))
         main(["--url", cluster.url, "export", "-o", str(folder / "export.jsonl")])

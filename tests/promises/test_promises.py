@@ -8,7 +8,7 @@ import pytest
 from eventstore import Add, KeyReused, Store
 from eventstore._cli import main
 from eventstore._model import codec
-from tests.promises import interface, later_sample, sample
+from tests.promises import interface, later_sample, runs_sample, sample
 
 HERE = Path(__file__).parent
 FORMATS = sorted(HERE.glob("format-*"))
@@ -40,6 +40,9 @@ def test_what_a_release_stored_opens_whole(folder, load, empty_database):
         if folder.name != "format-1":
             assert codec.dump(later_sample.observe(store)) == (folder / "later.json").read_bytes()
             later_sample.go_on(store)
+        if folder.name not in ("format-1", "format-2"):
+            assert codec.dump(runs_sample.observe(store)) == (folder / "runs.json").read_bytes()
+            runs_sample.go_on(store)
 
         assert store.append("user/7", *sample.KEYED, key="keyed").duplicate
         with pytest.raises(KeyReused):
