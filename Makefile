@@ -12,7 +12,8 @@ FETCHED_UV := $(filter .tools/%,$(UV))
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock \
 	--editable . --requirements pyproject.toml
 
-.PHONY: demo install test lint chaos matrix lowest langgraph-server ai-sdk bench wheel lock schema
+.PHONY: demo install test test-slow lint chaos matrix lowest langgraph-server ai-sdk bench wheel \
+	lock schema
 
 demo: $(VENV)/.demo
 	$(BIN)/eventstore demo
@@ -20,7 +21,11 @@ demo: $(VENV)/.demo
 install: $(VENV)/.dev
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n 2 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow" $(ARGS)
+
+# The sweeps and the long runs.
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest -n 2 --dist worksteal -m slow $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""The upgrade of a large database of each release, with its documented roles, while it is written to."""
+"""The upgrade of a large database of each release, under its documented roles and live writers."""
 
 import itertools
 import json

@@ -18,7 +18,7 @@ from eventstore._postgres.link import Row, Statement
 from eventstore._postgres.refusals import ReplyLost
 from eventstore._runtime.effects import Call, Op
 from eventstore._transfer.archive_format import Broken, Counts
-from eventstore._transfer.archive_reader import RecordBatch, Header, Reader
+from eventstore._transfer.archive_reader import Header, Reader, RecordBatch
 
 _LONGEST_SILENCE = 600  # Seconds that a slow pipe may keep the locks without sending a batch.
 
