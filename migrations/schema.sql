@@ -41,7 +41,7 @@ CREATE TABLE eventstore.eventstore_version (
 -- The tenant leads every key, so all that one commit touches can live on one shard. Names are
 -- compared as bytes: a prefix is then an index range, and clients sort as the database does.
 -- There are no foreign keys or CHECK constraints: each would be paid for on every commit, and
--- rows are written only by this schema's functions.
+-- only the library writes rows: through these functions, or directly in an import.
 
 -- The version column, and the row that writers lock. Version 0 is a stream that was locked but
 -- never written.
