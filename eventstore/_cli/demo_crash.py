@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from eventstore import Store, Turn
-from eventstore._model.records import Mode
 
 PREFIX = "crash/"
 STREAM = f"{PREFIX}checkout"
@@ -21,7 +20,6 @@ _LEASE_SECONDS = 1.0
 class _Work(NamedTuple):
     stream: str
     key: str
-    mode: Mode
 
 
 class Crash(NamedTuple):
@@ -41,9 +39,8 @@ class Crash(NamedTuple):
 
 def crash_and_retry(store: Store) -> Crash:
     """Play the card's bank for both attempts."""
-    # A queued turn's lease would have to run out first, which only makes the demo longer.
-    work = _Work(STREAM, KEY, "optimistic")
-    first_charges, was_alive = _crash(store, work)
+    work = _Work(STREAM, KEY)
+    first_charges, was_alive = crash_and_stall(store, *work)
     was_unfinished = [(work.stream, work.key) for work in store.unfinished()] == [(STREAM, KEY)]
 
     charges: list[None] = []
@@ -53,15 +50,18 @@ def crash_and_retry(store: Store) -> Crash:
     return Crash(first_charges, was_alive, was_unfinished, len(charges), reused, retry.outcome)
 
 
-def crash_and_stall(store: Store, stream: str, key: str) -> None:
-    """Leave a run that nobody retries. It is stalled once its lease has run out."""
-    _crash(store, _Work(stream, key, "queue"))
+def crash_and_stall(store: Store, stream: str, key: str) -> tuple[int, bool]:
+    """Kill an agent after its charge, and wait until its lease has run out.
+
+    Returns how many charges the agent reported, and whether it lived to be killed.
+    """
+    ending = _crash(store, _Work(stream, key))
     while store.runs.get(key).status == "running":
         time.sleep(_LEASE_SECONDS / 10)
+    return ending
 
 
 def _crash(store: Store, work: _Work) -> tuple[int, bool]:
-    """Returns how many charges the agent reported, and whether it lived to be killed."""
     command = [sys.executable, "-m", __name__]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as agent:
         assert agent.stdin is not None
@@ -92,7 +92,7 @@ def _check_out(
         afterwards()
         turn.add({"role": "assistant", "content": f"Paid: {receipt}."})
 
-    store.run(work.stream, attempt, key=work.key, mode=work.mode, actor="cashier")
+    store.run(work.stream, attempt, key=work.key, actor="cashier")
 
 
 def _await_the_kill() -> None:

@@ -73,8 +73,8 @@ def _demo_in_the_console(call: Invocation, out: IO[str], path: Path | None) -> S
     demo_support.play(store)
     server = ConsoleServer(store)
     result = {"ok": passed, "report": call.arguments.report, "url": server.url}
-    call.result(result, f"The console also has a stalled and a failed run:\n{server.url}")
-    call.console.note("Ctrl-C ends it.")
+    call.result(result, server.url)
+    call.console.note("That console also has a stalled and a failed run. Ctrl-C ends it.")
     if call.console.out.is_terminal:
         threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
     server.serve()
