@@ -6,6 +6,8 @@ import pytest
 
 from eventstore import Unavailable, migrate
 
+WRITE = "(?:INSERT INTO|UPDATE|DELETE FROM)"
+
 
 def test_every_key_of_every_table_starts_with_the_tenant(sql, schema):
     leading = sql(
@@ -58,9 +60,18 @@ def test_citus_distributes_every_table_or_says_that_it_is_missing(url, new_schem
     assert local == [("eventstore_version",)]
 
 
-def test_no_update_slices_an_array(sql, schema):
-    """That crashes a worker."""
+@pytest.mark.parametrize(
+    ("statement", "form"),
+    [
+        pytest.param("UPDATE", r"\[[^\]:]*:[^\]:]*\]", id="a slice crashes a worker"),
+        pytest.param(WRITE, r"\bCASE\s+(?!\s|WHEN\b)", id="a CASE loses its operand"),
+        pytest.param(
+            WRITE, r"\bCASE\b(?:(?!\bEND\b).)*\binterval\b", id="adding to a time is not immutable"
+        ),
+    ],
+)
+def test_no_write_has_a_form_that_citus_cannot_run(sql, schema, statement, form):
     bodies = sql("SELECT prosrc FROM pg_proc WHERE pronamespace = %s::regnamespace", schema)
-    updates = [found for (body,) in bodies for found in re.findall(r"UPDATE \S+\.[^;]*", body)]
-    assert updates
-    assert [update for update in updates if re.search(r"\[[^\]:]*:[^\]:]*\]", update)] == []
+    writes = [each for (body,) in bodies for each in re.findall(rf"{statement} \S+\.[^;]*", body)]
+    assert writes
+    assert [write for write in writes if re.search(form, write, re.DOTALL)] == []

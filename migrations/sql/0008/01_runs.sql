@@ -208,13 +208,14 @@ CREATE FUNCTION eventstore.fail_attempt(
 )
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    v_now timestamptz := clock_timestamp();
+    v_now   timestamptz := clock_timestamp();
+    v_until timestamptz := v_now + interval '10 s';
 BEGIN
     UPDATE eventstore.runs
     SET error = p_error, error_message = p_message,
         status = CASE WHEN worker IS NULL AND NOT p_retrying THEN 'failed' ELSE status END,
         ended_at = CASE WHEN worker IS NULL AND NOT p_retrying THEN v_now END,
-        deadline = CASE WHEN worker IS NULL AND p_retrying THEN v_now + interval '10 s' END
+        deadline = CASE WHEN worker IS NULL AND p_retrying THEN v_until END
     WHERE tenant = p_tenant AND key = p_key AND turn_id = p_turn
       AND status IN ('queued', 'running');
 END

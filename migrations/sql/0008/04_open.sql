@@ -54,7 +54,7 @@ BEGIN
         SET status = v_status, attempts = attempts + p_opens::integer, turn_id = p_turn,
             deadline = v_deadline, started_at = coalesce(started_at, v_started), ended_at = NULL,
             worker = NULL, worker_until = NULL,
-            stream = CASE origin WHEN 'submit' THEN stream ELSE p_attempt.stream END
+            stream = CASE WHEN origin = 'submit' THEN stream ELSE p_attempt.stream END
         WHERE tenant = p_tenant AND key = p_key;
     END IF;
 END

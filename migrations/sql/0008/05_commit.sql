@@ -91,8 +91,8 @@ BEGIN
         -- If an attempt beside this one has failed, the run goes on in this one.
         UPDATE eventstore.runs
         SET saves = p_saves + 1, ended_at = NULL,
-            turn_id = CASE status WHEN 'failed' THEN p_turn.id ELSE turn_id END,
-            status = CASE status WHEN 'failed' THEN 'running' ELSE status END
+            turn_id = CASE WHEN status = 'failed' THEN p_turn.id ELSE turn_id END,
+            status = CASE WHEN status = 'failed' THEN 'running' ELSE status END
         WHERE tenant = p_tenant AND key = p_key;
     ELSE
         UPDATE eventstore.runs
