@@ -2809,13 +2809,14 @@ CREATE FUNCTION eventstore.fail_attempt(
 )
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    v_now timestamptz := clock_timestamp();
+    v_now   timestamptz := clock_timestamp();
+    v_until timestamptz := v_now + interval '10 s';
 BEGIN
     UPDATE eventstore.runs
     SET error = p_error, error_message = p_message,
         status = CASE WHEN worker IS NULL AND NOT p_retrying THEN 'failed' ELSE status END,
         ended_at = CASE WHEN worker IS NULL AND NOT p_retrying THEN v_now END,
-        deadline = CASE WHEN worker IS NULL AND p_retrying THEN v_now + interval '10 s' END
+        deadline = CASE WHEN worker IS NULL AND p_retrying THEN v_until END
     WHERE tenant = p_tenant AND key = p_key AND turn_id = p_turn
       AND status IN ('queued', 'running');
 END
@@ -3323,7 +3324,7 @@ BEGIN
         SET status = v_status, attempts = attempts + p_opens::integer, turn_id = p_turn,
             deadline = v_deadline, started_at = coalesce(started_at, v_started), ended_at = NULL,
             worker = NULL, worker_until = NULL,
-            stream = CASE origin WHEN 'submit' THEN stream ELSE p_attempt.stream END
+            stream = CASE WHEN origin = 'submit' THEN stream ELSE p_attempt.stream END
         WHERE tenant = p_tenant AND key = p_key;
     END IF;
 END
@@ -3565,8 +3566,8 @@ BEGIN
         -- If an attempt beside this one has failed, the run goes on in this one.
         UPDATE eventstore.runs
         SET saves = p_saves + 1, ended_at = NULL,
-            turn_id = CASE status WHEN 'failed' THEN p_turn.id ELSE turn_id END,
-            status = CASE status WHEN 'failed' THEN 'running' ELSE status END
+            turn_id = CASE WHEN status = 'failed' THEN p_turn.id ELSE turn_id END,
+            status = CASE WHEN status = 'failed' THEN 'running' ELSE status END
         WHERE tenant = p_tenant AND key = p_key;
     ELSE
         UPDATE eventstore.runs
