@@ -97,6 +97,7 @@ class StreamCheck:
         self._commit_id: object = None
         self._counts: dict[str, int] = {}
         self._missing = 0  # Events in cuts.
+        self._is_pruned = False
         self._destroyed = array("q")  # Since the last erase.
         self._redacted: set[int] = set()
         self._live = _Live()
@@ -110,6 +111,7 @@ class StreamCheck:
         version = event.version
         missing = version - self.version - 1
         self._missing += missing
+        self._is_pruned |= missing > 0 or (event.replaced_by is not None and event.body is None)
         is_sealed = cut_matches(event, self.head) and (
             event.cut_seal is None or version <= self._derived.horizon
         )
@@ -216,6 +218,9 @@ class StreamCheck:
             self._problem("head", "the stream's row does not match its last event", version)
         if self._missing != derived.pruned_events:
             message = f"{self._missing} events are missing, but {derived.pruned_events} were pruned"
+            self._problem("cut", message, derived.horizon)
+        elif derived.horizon > (version if self._is_pruned else 1):
+            message = "the stream's horizon hides versions that no prune has touched"
             self._problem("cut", message, derived.horizon)
         if self._wrong_outline is not None:
             self._problem("snapshot", "the outline differs from the fold", self._wrong_outline)

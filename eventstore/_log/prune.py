@@ -148,7 +148,8 @@ class _Pruner:
     def _events(self, stream: Row) -> Op[None]:
         reached = 0
         if stream.events:
-            timeout = timeouts.seconds_for(self._scope, stream.version)
+            rows = yield from timeouts.count_rows(self._scope, self._scope.db, [stream.name])
+            timeout = timeouts.seconds_for(self._scope, rows)
             (plan,) = yield from self._ask(queries.prune.PLAN_CUT, timeout, stream=stream.name)
             self._hold(stream.name, plan.held)
             terms, begun = plan._asdict() | {"stream": stream.name}, False

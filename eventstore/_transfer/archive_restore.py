@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
-from uuid import UUID
 
 from pydantic_core import to_json
 
@@ -69,13 +68,18 @@ class _Writer:
         self._events_seen = 0
         self._erasures: dict[str, int] = {}  # The version of each stream's last in the export.
         self._has_new_records = False
-        # What the tenant has pruned stays pruned: each stream's cutoff, and the turns left out.
-        self._cutoffs: dict[str, datetime] = {}
-        self._pruned_turns: set[UUID] = set()
+        # What the tenant has pruned stays pruned, in the streams of which it has all events.
+        self._cutoffs: dict[str, datetime | None] = {}
+        self._ahead: set[str] = set()  # Those of which it has more than the export.
 
     def write(self, batch: RecordBatch) -> Op[None]:
         if batch.kind == "stream":
             return (yield from self._lock(batch))
+        if batch.kind in ("run", "turn", "call"):
+            # An export has no record of a stream that had no events yet.
+            others = {record.stream for record in batch.records} - self._cutoffs.keys()
+            yield from self._find_cutoffs(dict.fromkeys(others, 0))
+            batch.records[:] = (r for r in batch.records if not self._is_pruned(batch.kind, r))
         if batch.kind == "run":
             return (yield from self._add_runs(batch.records))
         if batch.kind == "closed":
@@ -84,8 +88,6 @@ class _Writer:
             return None
         if not self._keeps_positions:
             _drop_positions(batch)
-        if self._cutoffs and batch.kind in ("turn", "call", "link"):
-            batch.records[:] = (r for r in batch.records if not self._is_pruned(batch.kind, r))
         streams = list({text.stream for text in batch.records}) if batch.kind == "text" else None
         values = {"batch": to_json(batch.records).decode(), "streams": streams}
         if batch.kind == "text":
@@ -105,21 +107,24 @@ class _Writer:
                 yield from self._erase_again(batch)
 
     def _add_runs(self, runs: list[Any]) -> Op[None]:
-        cutoffs = self._cutoffs
-        runs = [
-            r for r in runs if not (r.ended_at and r.ended_at < cutoffs.get(r.stream, r.ended_at))
-        ]
         known = [self._erasures.get(run.stream, 0) for run in runs]
         yield from self._ask(queries.archive.ADD_RUNS, batch=to_json(runs).decode(), known=known)
 
     def _is_pruned(self, kind: str, record: Any) -> bool:
-        if kind == "link":
-            return record.turn_id in self._pruned_turns
+        if kind != "run":
+            at = record.opened_at if kind == "turn" else record.recorded_at
+        elif (at := record.ended_at) is None and record.stream in self._ahead:
+            at = record.submitted_at  # If it were still open, the tenant would have it.
         cutoff = self._cutoffs.get(record.stream)
-        if cutoff and cutoff > (record.opened_at if kind == "turn" else record.recorded_at):
-            self._pruned_turns.add(record.id if kind == "turn" else record.turn_id)
-            return True
-        return False
+        return bool(at and cutoff and at < cutoff)
+
+    def _find_cutoffs(self, exported: dict[str, int]) -> Op[None]:
+        ours = queries.archive.CUTOFFS(tenant=self._scope.tenant, streams=list(exported))
+        for row in (yield from self._transaction.execute(ours)):
+            has_all = row.version >= exported[row.name]
+            self._cutoffs[row.name] = row.pruned_before if has_all else None
+            if row.version > exported[row.name]:
+                self._ahead.add(row.name)
 
     def _erase_again(self, batch: RecordBatch) -> Op[None]:
         """What was erased here stays erased, though the export's source has not erased it."""
@@ -147,12 +152,11 @@ class _Writer:
 
     def _take_horizons(self, streams: list[Any]) -> Op[None]:
         exported = {stream.name: stream for stream in streams}
-        ours = queries.archive.CUTOFFS(tenant=self._scope.tenant, streams=list(exported))
-        for row in (yield from self._transaction.execute(ours)):
-            if row.version >= exported[row.name].version:
-                self._cutoffs[row.name] = row.pruned_before
+        yield from self._find_cutoffs({stream.name: stream.version for stream in streams})
         if pruned := [stream for stream in streams if stream.prune_seal is not None]:
             self._has_cuts = True
+            for stream in pruned:  # The export's own cutoff must not hide its records.
+                self._cutoffs.setdefault(stream.name, None)
             if (name := (yield from self._send(queries.archive.TAKE_HORIZONS, pruned))) is None:
                 return
             raise _refusal(

@@ -9,9 +9,9 @@ _FUNCTIONS = """
     cut_seal prune_seal horizon note_pruning note_cut is_pruned_after check_horizon replacement_id
     adds_fragment import_horizons_v1 import_cuts_v1 open_turns begin_prune_v1 next_streams
     old_streams_v1 may_be_open hold_on_key hold_on_turn prune_runs_v1 prune_calls_v1
-    keep_only_texts prune_turns_v1 delete_texts digests_in shown_texts prune_texts_v1 has_open_turn
-    slowest_subscription last_version_before plan_cut_v1 find_dead_events seal_cut prune_events_v1
-    is_recorded prune_links_v1 has_events prune_commits_v1 is_vacant prune_leases_v1
+    keep_only_texts prune_turns_v1 delete_texts digests_in borrowed_texts prune_texts_v1
+    has_open_turn slowest_subscription last_version_before plan_cut_v1 find_dead_events seal_cut
+    prune_events_v1 is_recorded prune_links_v1 has_events prune_commits_v1 is_vacant prune_leases_v1
     prune_streams_v1 was_read_v1
 """
 _REPLACED = {

@@ -207,6 +207,20 @@ def test_an_old_snapshot_or_outline_is_not_used(store, cold, sql):
     assert cold.snapshot("s")["s"].messages() == []
 
 
+def test_a_snapshot_that_raced_with_a_redaction_raises_no_alarm(store, cold, sql):
+    store.append("s", Add(user("redacted"), id="a"), *(Put("v", n) for n in range(300)))
+    cold.snapshot("s")
+    late = "CREATE TEMP TABLE late AS SELECT * FROM eventstore.snapshots WHERE tenant = %s"
+    sql(late, store.tenant)
+    cutoff = datetime.now(UTC)
+    store.redact("s", "a")
+    assert sql("INSERT INTO eventstore.snapshots TABLE late RETURNING version") == [(301,)]
+
+    before(cutoff, store.prune)
+
+    assert store.verify().problems == []
+
+
 def test_an_erasure_that_waits_for_a_prune_finds_the_texts_that_it_has_kept(store, sql, url):
     store.append("memory", Put("v", 1))
     first = record_request(store, 40, reads=["memory"])

@@ -45,6 +45,23 @@ def test_of_an_erased_stream_only_its_erasure_stays(store, sql):
     assert rows(sql, store.tenant) == {}
 
 
+def test_a_pruned_run_leaves_no_output_and_no_queue(store, sql):
+    store.runs.submit("chat", None, key="k")
+    store.runs.serve(lambda _: store.run("chat", lambda turn: turn.emit(1), key="k"), wait=False)
+    store.runs.submit("chat", None)
+    store.erase("chat")
+    store.prune(NOW)
+    assert rows(sql, store.tenant) == {"streams": 1, "events": 1, "cuts": 1, "prunes": 1}
+
+
+def test_a_run_that_waits_keeps_its_queue(store):
+    store.runs.cancel(store.runs.submit("chat", "cancelled").key)
+    waiting = store.runs.submit("chat", "waiting")
+    assert store.prune(NOW).runs == 1
+    store.runs.serve(lambda run: run.input, wait=False)
+    assert store.runs.get(waiting.key).result == "waiting"
+
+
 def test_overwritten_content_is_gone_and_the_fragment_keeps_its_place(store, cold, sql):
     store.append("s", Add(user("first draft"), id="a"), Add(user("after")))
     for text in ("second draft", "final"):
@@ -204,23 +221,50 @@ def test_a_later_turn_keeps_the_texts_that_it_shares_until_it_goes_too(store, sq
     assert rows(sql, store.tenant).keys().isdisjoint({"turns", "texts"})
 
 
-def test_background_that_a_pruned_turn_kept_is_shown_and_can_be_erased(store, sql):
+def test_a_text_that_each_turn_stores_keeps_nothing_of_a_pruned_one(store, sql):
+    def ask(number):
+        with store.turn("chat", reads=["config"]) as turn:
+            turn.record([user(number)], tools=[{"name": "find", "description": "Finds. " * 99}])
+        return turn.id
+
+    for number in range(5):
+        ask(number)
+    cutoff = datetime.now(UTC)
+    later = ask(5)
+
+    before(cutoff, store.prune)
+
+    left = rows(sql, store.tenant)
+    assert (left["turns"], left["turn_streams"], left["texts"]) == (1, 1, 2)
+    assert store.replay(later).request["tools"][0]["name"] == "find"
+
+
+@pytest.mark.parametrize("way", ["erase", "redact", "prune"])
+def test_background_that_a_pruned_turn_kept_is_shown_and_can_be_destroyed(store, sql, way):
     def ask(source, **options):
-        assembler = Assembler(sources=[Source("memory", source)], background="kept")
+        sources = [Source("memory", source)]
+        assembler = Assembler(instructions="Be brief.", sources=sources, background="kept")
         with store.turn("chat", assembler=assembler, **options) as turn:
             turn.add(user("hi"))
             return turn.id, turn.assemble().messages()
 
-    store.append("memory", Put("note", "secret"))
-    ask(lambda turn: turn.snapshot["memory"].value("note"), reads=["memory"])
+    store.append("memory", Add("secret", "notes", "note"))
+    ask(lambda turn: turn.snapshot["memory"].fragment("note").content, reads=["memory"])
+    store.append("memory", Remove("note"))
     cutoff = datetime.now(UTC)
     later, shown = ask(lambda _: "public")
     assert "secret" in str(shown)
 
     assert before(cutoff, store.prune).turns == 1
     assert store.replay(later).messages() == shown
-    store.erase("memory")
+    if way == "prune":
+        cutoff = datetime.now(UTC)
+        ask(lambda _: "public")
+        before(cutoff, store.prune)
+    else:
+        store.erase("memory") if way == "erase" else store.redact("memory", "note")
     assert "secret" not in dump(sql, store.tenant)
+    assert store.verify().problems == []
 
 
 @pytest.mark.parametrize(
@@ -241,21 +285,14 @@ def test_verify_still_finds_records_that_something_else_deleted(store, sql, dama
     assert {problem.kind for problem in store.verify().problems} == {kind}
 
 
-def test_an_import_extends_a_stream_only_from_the_exports_horizon_on(store):
-    behind, abreast = (store.for_tenant(f"{store.tenant}-{n}") for n in range(2))
-    store.append("s", Add(user("a"), id="a"))
-    behind.import_(exported(store))
-    store.append("s", Remove("a"), Put("v", 1))
-    abreast.import_(exported(store))
-    store.prune(NOW)
-    talk(store, "s", "later")
-
-    with pytest.raises(InvalidInput, match="line 2: stream 's' exists, and the export was pruned"):
-        behind.import_(exported(store))
-    assert abreast.import_(exported(store)) == (1, 1, 1)
-    assert store.import_(exported(abreast)) == (0, 0, 0)
-    for each in store, behind, abreast:
-        assert each.verify().problems == []
+@pytest.mark.parametrize(("pruned", "horizon"), [(False, 3), (False, 9), (True, 9)])
+def test_verify_finds_a_horizon_that_no_prune_has_set(store, sql, pruned, horizon):
+    store.append("s", *(Put("v", n) for n in range(3)))
+    events = store.prune(NOW).events if pruned else 0
+    seal = f"eventstore.prune_seal('s', {horizon}, {events}, NULL)"
+    row = f"%s, 's', {horizon}, NULL, NULL, NULL, {events}, NULL, NULL, {seal}"
+    sql(f"INSERT INTO eventstore.cuts VALUES ({row})", store.tenant)
+    assert [problem.kind for problem in store.verify().problems] == ["cut"]
 
 
 def test_progress_rises_to_its_total(store, small_steps):

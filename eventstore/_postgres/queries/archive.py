@@ -14,11 +14,13 @@ from sqlalchemy import (
     Text,
     Uuid,
     all_,
+    and_,
     any_,
     bindparam,
     case,
     cast,
     column,
+    false,
     func,
     literal,
     null,
@@ -247,7 +249,9 @@ def _new(kind: str, rows: CTE, **instead: Any) -> Select[Any]:
     return select(TENANT, *(instead.get(each.name, rows.c[each.name]) for each in _columns(kind)))
 
 
-def _add(kind: str, rows: CTE, new: Any, clash: Any = None, counts: Any = True) -> Query[Any]:
+def _add(
+    kind: str, rows: CTE, new: Any, clash: Any = None, counts: Any = True, *also: CTE
+) -> Query[Any]:
     """Gives the number of new `rows`, how many count as `added`, and the first clashing `line`."""
     table = TABLES[kind]
     adding = insert(table).from_select([table.c.tenant, *_columns(kind)], new)
@@ -257,14 +261,16 @@ def _add(kind: str, rows: CTE, new: Any, clash: Any = None, counts: Any = True) 
     count = select(func.count()).where(added.c.counts).scalar_subquery()
     line = null() if clash is None else select(func.min(rows.c.line)).where(clash).scalar_subquery()
     inserted = select(func.count()).select_from(added).scalar_subquery()
-    return Query(select(inserted.label("rows"), count.label("added"), line.label("line")))
+    result = select(inserted.label("rows"), count.label("added"), line.label("line"))
+    return Query(result.add_cte(*also))
 
 
 def _add_commits() -> Query[Any]:
     """Streams are settled last, so their rows still tell what the database had before.
 
     If a commit came earlier with some of its streams, the others enter the feed under a derived
-    id. So an unknown id may bring events that are in the feed already; those are left out.
+    id. So an unknown id may bring events that are in the feed already; those are left out. The
+    first row gets the other streams with a size of 0, so that prunes and exports keep it for them.
     """
     rows = _incoming("commit")
     is_known = _stored(commits.c.id, id=rows.c.id).is_not(None)
@@ -293,15 +299,25 @@ def _add_commits() -> Query[Any]:
         .where(is_known, part.c.size > 0, part.c.version > had)
         .group_by(rows.c.id, rows.c.recorded_at, rows.c.turn_id)
     )
-    return _add("commit", rows, union_all(whole, rest), key_owner != rows.c.id)
+    arrays["sizes"] = func.array_agg(part.c.size - part.c.size)
+    later = rest.with_only_columns(rows.c.id, *(v.label(k) for k, v in arrays.items())).subquery()
+    extended = (
+        update(commits)
+        .where(commits.c.tenant == TENANT, commits.c.id == later.c.id)
+        .values({name: commits.c[name].concat(later.c[name]) for name in arrays})
+        .cte("extended")
+    )
+    return _add("commit", rows, union_all(whole, rest), key_owner != rows.c.id, True, extended)
 
 
 def _add_rows(kind: str, seal: str | None = None, counts: Any = True) -> Query[Any]:
     """With a `seal`, a row must equal the one that the database has under its key."""
     rows, table = _incoming(kind), TABLES[kind]
     key = {each.name: rows.c[each.name] for each in table.primary_key if each.name != "tenant"}
-    differs = _stored(table.c[seal], **key) != rows.c[seal] if seal else None
+    differs = _stored(table.c[seal], **key) != rows.c[seal] if seal else false()
     new = _new(kind, rows)
+    if kind == "turn":  # Each prune seals what is left of a record anew.
+        differs = and_(differs, rows.c.part >= 0)
     if kind == "event":  # One that the stream lacks before its version was pruned.
         new = new.where(rows.c.version > _stored(streams.c.version, name=rows.c.stream))
     return _add(kind, rows, new, differs, counts)

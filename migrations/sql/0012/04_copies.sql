@@ -146,6 +146,12 @@ BEGIN
             v_versions := v_versions * int8multirange(int8range(1, v_had + 1));
             PERFORM eventstore.destroy_events_v1(p_tenant, v_stream, v_versions, p_timeout_ms);
             PERFORM eventstore.delete_derived(p_tenant, v_stream, v_versions, v_cut.kind = 'erase');
+            -- A redaction lists only the revisions that its own database still had.
+            IF (eventstore.fragment_versions(p_tenant, v_stream, v_cut.name))[1] < v_cut.version THEN
+                RAISE EXCEPTION USING ERRCODE = 'ES003', MESSAGE = 'the export redacts fragment '
+                    || to_json(v_cut.name) || ' of stream ' || to_json(v_stream) || ', but not the '
+                    || 'revisions that its source had pruned; prune this tenant as far, and import again';
+            END IF;
         END LOOP;
         PERFORM eventstore.settle_stream(p_tenant, v_stream);
         v_grown := v_grown + 1;

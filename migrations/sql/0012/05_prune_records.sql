@@ -265,10 +265,22 @@ BEGIN
         CONTINUE WHEN v_held IS NOT NULL;
         IF NOT p_dry THEN
             PERFORM eventstore.destroy_run_output(p_tenant, v_key);
+            DELETE FROM eventstore.outputs WHERE tenant = p_tenant AND key = v_key;
             DELETE FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key;
         END IF;
         o_count := o_count + (eventstore.key_origin(v_key) <> 'own')::integer;
     END LOOP;
+
+    -- Whoever submits a run holds its stream's queue until it commits.
+    IF o_count > 0 AND NOT p_dry THEN
+        PERFORM FROM eventstore.queues
+        WHERE tenant = p_tenant AND stream = p_stream FOR UPDATE SKIP LOCKED;
+        IF FOUND AND NOT EXISTS (
+            SELECT FROM eventstore.runs WHERE tenant = p_tenant AND stream = p_stream
+        ) THEN
+            DELETE FROM eventstore.queues WHERE tenant = p_tenant AND stream = p_stream;
+        END IF;
+    END IF;
 END
 $$;
 
@@ -326,20 +338,20 @@ COMMENT ON FUNCTION eventstore.prune_calls_v1 IS 'Deletes a stream''s old calls,
 CREATE FUNCTION eventstore.keep_only_texts(p_tenant text, p_part eventstore.turns, p_texts bytea[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    c_facts constant text := '{"reads":{}}';
+    v_facts text := p_part.facts;
     v_id    uuid := p_part.id;
     v_part  integer := p_part.part;
     v_salt  uuid := gen_random_uuid();
     v_seal  bytea := eventstore.turn_seal(
         v_id, -1, p_part.stream, p_part.opened_at, p_part.recorded_at, 'pruned', p_part.mode,
-        NULL, NULL, c_facts, eventstore.turn_digest(v_salt, p_texts, NULL)
+        NULL, NULL, v_facts, eventstore.turn_digest(v_salt, p_texts, NULL)
     );
 BEGIN
     DELETE FROM eventstore.turns
     WHERE tenant = p_tenant AND id = v_id AND (part <> v_part OR p_texts = '{}');
     -- An erasure that waits for this row goes on with what it becomes; it would miss a new one.
     UPDATE eventstore.turns
-    SET part = -1, outcome = 'pruned', actor = NULL, key = NULL, facts = c_facts, body = NULL,
+    SET part = -1, outcome = 'pruned', actor = NULL, key = NULL, facts = v_facts, body = NULL,
         salt = v_salt, texts = p_texts, seal = v_seal
     WHERE tenant = p_tenant AND id = v_id;
 END
@@ -348,7 +360,7 @@ $$;
 COMMENT ON FUNCTION eventstore.keep_only_texts IS
     'Deletes the locked record whose first part is p_part. Later turns may show texts that only it '
     'lists, and an erasure finds a text by that list. So for p_texts, it leaves a part -1 that '
-    'lists them and holds nothing else.';
+    'lists them, with the facts of p_part, and holds nothing else.';
 
 CREATE FUNCTION eventstore.prune_turns_v1(
     p_tenant text, p_stream text, p_before timestamptz, p_after timestamptz, p_limit integer,
@@ -370,6 +382,7 @@ DECLARE
     v_part   eventstore.turns;
     v_first  eventstore.turns;
     v_shared boolean;
+    v_kept   boolean;
     v_texts  bytea[];
     v_unused bytea[] := '{}';
 BEGIN
@@ -411,6 +424,7 @@ BEGIN
     FOR v_id IN SELECT unnest(v_ids) ORDER BY 1 LOOP
         v_first := NULL;
         v_shared := false;
+        v_kept := false;
         v_texts := '{}';
         FOR v_part IN
             SELECT * FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id
@@ -421,14 +435,15 @@ BEGIN
             END IF;
             v_texts := v_texts || v_part.texts;
             -- Later turns build on recorded requests, and on background that was kept.
-            v_shared := v_shared OR v_part.part < 0
-                OR starts_with(v_part.body, '{"touched":') IS TRUE
-                OR (strpos(v_part.body, '"kept":') > 0) IS TRUE;
+            v_kept := v_kept OR (strpos(v_part.body, '"kept":') > 0) IS TRUE;
+            v_shared := v_shared OR v_kept OR v_part.part < 0
+                OR starts_with(v_part.body, '{"touched":') IS TRUE;
         END LOOP;
         CONTINUE WHEN v_first.id IS NULL;
         o_count := o_count + 1;
         IF v_shared AND v_first.salt IS NOT NULL THEN
             v_texts := ARRAY(SELECT DISTINCT unnest(v_texts) ORDER BY 1);
+            v_first.facts := CASE WHEN v_kept THEN '{"reads":{},"kept":true}' ELSE '{"reads":{}}' END;
             PERFORM eventstore.keep_only_texts(p_tenant, v_first, v_texts);
         ELSE
             DELETE FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id;
@@ -471,18 +486,35 @@ RETURNS SETOF bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT decode(found[1], 'hex') FROM regexp_matches(document, '"([0-9a-f]{64})"', 'g') AS found
 $$;
 
-CREATE FUNCTION eventstore.shown_texts(p_tenant text, p_stream text)
+CREATE FUNCTION eventstore.borrowed_texts(p_tenant text, p_stream text)
 RETURNS bytea[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    v_shown bytea[] := '{}';
+    v_found bytea[] := '{}';
     v_new   bytea[];
 BEGIN
     v_new := ARRAY(
-        SELECT DISTINCT eventstore.digests_in(body) FROM eventstore.turns
-        WHERE tenant = p_tenant AND stream = p_stream
+        WITH listed AS (
+            SELECT id, unnest(texts) AS digest FROM eventstore.turns
+            WHERE tenant = p_tenant AND stream = p_stream AND part >= 0
+        )
+        SELECT DISTINCT digest FROM (
+            SELECT id, eventstore.digests_in(body) AS digest FROM eventstore.turns
+            WHERE tenant = p_tenant AND stream = p_stream
+            UNION ALL
+            SELECT unnest(ids), named
+            FROM (SELECT digest AS wanted, array_agg(id) AS ids FROM listed GROUP BY 1) AS own,
+                LATERAL (
+                    SELECT body FROM eventstore.texts
+                    WHERE tenant = p_tenant AND stream = p_stream AND digest = wanted
+                      AND left(body, 1) = '[' LIMIT 1
+                ) AS list,
+                eventstore.digests_in(list.body) AS named
+            EXCEPT
+            TABLE listed
+        ) AS unlisted
     );
     WHILE v_new <> '{}' LOOP
-        v_shown := v_shown || v_new;
+        v_found := v_found || v_new;
         v_new := ARRAY(
             SELECT eventstore.digests_in(body) FROM unnest(v_new) AS wanted, LATERAL (
                 SELECT body FROM eventstore.texts
@@ -490,15 +522,16 @@ BEGIN
             ) AS found
             WHERE left(body, 1) = '['
             EXCEPT
-            SELECT unnest(v_shown)
+            SELECT unnest(v_found)
         );
     END LOOP;
-    RETURN v_shown;
+    RETURN v_found;
 END
 $$;
 
-COMMENT ON FUNCTION eventstore.shown_texts IS
-    'All that a stream''s records may refer to, directly or through texts that are lists.';
+COMMENT ON FUNCTION eventstore.borrowed_texts IS
+    'All that a record of the stream may refer to, directly or through texts that are lists, and '
+    'does not list itself.';
 
 CREATE FUNCTION eventstore.prune_texts_v1(
     p_tenant text, p_stream text, p_before timestamptz, p_after timestamptz, p_limit integer,
@@ -536,7 +569,7 @@ BEGIN
             WHERE tenant = p_tenant AND id = wanted AND part < 0 LIMIT 1
         ) AS found
         EXCEPT
-        SELECT unnest(eventstore.shown_texts(p_tenant, p_stream))
+        SELECT unnest(eventstore.borrowed_texts(p_tenant, p_stream))
     );
 
     PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
@@ -567,7 +600,7 @@ END
 $$;
 
 COMMENT ON FUNCTION eventstore.prune_texts_v1 IS
-    'Deletes the texts that keep_only_texts has kept, once no remaining turn shows them.';
+    'Deletes the texts that keep_only_texts has kept, once no remaining turn borrows them.';
 
 CREATE FUNCTION eventstore.has_open_turn(p_tenant text, p_stream text)
 RETURNS boolean LANGUAGE plpgsql STABLE AS $$

@@ -86,12 +86,15 @@ BEGIN
         o_held := coalesce(o_held, 'run ' || to_json(v_run.key) || ' has not ended');
     END IF;
 
-    -- A turn that remains must replay, and a redaction must find all that the turn saw.
+    -- A turn that remains must replay, and a redaction must find all that the turn saw. It must also
+    -- find what a pruned turn saw, while later ones show the background that it kept.
     FOR v_id IN
         SELECT DISTINCT unnest(eventstore.touching_turns(p_tenant, p_stream, NULL))
         WHERE o_horizon > v_low
     LOOP
-        SELECT stream, min(opened_at) AS at, bool_and(salt IS NULL OR part < 0) AS emptied,
+        EXIT WHEN o_horizon = v_low;
+        SELECT stream, min(opened_at) AS at,
+               bool_and(salt IS NULL OR part < 0 AND NOT facts::jsonb ? 'kept') AS emptied,
                min((facts::jsonb -> 'reads' -> p_stream)::bigint) AS read
         INTO v_turn
         FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id GROUP BY stream;
@@ -273,6 +276,7 @@ DECLARE
     v_found    record := eventstore.find_dead_events(
         p_tenant, p_stream, p_horizon, p_floors::jsonb, p_originals, p_after, p_limit
     );
+    v_dead     int8multirange := eventstore.as_ranges(v_found.o_dead);
     v_commit   uuid;
     v_commits  uuid[] := '{}';
     v_position bigint;
@@ -311,7 +315,7 @@ BEGIN
     END IF;
 
     PERFORM eventstore.note_pruning(p_tenant, p_stream, p_horizon, 0, NULL, v_position);
-    FOR v_span IN SELECT unnest(eventstore.as_ranges(v_found.o_dead)) LOOP
+    FOR v_span IN SELECT unnest(v_dead) LOOP
         DELETE FROM eventstore.cuts
         WHERE tenant = p_tenant AND stream = p_stream
           AND version >= lower(v_span) AND version < upper(v_span);
@@ -344,8 +348,9 @@ BEGIN
     PERFORM eventstore.erase_from_search(
         p_tenant, p_stream, eventstore.as_ranges(v_found.o_dead || v_found.o_replaced)
     );
+    -- A later snapshot lists a dead event only if it raced with the erasure that destroyed that.
     DELETE FROM eventstore.snapshots
-    WHERE tenant = p_tenant AND stream = p_stream AND version < p_horizon;
+    WHERE tenant = p_tenant AND stream = p_stream AND (version < p_horizon OR live && v_dead);
     DELETE FROM eventstore.outlines
     WHERE tenant = p_tenant AND stream = p_stream AND version < p_horizon;
     INSERT INTO eventstore.prunes AS old VALUES (p_tenant, NULL, 1)

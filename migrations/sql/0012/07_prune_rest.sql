@@ -71,16 +71,18 @@ DECLARE
     v_stream text;
     v_last   bigint;
     v_size   integer;
-    v_kind   text;
+    v_event  record;
 BEGIN
     FOR v_stream, v_last, v_size IN
         SELECT * FROM unnest(p_commit.streams, p_commit.versions, p_commit.sizes)
     LOOP
-        SELECT kind INTO v_kind FROM eventstore.events
-        WHERE tenant = p_tenant AND stream = v_stream
-          AND version > v_last - v_size AND version <= v_last
+        SELECT kind, version, commit_id INTO v_event FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = v_stream AND version <= v_last
         ORDER BY version DESC LIMIT 1;
-        CONTINUE WHEN NOT FOUND OR v_kind = 'erase' AND v_size = 1
+        -- If a commit was imported in parts, a later part is in the feed under another id.
+        CONTINUE WHEN NOT FOUND
+            OR v_event.version <= v_last - v_size AND v_event.commit_id <> p_commit.id;
+        CONTINUE WHEN v_event.kind = 'erase' AND v_size = 1
             AND eventstore.horizon(p_tenant, v_stream) >= v_last AND NOT EXISTS (
                 SELECT FROM eventstore.events
                 WHERE tenant = p_tenant AND stream = v_stream AND version < v_last
@@ -92,7 +94,7 @@ END
 $$;
 
 COMMENT ON FUNCTION eventstore.has_events IS
-    'Whether the feed still needs a commit. It needs no erasure of events that are all deleted.';
+    'Whether events still need a commit. An erasure of events that are all deleted needs none.';
 
 CREATE FUNCTION eventstore.prune_commits_v1(
     p_tenant text, p_prefixes text[], p_before timestamptz, p_after_position bigint,
