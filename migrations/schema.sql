@@ -7097,6 +7097,12 @@ BEGIN
             v_versions := v_versions * int8multirange(int8range(1, v_had + 1));
             PERFORM eventstore.destroy_events_v1(p_tenant, v_stream, v_versions, p_timeout_ms);
             PERFORM eventstore.delete_derived(p_tenant, v_stream, v_versions, v_cut.kind = 'erase');
+            -- A redaction lists only the revisions that its own database still had.
+            IF (eventstore.fragment_versions(p_tenant, v_stream, v_cut.name))[1] < v_cut.version THEN
+                RAISE EXCEPTION USING ERRCODE = 'ES003', MESSAGE = 'the export redacts fragment '
+                    || to_json(v_cut.name) || ' of stream ' || to_json(v_stream) || ', but not the '
+                    || 'revisions that its source had pruned; prune this tenant as far, and import again';
+            END IF;
         END LOOP;
         PERFORM eventstore.settle_stream(p_tenant, v_stream);
         v_grown := v_grown + 1;
@@ -7441,10 +7447,22 @@ BEGIN
         CONTINUE WHEN v_held IS NOT NULL;
         IF NOT p_dry THEN
             PERFORM eventstore.destroy_run_output(p_tenant, v_key);
+            DELETE FROM eventstore.outputs WHERE tenant = p_tenant AND key = v_key;
             DELETE FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key;
         END IF;
         o_count := o_count + (eventstore.key_origin(v_key) <> 'own')::integer;
     END LOOP;
+
+    -- Whoever submits a run holds its stream's queue until it commits.
+    IF o_count > 0 AND NOT p_dry THEN
+        PERFORM FROM eventstore.queues
+        WHERE tenant = p_tenant AND stream = p_stream FOR UPDATE SKIP LOCKED;
+        IF FOUND AND NOT EXISTS (
+            SELECT FROM eventstore.runs WHERE tenant = p_tenant AND stream = p_stream
+        ) THEN
+            DELETE FROM eventstore.queues WHERE tenant = p_tenant AND stream = p_stream;
+        END IF;
+    END IF;
 END
 $$;
 
@@ -7502,20 +7520,20 @@ COMMENT ON FUNCTION eventstore.prune_calls_v1 IS 'Deletes a stream''s old calls,
 CREATE FUNCTION eventstore.keep_only_texts(p_tenant text, p_part eventstore.turns, p_texts bytea[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    c_facts constant text := '{"reads":{}}';
+    v_facts text := p_part.facts;
     v_id    uuid := p_part.id;
     v_part  integer := p_part.part;
     v_salt  uuid := gen_random_uuid();
     v_seal  bytea := eventstore.turn_seal(
         v_id, -1, p_part.stream, p_part.opened_at, p_part.recorded_at, 'pruned', p_part.mode,
-        NULL, NULL, c_facts, eventstore.turn_digest(v_salt, p_texts, NULL)
+        NULL, NULL, v_facts, eventstore.turn_digest(v_salt, p_texts, NULL)
     );
 BEGIN
     DELETE FROM eventstore.turns
     WHERE tenant = p_tenant AND id = v_id AND (part <> v_part OR p_texts = '{}');
     -- An erasure that waits for this row goes on with what it becomes; it would miss a new one.
     UPDATE eventstore.turns
-    SET part = -1, outcome = 'pruned', actor = NULL, key = NULL, facts = c_facts, body = NULL,
+    SET part = -1, outcome = 'pruned', actor = NULL, key = NULL, facts = v_facts, body = NULL,
         salt = v_salt, texts = p_texts, seal = v_seal
     WHERE tenant = p_tenant AND id = v_id;
 END
@@ -7524,7 +7542,7 @@ $$;
 COMMENT ON FUNCTION eventstore.keep_only_texts IS
     'Deletes the locked record whose first part is p_part. Later turns may show texts that only it '
     'lists, and an erasure finds a text by that list. So for p_texts, it leaves a part -1 that '
-    'lists them and holds nothing else.';
+    'lists them, with the facts of p_part, and holds nothing else.';
 
 CREATE FUNCTION eventstore.prune_turns_v1(
     p_tenant text, p_stream text, p_before timestamptz, p_after timestamptz, p_limit integer,
@@ -7546,6 +7564,7 @@ DECLARE
     v_part   eventstore.turns;
     v_first  eventstore.turns;
     v_shared boolean;
+    v_kept   boolean;
     v_texts  bytea[];
     v_unused bytea[] := '{}';
 BEGIN
@@ -7587,6 +7606,7 @@ BEGIN
     FOR v_id IN SELECT unnest(v_ids) ORDER BY 1 LOOP
         v_first := NULL;
         v_shared := false;
+        v_kept := false;
         v_texts := '{}';
         FOR v_part IN
             SELECT * FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id
@@ -7597,14 +7617,15 @@ BEGIN
             END IF;
             v_texts := v_texts || v_part.texts;
             -- Later turns build on recorded requests, and on background that was kept.
-            v_shared := v_shared OR v_part.part < 0
-                OR starts_with(v_part.body, '{"touched":') IS TRUE
-                OR (strpos(v_part.body, '"kept":') > 0) IS TRUE;
+            v_kept := v_kept OR (strpos(v_part.body, '"kept":') > 0) IS TRUE;
+            v_shared := v_shared OR v_kept OR v_part.part < 0
+                OR starts_with(v_part.body, '{"touched":') IS TRUE;
         END LOOP;
         CONTINUE WHEN v_first.id IS NULL;
         o_count := o_count + 1;
         IF v_shared AND v_first.salt IS NOT NULL THEN
             v_texts := ARRAY(SELECT DISTINCT unnest(v_texts) ORDER BY 1);
+            v_first.facts := CASE WHEN v_kept THEN '{"reads":{},"kept":true}' ELSE '{"reads":{}}' END;
             PERFORM eventstore.keep_only_texts(p_tenant, v_first, v_texts);
         ELSE
             DELETE FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id;
@@ -7647,18 +7668,35 @@ RETURNS SETOF bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT decode(found[1], 'hex') FROM regexp_matches(document, '"([0-9a-f]{64})"', 'g') AS found
 $$;
 
-CREATE FUNCTION eventstore.shown_texts(p_tenant text, p_stream text)
+CREATE FUNCTION eventstore.borrowed_texts(p_tenant text, p_stream text)
 RETURNS bytea[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    v_shown bytea[] := '{}';
+    v_found bytea[] := '{}';
     v_new   bytea[];
 BEGIN
     v_new := ARRAY(
-        SELECT DISTINCT eventstore.digests_in(body) FROM eventstore.turns
-        WHERE tenant = p_tenant AND stream = p_stream
+        WITH listed AS (
+            SELECT id, unnest(texts) AS digest FROM eventstore.turns
+            WHERE tenant = p_tenant AND stream = p_stream AND part >= 0
+        )
+        SELECT DISTINCT digest FROM (
+            SELECT id, eventstore.digests_in(body) AS digest FROM eventstore.turns
+            WHERE tenant = p_tenant AND stream = p_stream
+            UNION ALL
+            SELECT unnest(ids), named
+            FROM (SELECT digest AS wanted, array_agg(id) AS ids FROM listed GROUP BY 1) AS own,
+                LATERAL (
+                    SELECT body FROM eventstore.texts
+                    WHERE tenant = p_tenant AND stream = p_stream AND digest = wanted
+                      AND left(body, 1) = '[' LIMIT 1
+                ) AS list,
+                eventstore.digests_in(list.body) AS named
+            EXCEPT
+            TABLE listed
+        ) AS unlisted
     );
     WHILE v_new <> '{}' LOOP
-        v_shown := v_shown || v_new;
+        v_found := v_found || v_new;
         v_new := ARRAY(
             SELECT eventstore.digests_in(body) FROM unnest(v_new) AS wanted, LATERAL (
                 SELECT body FROM eventstore.texts
@@ -7666,15 +7704,16 @@ BEGIN
             ) AS found
             WHERE left(body, 1) = '['
             EXCEPT
-            SELECT unnest(v_shown)
+            SELECT unnest(v_found)
         );
     END LOOP;
-    RETURN v_shown;
+    RETURN v_found;
 END
 $$;
 
-COMMENT ON FUNCTION eventstore.shown_texts IS
-    'All that a stream''s records may refer to, directly or through texts that are lists.';
+COMMENT ON FUNCTION eventstore.borrowed_texts IS
+    'All that a record of the stream may refer to, directly or through texts that are lists, and '
+    'does not list itself.';
 
 CREATE FUNCTION eventstore.prune_texts_v1(
     p_tenant text, p_stream text, p_before timestamptz, p_after timestamptz, p_limit integer,
@@ -7712,7 +7751,7 @@ BEGIN
             WHERE tenant = p_tenant AND id = wanted AND part < 0 LIMIT 1
         ) AS found
         EXCEPT
-        SELECT unnest(eventstore.shown_texts(p_tenant, p_stream))
+        SELECT unnest(eventstore.borrowed_texts(p_tenant, p_stream))
     );
 
     PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
@@ -7743,7 +7782,7 @@ END
 $$;
 
 COMMENT ON FUNCTION eventstore.prune_texts_v1 IS
-    'Deletes the texts that keep_only_texts has kept, once no remaining turn shows them.';
+    'Deletes the texts that keep_only_texts has kept, once no remaining turn borrows them.';
 
 CREATE FUNCTION eventstore.has_open_turn(p_tenant text, p_stream text)
 RETURNS boolean LANGUAGE plpgsql STABLE AS $$
@@ -7850,12 +7889,15 @@ BEGIN
         o_held := coalesce(o_held, 'run ' || to_json(v_run.key) || ' has not ended');
     END IF;
 
-    -- A turn that remains must replay, and a redaction must find all that the turn saw.
+    -- A turn that remains must replay, and a redaction must find all that the turn saw. It must also
+    -- find what a pruned turn saw, while later ones show the background that it kept.
     FOR v_id IN
         SELECT DISTINCT unnest(eventstore.touching_turns(p_tenant, p_stream, NULL))
         WHERE o_horizon > v_low
     LOOP
-        SELECT stream, min(opened_at) AS at, bool_and(salt IS NULL OR part < 0) AS emptied,
+        EXIT WHEN o_horizon = v_low;
+        SELECT stream, min(opened_at) AS at,
+               bool_and(salt IS NULL OR part < 0 AND NOT facts::jsonb ? 'kept') AS emptied,
                min((facts::jsonb -> 'reads' -> p_stream)::bigint) AS read
         INTO v_turn
         FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id GROUP BY stream;
@@ -8037,6 +8079,7 @@ DECLARE
     v_found    record := eventstore.find_dead_events(
         p_tenant, p_stream, p_horizon, p_floors::jsonb, p_originals, p_after, p_limit
     );
+    v_dead     int8multirange := eventstore.as_ranges(v_found.o_dead);
     v_commit   uuid;
     v_commits  uuid[] := '{}';
     v_position bigint;
@@ -8075,7 +8118,7 @@ BEGIN
     END IF;
 
     PERFORM eventstore.note_pruning(p_tenant, p_stream, p_horizon, 0, NULL, v_position);
-    FOR v_span IN SELECT unnest(eventstore.as_ranges(v_found.o_dead)) LOOP
+    FOR v_span IN SELECT unnest(v_dead) LOOP
         DELETE FROM eventstore.cuts
         WHERE tenant = p_tenant AND stream = p_stream
           AND version >= lower(v_span) AND version < upper(v_span);
@@ -8108,8 +8151,9 @@ BEGIN
     PERFORM eventstore.erase_from_search(
         p_tenant, p_stream, eventstore.as_ranges(v_found.o_dead || v_found.o_replaced)
     );
+    -- A later snapshot lists a dead event only if it raced with the erasure that destroyed that.
     DELETE FROM eventstore.snapshots
-    WHERE tenant = p_tenant AND stream = p_stream AND version < p_horizon;
+    WHERE tenant = p_tenant AND stream = p_stream AND (version < p_horizon OR live && v_dead);
     DELETE FROM eventstore.outlines
     WHERE tenant = p_tenant AND stream = p_stream AND version < p_horizon;
     INSERT INTO eventstore.prunes AS old VALUES (p_tenant, NULL, 1)
@@ -8201,16 +8245,18 @@ DECLARE
     v_stream text;
     v_last   bigint;
     v_size   integer;
-    v_kind   text;
+    v_event  record;
 BEGIN
     FOR v_stream, v_last, v_size IN
         SELECT * FROM unnest(p_commit.streams, p_commit.versions, p_commit.sizes)
     LOOP
-        SELECT kind INTO v_kind FROM eventstore.events
-        WHERE tenant = p_tenant AND stream = v_stream
-          AND version > v_last - v_size AND version <= v_last
+        SELECT kind, version, commit_id INTO v_event FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = v_stream AND version <= v_last
         ORDER BY version DESC LIMIT 1;
-        CONTINUE WHEN NOT FOUND OR v_kind = 'erase' AND v_size = 1
+        -- If a commit was imported in parts, a later part is in the feed under another id.
+        CONTINUE WHEN NOT FOUND
+            OR v_event.version <= v_last - v_size AND v_event.commit_id <> p_commit.id;
+        CONTINUE WHEN v_event.kind = 'erase' AND v_size = 1
             AND eventstore.horizon(p_tenant, v_stream) >= v_last AND NOT EXISTS (
                 SELECT FROM eventstore.events
                 WHERE tenant = p_tenant AND stream = v_stream AND version < v_last
@@ -8222,7 +8268,7 @@ END
 $$;
 
 COMMENT ON FUNCTION eventstore.has_events IS
-    'Whether the feed still needs a commit. It needs no erasure of events that are all deleted.';
+    'Whether events still need a commit. An erasure of events that are all deleted needs none.';
 
 CREATE FUNCTION eventstore.prune_commits_v1(
     p_tenant text, p_prefixes text[], p_before timestamptz, p_after_position bigint,
