@@ -90,7 +90,7 @@ async def perform(witness, plan, key=None, work=None, **options):
             # From `run`, any other error may be that of a next attempt that failed to open.
             is_its_own = not plan.retrying or isinstance(error, Abort | BoundExceeded)
             if is_its_own and not hasattr(error, "__notes__"):  # A note says "not recorded".
-                note(history.Exited(attempts[-1].turn.id))
+                note(history.Exited(attempts[-1].turn.id, monotonic()))
         is_verdict = type(error).__name__ in VERDICTS
         if is_run and is_verdict and not hasattr(error, "__notes__"):
             note(history.Tried(key, start, monotonic(), type(error).__name__))
@@ -106,7 +106,7 @@ async def perform(witness, plan, key=None, work=None, **options):
         note(history.Tried(key, start, monotonic(), "ok"))
     if attempts and winner == attempts[-1].turn.id:
         attempts[-1].ended("landed")
-        note(history.Exited(winner))
+        note(history.Exited(winner, monotonic()))
         return
     if attempts:
         attempts[-1].ended("refused")

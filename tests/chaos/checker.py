@@ -214,7 +214,11 @@ def _followers(history, ledger, feed, places):
 
 def _turns(history, ledger):
     contexts = {(each.turn_id, each.step): each for each in history[Assembled]}
-    on_record = {exited.turn_id for exited in history[Exited]}
+    committed = {commit.sent.writer for commit in ledger.landed if commit.sent.ends_turn}
+    on_record = committed.copy()
+    for turn_id, time in history[Exited]:  # No failure is recorded under a closed prefix.
+        if turn_id not in ledger.turns or ledger.closing_from(ledger.turns[turn_id].stream) >= time:
+            on_record.add(turn_id)
     for turn_id, step, digest in history[Replayed]:
         turn = ledger.turns.get(turn_id)
         if digest == "erased" and turn and ledger.erased(turn.streams, turn.asked):
@@ -225,8 +229,7 @@ def _turns(history, ledger):
             yield "replay mismatch", f"step {step} of turn {turn_id}"
 
     outcomes = dict(history[Recorded])
-    committed = {commit.sent.writer for commit in ledger.landed if commit.sent.ends_turn}
-    for turn_id in on_record | committed | outcomes.keys():
+    for turn_id in on_record | outcomes.keys():
         outcome, turn = outcomes.get(turn_id), ledger.turns.get(turn_id)
         if outcome is None and turn and ledger.pruned([turn.stream], turn.asked):
             continue

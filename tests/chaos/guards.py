@@ -82,6 +82,7 @@ GUARDS = {
         'Opening(new_read, None if self.options.mode == "lock" else self.stream,',
         "_turn.lifecycle:Lifecycle._opening",
     ),
+    "lost-locks": Guard(r'"optimistic" if lapsed else ', "", "_turn.calls:Calls._store"),
     "lock-lease-row": Guard(r"read, None\)", "read, wait)", "_turn.opening:lock_and_open"),
     "derived-rows": Guard(r"IF NOT (?=pg_try_advisory_xact_lock_shared)", "IF false AND "),
     "summary-history": Guard(r"fold\.version, fold\.head, ", "", "_turn.compaction:compact"),

@@ -337,6 +337,7 @@ class Exited(NamedTuple):
     """A turn ended, and the store did not say that it had failed to record that."""
 
     turn_id: str
+    time: float = inf
 
 
 class Recorded(NamedTuple):
