@@ -16,6 +16,8 @@ from eventstore._model.state import State
 from eventstore._runtime.effects import Op
 
 What = Literal["fragment", "value", "counter", "message"]
+_Named = list[tuple[str, Any]]  # Messages, each with where it came from.
+_BACKGROUND = "background"
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +79,14 @@ def diff_turns(scope: Scope, turn_a: str, turn_b: str) -> Op[Diff]:
 
 
 def diff_contexts(before: Context, after: Context) -> Diff:
-    old, new = _named_messages(before), _named_messages(after)
+    """The background is compared apart, and first: it changes its place in every turn."""
+    sides = _named_messages(before), _named_messages(after)
+    messages = ([each for each in side if each[0] != _BACKGROUND] for side in sides)
+    backgrounds = ([each for each in side if each[0] == _BACKGROUND] for side in sides)
+    return _aligned(*backgrounds) + _aligned(*messages)
+
+
+def _aligned(old: _Named, new: _Named) -> Diff:
     old_texts, new_texts = ([codec.dump(message) for _, message in side] for side in (old, new))
     differences = []
     for tag, i, j, k, m in SequenceMatcher(None, old_texts, new_texts, False).get_opcodes():
@@ -94,11 +103,11 @@ def diff_contexts(before: Context, after: Context) -> Diff:
     return differences
 
 
-def _named_messages(context: Context) -> list[tuple[str, Any]]:
+def _named_messages(context: Context) -> _Named:
     names: dict[int | None, str] = {}
     for part in context.parts:
         in_background = part.kind in ("source", "section")
         names.setdefault(
-            part.message, "background" if in_background else part.fragment_id or part.kind
+            part.message, _BACKGROUND if in_background else part.fragment_id or part.kind
         )
     return [(names[index], message) for index, message in enumerate(context.messages())]

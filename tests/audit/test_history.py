@@ -34,6 +34,15 @@ def test_a_diff_of_two_turns(store):
     assert (differences[-1].change, differences[-1].after) == ("added", user("again"))
 
 
+def test_the_background_moves_without_making_a_message_differ(store):
+    first, second = talk(store, "chat", "hi"), talk(store, "chat", "again")
+    assert [(d.change, d.after) for d in store.diff_turns(first, second)] == [
+        ("added", user("again"))
+    ]
+    background, _ = store.diff_turns(second, talk(store, "chat", "more", retrieved="news"))
+    assert (background.change, background.name) == ("changed", "background")
+
+
 def test_blame_names_actor_and_turn(store, monkeypatch):
     monkeypatch.setattr(blame, "PAGE_ROWS", 1)
     order = busy(store)[2]
