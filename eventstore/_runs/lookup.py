@@ -50,7 +50,10 @@ def find(
     since: datetime | None = None,
     limit: int | None = None,
     after: Run | None = None,
+    *,
+    with_content: bool = True,
 ) -> Op[list[Run]]:
+    """`runs.list`. Without `with_content`, inputs and results stay in the database."""
     if not isinstance(after, Run | None):
         raise InvalidInput(f"after must be a Run from the page before, not {type(after).__name__}")
     prefix, statuses = check_prefix(scope, prefix), _check_statuses(status)
@@ -69,7 +72,10 @@ def find(
     if one_ending := statuses is not None and len(statuses) == 1 and statuses[0] in ENDED:
         (filters["ending"],) = filters["stored"]
     query = queries.runs.page(
-        by_status=statuses is not None, not_done=not_done, one_ending=one_ending
+        by_status=statuses is not None,
+        not_done=not_done,
+        one_ending=one_ending,
+        with_content=with_content,
     )
     found: list[Run] = []
     while size := min(left - len(found), PAGE_ROWS):

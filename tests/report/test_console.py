@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 from playwright.sync_api import expect
 
-from eventstore import Add, Adjust, BoundExceeded, Compact, Remove
+from eventstore import Add, Adjust, Assembler, BoundExceeded, Compact, Remove, Source
 from eventstore._report.console import conversations, runs, turns
 from tests.report.served import answer, reply
 from tests.report.test_navigation import CONTRASTS, lose
@@ -76,6 +76,34 @@ def test_a_failed_run_leads_to_its_attempts_and_their_difference(store, console)
     assert "Refund it" in reader.texts(".added .prose")
     reader.page.reload()
     assert reader.settled().text("[aria-current=true] >> nth=-1") == "The turn before"
+
+
+def test_a_background_that_only_moved_is_no_difference(store, console):
+    def ask(policy):
+        assembler = Assembler(sources=[Source("policy", lambda turn: policy)])
+        with store.turn("chat", assembler=assembler) as turn:
+            turn.add(user("Well?" * turn.state.version or "Hello"))
+            turn.add(turn.once("model", lambda _: reply("Hi"), turn.assemble()))
+        return console(f"turn?id={turn.id}")
+
+    assert ask("30 days").text(".calls dd") == "the assembled request"
+    assert ask("30 days").texts(":is(.added, .removed) .from") == ["+ message"] * 2
+    assert ask("14 days").texts(".removed mark, .added mark") == ["30", "14"]
+
+
+def test_a_message_that_was_never_stored_leads_to_its_turn(store, console):
+    answer(store, "chat", "Hello", "Hi")
+    reader = console(f"turn?id={answer(store, 'chat', 'Lost', 'Never sent', error='late')}")
+    assert reader.texts(".message .from a") == ["v1", "v2", "added by this turn"]
+    assert "late" in reader.follow("text=added by this turn").text(".chosen")
+
+
+def test_a_run_without_input_or_reply_gives_its_attempts_the_whole_width(store, console):
+    answer(store, "chat", "Hello", "Hi", key="k", tool=lambda *_, key: "long " * 100)
+    page = console("run?key=k").page
+    summary, attempts = (card.bounding_box() for card in page.locator(".card").all())
+    assert attempts["width"] == summary["width"]
+    assert page.evaluate("document.documentElement.scrollWidth") == 1280
 
 
 def test_a_reply_is_shown_as_it_is_streamed(store, console):

@@ -13,6 +13,7 @@ from sqlalchemy import (
     cast,
     func,
     literal_column,
+    null,
     select,
     tuple_,
 )
@@ -31,14 +32,15 @@ _STATUS = func.eventstore.run_status(
 )
 
 
-def _runs() -> Select[Any]:
+def _runs(with_content: bool = True) -> Select[Any]:
+    content = [c if with_content else null().label(c.name) for c in (_r.input, _r.result)]
     of_stream = and_(
         _lease.tenant == _TENANT, _lease.tenant == _r.tenant, _lease.stream == _r.stream
     )
     return (
         select(
             *(_r.key, _r.stream, _r.actor, _r.attempts, _r.error, _r.error_message, _r.turn_id),
-            *(_r.submitted_at, _r.started_at, _r.ended_at, _r.input, _r.result),
+            *(_r.submitted_at, _r.started_at, _r.ended_at, *content),
             _STATUS.label("status"),
         )
         .outerjoin_from(runs, leases, of_stream)
@@ -66,14 +68,15 @@ RUN = _with_records(_runs().where(_r.key == bindparam("key")))
 
 
 @cache
-def page(*, by_status: bool, not_done: bool, one_ending: bool) -> Query[Any]:
+def page(*, by_status: bool, not_done: bool, one_ending: bool, with_content: bool) -> Query[Any]:
     """Runs, newest first.
 
     `by_status` adds the parameters `statuses` and, as the rows have them, `stored`. `one_ending`
-    takes the single status `ending` instead, whose runs an index has in this order.
+    takes the single status `ending` instead, whose runs an index has in this order. Without
+    `with_content`, inputs and results are null.
     """
     place, after_key = (_r.submitted_at, _r.key), cast(bindparam("after_key"), Text)
-    found = _runs().where(
+    found = _runs(with_content).where(
         _r.submitted_at > literal_column("'-infinity'"),  # It admits the indexes by time.
         if_given("start", Text, lambda start: _r.stream >= start),
         if_given("end", Text, lambda end: _r.stream < end),
@@ -84,12 +87,15 @@ def page(*, by_status: bool, not_done: bool, one_ending: bool) -> Query[Any]:
     )
     if one_ending:
         found = found.where(_r.status == cast(bindparam("ending"), Text))
-        return _with_records(found.order_by(*(c.desc() for c in place)).limit(bindparam("limit")))
-    if by_status:
+    elif by_status:
         found = found.where(
             _r.status == any_(cast(bindparam("stored"), ARRAY(Text))),
             _STATUS == any_(cast(bindparam("statuses"), ARRAY(Text))),  # noqa: SIM300
         )
     # No index has this order, so the planner cannot walk all that are done in search of the rest.
-    time = _r.submitted_at + literal_column("interval '0'") if not_done else _r.submitted_at
-    return _with_records(found.order_by(time.desc(), _r.key.desc()).limit(bindparam("limit")))
+    is_sorted = not_done and not one_ending
+    time = _r.submitted_at + literal_column("interval '0'") if is_sorted else _r.submitted_at
+    found = found.order_by(time.desc(), _r.key.desc()).limit(bindparam("limit"))
+    return (
+        _with_records(found) if with_content else Query(found.add_columns(null().label("record")))
+    )

@@ -1,6 +1,8 @@
 // What a turn did: a request to its model with the reply, and its calls through `once`.
 
 const BRIEF = 140; // Longer inputs and results of calls are folded.
+// A context among a call's inputs is stored as its digests, which tell a reader nothing.
+const CONTEXT_ALONE = /^\[\{"context":"[0-9a-f]{64}","request":"[0-9a-f]{64}"\}\]$/;
 
 const fallbackTag = ({ degraded }) => tag(`fallback: ${degraded}`, "warn");
 
@@ -85,10 +87,11 @@ function callsView(id, calls, linkTo) {
     if (!earlier) return words;
     return [`${words} again`, earlier !== id && [", after it raised in ", attempt]];
   }
-  const brief = (text) =>
-    text.length <= BRIEF || isSought(text)
-      ? jsonBlock(text)
-      : unfolding("long", text.slice(0, BRIEF), () => jsonBlock(text));
+  function brief(text) {
+    const gist = CONTEXT_ALONE.test(text) ? "the assembled request" : text.slice(0, BRIEF);
+    if (gist === text || isSought(text)) return jsonBlock(text);
+    return unfolding("long", gist, () => jsonBlock(text));
+  }
   const draw = (call) =>
     el(
       `div.item.${call.state}`,

@@ -28,7 +28,7 @@ def runs(scope: Scope, asked: Parameters) -> Op[dict[str, Any]]:
     )
     page = found[:PAGE_ROWS]
     return {
-        "rows": list(map(_without_content, page)),
+        "rows": page,
         "after": cursor(page[-1].submitted_at, page[-1].key) if found[PAGE_ROWS:] else None,
     }
 
@@ -47,17 +47,14 @@ def _filters(asked: Parameters) -> dict[str, Any]:
         "prefix": asked.text("prefix"),
         "actor": asked.text("actor"),
         "since": asked.time("since"),
+        "with_content": False,  # An input may have 16 MiB, and a list refreshes itself.
     }
-
-
-def _without_content(found: Run) -> Run:
-    return replace(found, input=None, result=None)
 
 
 def run(scope: Scope, asked: Parameters) -> Op[dict[str, Any]]:
     found = yield from lookup.get(scope, asked.required("key"))
     return {
-        "run": _without_content(found),
+        "run": replace(found, input=None, result=None),
         "input": None if found.input is None else codec.dump(found.input),
         "result": None if found.result is None else codec.dump(found.result),
         "attempts": (yield from attempts_at(scope, found.stream, found.key)),

@@ -97,7 +97,7 @@ function runPage() {
         card(
           "Attempts",
           attempts.map(attempt),
-          !attempts.length && note("None has left a record yet."),
+          !attempts.length && note("No attempt has left a record."),
         ),
       ),
     ];

@@ -109,7 +109,7 @@ function turnPage() {
           "div.part",
           card(
             "Calls",
-            callsView(id, calls, attemptLinker(attempts)) || note("It made no call through once."),
+            callsView(id, calls, attemptLinker(attempts)) || note("It recorded no call."),
           ),
           attempts.length > 1 && card("Attempts", attempts.map(attemptLine)),
           !absent && card("Difference", differenceView(id, attempts, previous)),
@@ -119,15 +119,20 @@ function turnPage() {
   });
 }
 
-function replayView({ id, stream, steps }, usage, request) {
+function replayView({ id, stream, steps, reads }, usage, request) {
   const { step } = request;
   const inChat = (message, label) => link("a", address("conversation", { stream, message }), label);
+  // What the turn added itself may never have been stored, so that leads to the turn's place.
+  const place = (message, version) =>
+    version > reads[stream]
+      ? link("a", address("conversation", { stream, turn: id }), "added by this turn")
+      : inChat(message, `v${version}`);
   const origin = ({ kind, name, version, fragment_id: message }) =>
     ({
       instructions: "instructions",
       recorded: "recorded with the request",
-      history: ["history · ", inChat(message, `v${version}`)],
-      repair: [tag("repaired", "warn"), " ", inChat(message, `v${version}`)],
+      history: ["history · ", place(message, version)],
+      repair: [tag("repaired", "warn"), " ", place(message, version)],
     })[kind] ?? [`${kind} `, el("b", name)];
   function describe({ parts, shortened }) {
     const each = new Map(parts.map((part) => [`${part.kind} ${part.name}`, origin(part)]));
@@ -222,7 +227,9 @@ function differenceView(id, attempts, previous) {
   ];
   return [
     el("div.buttons", offered.map(choice), other),
-    against && loaded("difference", { ...asked, against }, draw),
+    against
+      ? loaded("difference", { ...asked, against }, draw)
+      : note("Enter a turn's id to compare its request with this one."),
   ];
 }
 

@@ -2,7 +2,8 @@
 
 const DAY_MS = 86_400_000;
 const MOST_BARS = 120;
-const MODELS_NAMED = 5; // The others share the last colour.
+const HUES = [0, 4, 5, 1, 2, 3]; // In this order, neighbours in a bar differ most.
+const MODELS_NAMED = HUES.length - 1; // The others share the last colour.
 const MEASURES = {
   all: (row) => row.input_tokens + row.output_tokens,
   input: (row) => row.input_tokens,
@@ -33,7 +34,7 @@ function usagePage() {
       ([, a], [, b]) => sumOf(b, measure) - sumOf(a, measure),
     );
     const hues = new Map(
-      models.map(([name], rank) => [name, `hue-${Math.min(rank, MODELS_NAMED)}`]),
+      models.map(([name], rank) => [name, `hue-${HUES[Math.min(rank, MODELS_NAMED)]}`]),
     );
     const swatch = (name) => [el(`span.swatch.${hues.get(name)}`), name];
     const sums = Object.entries(SUMS).map(([heading, field]) => [

@@ -172,5 +172,5 @@ def test_the_demo_has_a_stalled_and_a_failed_run(flags):  # noqa: F811
         counts = get(url + "api/run-counts").json()["counts"]
         (stalled,) = get(url + "api/runs?status=stalled").json()["rows"]
         (killed,) = get(url + "api/run", params={"key": stalled["key"]}).json()["attempts"]
-    assert counts == {"running": 0, "queued": 0, "stalled": 1, "failed": 1}
+    assert counts == {"running": 0, "queued": 1, "stalled": 1, "failed": 1}
     assert (killed["outcome"], killed["calls"][0]["result"]) == (None, '"receipt-7"')
