@@ -70,6 +70,12 @@ def test_the_advice_on_rows_of_json_can_be_followed(cli, store):
     assert histories(store) == {"0": [HI, HI], "1": [HI]}
 
 
+@pytest.mark.parametrize("record", [HI, {"messages": [HI]}])
+def test_an_id_that_pandas_wrote_with_a_point_is_the_whole_number(cli, store, record):
+    assert cli("import", "-", "--id-field", "s", stdin=lines({"s": 12.0, **record})).status == 0
+    assert histories(store) == {"12": [HI]}
+
+
 def test_other_columns_are_kept_and_calls_are_read(cli, store):
     calls = [{"id": "c", "type": "function", "function": {"name": "f", "arguments": "{}"}}]
     rows = [
@@ -107,6 +113,11 @@ def test_a_table_in_a_windows_encoding_needs_its_name(cli, store):
         (table() + "b,user,one, two\n", [], "line 8: more cells than columns"),
         (table() + 'b,user,"one\nb,user,two\n', [], "line 8: a quotation mark is unpaired"),
         (table() + ",user,merged cell\n", [], "line 8: the row has no 'session'"),
+        (table() + "1.23457E+15,user,a\n", [], "line 8: the id '1.23457E+15' looks rounded"),
+        (table() + "#REF!,user,a\n", [], "line 8: the row has '#REF!' in place of its 'session'"),
+        (table() + "NULL,user,a\n", [], "line 8: the row has 'NULL' in place of"),
+        ('{"s":1e16,"role":"user","text":"a"}', ["--id-field", "s"], "an exact whole number"),
+        ('```\n{"role":"user","text":"a"}\n```', [], "line 1: expected a record, not '```'"),
         (table(), ["--id-field", "case"], "no 'case', only ['session', 'role', 'text']"),
         (table([], ["chat", "session", "role", "text"]), [], "name one of them with --id-field"),
         (table([], ["text", "role", "text"]), [], "two columns are named 'text'"),

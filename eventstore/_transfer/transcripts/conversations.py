@@ -59,9 +59,7 @@ class Layout:
             if self.id_field:
                 raise InvalidInput(f"the record has no {self.id_field!r}")
             name = number
-        if type(name) not in (str, int):
-            raise InvalidInput(f"the id {reprlib.repr(name)} is not a name or a whole number")
-        return f"{self.prefix}{name}"
+        return self.prefix + id_text(name)
 
     def readings_of(self, record: Any) -> list[Conversation]:
         """The record's conversation, then the plainer one that release 0.1 stored, if another."""
@@ -124,6 +122,15 @@ class Layout:
         arrays = [name for name in present if isinstance(record[name], list)]
         # A message may have a `conversation` too: the id of the one that it is in.
         return tuple((arrays or ([] if has_speaker(record) else present))[:1]) or None
+
+
+def id_text(name: object) -> str:
+    """A conversation's id as text. pandas writes 12 as 12.0, and rounds ids from 2**53."""
+    if type(name) is float and name.is_integer() and abs(name) < 2**53:
+        name = int(name)
+    if type(name) not in (str, int):
+        raise InvalidInput(f"the id {reprlib.repr(name)} is not a name or an exact whole number")
+    return str(name)
 
 
 def _read_list(record: Any) -> tuple[Conversation, Conversation]:

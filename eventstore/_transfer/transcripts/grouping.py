@@ -1,6 +1,7 @@
 """Groups rows of messages into conversations, by an id that each row has."""
 
 import json
+import re
 import reprlib
 import sqlite3
 from collections.abc import Iterator
@@ -9,11 +10,15 @@ from typing import Any
 
 from eventstore._model.errors import InvalidInput
 from eventstore._model.limits import Limits
-from eventstore._transfer.transcripts.conversations import Conversation, take
+from eventstore._transfer.transcripts.conversations import Conversation, id_text, take
 from eventstore._transfer.transcripts.scanning import Value
 from eventstore._transfer.transcripts.tables import as_message, column_named
 
 _GROUPS = "SELECT id, min(line), count(*), sum(size) FROM rows GROUP BY id ORDER BY min(rowid)"
+# What spreadsheets and databases write for a missing or a long id. As ids, these would join the
+# rows of different people into one conversation.
+_NO_VALUE = re.compile(r"#?N/A|#[A-Z/0]+[!?]|NULL|NaN|\\N", re.IGNORECASE)
+_ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
 
 def grouped(rows: Iterator[Value], id_field: str | None, limits: Limits) -> Iterator[Value]:
@@ -59,8 +64,13 @@ def _keyed(row: Value, id_field: str | None) -> tuple[str, int, int, str]:
 
 def _without_id(row: dict[str, Any], id_field: str) -> tuple[str, dict[str, Any]]:
     name, message = take(row, column_named(list(row), id_field) or id_field)
-    if name is None or not str(name).strip():
+    if not (text := "" if name is None else id_text(name).strip()):
         raise InvalidInput(f"the row has no {id_field!r}, which each message needs")
-    if type(name) not in (str, int):
-        raise InvalidInput(f"the id {reprlib.repr(name)} is not a name or a whole number")
-    return str(name).strip(), message
+    if _NO_VALUE.fullmatch(text):
+        raise InvalidInput(f"the row has {text!r} in place of its {id_field!r}")
+    if _ROUNDED.fullmatch(text):
+        raise InvalidInput(
+            f"the id {reprlib.repr(text)} looks rounded by a spreadsheet; "
+            f"export the table again with {id_field!r} as text"
+        )
+    return text, message

@@ -43,7 +43,7 @@ def records(scanner: Scanner, layout: Layout, limits: Limits) -> Iterator[Value]
         if not any_sound and layout.is_message(record.data):
             # One message a line. With any line broken, the conversation would have a hole.
             if first_flawed:
-                raise unreadable(first_flawed.line, "the conversation's first message is broken")
+                raise unreadable(first_flawed.line, first_flawed.flaw)
             yield from _gathered(record.line, chain([record], _rest(scanner)), layout, limits)
             return
         if record.data is not None:
