@@ -17,6 +17,8 @@ Call: TypeAlias = Callable[[Store | AsyncStore], Any]
 Op: TypeAlias = Generator[Call, Any, T]
 Items: TypeAlias = Generator[Call | T, Any, None]  # An operation that also yields its results.
 
+_READS_AT_ONCE = 8  # More would only queue for the pool, ahead of every other caller.
+
 # The leases around the running code. LangGraph hands its context on to the threads of nodes.
 _held: ContextVar[frozenset[tuple[str, ...]]] = ContextVar("held", default=frozenset())
 
@@ -65,9 +67,20 @@ def together(ops: list[Op[T]]) -> Op[list[T]]:
     return (  # type: ignore[no-any-return]
         yield either(
             lambda store: [run(store, op) for op in ops],
-            lambda store: asyncio.gather(*(arun(store, op) for op in ops)),
+            lambda store: _concurrently(store, ops),
         )
     )
+
+
+async def _concurrently(store: AsyncStore, ops: list[Op[T]]) -> list[T]:
+    pending, results = enumerate(ops), dict[int, T]()
+
+    async def work() -> None:
+        for place, op in pending:
+            results[place] = await arun(store, op)
+
+    await asyncio.gather(*(work() for _ in ops[:_READS_AT_ONCE]))
+    return [results[place] for place in range(len(ops))]
 
 
 def _next(items: Items[T]) -> Op[T | None]:
