@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import pytest
 from langchain_core.messages import AIMessage
+from openai.types.responses import ResponseFunctionToolCall
 
 from eventstore import Add, Assembler, AssemblyError, InvalidInput, Put, Source
 from eventstore._runtime.effects import run
@@ -69,6 +70,12 @@ def test_an_async_call_stays_open_and_its_result_stays_where_it_came(store):
     mocks.check_context(context)
     assert "42" in str(context.anthropic()["messages"][-1])
     assert store.replay(turn.id) == context
+
+
+@pytest.mark.parametrize("by_alias", [True, False])
+def test_an_async_call_is_known_however_the_sdks_object_was_dumped(by_alias):
+    call = ResponseFunctionToolCall(**ASYNC).model_dump(by_alias=by_alias, exclude_unset=True)
+    assert checked([user("q"), call]).openai()["input"] == [user("q"), ASYNC]
 
 
 @pytest.mark.parametrize("shape", SHAPES)
