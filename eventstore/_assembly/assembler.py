@@ -68,7 +68,7 @@ class _AssemblerOptions(Options):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Assembler:
-    """How turns build their contexts. Immutable, so one can serve every turn and thread.
+    """A recipe for turns' contexts. It is immutable, so one can serve every turn and thread.
 
     Args:
         instructions: The system message that opens the context.

@@ -31,8 +31,9 @@ class Part:
 
 @dataclass(frozen=True, slots=True)
 class Repair:
-    """A call that was `closed`, a late result `moved` up to its call, or an orphan `omitted`.
+    """A change to a context that keeps tool calls and their results together.
 
+    A call was `closed`, a late result `moved` up to its call, or an orphan `omitted`.
     `call_id` is None for a reasoning item whose output never came.
     """
 

@@ -22,7 +22,7 @@ from eventstore.adapters.google_adk._service import EventStoreSessionService, Ho
 
 
 class EventStorePlugin(BasePlugin):
-    """Makes each run of its app a queued turn that records its model calls for replay.
+    """An ADK plugin that makes each run of its app a queued turn, whose model calls replay.
 
     The options are those of `EventStoreSessionService.turn`. A run that is inside a turn already,
     as that of an `AgentTool` is, stays a part of that one.

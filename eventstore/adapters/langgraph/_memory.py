@@ -111,9 +111,10 @@ class EventStoreMemory(Lifetime, BaseStore):
         max_duration: float = 900,
         key: str | None = None,
     ) -> Lease:
-        """For `with` or `async with` around a run. Other leases and updates then wait.
+        """A lease on a namespace, for `with` or `async with` around a run.
 
-        It gives the turn that holds the lease. `key` is that turn's idempotency key.
+        Other leases and updates wait for it; a plain `put` does not. The block gets the turn that
+        holds the lease, and the options are those of `Store.turn`.
         """
         timeouts = {"wait_timeout": wait_timeout, "max_duration": max_duration}
         return Lease(self._runner, self.stream(namespace), key=key, **timeouts)

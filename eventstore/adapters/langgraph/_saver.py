@@ -34,7 +34,7 @@ _MOST_CACHE_BYTES = 64 * 2**20  # Each saver has a cache, and a miss costs only 
 
 
 class EventStoreSaver(Lifetime, BaseCheckpointSaver[Any]):
-    """Keeps each LangGraph thread in the stream `prefix + thread_id` of the store's tenant.
+    """A LangGraph checkpointer that keeps each thread in the stream `prefix + thread_id`.
 
     A run that would bury another's work raises `Conflict`; `lease` makes runs wait instead.
     """
@@ -82,9 +82,10 @@ class EventStoreSaver(Lifetime, BaseCheckpointSaver[Any]):
         max_duration: float = 900,
         key: str | None = None,
     ) -> Lease:
-        """For `with` or `async with` around a run: other leased runs of the thread wait.
+        """A lease on a thread, for `with` or `async with` around a run. Other leased runs wait.
 
-        It gives the turn that holds the lease. `key` is that turn's idempotency key.
+        The block gets the turn that holds the lease. The options are those of `Store.turn`: under
+        the `key` of a run that has finished, the lease raises `AlreadyCommitted`.
         """
         timeouts = {"wait_timeout": wait_timeout, "max_duration": max_duration}
         return Lease(self._runner, self.stream(thread), key=key, **timeouts)
@@ -198,7 +199,10 @@ class EventStoreSaver(Lifetime, BaseCheckpointSaver[Any]):
         await self._runner.arun(_pruning.delete_for_runs(self._threads, run_ids))
 
     def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
-        """With "keep_latest" the log keeps the events; "delete" is `delete_thread`."""
+        """Take all but the latest checkpoints out of the threads. The log keeps their events.
+
+        With `strategy="delete"`, it erases the threads as `delete_thread` does.
+        """
         self._runner.run(_pruning.prune(self._threads, thread_ids, strategy))
 
     async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
@@ -220,6 +224,7 @@ class EventStoreSaver(Lifetime, BaseCheckpointSaver[Any]):
         return self._runner.run(_thread_transfer.copy_from(self._threads, source, thread_id))
 
     async def acopy_from(self, source: BaseCheckpointSaver[Any], thread_id: str) -> int:
+        """`copy_from`, awaited."""
         return await self._runner.arun(_thread_transfer.copy_from(self._threads, source, thread_id))
 
     def copy_to(self, target: BaseCheckpointSaver[Any], thread_id: str) -> int:
@@ -230,10 +235,11 @@ class EventStoreSaver(Lifetime, BaseCheckpointSaver[Any]):
         return self._runner.run(_thread_transfer.copy_to(self._threads, target, thread_id))
 
     async def acopy_to(self, target: BaseCheckpointSaver[Any], thread_id: str) -> int:
+        """`copy_to`, awaited."""
         return await self._runner.arun(_thread_transfer.copy_to(self._threads, target, thread_id))
 
     def get_next_version(self, current: Any, channel: None) -> Any:
-        """Integers; a copied thread goes on in the padded text that other savers use."""
+        """A channel's next version: an integer, or padded text if the thread came with such."""
         if isinstance(current, str):
             return f"{int(current.partition('.')[0]) + 1:032}.0"
         return 1 if current is None else current + 1

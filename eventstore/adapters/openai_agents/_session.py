@@ -52,7 +52,7 @@ _TURN_OPTIONS = ("key", "actor", "wait_timeout", "max_duration")
 
 
 class EventStoreSession(SessionABC):
-    """A session whose history is the stream `prefix + session_id`.
+    """An Agents SDK session whose history is the stream `prefix + session_id`.
 
     Pass it to the SDK's `Runner`, or call `run`, `run_sync` or `run_streamed` to make a run one
     queued turn. With `record_requests`, such a turn's steps for replay are its model calls, whole;
@@ -167,10 +167,10 @@ class EventStoreSession(SessionABC):
         return session
 
     async def run(self, agent: Agent[Any], input: Input, **options: Any) -> RunResult:
-        """`Runner.run` as one queued turn. `key`, `actor`, `wait_timeout` and `max_duration` are
-        the turn's options, and all others the runner's.
+        """`Runner.run` as one queued turn.
 
-        A retry under the same `key` does not repeat the function tools that have finished.
+        `key`, `actor`, `wait_timeout` and `max_duration` go to the turn, and other options to the
+        runner. A retry under the same `key` does not repeat the function tools that have finished.
         """
         async with self._turn_for_run(input, options) as session:
             return await Runner.run(agent, input, session=session, **options)

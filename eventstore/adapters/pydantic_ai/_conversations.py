@@ -46,13 +46,15 @@ _TURN_OPTIONS = ("scope", "limit", "key", "actor", "wait_timeout", "max_duration
 
 
 class EventStoreConversations(ConversationStore):
-    """Keeps each conversation in one stream. A fork gets a copy of the entries that it keeps.
+    """A Pydantic AI conversation store that keeps each conversation in one stream.
 
-    `delete` leaves the messages in the log, unless `erase_on_delete` is set.
-
-    A write reads the revision, and commits if the stream is still at that version.
-    If not, it checks again: a new title moves the version but not the revision.
+    A stale save raises `ConversationConflict`; `run` and `turn` make runs wait for each other
+    instead. A fork gets a copy of the entries that it keeps. `delete` leaves the messages in the
+    log, unless `erase_on_delete` is set.
     """
+
+    # A write reads the revision, and commits if the stream is still at that version.
+    # If not, it checks again: a new title moves the version but not the revision.
 
     _turn: AsyncTurn | None = None  # Set on the copy through which a turn saves.
 

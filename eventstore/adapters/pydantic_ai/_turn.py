@@ -12,7 +12,7 @@ from eventstore.adapters.pydantic_ai._recording import Recorder
 
 
 class ConversationTurn:
-    """What `EventStoreConversations.turn` yields."""
+    """A conversation that a queued turn holds, as `EventStoreConversations.turn` yields it."""
 
     conversation: Conversation
     """As it was when the turn began; empty if it is new. Pass it to the run."""
