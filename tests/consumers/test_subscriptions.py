@@ -443,7 +443,9 @@ def test_what_it_refuses(store, url):
         batch.ack(connection)
 
 
-def test_a_write_before_the_ack_loses_to_an_erasure_with_a_public_error(store, sql):
+def test_a_write_before_the_ack_loses_to_an_erasure_with_a_public_error(store, sql, on_citus):
+    if on_citus:
+        pytest.skip("there the younger transaction loses a deadlock")
     store.append("a", *puts(1))
     with ThreadPoolExecutor(1) as pool, store.subscription("s") as subscription:
         batch = next(subscription)

@@ -98,7 +98,7 @@ def test_the_command_takes_the_filters_and_durations(cli, ids, store, sql):  # n
     def listed(*options):
         return [ids.index(record["id"]) for record in cli("turns", "--json", *options).records]
 
-    earlier = "UPDATE eventstore.turns SET recorded_at = recorded_at - interval '2 days'"
+    earlier = "UPDATE eventstore.turns SET recorded_at = (SELECT recorded_at - interval '2 days')"
     sql(f"{earlier} WHERE tenant = %s AND id = %s", store.tenant, ids[0])
     assert listed("--prefix", "user/7/", "--since", "1d") == [2, 3]
     assert listed("--until", (datetime.now(UTC) - timedelta(days=1)).isoformat()) == [0]

@@ -46,8 +46,11 @@ class TestAnUpgrade:
     def options(self, url, new_schema):
         return {"url_or_engine": url, "schema": new_schema()}
 
+    @pytest.fixture(autouse=True)
+    def _migrated_by_the_release(self, old, on_citus):
+        assert old(f"store.migrate(citus={on_citus})") is None
+
     def test_work_that_was_left_is_listed_and_resumes_without_a_repeat(self, old, url, options):
-        old("store.migrate()")
         old("store.run('done', job, key='done')")
         for key in ("failed", "erased", "theirs"):
             old(f"store.run({key!r}, lambda turn: job(turn, fail), key={key!r})")
@@ -85,7 +88,6 @@ class TestAnUpgrade:
                 old("store.run('s', lambda turn: turn.once('n', str, 1) and fail(), key='late')")
             execute(target, sql)
 
-        old("store.migrate()")
         monkeypatch.setattr(Target, "execute", leave_work_first)
         migrate(url, schema=options["schema"])
         assert old("[work.key for work in store.unfinished()]") == ["late"]

@@ -75,7 +75,9 @@ def test_a_kill_at_each_statement_loses_nothing_and_a_repeat_finishes(
     assert len(ends[-1][0]) < store.verify().events
 
 
-def test_a_step_whose_session_is_ended_leaves_nothing_half_done(store, sql, url, monkeypatch):
+def test_a_step_whose_session_is_ended_leaves_nothing_half_done(
+    store, sql, url, monkeypatch, on_citus
+):
     monkeypatch.setattr("eventstore._log.prune._LOCK_WAIT_MS", 60_000)
     store.append("s", Put("v", 1), Put("v", 2))
     with psycopg.connect(url) as holder, ThreadPoolExecutor() as pool:
@@ -88,6 +90,11 @@ def test_a_step_whose_session_is_ended_leaves_nothing_half_done(store, sql, url,
         pruning = pool.submit(store.prune, NOW)
         wait_until_blocked(sql, holder, pruning)
         waiting = "SELECT pid, query FROM pg_stat_activity WHERE %s = ANY (pg_blocking_pids(pid))"
+        if on_citus:
+            waiting = """
+                SELECT waiting_gpid, blocked_statement FROM citus_lock_waits
+                WHERE blocking_gpid = citus_calculate_gpid(citus_coordinator_nodeid(), %s)
+            """
         ((backend, query),) = sql(waiting, holder.backend)
         sql("SELECT pg_terminate_backend(%s)", backend)
         assert "prune_events_v1" in query

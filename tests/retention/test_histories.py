@@ -113,7 +113,7 @@ def test_verify_finds_any_remaining_event_or_cut_deleted_or_edited(store, sql, s
             "version = version + 1000",
             "cut_seal = NULL",
             "pruned_events = pruned_events + 1",
-            "pruned_before = pruned_before + interval '1 s'",
+            "pruned_before = (SELECT pruned_before + interval '1 s')",
             "prune_seal = NULL",
         ],
     }

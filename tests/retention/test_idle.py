@@ -3,6 +3,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
+import pytest
+
 from eventstore import Add, Prefix
 from tests.audit.scenes import dump, fail, held, talk, wait_until_blocked
 from tests.retention.scenes import NOW, before
@@ -41,7 +43,10 @@ def test_what_a_turn_leaves_on_an_erased_stream_is_erased_too(store, sql):
     assert "secret" not in dump(sql, store.tenant)
 
 
-def test_its_cost_does_not_grow_with_the_turns_of_erased_streams(store, sql):
+def test_its_cost_does_not_grow_with_the_turns_of_erased_streams(store, sql, on_citus):
+    if on_citus:
+        pytest.skip("the buffers are the worker's")
+
     def buffers(chat, turns):
         talk(store, f"{chat}/1", "hi")
         sql(

@@ -364,8 +364,8 @@ def test_erasure_destroys_chunks(store, sql, erase, when):
 def test_chunks_go_ten_minutes_after_their_run_has_ended(store, sql, by):
     def age(minutes):
         for table, column in ("runs", "ended_at"), ("outputs", "look_at"):
-            change = f"SET {column} = {column} - interval '{minutes} min' WHERE tenant = %s"
-            sql(f"UPDATE eventstore.{table} {change}", store.tenant)
+            change = f"SET {column} = (SELECT {column} - interval '{minutes} min')"
+            sql(f"UPDATE eventstore.{table} {change} WHERE tenant = %s", store.tenant)
 
     def clear_up(key):
         if by == "a worker":
