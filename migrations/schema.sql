@@ -2575,7 +2575,9 @@ CREATE VIEW eventstore.audit_requests AS
 SELECT tenant, id AS turn_id, step, stream, actor, recorded_at, request ->> 'model' AS model,
        request, erased
 FROM (
-    SELECT *, generate_series(0, steps - 1) AS step FROM eventstore.audit_turns
+    SELECT tenant, id, stream, actor, outcome, mode, key, opened_at, recorded_at, reads, steps,
+           error, erased, conflict, generate_series(0, steps - 1) AS step
+    FROM eventstore.audit_turns
 ) AS steps
 LEFT JOIN (
     SELECT p.tenant, p.id, p.stream,

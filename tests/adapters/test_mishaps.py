@@ -8,7 +8,7 @@ from google.adk.errors.session_not_found_error import SessionNotFoundError
 from langchain_core.messages import HumanMessage
 from pydantic_ai.conversation_store import ConversationConflict
 
-from eventstore import Conflict
+from eventstore import Conflict, Interrupted
 from eventstore.adapters.google_adk import EventStoreSessionService
 from eventstore.adapters.langgraph import EventStoreSaver
 from eventstore.adapters.openai_agents import EventStoreSession
@@ -29,7 +29,7 @@ async def nothing():
 
 
 class OpenAIAgents:
-    stream, refusal = "openai-agents/s", Conflict
+    stream, refusal = "openai-agents/s", Interrupted  # Its runs have keys.
 
     def __init__(self, store):
         self.session = EventStoreSession("s", store, record_requests=True)

@@ -53,7 +53,8 @@ def test_unfinished_work_is_listed_until_its_retry_reuses_the_call(cli, store):
     store.run("a", lambda turn: work(turn, False), key="job")
     assert cli("unfinished", "--json") == (0, "", "")
     assert "1 (1 reused)" in cli("turns", "a").out
-    assert cli("turns", "a", "--json").records[1]["calls"] == [{"name": "charge", "reused": True}]
+    reused = {"name": "charge", "reused": True, "error": None, "seconds": None}
+    assert cli("turns", "a", "--json").records[1]["calls"] == [reused]
 
 
 def ask(store, stream, actor, model, tokens):

@@ -374,7 +374,8 @@ def test_failed_tools_are_errors(context_of):
 @pytest.mark.parametrize(
     ("document", "reason"),
     [
-        ([{"speaker": "Ann", "text": "Hi"}] * 3, "message 1 has a speaker under 'speaker'"),
+        ([{"speaker": "Ann", "text": "Hi"}] * 3, "message 1 has the unknown role 'ann'"),
+        (chat("a", {"speaker": "Ann", "text": "Hi"}), "message 1 has a speaker under 'speaker'"),
         (chat("a", HI, {"role": "user", "text": "Hi"}), "message 2 has 'text' instead"),
         (chat("a", {"role": "user", "prompt": "Hi"}), "has 'prompt' instead"),
         (chat("a", {"role": "user", "content": part("file", file={})}), "an object as its"),

@@ -90,7 +90,8 @@ async def test_windows_default_loop_is_refused_with_advice(kind, options, monkey
     async with kind.open(options) as store:
         with monkeypatch.context() as patch:
             if sys.platform != "win32":
-                patch.setattr("eventstore._postgres.pool.sys", SimpleNamespace(platform="win32"))
+                windows = SimpleNamespace(**vars(sys) | {"platform": "win32"})
+                patch.setattr("eventstore._postgres.pool.sys", windows)
                 patch.setattr(asyncio, "ProactorEventLoop", asyncio.BaseEventLoop, raising=False)
             with pytest.raises(InvalidInput, match="SelectorEventLoop"):
                 await store.append("chat", Add("hello"))

@@ -48,10 +48,16 @@ CREATE TABLE eventstore.eventstore_version (
     version_num varchar(32) NOT NULL,
     CONSTRAINT eventstore_version_pkc PRIMARY KEY (version_num)
 );"""
-# Comments in released files, which cannot be edited, and what holds instead.
+# Text of released files, which cannot be edited, and what holds instead.
 CORRECTIONS = {
     "rows are written only by this schema's functions.": (
         "only the library writes rows: through these functions, or directly in an import."
+    ),
+    # The star stands for the columns that audit_turns had then.
+    "SELECT *, generate_series(0, steps - 1) AS step FROM eventstore.audit_turns": (
+        "SELECT tenant, id, stream, actor, outcome, mode, key, opened_at, recorded_at, reads,"
+        "\n           steps, error, erased, conflict, generate_series(0, steps - 1) AS step"
+        "\n    FROM eventstore.audit_turns"
     ),
 }
 

@@ -179,10 +179,12 @@ def test_each_downgrade_restores_the_revision_before(url, released, sql):
     had = {}
     for revision in REVISIONS[1:]:
         command.upgrade(config, revision)
-        had[revision] = sql(definitions)
+        had[revision] = {name: rest for name, *rest in sql(definitions)}
+    kept = {"audit_turns": had[REVISIONS[-1]]["audit_turns"]}  # Dropping it would drop its grants.
     for revision in reversed(REVISIONS[1:-1]):
         command.downgrade(config, revision)
-        assert sql(definitions) == had[revision]
+        has = {name: rest for name, *rest in sql(definitions)}
+        assert has == had[revision] | kept
 
 
 def test_a_hosts_lock_timeout_is_its_own_again_afterwards(url, new_schema):
