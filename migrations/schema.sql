@@ -2575,8 +2575,8 @@ CREATE VIEW eventstore.audit_requests AS
 SELECT tenant, id AS turn_id, step, stream, actor, recorded_at, request ->> 'model' AS model,
        request, erased
 FROM (
-    SELECT tenant, id, stream, actor, outcome, mode, key, opened_at, recorded_at, reads, steps,
-           error, erased, conflict, generate_series(0, steps - 1) AS step
+    SELECT tenant, id, stream, actor, outcome, mode, key, opened_at, recorded_at, reads,
+           steps, error, erased, conflict, generate_series(0, steps - 1) AS step
     FROM eventstore.audit_turns
 ) AS steps
 LEFT JOIN (
