@@ -76,6 +76,7 @@ def without_recorded_calls(monkeypatch):
     monkeypatch.setattr(Turn, "once", lambda self, name, fn, *inputs: fn(*inputs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sabotage", "failing"),
     [

@@ -20,7 +20,15 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
+QUICK = {"README.md", "runs.md", "retention.md"}
+WITH_EXAMPLES = [
+    pytest.param(page, id=page.name, marks=() if page.name in QUICK else pytest.mark.slow)
+    for page in PAGES
+    if examples(page)
+]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES)
 def test_a_pages_examples_run_in_order(page, empty_database, tmp_path):
     migrate(empty_database)
     script = tmp_path / "page.py"

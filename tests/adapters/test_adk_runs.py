@@ -111,6 +111,7 @@ async def test_runs_give_the_model_what_adks_own_service_gives_it(service):
     assert seen[1][1] == {"user:size": 42, "last": "re None"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("key", "hold", "place", "rounds"),
     [

@@ -82,6 +82,7 @@ class Gate:
         return answer("late")
 
 
+@pytest.mark.slow
 async def test_200_concurrent_replies_all_follow_their_question(session, store, options):
     async def writer(number, backend):
         own = EventStoreSession("s", backend, session_settings={"limit": 4})

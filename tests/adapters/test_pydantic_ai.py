@@ -239,6 +239,7 @@ except ConversationConflict:
 """
 
 
+@pytest.mark.slow
 def test_a_stale_save_from_another_process_is_refused(store, options):
     chats = EventStoreConversations(store)
     asyncio.run(add(chats, "c", "1"))

@@ -69,6 +69,7 @@ def hang():
     released.set()
 
 
+@pytest.mark.slow
 def test_the_order_of_finishing_does_not_matter():
     (context,) = {assemble(FOLD, sources=relay(order)) for order in orders(1_000)}
     assert [part.name for part in context.parts] == [*NAMES, "history"]

@@ -218,6 +218,7 @@ def test_a_broken_counter(counter):
         assemble([user("q")], count_tokens=counter)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_warm_fold_and_a_cold_one_give_the_same_context(shape):
     for seed in range(15):

@@ -224,6 +224,7 @@ def test_a_history_may_hold_any_json(history):
     check_any_history(history)
 
 
+@pytest.mark.slow
 def test_any_field_of_a_message_may_be_of_the_wrong_type():
     def containers(value):
         if isinstance(value, dict | list) and value:

@@ -34,6 +34,7 @@ def account(context):
     return json.dumps(context.messages()), repr(context), [getattr(context, n) for n in names]
 
 
+@pytest.mark.slow
 def test_replay_needs_neither_sources_nor_counter(store, options):
     rng, gone = random.Random(0), False
     histories = [generate(rng, shape) for shape in SHAPES * 4]

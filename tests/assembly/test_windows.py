@@ -97,6 +97,7 @@ def summary(shape, text):
     return {"role": "assistant", "content": [{"content": text, "type": "compaction"}]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["openai", "anthropic"])
 @pytest.mark.parametrize("place", [0, 1, 3, 150, 450, 570, 597])
 @pytest.mark.parametrize("edit", [None, "removed", "replaced", "look-alike"])

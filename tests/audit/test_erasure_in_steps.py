@@ -99,6 +99,7 @@ def test_no_turn_stores_the_secret_between_two_steps(store, options, sql, monkey
     assert store.verify().ok
 
 
+@pytest.mark.slow
 def test_a_stream_that_many_turns_read_is_erased_within_a_short_timeout(
     store, options, sql, monkeypatch
 ):

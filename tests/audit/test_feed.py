@@ -90,6 +90,7 @@ def test_numbering_waits_for_the_disk_where_commits_do_not(store, url, schema, o
         assert connection.execute("SHOW synchronous_commit").fetchone() == ("on",)
 
 
+@pytest.mark.slow
 def test_positions_survive_a_crash_and_a_dump_that_holds_nothing_erased():
     lazy = {"synchronous_commit": "off", "wal_writer_delay": "10s"}
     with Cluster(lazy) as old, Cluster() as new:

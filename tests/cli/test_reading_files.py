@@ -100,6 +100,7 @@ def test_a_cut_gzip_file_keeps_its_whole_records_and_fails(cli, store):
     assert histories(store) == {"a": [HI]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zipped", [False, True])
 @pytest.mark.parametrize(
     ("start", "filler"),
@@ -145,6 +146,7 @@ DATA = st.recursive(
 MESSAGES = st.lists(st.builds(lambda data: {"role": "user", "content": data}, DATA), max_size=3)
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(
     st.lists(MESSAGES, min_size=1, max_size=3),
@@ -187,6 +189,7 @@ DAMAGED = st.builds(
 ANY_FILE = st.binary() | NOISE | SHAPES | DAMAGED
 
 
+@pytest.mark.slow
 def test_any_bytes_give_a_result_or_a_clear_error(cli):
     numbers = itertools.count()
 

@@ -30,6 +30,7 @@ def test_global_options_go_before_or_after_the_command(store, flags, monkeypatch
     assert run_main("streams", *flags[2:], "--json") == expected
 
 
+@pytest.mark.slow
 def test_without_a_url_the_embedded_server_runs(tmp_path, monkeypatch):
     monkeypatch.setenv("EVENTSTORE_DATA", str(tmp_path))
     with Store.embedded() as store:
@@ -118,6 +119,7 @@ def test_migrate_passes_citus_on(cli, monkeypatch):
     assert calls == [{"citus": True}]
 
 
+@pytest.mark.slow
 def test_demo_migrates_and_writes_its_report(cli, new_schema, tmp_path):
     ran = cli("demo", "--schema", new_schema(), "--report", tmp_path / "demo.html")
     assert (ran.status, "All checks passed" in ran.out) == (0, True)

@@ -24,6 +24,7 @@ def is_harmless(output):
     return OUR_ESCAPES.sub("", output).replace("\n", "").isprintable()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8", "ascii", "cp1252"])
 def test_stored_text_cannot_drive_the_terminal(cli, store, encoding):
     assembler = Assembler(TEXT, [Source(NAME, lambda turn: 1 / 0, fallback=TEXT)])
@@ -130,6 +131,7 @@ def start(flags, *argv):
     )
 
 
+@pytest.mark.slow
 def test_a_broken_pipe_ends_quietly(flags, store):
     store.append("a", *[Add("x" * 10_000)] * 50)
     with start(flags, "log", "a") as process:
@@ -138,6 +140,7 @@ def test_a_broken_pipe_ends_quietly(flags, store):
         assert (process.wait(30), process.stderr.read()) == (141, b"")
 
 
+@pytest.mark.slow
 def test_tail_prints_each_event_at_once_and_ctrl_c_ends_it_quietly(flags, store):
     store.append("a", Add("before"))
     with start(flags, "tail") as process:

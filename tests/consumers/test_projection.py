@@ -57,6 +57,7 @@ def options(server, request):
     return {"url_or_engine": server, "tenant": request.node.name}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pooled", [False, True], ids=["direct", "pgbouncer"])
 def test_it_is_exact_and_can_be_rebuilt(store, options, server, pooled):
     if pooled and not pgbouncer.PROGRAM and not os.environ.get("CI"):

@@ -216,6 +216,7 @@ def test_the_last_word_of_a_huge_text_is_found_once(store):
     assert found(store, "last") == found(store, "first") == ["huge"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page_rows", [1_000, 3])
 def test_hits_are_the_live_fragments_after_any_changes(store, monkeypatch, page_rows):
     def hits(searcher, **options):

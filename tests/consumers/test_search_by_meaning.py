@@ -48,6 +48,7 @@ def test_it_finds_by_meaning_on_any_server(options):
         check_meaning(store)
 
 
+@pytest.mark.slow
 def test_pgvector_gives_the_same_results():
     account = Account.choose()
     with tempfile.TemporaryDirectory(dir=short_temporary_folder()) as scratch:

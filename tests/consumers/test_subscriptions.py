@@ -112,6 +112,7 @@ def test_a_consumer_that_was_succeeded_is_refused(store, sql, engine):
     assert drain(store) == [[2]]
 
 
+@pytest.mark.slow
 def test_nobody_takes_over_during_an_ack(store, sql, engine):
     store.append("a", *puts(1))
     with store.subscription("s") as subscription, engine.begin() as connection:
@@ -293,6 +294,7 @@ def count_statements(monkeypatch):
     return statements
 
 
+@pytest.mark.slow
 async def test_idle_followers_and_subscribers_share_their_statements(options, monkeypatch):
     statements = count_statements(monkeypatch)
     async with AsyncStore(**options, lease_ttl=3) as store:

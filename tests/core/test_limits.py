@@ -104,6 +104,7 @@ def try_all(options):
         return wrong, list(store.streams())
 
 
+@pytest.mark.slow
 def test_bad_input_is_refused_under_a_cap(options):
     with Child(try_all, options) as child:
         assert child.result() == ({}, [])

@@ -308,6 +308,7 @@ def agent(options, job, fatal_point, journal):
         store.run(job, body, key=job, assembler=clock, mode="optimistic")
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_point_repeats_no_recorded_call(options, tmp_path, sql):
     recorded = "SELECT count(*) FROM eventstore.calls WHERE tenant = %s AND key = %s"
     for fatal_point in itertools.count():

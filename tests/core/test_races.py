@@ -53,6 +53,7 @@ def incrementer(index, meet, options, mode):
             store.run("s", increment, **how)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES)
 def test_sixteen_workers_count_to_800(store, options, mode):
     together(16, incrementer, options, mode)
@@ -85,6 +86,7 @@ def eight_buyers(index, meet, options, control):
         return sum(threads.map(buyer, range(8)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("control", ["bound", "optimistic", "lock"])
 def test_64_buyers_never_oversell(store, options, control):
     store.adjust("sku", "stock", 300)
@@ -151,6 +153,7 @@ def crossing_writer(index, meet, options):
                     turn.write(name, Add(index), Add(index))
 
 
+@pytest.mark.slow
 def test_opposite_stream_orders_never_deadlock(store, options):
     together(4, crossing_writer, options)
     a, b = messages(store, "a"), messages(store, "b")
@@ -241,6 +244,7 @@ def test_a_silent_holder_is_succeeded_and_overwrites_nothing(store, options, fat
     assert state(store, "s").values == {"owner": "successor"}
 
 
+@pytest.mark.slow
 async def test_a_lease_is_renewed_until_max_duration(options):
     def hold_blocking(inside, leave):
         with Store(**options, lease_ttl=1.5) as store, store.turn("sync", max_duration=3):

@@ -111,6 +111,7 @@ def test_the_table_covers_every_accessor():
     assert {name for name in vars(State) if not name.startswith("_")} <= set(READS)
 
 
+@pytest.mark.slow
 def test_each_use_conflicts_with_exactly_its_changes(options):
     uses = [([name], []) for name in READS] + [([], [name]) for name in WRITES]
     with Store(**options) as store:

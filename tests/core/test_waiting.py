@@ -56,6 +56,7 @@ def wait_for_ever(options):
         store.run("s", print)
 
 
+@pytest.mark.slow
 def test_a_dead_waiter_loses_its_place_and_a_live_one_keeps_it(store, options, waiting, sql):
     old = (
         "SELECT 1 FROM eventstore.waiters WHERE tenant = %s AND joined_at > now() - interval '2 s'"
@@ -98,6 +99,7 @@ def test_readers_retry_side_by_side_and_hold_off_a_writing_run(store, options):
     assert outcomes(store, "chat/0") == ["conflict", "committed"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("checks", [["used"], ["used", "streams"]], ids=["used", "mixed"])
 @pytest.mark.parametrize("late", [False, True], ids=["declared", "read late"])
 def test_a_crowd_of_writers_all_finish(store, checks, late):

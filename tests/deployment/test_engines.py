@@ -45,6 +45,7 @@ async def session_of(engine):
         return (await done(connection.execute(SESSION))).one()
 
 
+@pytest.mark.slow
 @sync_and_async
 @pytest.mark.parametrize("name", ENGINES)
 @scenario
@@ -83,6 +84,7 @@ async def test_an_exhausted_engine_is_unavailable(is_async, options):
         assert (await done(store.append("chat", Add("kept")))).version == 1
 
 
+@pytest.mark.slow
 @for_each_kind
 async def test_sessions_that_default_to_serializable(kind, options, url, sql):
     name = options["tenant"]

@@ -35,6 +35,7 @@ def child(work):
         assert os.waitpid(pid, 0)[1] == 0, "the child failed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS, ids=str)
 def test_workers_and_their_parent_share_no_connection(kind, options, url, store, sql):
     def sessions():
@@ -61,6 +62,7 @@ def test_workers_and_their_parent_share_no_connection(kind, options, url, store,
     assert history_of(store) == list(range(40))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["queue", "lock"])
 def test_a_child_queues_behind_its_parents_open_turn(mode, store):
     def work():
@@ -76,6 +78,7 @@ def test_a_child_queues_behind_its_parents_open_turn(mode, store):
     assert (history_of(store), history_of(store, "other")) == (["parent"], ["child"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["queue", "optimistic", "lock"])
 @pytest.mark.parametrize("error", [None, SystemExit(0)], ids=["normally", "by sys.exit"])
 def test_a_child_that_leaves_the_block_does_not_end_its_parents_turn(mode, error, options):

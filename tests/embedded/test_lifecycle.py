@@ -34,6 +34,7 @@ from tests.embedded.clients import (
 STARTED = "SELECT pg_postmaster_start_time()"
 
 
+@pytest.mark.slow
 def test_processes_that_start_at_once_share_a_server_until_the_last_leaves(tmp_path, new_client):
     *others, last = clients = [new_client() for _ in range(5)]
     for client in clients:
@@ -209,6 +210,7 @@ def test_a_server_started_by_hand_is_left_alone(existing, public):
         by_hand.wait()
 
 
+@pytest.mark.slow
 def test_a_kill_during_creation_and_a_deleted_folder_leave_nothing_stuck(tmp_path, new_client):
     path = tmp_path / "data"
     creator, successor = new_client(), new_client()
@@ -236,6 +238,7 @@ except KeyboardInterrupt:
 """
 
 
+@pytest.mark.slow
 def test_ctrl_c_reaches_only_the_program_whose_exit_then_stops_the_server(existing):
     with subprocess.Popen(
         [sys.executable, "-c", INTERRUPTED_PROGRAM, existing],

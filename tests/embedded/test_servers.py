@@ -7,6 +7,7 @@ from tests.embedded.clients import eventually, sql
 from tests.support import servers
 
 
+@pytest.mark.slow
 def test_a_cluster_can_crash_be_dumped_and_fail_over():
     with servers.Cluster({"max_connections": 17}) as primary:
         sql(primary.url, "CREATE TABLE kept AS SELECT 42 AS answer")
@@ -22,6 +23,7 @@ def test_a_cluster_can_crash_be_dumped_and_fail_over():
     assert not primary.folder.exists()
 
 
+@pytest.mark.slow
 def test_without_a_url_or_docker_the_suite_gets_an_embedded_server(monkeypatch):
     monkeypatch.delenv("EVENTSTORE_TEST_URL", raising=False)
     monkeypatch.setattr(servers, "docker_answers", lambda: False)

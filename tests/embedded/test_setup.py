@@ -31,6 +31,7 @@ def permissions(path):
     return {folder: (s.st_mode, s.st_uid, s.st_gid) for folder, s in statuses.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("packaged", [False, True], ids=["default-binaries", "packaged-binaries"])
 @pytest.mark.parametrize("who", ["root", "ordinary"] if ROOT else ["ordinary"])
 def test_data_persists_in_an_awkward_closed_folder(who, packaged, public, new_client):

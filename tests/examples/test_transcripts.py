@@ -40,6 +40,7 @@ def saved_on_windows(path, *histories):
     return path
 
 
+@pytest.mark.slow
 def test_every_context_is_replayed_and_a_difference_fails_the_run(example, tmp_path):
     sound = example(saved_on_windows(tmp_path / "t", EXCHANGE * 2, EXCHANGE[:3], []))
     assert sound.returncode == 0, sound.stderr

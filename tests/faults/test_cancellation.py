@@ -107,6 +107,7 @@ def sessions(sql, options):
     return lambda: [state for (state,) in sql(query, options["tenant"])]
 
 
+@pytest.mark.slow
 @ASYNC_KINDS
 @pytest.mark.parametrize("how", ["asyncio", "as it wakes", "anyio"])
 async def test_at_every_await(kind, how, options, named_url, sessions, leases, monkeypatch):
@@ -133,6 +134,7 @@ async def test_at_every_await(kind, how, options, named_url, sessions, leases, m
     assert number > 10
 
 
+@pytest.mark.slow
 @ASYNC_KINDS
 @pytest.mark.parametrize("how", ["asyncio", "as it wakes", "anyio"])
 async def test_at_every_await_of_the_first_call(kind, how, options, named_url, sessions):

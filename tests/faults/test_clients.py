@@ -73,6 +73,7 @@ def test_a_killed_client_keeps_what_it_saved_and_frees_its_streams(options, stor
     assert history_of(store, "lock") == ["next"]
 
 
+@pytest.mark.slow
 def test_a_client_paused_past_its_lease_overwrites_nothing(options, store):
     with holder(options, 0.3) as process:
         process.send_signal(signal.SIGSTOP)

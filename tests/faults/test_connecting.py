@@ -81,6 +81,7 @@ async def test_a_refusal_is_reported_at_once_if_there_is_no_connection_to_wait_f
     assert time.monotonic() - start < 25  # Less than `timeout`.
 
 
+@pytest.mark.slow
 def test_a_call_that_waits_in_vain_names_the_refusal_and_the_pool_grows_later(app, owner):
     with Store(**app, timeout=0.3) as store, store.turn("held", mode="lock"):
         owner.execute("ALTER ROLE app CONNECTION LIMIT 1")

@@ -69,6 +69,7 @@ def transaction(store):
     run(op())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ResourceWarning")
 @pytest.mark.parametrize(
     ("work", "on_engine", "stride"),

@@ -152,6 +152,7 @@ with eventstore.Store(**json.loads(sys.argv[1])) as store, store.turn("s", key="
 """
 
 
+@pytest.mark.slow
 def test_a_model_with_a_set_is_the_same_input_in_another_process(options):
     sent = [
         subprocess.run(

@@ -183,6 +183,7 @@ def test_a_refused_connection_is_unavailable_and_shows_no_password(options, prox
     assert "hunter2" not in str(error.value)
 
 
+@pytest.mark.slow
 def test_every_call_ends_on_a_silent_network(url, options, store):
     calls = {
         "append": (lambda remote: remote.append("chat", Add(TEXT)), OutcomeUnknown),

@@ -92,6 +92,7 @@ async def test_a_restore_leaves_nothing_of_the_removed_history(cluster, database
             assert list(await done(store.snapshot(Prefix("chats/")))) == ["chats/1"]
 
 
+@pytest.mark.slow
 @scenario
 async def test_failovers_through_one_url_with_several_hosts(cluster, database):
     """First to a synchronous standby, which loses nothing; then to one that has fallen behind."""

@@ -159,6 +159,7 @@ def test_a_transaction_of_many_new_streams_holds_few_locks_and_admits_no_phantom
     engine.dispose()
 
 
+@pytest.mark.slow
 def test_users_code_passes_mypy(tmp_path):
     program = tmp_path / "program.py"
     program.write_text("""

@@ -83,6 +83,7 @@ def objects(sql, schema):
     )
 
 
+@pytest.mark.slow
 def test_up_down_up_without_drift(url, fresh, schema, sql):
     config = alembic_config(url, fresh)
     command.upgrade(config, "head")
@@ -137,10 +138,12 @@ def replica(index, meet, url, schema):
         return store.append("s", Add(index)).version
 
 
+@pytest.mark.slow
 def test_eight_processes_at_once(url, fresh):
     assert sorted(together(8, replica, url, fresh)) == list(range(1, 9))
 
 
+@pytest.mark.slow
 def test_eight_threads_at_once(url, fresh):
     meet = threading.Barrier(8).wait
     with ThreadPoolExecutor(8) as threads:

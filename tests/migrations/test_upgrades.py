@@ -130,6 +130,7 @@ def test_the_owner_owns_what_a_superuser_adds(url, new_schema, role, sql):
     assert works(as_owner, schema)
 
 
+@pytest.mark.slow
 def test_a_migration_gives_way_to_writers_while_a_reader_holds_a_table(
     url, released, sql, monkeypatch
 ):
@@ -172,6 +173,7 @@ def test_a_migration_neither_rewrites_nor_locks_a_table_of_the_log(url, released
     }
 
 
+@pytest.mark.slow
 def test_each_downgrade_restores_the_revision_before(url, released, sql):
     config = alembic_config(url, released)
     uncommented = re.sub(r"\w+_description\(.*?\)", "''", DEFINITIONS)
@@ -194,6 +196,7 @@ def test_a_hosts_lock_timeout_is_its_own_again_afterwards(url, new_schema):
         assert connection.exec_driver_sql("SHOW lock_timeout").scalar() == "7s"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", FIXTURES)
 def test_a_database_of_a_release_works_under_its_roles(release, empty_database, sql):
     if sql("SELECT current_setting('server_version_num')::integer < 150000") == [(True,)]:

@@ -18,6 +18,7 @@ data = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(data)
 @example([1e22, -0.0, 5e-324, 2**64, 10**4290, "\ud83d" + "\ude00", "\\" + "\ud800", "\\ud800"])
 def test_content_comes_back_exactly_and_gives_the_same_text_again(content):

@@ -3,6 +3,7 @@
 import uuid
 from contextlib import suppress
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
@@ -145,6 +146,7 @@ class Machine(RuleBasedStateMachine):
             assert ascii(self.cold.replay(turn_id, step).messages()) == seen
 
 
+@pytest.mark.slow
 def test_the_store_agrees_with_the_model(options):
     # Shrinking a failure would outlast the test's timeout, and so hide it.
     quick = settings(max_examples=40, stateful_step_count=15, phases=[Phase.generate])

@@ -56,6 +56,7 @@ def cold(options):
         yield opened
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_an_excerpt_equals_that_part_of_the_whole(store, cold, seed):
     ids = {"x", "y"}

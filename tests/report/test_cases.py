@@ -22,6 +22,7 @@ def found(reader, query):
     return reader.page.locator("#finder .entry")
 
 
+@pytest.mark.slow
 def test_a_refusal_whose_record_was_erased_blames_nobody(store, report):
     store.append("flight", Adjust("seats", 1), Adjust("meals", 5))
     store.append("chat/C", Add(user("my passport"), id="old"))
@@ -34,6 +35,7 @@ def test_a_refusal_whose_record_was_erased_blames_nobody(store, report):
     assert reader.texts(".side .actor") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["last", "since"])
 def test_a_stretch_has_every_collision_among_its_steps(store, stretch, by):
     store.append("flight", Adjust("seats", 1))
@@ -57,6 +59,7 @@ def test_a_stretch_has_every_collision_among_its_steps(store, stretch, by):
     assert reader.texts(".side .gist") == ["before this report's stretch"]
 
 
+@pytest.mark.slow
 def test_failures_are_found_listed_and_counted(store, report):
     store.append("chat", Put("n", 1), actor="importer", metadata={"ticket": "ZD-77"})
     with store.turn("chat", assembler=BROKEN, actor="helper") as turn:
@@ -84,6 +87,7 @@ def test_failures_are_found_listed_and_counted(store, report):
     expect(reader.page.locator("#context .summary >> text=fallback")).to_be_in_viewport()
 
 
+@pytest.mark.slow
 def test_a_search_shows_its_word_and_lists_a_repeated_text_once(store, report):
     store.append("chat", Add(user("x " * 40_000 + "Parsnip" + " y" * 900)), *[Add(user("so"))] * 40)
     for number in range(5):
@@ -104,6 +108,7 @@ def test_a_search_shows_its_word_and_lists_a_repeated_text_once(store, report):
     assert reader.position == 11
 
 
+@pytest.mark.slow
 def test_a_redacted_message_leaves_a_mark_in_its_place(store, stretch):
     store.append("chat", *(Add(user(word), id=word) for word in ("first", "secret", "third")))
     store.redact("chat", "secret")
@@ -117,6 +122,7 @@ def test_a_redacted_message_leaves_a_mark_in_its_place(store, stretch):
             assert (first, mark[:8], third) == ("first", "Redacted", "third")
 
 
+@pytest.mark.slow
 def test_reload_and_back_restore_the_stream_and_the_call(store, report):
     store.append("a&b=#", Put("n", 1))
     with store.turn("chat") as turn:

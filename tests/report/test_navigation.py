@@ -36,6 +36,7 @@ def lose(store, stream, actor="bot"):
         rival.write("board", Put("owner", stream))
 
 
+@pytest.mark.slow
 def test_back_undoes_a_jump_but_not_each_step(store, report):
     store.append("board", Put("first", 1))
     lose(store, "chat/1")
@@ -50,6 +51,7 @@ def test_back_undoes_a_jump_but_not_each_step(store, report):
         reader.page.wait_for_selector(f"#position >> text={position} / 9")
 
 
+@pytest.mark.slow
 def test_the_address_names_the_step_on_screen(store, report):
     for number in range(5):
         store.append("s", Put("n", number))
@@ -69,6 +71,7 @@ def test_the_address_names_the_step_on_screen(store, report):
     assert page.is_hidden("#notice")
 
 
+@pytest.mark.slow
 def test_text_streams_and_collisions_can_be_looked_up(store, report):
     for number in range(3):
         text = 'I want a\n"REFUND" now <b>' if number == 1 else "Hello"
@@ -98,6 +101,7 @@ def test_text_streams_and_collisions_can_be_looked_up(store, report):
     assert page.is_hidden("#finder")
 
 
+@pytest.mark.slow
 def test_keys_step_after_a_choice_and_scroll_inside_a_long_panel(store, report):
     store.append("a", *(Add(user(f"message {n}")) for n in range(30)))
     store.append("b", Put("n", 1))
@@ -130,6 +134,7 @@ def test_turns_that_overlap_have_bars_apart_and_a_click_picks_its_own(store, rep
         assert reader.position == position
 
 
+@pytest.mark.slow
 def test_a_phone_shows_long_chats(store, browse, report, tmp_path):
     name = "support/" + "customer-with-a-long-name-" * 4
     for number in range(20):

@@ -145,6 +145,7 @@ def test_a_winner_outside_the_report_is_named(store, report):
     assert "other had moved from v0 to v1" in reader.text(".collision")
 
 
+@pytest.mark.slow
 def test_ten_thousand_events_are_drawn_a_window_at_a_time(store, report):
     for batch in range(100):
         messages = (Add({"role": "user", "content": f"m{batch * 100 + n}"}) for n in range(100))

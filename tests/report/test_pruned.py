@@ -11,6 +11,7 @@ from tests.report.test_state import any_change, assert_shows, user
 from tests.retention.scenes import NOW, before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bounds", [{}, {"last": 1}])
 def test_the_steps_begin_at_the_horizon(store, stretch, bounds):
     rng, ids, start = random.Random(5), [], datetime.now(UTC)

@@ -5,6 +5,8 @@ import random
 import re
 from contextlib import suppress
 
+import pytest
+
 from eventstore import (
     Add,
     Adjust,
@@ -55,6 +57,7 @@ def any_change(rng, state):
     )
 
 
+@pytest.mark.slow
 def test_the_state_at_each_step_is_the_snapshot_at_that_time(store, report):
     rng = random.Random(4)
     for _ in range(70):
@@ -121,6 +124,7 @@ def assert_shows(panels, context):
         assert panels["totals"].endswith(f", {context.tokens:,} tokens")
 
 
+@pytest.mark.slow
 def test_each_context_is_the_replay(store, report):
     sources = [Source("rag", lambda turn: {"at": turn.state.version}), Source("none", lambda _: [])]
     assemblers = [
@@ -162,6 +166,7 @@ def test_each_context_is_the_replay(store, report):
     assert {record.outcome for record in records} == {"committed", "conflict", "failed"}
 
 
+@pytest.mark.slow
 def test_each_call_of_a_turn_can_be_chosen(store, report):
     broken = Source("rag", lambda turn: 1 / 0, fallback="nothing found")
     with store.turn("chat", assembler=Assembler(sources=[broken])) as turn:

@@ -12,6 +12,7 @@ from tests.report.test_navigation import lose
 from tests.report.test_state import any_change, assert_shows, user
 
 
+@pytest.mark.slow
 def test_states_and_contexts_are_those_of_the_whole_log(store, stretch):
     rng, ids = random.Random(5), []
     for number in range(12):
@@ -40,6 +41,7 @@ def test_states_and_contexts_are_those_of_the_whole_log(store, stretch):
         assert instant(panels) == ends[ids.index(expected[-1])]
 
 
+@pytest.mark.slow
 def test_the_file_holds_only_what_its_steps_show(store, stretch, tmp_path):
     store.append("chat", Add({"role": "system", "content": "pinned"}), Put("gone", "outdated"))
     store.append("chat", *(Add(user(f"ancient {n}")) for n in range(900)), Put("gone", 1))

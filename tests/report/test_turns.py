@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 
+import pytest
 from playwright.sync_api import expect
 
 from eventstore import Add, Adjust, Assembler, BoundExceeded, Prefix, Put, Source
@@ -12,6 +13,7 @@ from tests.report.test_state import assert_shows, user
 TOOLS = [{"type": "function", "function": {"name": "refund", "description": "Pays back. " * 20}}]
 
 
+@pytest.mark.slow
 def test_a_request_is_shown_with_its_reply_and_usage(store, report):
     with store.turn("chat") as turn:
         turn.add(user("Hello"))

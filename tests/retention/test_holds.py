@@ -133,6 +133,7 @@ def test_a_subscription_that_begins_during_a_prune_stops_it(store, small_steps):
     assert Remove("a") in [event.change for event in store.read("s")]
 
 
+@pytest.mark.slow
 def test_a_stream_that_stays_locked_is_left_for_the_next_prune(store):
     for stream in "a", "b":
         store.append(stream, Put("v", 1), Put("v", 2))

@@ -65,6 +65,7 @@ def test_a_long_queue_does_not_go_ahead_of_another_stream(store):
     assert order.index("quiet") == 1
 
 
+@pytest.mark.slow
 def test_a_run_that_is_not_due_holds_up_none(store):
     order, now = [], datetime.now(UTC)
     store.runs.submit("chat", "tomorrow", key="tomorrow", at=now + timedelta(days=1))

@@ -197,6 +197,7 @@ def in_eight_writers(options, turn, model=echo):
         list(pool.map(write, range(8)))
 
 
+@pytest.mark.slow
 def test_without_a_lease_nothing_acknowledged_is_lost(options, saver):
     acknowledged = []
 
@@ -213,6 +214,7 @@ def test_without_a_lease_nothing_acknowledged_is_lost(options, saver):
     ]
 
 
+@pytest.mark.slow
 def test_with_the_lease_400_of_400_land_in_15_times_their_payload(options, new_schema, sql):
     options["schema"] = schema = new_schema()
     migrate(options["url_or_engine"], schema=schema)

@@ -251,6 +251,7 @@ def counting_graph(memory):
     return StateGraph(Plain).add_node(count).add_edge(START, "count").compile(store=memory)
 
 
+@pytest.mark.slow
 def test_8_writers_keep_200_of_200_by_leases_and_updates(options, memory):
     start = threading.Barrier(8)
 

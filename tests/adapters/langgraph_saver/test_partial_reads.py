@@ -56,6 +56,7 @@ def keeps_four(state):
     return {"messages": [*dropped, *echo(state)["messages"]]}
 
 
+@pytest.mark.slow
 def test_a_cold_run_reads_as_much_after_30_turns_as_after_5(options):
     def fetched_after(turns):
         for _ in range(turns):
@@ -81,6 +82,7 @@ def test_a_run_reads_its_state_once_however_small_the_cache(options):
         assert 200 < store.fetched < 300
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", STATES)
 @pytest.mark.parametrize(
     "story",
@@ -209,6 +211,7 @@ def test_an_erasure_between_two_reads_gives_no_half_of_a_checkpoint(options, oth
         assert EventStoreSaver(store).get_tuple(THREAD) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("length", "size"), [(1, 10), (200, 10), (200, 500)])
 def test_the_cache_counts_what_it_holds_and_keeps_its_bound(options, saver, store, length, size):
     history = [HumanMessage("x" * size) for _ in range(length)]

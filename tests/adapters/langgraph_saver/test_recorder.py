@@ -185,6 +185,7 @@ def test_a_call_in_flight_is_erased_too(saver, other, store, sql):
     assert copies_of("secret", store, sql) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("erasure", ["thread", "thread, then another run", "tenant"])
 @pytest.mark.parametrize("then", ["write", "subgraph", "model"])
 @pytest.mark.parametrize("is_first_run", [True, False])
@@ -205,6 +206,7 @@ def test_a_run_stores_nothing_after_its_thread_is_erased(
     assert copies_of("secret", store, sql) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("thread_id", [UUID(int=7), 7, 0, "t"])
 @pytest.mark.parametrize("then", ["subgraph", "model", "model in a subgraph"])
 @pytest.mark.parametrize("start", ["first", "latest", "by id", "by map"])

@@ -35,6 +35,7 @@ def logged(store, section="messages"):
     return [event.change.content for event in store.read(STREAM) if event.change.section == section]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["append", "slide", "edit"])
 def test_a_step_costs_about_as_much_at_4000_messages_as_at_400(saver, store, sql, step):
     numbers, rng = count(), random.Random(1)
