@@ -185,7 +185,7 @@ def test_a_collision_leads_to_the_timeline_and_back(store, console):
 
 def test_the_chart_has_each_day_and_model_and_holds_nothing_up(store, console, sql):
     earlier = answer(store, "chat", "Hi", "Hello", model="large")
-    move = "UPDATE eventstore.turns SET recorded_at = recorded_at - interval '48 hours'"
+    move = "UPDATE eventstore.turns SET recorded_at = (SELECT recorded_at - interval '48 hours')"
     sql(f"{move} WHERE tenant = %s AND id = %s", store.tenant, earlier)
     for _ in range(2):
         answer(store, "chat", "Hi", "Hello")

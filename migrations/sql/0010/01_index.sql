@@ -78,12 +78,12 @@ BEGIN
         PERFORM FROM eventstore.streams WHERE tenant = p_tenant ORDER BY name LIMIT 1;
         o_behind := FOUND;
     ELSE
-        SELECT (SELECT position FROM eventstore.feeds WHERE tenant = p_tenant) > o_position_v2
-            OR (SELECT true FROM eventstore.commits WHERE tenant = p_tenant AND position IS NULL
-                ORDER BY position, recorded_at LIMIT 1)
-            OR o_next_stream IS NOT NULL
-        INTO o_behind;
-        o_behind := o_behind IS TRUE;
+        -- Under a row-level policy, Citus finds the tenant only in a statement on one table.
+        PERFORM FROM eventstore.feeds WHERE tenant = p_tenant AND position > o_position_v2;
+        o_behind := FOUND OR o_next_stream IS NOT NULL;
+        PERFORM FROM eventstore.commits WHERE tenant = p_tenant AND position IS NULL
+        ORDER BY position, recorded_at LIMIT 1;
+        o_behind := FOUND OR o_behind;
     END IF;
 END
 $$;
