@@ -51,7 +51,6 @@ def cycles(bench: Bench) -> None:
     assembler = Assembler(instructions="You sell running shoes.")
     with bench.store("cycles") as store:
         for cycle in range(10):
-            began = time.monotonic()
             for chat in range(chats):
                 for number in range(turns):
                     stream = f"chat/{cycle}-{chat}"
@@ -60,7 +59,7 @@ def cycles(bench: Bench) -> None:
                         turn.add(question)
                         turn.assemble()
                         turn.add(reply)
-            erased = store.erase_idle(timedelta(seconds=time.monotonic() - began))
+            erased = store.erase_idle(_NOW, prefix=f"chat/{cycle - 1}-")
             check(len(erased) == (chats if cycle else 0), "other chats were idle")
             store.prune(_NOW)
             sizes.append(_vacuumed_size(bench, "cycles"))

@@ -21,6 +21,8 @@ def use_the_later_features(app_url, auditor_url, schema, audited_tenant):
             assert {hit.stream for hit in tenant.search("sandals")} == {"new/chat"}
             assert list(tenant.subscription("new", prefix="new/chat", wait=False))
             _submit_and_serve(tenant)
+            file = tenant.files.put("new/chat", b"receipt")
+            assert tenant.files.get("new/chat", file.id) == b"receipt"
         _queue_and_interrupt(store, app_url, schema)
         with Store(app_url, schema=schema, tenant=audited_tenant) as cold:
             cold.snapshot("new/long", window=5)

@@ -137,6 +137,26 @@ def test_what_is_before_the_horizon_is_not_found(store):
     assert store.verify().problems == []
 
 
+def test_the_views_have_what_remains(store, sql):
+    def view(columns, name):
+        select = f"SELECT {columns} FROM eventstore.audit_{name} WHERE tenant = %s ORDER BY 1"
+        return sql(select, store.tenant)
+
+    for text in "first", "second", "final":
+        store.append("notes", Add(text, "notes", "a"))
+    record_request(store, 40, key="old")
+    cutoff = datetime.now(UTC)
+    later = record_request(store, 40, key="new")
+
+    before(cutoff, store.prune)
+
+    events = view("version, stream, destroyed", "events")
+    assert [(v, gone) for v, stream, gone in events if stream == "notes"] == [(1, True), (3, False)]
+    assert ("a", 1, None, "final") in view("id, place, until_version, content", "fragments")
+    assert view("id::text", "turns") == view("turn_id::text", "requests") == [(later,)]
+    assert view("key", "runs") == [("new",)]
+
+
 def test_old_keys_and_runs_are_given_up(store):
     store.append("s", Add(user("once")), key="append")
     ask_model(store, "chat", "hi", key="run")
