@@ -1,6 +1,6 @@
 """The console as an ASGI application, to mount behind your own login. It needs the extra `ui`.
 
-app.mount("/admin/agents", RequireStaff(eventstore.ui.app(store)))
+`app(store)` only reads, and shows only the store's tenant. It has no login of its own.
 """
 
 from eventstore._report.console.application import app

@@ -34,6 +34,7 @@ _COPIED = {
 _VIEWS = {
     "The list of runs": ("runs", 50),
     "The list of failed runs": ("runs?status=failed", 50),
+    "The counts of runs by status": ("run-counts", 4),
     "One user's runs": ("runs?prefix={user}", 50),
     "One user's conversations": ("conversations?prefix={user}", _CHATS),
     "One user's turns": ("turns?prefix={user}", 50),
@@ -83,7 +84,7 @@ def _fill(bench: Bench, store: Store, turns: int) -> None:
 
 def _load(client: httpx.Client, address: str, rows: int | None = None) -> None:
     answer = client.get(f"api/{address}").raise_for_status().json()
-    found = len(answer.get("messages") or answer["rows"])
+    found = len(answer.get("messages") or answer.get("counts") or answer["rows"])
     check(found == rows if rows else found, f"{address} has {found} rows")
 
 

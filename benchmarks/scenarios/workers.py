@@ -45,8 +45,9 @@ def throughput(bench: Bench) -> None:
     address = make_url(bench.url).render_as_string(hide_password=False)
     DBOS(config={"name": "bench", "system_database_url": address, "log_level": "ERROR"})
     DBOS.launch()
-    # Its best way: by default it polls once a second, and a limit on concurrency slows it.
-    queue = DBOS.register_queue("bench", polling_interval_sec=0.02)
+    # Its best way: by default it polls once a second. Faster polls, async workflows and a limit
+    # on concurrency all slow it.
+    queue = DBOS.register_queue("bench", polling_interval_sec=0.1)
 
     def theirs() -> list[str]:
         handles = [queue.enqueue(workflow, number) for number in range(count)]

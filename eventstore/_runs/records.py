@@ -14,8 +14,9 @@ class Run:
     """The work under one key. Each turn under the key, or each call of a handler, is an attempt.
 
     `input` is what was submitted, and `result` what `Store.run` or the handler returned. `error`
-    and `error_message` are the class and the text of what the last failed attempt raised. Erasure
-    turns `input`, `result` and `error_message` into None. `turn_id` is the latest attempt's.
+    and `error_message` are the class and the text of what the last failed attempt raised, and None
+    once the run is done. Erasure turns `input`, `result` and `error_message` into None. `turn_id`
+    is the latest attempt's.
     """
 
     key: str

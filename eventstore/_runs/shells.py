@@ -57,19 +57,24 @@ class Runs(_BaseRuns):
     ) -> None:
         """Call `handler(run)` in a thread for each submitted run whose stream starts with `prefix`.
 
-        A stream's runs go one at a time, in order. A run fails once `attempts` calls have raised or
-        died. Without `wait`, this returns once all that was due has ended. Otherwise Ctrl-C or
-        closing the store stops it, and it hands its runs back.
+        A stream's runs go one at a time, in order, and at most `concurrency` run at once. A run
+        fails once `attempts` calls have raised or died. With `all_tenants`, the handler must use
+        `store.for_tenant(run.tenant)`. With `wait=False`, this returns once all that was due has
+        ended. Otherwise Ctrl-C or closing the store stops it, and it hands its runs back.
         """
         worker = Worker(self._scope, handler, prefix, concurrency, attempts, all_tenants, wait)
         run(worker.serve())
 
     def retry(self, key: str) -> bool:
-        """Queue a submitted run again if it failed or was interrupted, and say whether it had."""
+        """Queue a submitted run again if it failed or was interrupted; otherwise return False."""
         return run(submitting.retry(self._scope, key))
 
     def watch(self, key: str, after: int = 0) -> Iterator[Chunk]:
-        """A run's chunks after a position, as they come. The last has the kind `end`."""
+        """A run's chunks as they come, from any process. The last has the kind `end`.
+
+        To reconnect, pass the last chunk's `position` as `after`. If no run has the key, the first
+        step raises `NotFound`.
+        """
         return Watch(self._scope, key, after).each()
 
     def unsaved_text(self, key: str) -> str:
@@ -134,13 +139,14 @@ class AsyncRuns(_BaseRuns):
     ) -> None:
         """Await `handler(run)` in a task for each submitted run. A plain one runs in a thread.
 
-        Cancel this to stop it: it cancels its handlers, and hands their runs back.
+        The arguments are those of `Runs.serve`. Cancel this to stop it: it cancels its
+        handlers, and hands their runs back.
         """
         worker = Worker(self._scope, handler, prefix, concurrency, attempts, all_tenants, wait)
         await arun(worker.serve())
 
     async def retry(self, key: str) -> bool:
-        """Queue a submitted run again if it failed or was interrupted, and say whether it had."""
+        """Queue a submitted run again if it failed or was interrupted; otherwise return False."""
         return await arun(submitting.retry(self._scope, key))
 
     def watch(self, key: str, after: int = 0) -> AsyncIterator[Chunk]:

@@ -23,9 +23,16 @@ _PAGE_BYTES = 128 * 1024  # All that a watcher holds, however far behind it is.
 
 @dataclass(frozen=True, slots=True)
 class Chunk:
-    """A piece of a run's live output. Pass its `position` as `after` to go on behind it.
+    """A piece of a run's live output. To reconnect, give `watch` its `position` as `after`.
 
-    `kind` is text, reasoning, data, tool_call, tool_result, approval, restart or end.
+    The `data` of each `kind`:
+
+    - `text`, `reasoning`: text to append.
+    - `data`: the JSON that was emitted.
+    - `tool_call`, `approval`: the call's `id`, `name` and `arguments`.
+    - `tool_result`: its `id`, `name` and `result`.
+    - `restart`: a position. The earlier chunks after it are void.
+    - `end`: the run's status.
     """
 
     position: int

@@ -4,18 +4,18 @@ import json
 import signal
 import subprocess
 import sys
-import uuid
+import tracemalloc
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import httpx
 import pytest
-from sqlalchemy import make_url
 from starlette.applications import Starlette
 from starlette.routing import Mount
 from starlette.testclient import TestClient
 
 from eventstore import Add, AsyncStore, Put, Store, ui
+from tests.audit.test_sql import as_role  # noqa: F401
 from tests.cli.conftest import cli, flags  # noqa: F401
 from tests.report.served import answer, serving
 from tests.report.test_state import user
@@ -27,6 +27,10 @@ def get(url, **options):
 
 @pytest.fixture
 def addresses(store):
+    return addresses_in(store)
+
+
+def addresses_in(store):
     """Every kind of address. A reader that may write would store a snapshot, and index the chat."""
     store.append("chat", *(Put("n", n) for n in range(300)), Add(user("sandals")))
     first = answer(store, "chat", "Hello", "Hi")
@@ -83,20 +87,36 @@ def test_it_writes_nothing_though_its_role_may(store, addresses, sql, schema):
     assert rows() == before
 
 
-def test_a_role_that_can_only_select_sees_the_same(store, addresses, sql, options, schema):
-    role = f"auditor_{uuid.uuid4().hex[:8]}"
-    sql(f"CREATE ROLE {role} LOGIN PASSWORD 'x'")
-    try:
-        sql(f"GRANT USAGE ON SCHEMA {schema} TO {role}")
-        sql(f"GRANT SELECT ON ALL TABLES IN SCHEMA {schema} TO {role}")
-        url = make_url(options["url_or_engine"]).set(username=role, password="x")
-        with Store(**options | {"url_or_engine": url}) as auditor:
-            theirs, ours = mounted(auditor), mounted(store)
-            for address in (f"/admin/{address}" for address in addresses):
-                assert theirs.get(address).text == ours.get(address).text, address
-    finally:
-        sql(f"DROP OWNED BY {role}")
-        sql(f"DROP ROLE {role}")
+def test_the_documented_auditor_sees_the_same_of_its_tenant_and_no_other(as_role, url):  # noqa: F811
+    restricted, schema = as_role("acme_auditor")
+    with (
+        Store(url, schema=schema, tenant="acme") as owner,
+        Store(restricted, schema=schema, tenant="acme") as auditor,
+    ):
+        theirs, ours = mounted(auditor), mounted(owner)
+        for address in (f"/admin/{address}" for address in addresses_in(owner)):
+            assert theirs.get(address).raise_for_status().text == ours.get(address).text, address
+        answer(owner.for_tenant("other"), "chat", "Hello", "Hi", key="k")
+        assert mounted(auditor.for_tenant("other")).get("/admin/api/runs").json()["rows"] == []
+
+
+def test_a_run_has_its_attempts_though_its_handler_works_on_another_stream(store):
+    store.runs.submit("inbox", None, key="k")
+    store.runs.serve(lambda run: answer(store, "chat", "Hello", "Hi", key=run.key), wait=False)
+    (attempt,) = mounted(store).get("/admin/api/run?key=k").json()["attempts"]
+    assert attempt["outcome"] == "committed"
+
+
+def test_a_list_of_runs_leaves_their_inputs_in_the_database(store):
+    store.runs.submit("chat", "x" * 2**22)
+    with mounted(store) as client:
+        assert client.get("/admin/api/run-counts").json()["counts"]["queued"] == 1
+        tracemalloc.start()
+        try:
+            assert len(client.get("/admin/api/runs").json()["rows"]) == 1
+            assert tracemalloc.get_traced_memory()[1] < 2**21
+        finally:
+            tracemalloc.stop()
 
 
 def test_a_mounted_one_shows_only_its_stores_tenant(store, addresses):

@@ -3,7 +3,9 @@ import random
 import threading
 import tracemalloc
 from contextlib import ExitStack, suppress
+from datetime import timedelta
 
+import psycopg
 import pytest
 
 from eventstore import (
@@ -17,6 +19,7 @@ from eventstore import (
     Prefix,
     Put,
     Store,
+    migrate,
 )
 from eventstore._runtime.effects import run
 from eventstore._turn import output
@@ -25,6 +28,7 @@ from tests.consumers.test_subscriptions import count_statements
 from tests.support.either import entered
 from tests.support.proxy import Proxy
 from tests.support.stores import for_each_kind
+from tests.support.waiting import eventually
 from tests.workers.scenes import applied, assistant, pairs, shown, stored, user, watched
 
 
@@ -329,6 +333,26 @@ def test_a_locked_stream_holds_up_no_other_runs_chunks(store):
             turn.emit("now")
             assert next(store.runs.watch("b")).data == "now"
         assert next(store.runs.watch("a")).data == "later"
+
+
+@pytest.mark.slow
+def test_chunks_that_cannot_be_stored_delay_no_renewal(url, new_schema, on_citus):
+    def handler(run):
+        with store.turn(run.stream, key=run.key) as turn, psycopg.connect(url) as blocker:
+            blocker.execute(f"LOCK {schema}.chunks")
+            turn.emit("token " * 100_000)
+            ((first,),) = blocker.execute(f"SELECT expires_at FROM {schema}.leases")
+            both = f"SELECT least(expires_at, worker_until) FROM {schema}.leases, {schema}.runs"
+            eventually(
+                lambda: blocker.execute(both).fetchone()[0] > first + timedelta(seconds=3), 20
+            )
+
+    migrate(url, schema=(schema := new_schema()), citus=on_citus)
+    with Store(url, schema=schema, pool_size=1, lease_ttl=3) as store:
+        store.runs.submit("chat", None, key="k")
+        store.runs.serve(handler, attempts=1, wait=False)
+        assert (store.runs.get("k").error, store.runs.get("k").status) == (None, "done")
+        assert shown(list(store.runs.watch("k"))) == "token " * 100_000
 
 
 @pytest.mark.parametrize(

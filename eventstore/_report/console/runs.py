@@ -8,6 +8,7 @@ from eventstore._log.scope import Scope
 from eventstore._model import codec
 from eventstore._report.console.parameters import PAGE_ROWS, Parameters, cursor
 from eventstore._report.console.turns import attempts_at
+from eventstore._report.turns import read_turns
 from eventstore._runs import lookup
 from eventstore._runs.records import Run, RunStatus
 from eventstore._runs.watching import Chunk, read_chunks
@@ -53,11 +54,14 @@ def _filters(asked: Parameters) -> dict[str, Any]:
 
 def run(scope: Scope, asked: Parameters) -> Op[dict[str, Any]]:
     found = yield from lookup.get(scope, asked.required("key"))
+    # A handler may open its turns on another stream than the one that its run was submitted to.
+    latest = yield from read_turns(scope.db, scope.tenant, [found.turn_id] if found.turn_id else [])
+    stream = latest[0].stream if latest else found.stream
     return {
         "run": replace(found, input=None, result=None),
         "input": None if found.input is None else codec.dump(found.input),
         "result": None if found.result is None else codec.dump(found.result),
-        "attempts": (yield from attempts_at(scope, found.stream, found.key)),
+        "attempts": (yield from attempts_at(scope, stream, found.key)),
     }
 
 
