@@ -20,7 +20,15 @@ from eventstore import (
 )
 from tests.chaos import history
 from tests.chaos.checker import VERDICTS
-from tests.chaos.convert import digest_of, paths_of, text_of, to_library, views_of, window_of
+from tests.chaos.convert import (
+    digest_of,
+    message,
+    paths_of,
+    text_of,
+    to_library,
+    views_of,
+    window_of,
+)
 from tests.chaos.history import (
     REPLY,
     RESULT,
@@ -69,7 +77,8 @@ async def perform(witness, plan, key=None, work=None, **options):
         if attempts:  # Only a conflict makes `run` try again.
             attempts[-1].ended("refused")
         asked = attempts[-1].active_at if attempts else start
-        attempts.append(attempt := Attempt(witness, turn, plan, work, asked))
+        known_at = attempts[0].known_at if attempts and key else None
+        attempts.append(attempt := Attempt(witness, turn, plan, work, asked, known_at))
         for name, *arguments in plan.steps:
             witness.pause()
             await done(getattr(attempt, name)(*arguments))
@@ -115,11 +124,16 @@ async def perform(witness, plan, key=None, work=None, **options):
 
 
 class Attempt:
-    """One open turn. What it must have checked is worked out here, from its plan."""
+    """One open turn. What it must have checked is worked out here, from its plan.
 
-    def __init__(self, witness, turn, plan, work, asked):
+    An erasure of the tenant after `known_at` must leave nothing of it.
+    """
+
+    def __init__(self, witness, turn, plan, work, asked, known_at=None):
         self.turn = turn
         self.active_at = self._opened_at = now = monotonic()
+        self.known_at = known_at or now
+        witness.plant(turn.id, self.known_at)
         self._witness, self._note = witness, witness.note
         self._plan, self._work = plan, work
         self._stale = plan.options.get("stale_ok", ())
@@ -168,15 +182,19 @@ class Attempt:
         self._see(snapshot, start, unchecked=self._stale, instant=is_new)
 
     def write(self, stream, *changes):
-        self._write(stream, self._witness.with_texts(changes, self._opened_at))
+        self._write(stream, self._witness.with_texts(changes, self.known_at))
 
     async def reply(self, streamed):
         """An assistant's message, of which so many characters are emitted first."""
-        text = self._witness.text(self._opened_at, REPLY)
+        text = self._witness.text(self.known_at, REPLY)
         self.turn.emit(text if streamed > len(REPLY) else text[:streamed])
-        if self._witness.is_async and streamed % 4 == 0:
-            await asyncio.sleep(0.11)  # Long enough for the chunk to be sent.
+        await self._witness.linger()
         self._write(self.turn.stream, [Change("add", text)])
+
+    async def think(self):
+        """Emits what it has read, which no reply will store."""
+        self.turn.emit(f"{quote(self.turn)} ", "reasoning")
+        await self._witness.linger()
 
     def _write(self, stream, changes):
         fits = len(changes) <= self._room()
@@ -196,13 +214,20 @@ class Attempt:
 
     async def assemble(self):
         turn = self.turn
-        context = await done(turn.assemble())
-        self._note(history.Assembled(turn.id, self._contexts, digest_of(context)))
-        self._witness.replayable.append((turn.id, self._contexts))
-        self._contexts += 1
+        self._built(context := await done(turn.assemble()))
         if self._plan.budgeted and not self._texts and not (self._by_use or context.repaired):
             self._note(window_of(turn.stream, turn.state.version, context))
         return context
+
+    def record(self, length):
+        """A request from elsewhere, which shares most of its messages with other turns'."""
+        texts = [*(f"line {number}" for number in range(length)), f"Of {quote(self.turn)}"]
+        self._built(self.turn.record(list(map(message, texts))))
+
+    def _built(self, context):
+        self._note(history.Assembled(self.turn.id, self._contexts, digest_of(context)))
+        self._witness.replayable.append((self.turn.id, self._contexts))
+        self._contexts += 1
 
     async def ask(self):
         """A model's call. A later attempt can reuse it, with the sources' results behind it."""
@@ -217,7 +242,7 @@ class Attempt:
         """A "charge" is made at most once."""
         witness, at_most_once, ran = self._witness, name == "charge", []
         call = (self._work, name, identity, self._calls[name, identity])
-        result = witness.text(self._opened_at)
+        result = witness.text(self.known_at)
         quoted = " ".join([result, quote(self.turn), *self._texts])
 
         def function(_, outside_key):
@@ -247,21 +272,22 @@ class Attempt:
         self._note(history.Got(call, got.split()[0], monotonic()))
 
     async def run_tools(self, raises=False):
-        """All its calls are equal, so that only their place tells them apart."""
+        """All its calls are equal, so only their place tells them apart. The last may raise."""
         witness, turn = self._witness, self.turn
+        calls = turn.unanswered_calls(this_run=True)
 
-        def tool(_, outside_key):
-            call, result = (self._work, TOOL, outside_key), witness.text(self._opened_at)
+        def tool(asked, outside_key):
+            call, result = (self._work, TOOL, outside_key), witness.text(self.known_at)
             self._note(history.Ran(call, result, outside_key, turn.id, monotonic()))
             witness.pause()
-            if raises:
+            if raises and asked == calls[-1]:
                 raise Abort
             return f"{result} {outside_key}"
 
-        for call in turn.unanswered_calls(this_run=True):
+        for call in calls:
             if not self._room():
                 raise Abort
-            self._note(history.Taken(turn.id, f"~{call.id}"))
+            self._note(history.Taken(turn.id, f"~{call.id.rstrip('+')}"))
             self._writes.setdefault(turn.stream, []).append(Change("add", RESULT + call.id))
             name, writes = witness.token(), self._writes
             self.send(name)
@@ -309,7 +335,7 @@ class Attempt:
             self._note(history.Doomed(self.turn.id))
 
     def abort(self):
-        raise Abort
+        raise Abort(quote(self.turn))
 
     def run(self, function):
         """A step for hand-written plans."""

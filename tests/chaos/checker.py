@@ -23,7 +23,13 @@ from tests.chaos.history import (
 from tests.chaos.ledger import Ledger
 from tests.chaos.promises import check_erasure, check_subscriptions, check_wipes
 from tests.chaos.states import check_states
-from tests.chaos.statuses import check_cancels, check_statuses, check_watchers, check_workers
+from tests.chaos.statuses import (
+    check_cancels,
+    check_statuses,
+    check_watchers,
+    check_without_faults,
+    check_workers,
+)
 from tests.chaos.work import check_interrupts, check_once, check_resumption, check_tools
 
 VERDICTS = {"ok", "Conflict", "BoundExceeded", "AlreadyCommitted", "Interrupted", "Abort"}
@@ -31,7 +37,7 @@ MISHAPS = {"Unavailable", "OutcomeUnknown", "WaitTimeout", "CancelledError"}
 LONGEST_CALL = 60
 
 
-def check(history, *, has_log=True):
+def check(history, *, has_log=True, has_faults=True):
     """A tenant that was erased has no log to compare the notes with."""
     ledger, checks = None, (_calls, check_wipes)
     if has_log:
@@ -39,6 +45,7 @@ def check(history, *, has_log=True):
         checks += (_log, _commits, _keys, check_states, _order, _feed, _turns, check_subscriptions)
         checks += (check_resumption, check_once, check_tools, check_interrupts, check_erasure)
         checks += (check_cancels, check_statuses, check_workers, check_watchers)
+        checks += () if has_faults else (check_without_faults,)
     found = (Anomaly(*each) for check in checks for each in check(history, ledger))
     return [*history[Anomaly], *found]
 

@@ -10,6 +10,7 @@ from tests.chaos.history import (
     REPLY,
     RESULT,
     TOOL,
+    TWO_CALLS,
     Change,
     Stored,
     View,
@@ -19,8 +20,10 @@ from tests.chaos.history import (
 
 def message(text):
     if text.startswith(CALL):
-        call = {"id": text[1:], "type": "function", "function": {"name": TOOL, "arguments": "{}"}}
-        return {"role": "assistant", "content": text, "tool_calls": [call]}
+        call = {"type": "function", "function": {"name": TOOL, "arguments": "{}"}}
+        ids = [text[1:], f"{text[1:]}+"][: 1 + text.startswith(TWO_CALLS)]
+        calls = [{"id": id} | call for id in ids]
+        return {"role": "assistant", "content": text, "tool_calls": calls}
     return {"role": "assistant" if text.startswith(REPLY) else "user", "content": text}
 
 

@@ -74,6 +74,11 @@ def note_what_remains(store, records):
     _verify(store, records)
     with psycopg.connect(store.url) as connection:
         search_for_texts(connection, store, records)
+        wiped = list({wiping.tenant for wiping in records[history.Wiping]})
+        for table, column in ("turns", "id"), ("calls", "turn_id"):
+            ids = f'SELECT {column}::text FROM "{store.schema}".{table} WHERE tenant = ANY (%s)'
+            found = frozenset(id for (id,) in connection.execute(ids, [wiped]))
+            records.note(history.Remains(table, found))
         for table in ("snapshots", "outlines"):
             orphans = f"""SELECT tenant, stream FROM "{store.schema}".{table} AS t
                           WHERE starts_with(tenant, %s) AND NOT EXISTS (

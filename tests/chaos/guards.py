@@ -51,7 +51,12 @@ GUARDS = {
         r"self\.work if self\.has_saved else ", "", "_turn.lifecycle:Lifecycle._commit"
     ),
     "void-lookup": Guard(r"IF v_void THEN", "IF false THEN"),
-    "void-key": Guard(r"key if turn else None", "None", "_log.writing:submit"),
+    "void-key": Guard(
+        r"key if turn else None",
+        "None",
+        "_log.writing:submit",
+        also=(r" OR v_run\.status = 'done'", ""),
+    ),
     "late-original": Guard(
         r'if turn and turn\.outcome == "saved"', "if False", "_log.writing:submit"
     ),
@@ -67,9 +72,15 @@ GUARDS = {
         r"self\.read_set\.claims\(\{\}, check=False\)",
         r"[c for c in \g<0> if self.read_set.is_read(c.stream) or c.stream in self.writes]",
         "_turn.lifecycle:Lifecycle.erasure_claims",
+        also=(r"IF p_writer\.has_saved AND NOT o_erased", "IF false"),
     ),
     "erased-beginning": Guard(
-        r"RAISE serialization_failure USING MESSAGE = 'a call was erased[^;]*", "NULL"
+        r"RAISE serialization_failure USING MESSAGE = 'a call was erased[^;]*",
+        "NULL",
+        also=(
+            r"FOR NO KEY UPDATE;(?=\s+IF FOUND THEN\s+PERFORM \S+destroy_run_output)",
+            "AND false;",
+        ),
     ),
     "imported-erasure": Guard(
         r"DESC LIMIT 1;(\s+IF v_turn.opened_at[^;]*) AND v_turn.outcome <> 'saved'",

@@ -16,6 +16,7 @@ SOLO = "solo/"  # Only one turn ever opens on a stream under this prefix.
 JOB = "job."  # The keys of submitted runs begin so.
 # A text that begins so stands for an assistant's message, a call of a tool, or that call's result.
 REPLY, CALL, RESULT = "~reply.", "~call.", "result of "
+TWO_CALLS = f"{CALL}two."  # The second one's id ends in a plus.
 TOOL = "refund"
 
 
@@ -237,6 +238,16 @@ class Retrying(NamedTuple):
     """A `runs.retry`, noted before it is sent."""
 
     key: str
+    start: float = 0
+
+
+class Handling(NamedTuple):
+    """A worker has called its handler, and that has ended."""
+
+    key: str
+    start: float
+    end: float
+    ending: str
 
 
 class Watched(NamedTuple):
@@ -244,6 +255,7 @@ class Watched(NamedTuple):
 
     key: str
     chunks: list
+    end: float = inf
 
 
 class Served(NamedTuple):

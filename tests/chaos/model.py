@@ -8,122 +8,43 @@ attempts come from the chaos run's generator, and its checker judges the history
 """
 
 import argparse
+import contextvars
 import itertools
 import logging
 import random
 import sys
 import uuid
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
-from time import monotonic
-from typing import NamedTuple
+from threading import Event
+from time import monotonic, sleep
 
 import psycopg
 from psycopg.conninfo import make_conninfo
 
 from eventstore import Limits, OutcomeUnknown, Store
+from tests.chaos import jobs
 from tests.chaos.attempt import perform
 from tests.chaos.checker import check
+from tests.chaos.disturbances import Disturbances
 from tests.chaos.final import note_the_end, note_what_remains, search_for_texts
 from tests.chaos.guards import GUARDS, removed
 from tests.chaos.history import Change, History
-from tests.chaos.plans import ODDS, draw_adjustment, draw_plan
+from tests.chaos.plans import ODDS, Plan, draw_plan
 from tests.chaos.rig import A_WRITE
 from tests.chaos.run import throwaway_schema
-from tests.chaos.scheduler import Scheduler
-from tests.chaos.witness import Witness, mirror_of
+from tests.chaos.scheduler import PATIENCE, Scheduler
+from tests.chaos.themes import OTHERS, OUTAGES, OWN, SLOW_REPLY, THEMES
+from tests.chaos.witness import CHUNK_DELAY, Witness
+from tests.retention.scenes import clock_at
 from tests.support.either import blocking
 from tests.support.proxy import Proxy
 from tests.support.servers import database_url
 from tests.support.stores import engine_for
 
-ACCOUNT = "account/"
-OWN, OTHERS = f"{ACCOUNT}chat", ["user", "stock"]
 WORKERS = 3
 SMALL = Limits(commit_changes=6)
-SLOW_REPLY, LATE_REQUEST = "slow reply", "late request"
-OUTAGES = ("lost reply, then outage", "late request, then outage")
-KEPT = ("append", "restock", "interrupt", "erase", "redact", "restore", "mirror", "visit")
-STOPS = ("cancel", "close", "interrupt", "look", "erase")
-
-
-class Theme(NamedTuple):
-    """What some lives have more of. A bug that needs four features needs them all to be common."""
-
-    odds: dict
-    disturbances: tuple = KEPT + STOPS
-    workers: tuple = (1, 2, 3)
-    faults: tuple = (None,) * 12 + (SLOW_REPLY, LATE_REQUEST, *OUTAGES)
-    keys: tuple = ("key", "key", "key", None)
-    targets: tuple = (OWN, *OTHERS)
-
-
-UNCONTESTED = {"lock": 0.05, "optimistic": 0.9, "reads": 0.15, "read": 0.05, "adjust": 0.05}
-THEMES = {
-    "anything": Theme({}),
-    "overlapping attempts": Theme(
-        UNCONTESTED | {"save": 0.4, "used": 0.8, "abort": 0.2, "ask": 0.05, "assemble": 0.05},
-        workers=(2, 3),
-        faults=(None, None, None, SLOW_REPLY, LATE_REQUEST),
-        keys=("key",),
-    ),
-    "outages": Theme(
-        UNCONTESTED
-        | {"save": 0.35, "save_while_calling": 0, "abort": 0, "used": 0.8, "use": 0}
-        | {"call": 0.05, "ask": 0, "tool": 0, "assemble": 0.05},
-        ("append", "restock"),
-        workers=(1,),
-        faults=(None, None, *OUTAGES, OUTAGES[1]),
-        keys=(None,),
-    ),
-    "reused sources": Theme(
-        UNCONTESTED
-        | {"ask": 0.7, "abort": 0.7, "stale_ok": 0.6, "budget": 0, "write": 0.05, "call": 0}
-        | {"save": 0.05, "save_while_calling": 0, "tool": 0},
-        ("restore", "mirror", "interrupt"),
-        workers=(1, 2),
-        faults=(None,),
-        keys=("key",),
-    ),
-    "calls and erasures": Theme(
-        UNCONTESTED | {"call": 0.7, "abort": 0.7, "stale_ok": 0.5, "ask": 0, "save": 0.05},
-        ("erase", "erase", "redact"),
-        faults=(None,),
-        keys=("key",),
-        targets=tuple(OTHERS),
-    ),
-    "calls beside saves": Theme(
-        UNCONTESTED | {"save_while_calling": 0.9, "write": 0.6, "save": 0, "call": 0, "ask": 0},
-        ("erase",),
-        workers=(1,),
-        faults=(SLOW_REPLY, None),
-        targets=tuple(OTHERS),
-    ),
-    "limits": Theme({"save": 0.8, "adjust": 0.9, "write": 0.8, "lock": 0}, ("restock", "append")),
-    "copies": Theme(
-        {"save": 0.6, "read": 0.7, "call": 0.5, "reads": 0.1, "stale_ok": 0.1, "lock": 0.1},
-        ("visit", "visit", "mirror", "erase", "redact"),
-        workers=(1,),
-        targets=("user",),
-    ),
-    "stops": Theme(
-        UNCONTESTED | {"optimistic": 0.4, "call": 0.7, "tool": 0.4}, STOPS, keys=("key",)
-    ),
-    "tools": Theme(
-        UNCONTESTED | {"tool": 0.8, "abort": 0.4, "ask": 0, "save_while_calling": 0},
-        ("append", "compact", "interrupt", "look"),
-        targets=(OWN,),
-    ),
-    "pruning": Theme(
-        {"abort": 0.4, "assemble": 0.4},
-        ("prune", "prune", "compact", "erase", "redact", "append", "cancel"),
-        faults=(None,),
-    ),
-    "erased tenant": Theme(
-        {"lock": 0.5, "call": 0.5, "assemble": 0.4, "abort": 0.5},
-        ("wipe", "append", "summarise", "cold_read"),
-    ),
-}
 
 
 class Stage:
@@ -147,10 +68,17 @@ class Stage:
         hasty = {"limits": SMALL, "timeout": 0.15, "lease_ttl": 0.2}
         self.hasty = [store(proxy.url, **hasty) for proxy in self.proxies]
 
-    def count_blocked(self):
+    def count_blocked(self, tenant=None):
+        """Those that wait for a lock and, with a `tenant`, for one of its leases."""
         blocked = """SELECT count(*) FROM pg_stat_activity WHERE application_name = %s
                      AND wait_event_type = 'Lock' AND pg_blocking_pids(pid) <> '{}'"""
-        return self.monitor.execute(blocked, [self._name]).fetchone()[0]
+        count = self.monitor.execute(blocked, [self._name]).fetchone()[0]
+        if tenant:
+            schema = f'"{self.store.schema}"'
+            queued = f"""SELECT count(*) FROM {schema}.waiters JOIN {schema}.leases
+                         USING (tenant, stream) WHERE tenant = %s AND holder IS NOT NULL"""
+            count += self.monitor.execute(queued, [tenant]).fetchone()[0]
+        return count
 
     def play(self, theme, seed):
         """One life, in a new tenant."""
@@ -175,6 +103,13 @@ class Actor(Witness):
     def dawdle(self, least, most):
         for _ in range(self.random.randint(least, most)):
             self.pause()
+
+    async def linger(self):
+        if self.random.random() < 0.7:
+            sleep(CHUNK_DELAY)
+
+    def cutoff(self, seconds):
+        return self._life.cutoff or super().cutoff(seconds)
 
     @contextmanager
     def meanwhile(self, function):
@@ -218,45 +153,94 @@ class Actor(Witness):
         trap = (proxy.delay_request if "late" in fault else proxy.lose_reply)(A_WRITE, spring)
 
 
-class Life:
+class Life(Disturbances):
     """The seed draws the odds that the theme leaves open, the actors and their order."""
 
     def __init__(self, stage, tenant, theme, seed):
         self.stage, self.tenant, self.seed = stage, tenant, f"{theme} {seed}"
         self.random = draw = random.Random(self.seed)
         self.history, self.store = History(), stage.store.for_tenant(tenant)
-        self.scheduler = Scheduler(random.Random(f"{self.seed}/order"), stage.count_blocked)
         self.theme = theme = THEMES[theme]
+        self.scheduler = Scheduler(
+            random.Random(f"{self.seed}/order"),
+            partial(stage.count_blocked, tenant if theme.queues else None),
+            *[3 * CHUNK_DELAY] * bool(theme.handler_keys),  # Chunks wait for no lock.
+        )
         self.odds = {feature: draw.choice([0, 0.1, 0.5]) for feature in ODDS}
-        self.odds |= {"optimistic": 0.7, "persist": 0.7, "interrupt": 0, "reply": 0} | theme.odds
+        self.odds |= {"optimistic": 0.7, "persist": 0.7, "interrupt": 0, "reply": 0, "think": 0}
+        self.odds |= theme.odds
         self.key = self.work = draw.choice(theme.keys)
-        self.wipes = "wipe" in theme.disturbances
+        self.wipes = "wipe" in theme.always
+        self.cutoff = None
         self.script = []  # What each actor set out to do.
         self._futures = []
 
     def play(self):
-        draw, first = self.random, Actor(self, "first")
-        blocking(first.append("user", Change("add"), Change("add", name="a"), Change("add")))
-        blocking(first.append("stock", Change("add"), Change("adjust", 1, "stock")))
-        for seat in range(draw.choice(self.theme.workers)):
-            self.start(f"w{seat}", self.work_at, seat)
-        kinds = draw.choices(self.theme.disturbances, k=draw.randint(1, 4)) + ["wipe"] * self.wipes
-        if (
-            self.wipes and "cold_read" in kinds
-        ):  # With so many dead events, a reader stores a snapshot.
-            blocking(first.append("long", *[Change("put", name="x")] * 300, *[Change("add")] * 9))
-        if "visit" in self.theme.disturbances:
-            blocking(first.mirror("user", blocking(first.export("user"))))
-        for kind in kinds:
-            self.start_disturbance(kind, 12)
-        self.scheduler.run()
+        draw, theme = self.random, self.theme
+        kinds = [*draw.choices(theme.disturbances, k=draw.randint(1, 4)), *theme.always]
+        outsider = Witness(self.store, self.history.note, "outsider", wipeable=self.wipes)
+        with self._set_scene(outsider, kinds):
+            for seat in range(draw.choice(theme.workers)):
+                self.start(f"w{seat}", self.work_at, seat)
+            for kind in kinds:
+                self.start_disturbance(kind, 0 if kind == "hold_leases" else 12)
+            if theme.handler_keys:
+                self._serve(outsider)
+            self.scheduler.run()
         for future in self._futures:
             future.result()
         if not self.wipes:  # It must find all that the attempts have stored of that stream.
             self.note_what_is_stored()
-            blocking(Witness(first.store, first.note, "last").erase(draw.choice(OTHERS)))
-        (note_what_remains if self.wipes else note_the_end)(first.store, self.history)
-        self.anomalies = check(self.history, has_log=not self.wipes)
+            others = [stream for stream in theme.targets if stream != OWN] or OTHERS
+            blocking(outsider.erase(draw.choice(others)))
+        (note_what_remains if self.wipes else note_the_end)(self.store, self.history)
+        has_faults = any(theme.faults + theme.last_faults)
+        self.anomalies = check(self.history, has_log=not self.wipes, has_faults=has_faults)
+
+    def _set_scene(self, witness, kinds):
+        """Returns the context in which to play."""
+        add = Change("add")
+        blocking(witness.append("user", add, Change("add", name="a"), add))
+        blocking(witness.append("stock", add, Change("adjust", 1, "stock")))
+        if "cold_read" in kinds:  # With so many dead events, a reader stores a snapshot.
+            blocking(witness.append("long", *[Change("put", name="x")] * 300, *[add] * 9))
+        if "visit" in self.theme.disturbances:
+            blocking(witness.mirror("user", blocking(witness.export("user"))))
+        if self.theme.past is None:
+            return nullcontext()
+        with witness.noting_ending("turn"):
+            blocking(perform(witness, Plan(OWN, self.theme.past)))
+        (now,) = self.stage.monitor.execute("SELECT clock_timestamp()").fetchone()
+        self.cutoff = monotonic()
+        return clock_at(now)
+
+    def _serve(self, witness):
+        """The worker runs freely, and its handlers are actors."""
+        key, attempts = self.random.choice(self.theme.handler_keys), self.random.choice([1, 2])
+        numbers, called = itertools.count(), Event()
+
+        def act(actor, run):
+            plan = draw_plan(actor.random, OWN, OTHERS, self.odds)
+            self.script.append(f"{actor.name}, key {key}: {plan}")
+            return blocking(jobs.answer(actor, run, plan, key))
+
+        def handle(run):
+            actor, context = Actor(self, f"handler{next(numbers)}"), contextvars.copy_context()
+            future = self.scheduler.start(actor.name, partial(context.run, act, actor, run))
+            called.set()
+            return future.result()
+
+        blocking(jobs.submit(witness, OWN, self.key))
+        with ThreadPoolExecutor(1) as thread:
+            for _ in range(2):  # Again for what the last actors have left.
+                worker = thread.submit(self.store.runs.serve, handle, attempts=attempts, wait=False)
+                assert called.wait(PATIENCE), "no handler was called"
+                self.scheduler.run()
+                while wait([worker], 0.01).not_done:
+                    self.scheduler.run()
+                worker.result()
+        if self.store.runs.get(self.key).ended_at:
+            blocking(jobs.watch(witness, self.key, reconnects=False))
 
     def note_what_is_stored(self):
         """Before an erasure, which might hide what an earlier one has missed."""
@@ -276,16 +260,18 @@ class Life:
             plan = draw_plan(draw, OWN, OTHERS, self.odds)
             commits = 1 + sum(step[0].startswith(("save", "run_tools")) for step in plan.steps)
             actor.faults = draw.choices(self.theme.faults, k=commits)
+            if self.theme.last_faults:
+                actor.faults[0] = draw.choice(self.theme.last_faults)
             has_outage = any(fault in OUTAGES for fault in actor.faults)
             actor.store = (stage.hasty if has_outage else stage.patient)[seat].for_tenant(
                 self.tenant
             )
             key, work = self.key, self.work or actor.token()
-            wait = 30 if plan.options["mode"] == "lock" else 0  # A queue's waits are not seen.
+            patience = 30 if plan.options["mode"] == "lock" or self.theme.queues else 0
             said = f"{actor.name}, key {key}: {plan}, faults {actor.faults[::-1]}"
             with actor.noting_ending("turn") as ending:
                 try:
-                    blocking(perform(actor, plan, key, work, wait_timeout=wait))
+                    blocking(perform(actor, plan, key, work, wait_timeout=patience))
                 except OutcomeUnknown as error:
                     if self.key is None:
                         self.key, self.work = error.key, work
@@ -311,68 +297,6 @@ class Life:
             blocking(getattr(self, kind)(actor, stream))
         self.script.append(f"{actor.name}, on {stream}: {ending[0]}")
 
-    async def append(self, actor, stream):
-        await actor.append(stream, Change("add"), Change("add"))
-
-    async def restock(self, actor, stream):
-        await actor.adjust(actor.token(), stream, draw_adjustment(actor.random))
-
-    async def interrupt(self, actor, _):
-        await actor.interrupt(OWN)
-
-    async def cancel(self, actor, _):
-        await actor.cancel("key")
-
-    async def close(self, actor, _):
-        await actor.close(ACCOUNT)
-
-    async def look(self, actor, _):
-        await actor.get_run("key")
-        await actor.unfinished()
-
-    async def compact(self, actor, stream):
-        state = (await actor.snapshot(stream))[stream]
-        if covered := state.tail(2):
-            summary = Change("compact", actor.text(), through=covered[0].version)
-            await actor.append(stream, summary, seen=state.version)
-
-    async def prune(self, actor, _):
-        await actor.prune("", 0, originals=actor.random.random() < 0.7)
-
-    async def erase(self, actor, stream):
-        await actor.erase(stream)
-
-    async def redact(self, actor, stream):
-        if fragments := (await actor.snapshot(stream))[stream].tail(2):
-            actor.pause()
-            await actor.erase(stream, actor.random.choice(fragments))
-
-    async def restore(self, actor, stream):
-        if lines := await actor.export(stream):
-            actor.pause()
-            await actor.restore(lines)
-
-    async def mirror(self, actor, stream):
-        if lines := await actor.export(stream):
-            actor.pause()
-            await actor.mirror(stream, lines)
-
-    async def visit(self, actor, _):
-        plan = draw_plan(actor.random, actor.name, ["user"], self.odds, writes_others=False)
-        await perform(actor.elsewhere(mirror_of(actor.store)), plan)
-
-    async def wipe(self, actor, _):
-        await actor.wipe()
-        for stream in actor.random.sample(["user", OWN], actor.random.randrange(3)):
-            await actor.append(stream, *[Change("add")] * 4)  # Under the same name and versions.
-
-    async def summarise(self, actor, _):
-        await actor.summarise("user")
-
-    async def cold_read(self, actor, _):
-        cold = self.stage.cold.for_tenant(self.tenant)
-        cold.snapshot("long", window=actor.random.choice([None, 5]))
-
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
@@ -380,7 +304,7 @@ def main():
     parser.add_argument("--theme", choices=THEMES, help="default: each")
     parser.add_argument("--without", choices=GUARDS, help="remove a guard, to see it fail")
     options = parser.parse_args()
-    logging.disable(logging.WARNING)  # Of each lost connection.
+    logging.disable()  # Of lost connections and failed handlers, which are all intended.
     with database_url() as url, throwaway_schema(url) as schema, ExitStack() as stack:
         if options.without:
             stack.enter_context(removed(options.without, url, schema))

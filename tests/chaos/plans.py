@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from eventstore import Prefix
-from tests.chaos.history import CALL, FRAGMENT_IDS, Change
+from tests.chaos.history import CALL, FRAGMENT_IDS, TWO_CALLS, Change
 
 VALUE_NAMES = ("x", "y", "z")
 USES = [
@@ -27,10 +27,13 @@ ODDS = {
     "write": 0.2,
     "adjust": 0.2,
     "assemble": 0.06,
+    "record": 0.02,
     "call": 0.12,
     "ask": 0.04,
     "tool": 0.03,
+    "two tools": 0.2,
     "reply": 0,
+    "think": 0,
     "save": 0.12,
     "save_while_calling": 0.02,
     "persist": 0.5,
@@ -44,10 +47,12 @@ STEPS = (
     "read",
     "write",
     "assemble",
+    "record",
     "call",
     "ask",
     "tool",
     "reply",
+    "think",
     "save",
     "save_while_calling",
 )
@@ -137,8 +142,10 @@ def draw_plan(random, own, others, odds=ODDS, *, prefix=None, writes_others=True
             write(any_stream(), [Change("add"), draw_adjustment(random)])
         elif kind == "call":
             steps.append(("call", *call(), chance("abort")))
-        elif kind in ("assemble", "ask"):
+        elif kind in ("assemble", "ask", "think"):
             steps.append((kind,))
+        elif kind == "record":
+            steps.append(("record", random.choice([1, 20])))
         elif kind == "reply":
             steps.append(("reply", random.randrange(12)))
             written.add(own)
@@ -146,7 +153,7 @@ def draw_plan(random, own, others, odds=ODDS, *, prefix=None, writes_others=True
         elif mode == "lock":
             continue  # It cannot save.
         elif kind == "tool":
-            write(own, [Change("add", CALL)])
+            write(own, [Change("add", TWO_CALLS if chance("two tools") else CALL)])
             steps.append(("run_tools", chance("abort")))
             pending = False
         else:

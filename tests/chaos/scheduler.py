@@ -10,12 +10,14 @@ PATIENCE = 60
 class Scheduler:
     """A thread runs until it pauses, ends or waits for a lock in the database.
 
-    `count_blocked()` says how many wait so. They go on as soon as they get their lock.
+    `count_blocked()` says how many wait so. They go on as soon as they get their lock. One that
+    polls for a lock cannot be counted, so after `longest_step` seconds it is taken to wait.
     """
 
-    def __init__(self, random, count_blocked):
+    def __init__(self, random, count_blocked, longest_step=PATIENCE):
         self.trace = []  # Who was let go, in order.
         self._random, self._count_blocked = random, count_blocked
+        self._longest_step = longest_step
         self._changed = threading.Condition()
         self._running = 0
         self._paused = {}  # By name, the event that it waits for.
@@ -60,10 +62,12 @@ class Scheduler:
 
     def _settle(self):
         """Wait until nothing moves, and return the names of the paused threads."""
-        deadline = time.monotonic() + PATIENCE
+        start = time.monotonic()
         with self._changed:
             while not self._changed.wait_for(lambda: not self._running, 0.004):
-                if self._paused and self._count_blocked() >= self._running:
+                waited = time.monotonic() - start
+                assert waited < PATIENCE, f"a thread hangs after {self.trace}"
+                is_stuck = waited > self._longest_step
+                if self._paused and (is_stuck or self._count_blocked() >= self._running):
                     break
-                assert time.monotonic() < deadline, f"a thread hangs after {self.trace}"
             return sorted(self._paused)

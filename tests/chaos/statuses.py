@@ -6,9 +6,11 @@ from math import inf
 
 from tests.chaos.history import (
     CALL,
+    JOB,
     REPLY,
     Cancelled,
     Cancelling,
+    Handling,
     Interrupting,
     Ran,
     Retrying,
@@ -53,6 +55,7 @@ class Runs:
             grouped(history[kind], lambda record: record.key)
             for kind in (Trying, Tried, Cancelling, Cancelled, Submitted)
         )
+        self._handlings = grouped(history[Handling], lambda handling: handling.key)
         self._interrupted = dict(sorted(history[Interrupting], key=lambda asked: -asked.time))
 
     def allowed(self, key, start, end):
@@ -70,7 +73,8 @@ class Runs:
             return {"done"}
 
         stream, statuses = tries[0].stream, set(STATUSES)
-        if not any(commit.sent.ends_turn and commit.sent.time < end for commit in commits):
+        has_returned = any(h.ending == "ok" and h.end < end for h in self._handlings[key])
+        if not has_returned and not any(c.sent.ends_turn and c.sent.time < end for c in commits):
             statuses.remove("done")
         stored = [commit.acknowledged_at or inf for commit in commits]
         if min(stored + [each.end for each in self._submitted[key]], default=inf) < start:
@@ -80,7 +84,10 @@ class Runs:
         is_closing = ledger.closing_from(stream) < end
         if not is_closing and not any(each.start < end for each in self._cancelling[key]):
             statuses.discard("cancelled")
-        if self._interrupted.get(stream, inf) > end and not ledger.erased([stream], first, end):
+        # The redaction of what a submitted run wrote, wherever, takes its input.
+        written = {s for c in commits for s in c.sent.writes} if key.startswith(JOB) else ()
+        is_erased = ledger.erased([stream, *written], first, end)
+        if self._interrupted.get(stream, inf) > end and not is_erased:
             statuses.discard("interrupted")
 
         ended = sorted((each for each in self._tried[key] if each.end < start), key=lambda t: t.end)
@@ -113,7 +120,7 @@ def check_statuses(history, ledger):
 def check_workers(history, ledger):
     """Every submitted run is served, and those of a stream one after another."""
     served = {run.key: run for run in history[Served]}
-    retried = {key for (key,) in history[Retrying]}
+    retried = {each.key for each in history[Retrying]}
     first = {each.key: each for each in sorted(history[Submitted], key=lambda each: -each.end)}
     asked = {each.key: each.start for each in sorted(history[Trying], key=lambda each: -each.start)}
     for queue in grouped(first.values(), lambda submitted: submitted.stream).values():
@@ -132,12 +139,14 @@ def check_workers(history, ledger):
 def check_watchers(history, ledger):
     """A client that applies a run's chunks ends with the text of its stored replies."""
     landed = commits_by_work(ledger)
-    submitted = {each.key: each for each in history[Submitted]}
-    for key, chunks in history[Watched]:
+    submitted = {each.key: each for each in sorted(history[Submitted], key=lambda s: -s.start)}
+    attempts = grouped(ledger.turns.values(), lambda turn: turn.work)
+    for key, chunks, end in history[Watched]:
         if any(one[0] >= other[0] for one, other in pairwise(chunks[:-1])):
             yield "wrong chunks", f"the positions of {key} do not rise: {chunks}"
         stream = submitted[key].stream
-        if chunks[-1][2] != "done" or ledger.erased([stream], submitted[key].start):
+        touched = {stream}.union(*(turn.streams for turn in attempts[key]))
+        if chunks[-1][2] != "done" or ledger.erased(touched, submitted[key].start, end):
             continue
         shown = []
         for position, kind, data in chunks:
@@ -149,3 +158,27 @@ def check_watchers(history, ledger):
         stored = "".join(text for text in texts if text.startswith((REPLY, CALL)))
         if "".join(text for _, text in shown) != stored:
             yield "wrong chunks", f"{key} has stored {stored!r}, and a watcher got {chunks}"
+
+
+def check_without_faults(history, ledger):
+    """What holds only where no worker dies or stops, and no request is late."""
+    retries = grouped(history[Retrying], lambda retry: retry.key)
+    for key, handlings in grouped(history[Handling], lambda handling: handling.key).items():
+        taken_up = sum(each.key == key for each in history[Trying]) > len(handlings) + 1
+        for before, after in pairwise(sorted(handlings, key=lambda handling: handling.start)):
+            was_retried = any(before.start < each.start < after.start for each in retries[key])
+            if taken_up:
+                break
+            if after.start < before.end:
+                yield "overtaken run", f"two handlers of {key} ran at once"
+            elif before.ending == "Interrupted" and not was_retried:
+                yield "ignored interrupt", f"a worker took {key} up again after it was stopped"
+    for seen in (each for each in history[Status] if each.status == "interrupted"):
+        stops = (each.time for each in history[Interrupting] if each.time < seen.start)
+        asked = [each.start for each in history[Trying] if each.key == seen.key]
+        asked += [each.start for each in retries[seen.key]]
+        stop = min(stops, default=inf)
+        for turn in ledger.turns.values():
+            is_later = turn.work == seen.key and stop < seen.end < turn.time
+            if is_later and not any(stop < each < turn.time for each in asked):
+                yield "ignored interrupt", f"{seen.key} went on, and nobody had asked anew"

@@ -38,6 +38,7 @@ from tests.chaos.history import FRAGMENT_IDS, Answered, Change, Read, Sent
 from tests.support.either import done, each, entered
 
 LONGEST_DELAY = 5  # Of a statement, by any one fault.
+CHUNK_DELAY = 0.12
 
 
 class Abort(Exception):
@@ -66,13 +67,22 @@ class Witness:
         other.note = lambda record: isinstance(record, history.OF_ANY_TENANT) and self.note(record)
         return other
 
-    # The model test overrides these four, to decide what happens when.
+    # The model test overrides these six, to decide what happens when.
 
     def pause(self):
         """A point at which others may get ahead."""
 
     def before_commit(self):
         """A turn is about to save or commit."""
+
+    async def linger(self):
+        """A turn has emitted. Now and then it waits until the chunk has been sent."""
+        if self.is_async and next(self._numbers) % 4 == 0:
+            await asyncio.sleep(CHUNK_DELAY)
+
+    def cutoff(self, seconds):
+        """A time after which a prune of this age, sent now, spares everything."""
+        return monotonic() + LONGEST_DELAY - seconds
 
     def erasing(self):
         return nullcontext(self.store)
@@ -108,10 +118,10 @@ class Witness:
         """A new text. `known_at` is when its author read the tenant."""
         text = f"{start or '~'}{self.token()}"
         if known_at:
-            self._plant(text, known_at)
+            self.plant(text, known_at)
         return text
 
-    def _plant(self, text, time):
+    def plant(self, text, time):
         if self._wipeable:
             self.note(history.Planted(self.store.tenant, text, time))
 
@@ -145,7 +155,7 @@ class Witness:
             raise Abort from None
         self.note(Answered(name, "landed", now := monotonic(), receipt.versions, receipt.duplicate))
         for change in itertools.chain(*writes.values()):
-            self._plant(change.value, now)
+            self.plant(change.value, now)
 
     async def append(self, stream, *changes, **options):
         await self.commit(self.token(), {stream: self.with_texts(changes)}, **options)
@@ -211,8 +221,7 @@ class Witness:
                     self.note(history.Archived(stored(event), event.position))
                 self.note(history.Handled("archive", entries_of(batch)))
         self.pause()
-        start = monotonic()
-        self.note(history.Pruning(prefix, start, start + LONGEST_DELAY - seconds))
+        self.note(history.Pruning(prefix, monotonic(), self.cutoff(seconds)))
         terms = {"originals": originals, "progress": lambda *_: self.pause()}
         await done(self.store.prune(timedelta(seconds=seconds), prefix=prefix or None, **terms))
 

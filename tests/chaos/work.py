@@ -95,12 +95,18 @@ def check_tools(history, ledger):
     answers = grouped((got for got in history[Got] if got.call[1] == TOOL), lambda g: g.call[0])
     made = grouped((ran for ran in history[Ran] if ran.call[1] == TOOL), lambda r: r.call[0])
     for work, effects in made.items():
-        if work in ledger.forgotten or any(
-            ledger.erased(t.streams, t.asked) for t in attempts[work]
-        ):
+        if work in ledger.forgotten:
+            continue
+        # An erasure destroys the calls. Then only an intact history tells equal ones apart.
+        was_erased = any(ledger.erased(t.streams, t.asked) for t in attempts[work])
+        own = {turn.stream for turn in attempts[work]}
+        kinds = {event.change.kind for stream in own for event in ledger.log.get(stream, ())}
+        if was_erased and kinds & {"compact", "clear", "erase", "redact"}:
             continue
         if len({got.call for got in answers[work]}) < len(answers[work]):
             yield "skipped call", f"{work} has answered two calls with the result of one"
+        if was_erased:
+            continue
         changes = (c for commit in landed[work] for c in chain(*commit.sent.writes.values()))
         results = sum(str(change.value).startswith(RESULT) for change in changes)
         if len({ran.outside_key for ran in effects}) > results + 1:
