@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from typing import Annotated, Any
+from uuid import UUID
 
 from pydantic import BaseModel, Field, field_validator
 
@@ -84,6 +85,7 @@ class Assembly:
         self.steps: list[Plan] = []
         self.texts: dict[bytes, bytes] = {}
         self.stored: Collection[bytes] = ()  # The texts that earlier turns hold for this one.
+        self.lender: UUID | None = None  # The turn whose record shows them all.
         self.touched: list[str] | None = None
         self.replies: list[tuple[int, list[str]]] = []
         self.notes: list[dict[str, str]] = []
@@ -218,7 +220,7 @@ class Assembly:
         groups = [names] if len(names) > _MOST_NAMES else names
         names = [sha256(codec.dump(group)).hexdigest()[:16] for group in groups]
         if self.touched is None:
-            bodies = yield from self._earlier.last_recorded(names)
+            self.lender, bodies = yield from self._earlier.last_recorded(names)
             packed = recorded.last_requests(bodies)
             self.stored = yield from recorded.already_stored(packed, self.texts, self._earlier)
         self.touched = names

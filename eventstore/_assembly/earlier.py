@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from typing import Any, Protocol
+from uuid import UUID
 
 from eventstore._runtime.effects import Op
 
@@ -12,8 +13,10 @@ class EarlierTurns(Protocol):
     def notes(self, version: int) -> Op[list[dict[str, Any]]]:
         """The notes that turns have left since the event at `version`, oldest first."""
 
-    def last_recorded(self, streams: Collection[str]) -> Op[list[dict[str, Any]]]:
-        """The bodies of a recent turn that recorded a request, and touched no more than this."""
+    def last_recorded(
+        self, streams: Collection[str]
+    ) -> Op[tuple[UUID | None, list[dict[str, Any]]]]:
+        """The id and bodies of a recent turn that recorded a request, and touched no more."""
 
     def texts(self, digests: Collection[bytes]) -> Op[dict[bytes, bytes]]:
         """Those of the texts that are stored."""

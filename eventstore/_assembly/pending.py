@@ -84,6 +84,15 @@ def calls_in(item: Item) -> list[tuple[str, str]]:
     return [(link.name, text) for link in links for text in neutral.arguments_of(message, link)]
 
 
+def calls_before(found: OpenCall, waiting: list[OpenCall]) -> list[tuple[str, str]]:
+    """Those of `calls_in` its message that come before the first unanswered one like `found`."""
+    message, links = found.item.data, list(dict.fromkeys(traits_of(found.item.data).calls))
+    links = links[: links.index(found.link) + 1]
+    calls = [(link.name, text) for link in links for text in neutral.arguments_of(message, link)]
+    alike = sum(each.item is found.item and each.link == found.link for each in waiting)
+    return calls[:-alike]
+
+
 def mark_pending(fold: Fold, call_id: str) -> list[Change]:
     """The changes that mark the newest unanswered call with an id, and remove spent marks."""
     waiting = {_mark_id(fold, gap): gap for gap in Survey.of(fold.section(HISTORY)).unanswered()}

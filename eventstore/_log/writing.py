@@ -52,6 +52,8 @@ class Commit(NamedTuple):
     uses: list[Use] | None = None
     turn: TurnPart | None = None
     only_read: list[str] | None = None
+    lender: UUID | None = None
+    has_output: bool = False
 
     def statement(self, scope: Scope, commit_id: UUID) -> Statement[CommitRow]:
         return commits.COMMIT(
@@ -68,6 +70,8 @@ class Commit(NamedTuple):
             self.changes,
             self.turn,
             self.only_read,
+            self.lender,
+            self.has_output,
             scope.db.lock_wait_ms,
         )
 

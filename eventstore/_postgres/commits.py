@@ -77,12 +77,15 @@ class CommitRow(NamedTuple):
 COMMIT = Function(
     "commit_v3",
     "text uuid bool text bytea text utf8 claim_v1[] text[] use_v1[] change_v1[] "
-    "turn_v2 text[] int4",
+    "turn_v2 text[] uuid bool int4",
     CommitRow._make,
 )
 ABANDON: Function[bool] = Function(
-    "abandon_v3", "text turn_v2 text claim_v1[] text[] text bool int4", itemgetter(0)
+    "abandon_v3", "text turn_v2 text claim_v1[] text[] uuid text bool int4", itemgetter(0)
 )
+# The reasons of two conflicts that a turn can mend by itself.
+LENDER_PRUNED = "the turn whose texts it shares was pruned"
+OUTPUT_DISPLACED = "another attempt writes its output"
 CHECK_READS = Function("check_reads_v1", "text claim_v1[] text[] use_v1[] uuid[]", tuple)
 PING = Statement("SELECT")
 CHAIN = Statement("COMMIT AND CHAIN")

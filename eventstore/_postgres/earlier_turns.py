@@ -5,6 +5,7 @@ These run within turns, which must not need SQLAlchemy.
 
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from eventstore._model import codec
 from eventstore._postgres.link import Statement
@@ -26,7 +27,7 @@ _NOTES = """
 # Only a committed turn will touch no more streams, and is spared by a later redaction. Its
 # body starts with the hashes of those streams' names, in one string.
 _LAST_RECORDED = """
-    SELECT convert_to(parts.body, 'UTF8')
+    SELECT parts.id, convert_to(parts.body, 'UTF8')
     FROM (
         SELECT id FROM (
             SELECT id, recorded_at, outcome, body FROM eventstore.turns
@@ -68,9 +69,11 @@ class EarlierTurns(NamedTuple):
         rows = yield from self._query(_NOTES, version)
         return [note for (body,) in rows for note in codec.decode(body).get("notes", ())]
 
-    def last_recorded(self, streams: Collection[str]) -> Op[list[dict[str, Any]]]:
+    def last_recorded(
+        self, streams: Collection[str]
+    ) -> Op[tuple[UUID | None, list[dict[str, Any]]]]:
         rows = yield from self._query(_LAST_RECORDED, list(streams))
-        return [codec.decode(body) for (body,) in rows]
+        return rows[0][0] if rows else None, [codec.decode(body) for _, body in rows]
 
     def texts(self, digests: Collection[bytes]) -> Op[dict[bytes, bytes]]:
         return dict((yield from self._query(_TEXTS, list(digests))))

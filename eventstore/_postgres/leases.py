@@ -18,7 +18,7 @@ class LeaseRequest(NamedTuple):
     poller: UUID
 
 
-@composite("attempt_v1", "text text interval interval bool uuid")
+@composite("attempt_v1", "text text interval interval bool uuid uuid")
 class NewAttempt(NamedTuple):
     """What a keyed turn tells its run as it opens."""
 
@@ -28,6 +28,7 @@ class NewAttempt(NamedTuple):
     duration: timedelta | None
     is_retry: bool
     worker: UUID | None = None
+    generation: UUID | None = None
 
 
 class Admission(NamedTuple):

@@ -15,7 +15,15 @@ from sqlalchemy import (
     Uuid,
     text,
 )
-from sqlalchemy.dialects.postgresql import ARRAY, BYTEA, INT8MULTIRANGE, INTERVAL, REAL, TSVECTOR
+from sqlalchemy.dialects.postgresql import (
+    ARRAY,
+    BYTEA,
+    INT8MULTIRANGE,
+    INTERVAL,
+    JSONB,
+    REAL,
+    TSVECTOR,
+)
 
 _NAME = Text(collation="C")
 _TIME = DateTime(timezone=True)
@@ -138,6 +146,7 @@ runs = Table(
     *_required(stream=_NAME, origin=Text, status=Text, attempts=Integer, submitted_at=_TIME),
     *_optional(saves=BigInteger, started_at=_TIME, ended_at=_TIME, due_at=_TIME),
     *_optional(turn_id=Uuid, deadline=_TIME, worker=Uuid, worker_until=_TIME, cancel_id=Uuid),
+    *_optional(displaced=JSONB),
     *_optional(actor=Text, error=Text, error_message=Text, input=Text, result=Text),
     *_optional(last_chunk=BigInteger, retry_at=_TIME, retry_id=Uuid),
     *_required(earlier_attempts=Integer),
@@ -168,7 +177,7 @@ outputs = Table(
     metadata,
     *_key(key=_NAME),
     *_required(turn_id=Uuid, base=BigInteger, last=BigInteger, destroyed=Boolean, look_at=_TIME),
-    *_required(saved=BigInteger, saving=BigInteger, saving_as=BigInteger),
+    *_required(saved=BigInteger, saving=BigInteger, saving_as=BigInteger, touched=JSONB),
     _index("outputs_expiring", "look_at"),
 )
 chunks = Table(

@@ -63,10 +63,12 @@ class ChunkRow(NamedTuple):
 
 SUBMIT = Function("submit_v1", "text text text utf8 text timestamptz int4", _run_row)
 RETRY: Function[str] = Function("retry_run_v1", "text text uuid int4", itemgetter(0))
-WAKE_QUEUE = Function("wake_queue_v1", "text text", tuple)
+WAKE_QUEUE: Function[bool] = Function("wake_queue_v1", "text text", itemgetter(0))
 CLAIM = AcrossTenants(Function("claim_runs_v1", "text text[] uuid interval int4", _run_row))
 RENEW_CLAIMS = AcrossTenants(Function("renew_claims_v1", "text text[] uuid[] interval[]", tuple))
-RELEASE = Function("release_run_v1", "text text text uuid text text utf8 int4 int4", tuple)
+RELEASE: Function[bool] = Function(
+    "release_run_v1", "text text text uuid text text utf8 uuid[] int4 int4", itemgetter(0)
+)
 
 STORE_CHUNKS = AcrossTenants(Function("store_chunks_v1", "text chunk_batch_v1[]", tuple))
 READ_CHUNKS = AcrossTenants(Function("read_chunks_v1", "text text[] int8[] int4", ChunkRow._make))

@@ -8,6 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, ClassVar, Literal
 
@@ -34,7 +35,7 @@ _GRACE_SECONDS = 5.0  # For handlers to leave, once their worker has been told t
 _EXPIRY_SECONDS = 30.0
 _EXPIRY_TENANTS, _EXPIRY_RUNS = 10, 50  # For each statement.
 
-_Outcome = Literal["returned", "raised", "stopped"]
+_Outcome = Literal["returned", "raised", "interrupted", "stopped"]
 
 
 class _ServeOptions(Options):
@@ -105,6 +106,7 @@ class Worker:
         self._wakeup = Wakeup(scope.is_async)
         self._claims: dict[RunClaim, None] = {}
         self._due: deque[tuple[str, str]] = deque()  # Queues that the last poll found.
+        self._unwoken: deque[RunClaim] = deque()  # Their queues were locked as they were released.
         self._thread = threading.current_thread()
         self._expire_at = 0.0
         self._is_stopping = self._is_failing = False
@@ -141,6 +143,7 @@ class Worker:
     def _step(self) -> Op[bool]:
         """Start what can start. Says whether to go on."""
         try:
+            yield from self._wake_queues()
             yield from self._fill()
             yield from self._expire_chunks()
             self._is_failing = False
@@ -157,6 +160,14 @@ class Worker:
                 logger.warning("A worker cannot look for runs; trying again: %s", error)
             self._is_failing = True
             return True
+
+    def _wake_queues(self) -> Op[None]:
+        for _ in range(len(self._unwoken)):
+            claim = self._unwoken.popleft()
+            if not (yield from self.scope.db.execute(workers.WAKE_QUEUE(claim.tenant, claim.key)))[
+                0
+            ]:
+                self._unwoken.append(claim)
 
     def _fill(self) -> Op[None]:
         found = None
@@ -184,11 +195,9 @@ class Worker:
 
     def _attempt(self, claim: RunClaim, claimed: Run) -> Op[None]:
         handled.set(claim)
-        task = claim.task = asyncio.current_task() if self.scope.is_async else None
+        task = asyncio.current_task() if self.scope.is_async else None
         try:
-            if claim.is_stopped:
-                raise asyncio.CancelledError
-            result = yield Call(self._options.handler, claimed)
+            result = yield from self._call_handler(claim, claimed, task)
         except GeneratorExit:
             raise
         except BaseException as error:
@@ -196,18 +205,43 @@ class Worker:
             # An event loop that shuts down cancels the handlers along with their worker.
             cancelled = isinstance(error, asyncio.CancelledError) and task and task.cancelling()
             if claim.is_stopped or cancelled:
-                yield Shielded(self._release(claim, "stopped"))
-                return
-            if not isinstance(error, Interrupted):
+                yield Shielded(self._release_stopped(claim))
+            elif isinstance(error, Interrupted):  # Its turn need not have been under the run's key.
+                yield Shielded(self._release(claim, "interrupted"))
+            else:
                 logger.exception("The handler of run %r raised", claim.key)
-            name, message = type(error).__name__, (message_of(error) or "").encode()
-            yield Shielded(self._release(claim, "raised", name, message or None))
+                name, message = type(error).__name__, (message_of(error) or "").encode()
+                yield Shielded(self._release(claim, "raised", name, message or None))
         else:
             claim.task = None
             if claim.is_stopped and claim.was_cut_short:  # It has caught the interruption.
-                yield Shielded(self._release(claim, "stopped"))
+                yield Shielded(self._release_stopped(claim))
             else:
                 yield Shielded(self._release(claim, "returned", None, self._json(claim, result)))
+
+    def _call_handler(
+        self, claim: RunClaim, claimed: Run, task: asyncio.Task[object] | None
+    ) -> Op[object]:
+        """A stop cancels only an awaitable, since a thread would go on beside the next run."""
+        handler = self._options.handler
+        if claim.is_stopped:
+            raise asyncio.CancelledError
+        if task is None or inspect.iscoroutinefunction(handler):
+            claim.task = task
+            return (yield Call(handler, claimed))
+        (result,) = yield Call(lambda: [handler(claimed)])
+        if not inspect.isawaitable(result):
+            return result
+        claim.task = task
+        if claim.is_stopped:
+            claim.stop(cancel=True)
+        return (yield Call(lambda: result, in_thread=False))
+
+    def _release_stopped(self, claim: RunClaim) -> Op[None]:
+        give_up = time.monotonic() + _GRACE_SECONDS
+        while claim.calls_in_threads and time.monotonic() < give_up:
+            yield Sleep(0.01)
+        yield from self._release(claim, "stopped")
 
     def _json(self, claim: RunClaim, result: object) -> bytes | None:
         try:
@@ -227,8 +261,9 @@ class Worker:
         run_ = claim.tenant, claim.key, claim.stream, claim.token
         claim.has_ended = not claim.is_stopped  # A stopped handler's threads must stay stopped.
         try:
-            ending = outcome, error, content, self._attempts, db.lock_wait_ms
-            yield from db.execute(workers.RELEASE(*run_, *ending))
+            ending = outcome, error, content, claim.opened, self._attempts, db.lock_wait_ms
+            if not (yield from db.execute(workers.RELEASE(*run_, *ending)))[0]:
+                self._unwoken.append(claim)
         except EventStoreError as failure:
             if claim in self._claims:
                 logger.warning("Run %r is left to stall: %s", claim.key, failure)
@@ -246,6 +281,8 @@ class Worker:
                 yield from self._wakeup.wait(left)
             for claim in list(self._claims):
                 yield from self._release(claim, "stopped")
+            with suppress(EventStoreError):
+                yield from self._wake_queues()
         finally:
             _serving.workers.pop(self, None)
 

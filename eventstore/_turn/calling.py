@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from eventstore._assembly import ToolCall
@@ -19,7 +18,7 @@ from eventstore._turn.calls import CallOptions, Calls
 from eventstore._turn.committing import Committing
 from eventstore._turn.output import Output, Writer
 from eventstore._turn.phase import AFTER_REFUSAL, Phase
-from eventstore._turn.tools import TOOL_CALL_SECTIONS, RunsCalls
+from eventstore._turn.tools import TOOL_CALL_SECTIONS
 
 
 class Calling(Committing):
@@ -93,10 +92,6 @@ class Calling(Committing):
         with self._lock:
             fold = self._pending.own_end() if self.stream in self.read_set.folds else self.loaded()
             return self._runs_calls.unanswered(fold)
-
-    @cached_property
-    def _runs_calls(self) -> RunsCalls:
-        return RunsCalls(self.read_set.first_read[self.stream], self._earlier.versions)
 
     def _calls(self) -> Calls:
         with self._lock:

@@ -33,6 +33,7 @@ from eventstore._turn.earlier import EarlierAttempts
 from eventstore._turn.output import Output
 from eventstore._turn.read_set import ReadSet
 from eventstore._turn.record import CallEntry, Identity, message_of
+from eventstore._turn.run_claims import keeping_claim
 from eventstore._turn.tools import parsed
 
 _LARGEST_KEPT_INPUTS = 4_096  # A conversation, kept at each call, would make storage quadratic.
@@ -273,8 +274,11 @@ class Calls:
         self, call: _Request, fn: Callable[[], Any]
     ) -> Op[Outcome | Awaitable[Any]]:
         """An awaitable from `fn` is handed back, to be awaited where it can be cancelled."""
-        (result,) = yield from self._invoke(call, Call(lambda: [fn()]))
-        return result if inspect.isawaitable(result) else (yield from self._record(call, result))
+        with keeping_claim():
+            (result,) = yield from self._invoke(call, Call(lambda: [fn()]))
+            if inspect.isawaitable(result):
+                return result
+            return (yield from self._record(call, result))
 
     def _invoke(self, call: _Request, effect: Call) -> Op[Any]:
         try:

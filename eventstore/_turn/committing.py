@@ -7,6 +7,7 @@ from eventstore._log import writing
 from eventstore._log.reading import remember
 from eventstore._model.errors import (
     AlreadyCommitted,
+    Conflict,
     EventStoreError,
     Interrupted,
     InvalidInput,
@@ -23,6 +24,8 @@ from eventstore._turn.record import CallEntry, Ending, Stored
 from eventstore._turn.reservations import defers_to
 from eventstore._turn.viewing import Viewing
 
+_MENDS = 3
+
 
 class Committing(Viewing):
     """Sends what is pending, with a part of the turn's record, and folds in what has landed."""
@@ -35,6 +38,27 @@ class Committing(Viewing):
         return self._line.serialized(self._commit(Ending(last=False)))
 
     def _commit(self, ending: Ending) -> Op[None]:
+        for _ in range(_MENDS):
+            try:
+                return (yield from self._try_to_commit(ending))
+            except Conflict as conflict:
+                if not self._mend(conflict):
+                    raise
+                self._connection.transaction = None  # Its locks are gone, but not its checks.
+        yield from self._try_to_commit(ending)
+
+    def _mend(self, conflict: Conflict) -> bool:
+        """Put right what a part was refused for, if that is not about what the turn has read."""
+        assert self._recorder is not None
+        if conflict.reason == commits.LENDER_PRUNED:
+            self._recorder.stop_borrowing()
+        elif conflict.reason == commits.OUTPUT_DISPLACED and self.output is not None:
+            self.output.start_over()
+        else:
+            return False
+        return True
+
+    def _try_to_commit(self, ending: Ending) -> Op[None]:
         # If another attempt has finished the run, the answer to the commit says which.
         if self.phase not in (
             (Phase.CLOSING, Phase.ALREADY_DONE) if ending.last else (Phase.OPEN,)
@@ -70,6 +94,8 @@ class Committing(Viewing):
                 uses=read_set.uses(claims),
                 turn=part,
                 only_read=only_read,
+                lender=self.assembly.lender,
+                has_output=output is not None and not output.is_refused,
             )
             row = yield from writing.submit(
                 self.scope, commit, self._connection.transaction, traced=self._span is not None

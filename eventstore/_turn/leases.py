@@ -83,7 +83,7 @@ def open_statement(
 class Leases:
     """The leases that one turn holds or queues for."""
 
-    _stopped = False
+    _stopped = _has_asked = False
     _watch: Lease | None = None
 
     def __init__(
@@ -174,6 +174,9 @@ class Leases:
     def _ask(self, opening: Opening, request: LeaseRequest | None) -> Op[Opened]:
         read = opening.new_read()  # Made anew each time: the turns ahead advance the cache.
         wait_ms = self._scope.db.lock_wait_ms
+        if self._has_asked and opening.attempt:  # A stop since its first request is meant for it.
+            opening = opening._replace(attempt=opening.attempt._replace(is_retry=True))
+        self._has_asked = True
         statement = open_statement(self._scope, self._turn_id, opening, read, wait_ms, request)
         try:
             return Opened.of(read, (yield from self._scope.db.execute(statement)))

@@ -82,6 +82,8 @@ class Lifecycle(Calling):
                 self._hold = scope.holds.new_hold(scope.tenant, held, locked=locks)
                 self._hold.take()
             self._recorder = Recorder(self._identity, self.assembly)
+            if self._claim is not None:
+                self._claim.opened.append(self.id)
             self._advance_to(Phase.OPEN)
             self.require_open()  # It may have been interrupted while it read.
             if options.mode != "queue":
@@ -109,6 +111,8 @@ class Lifecycle(Calling):
             return Opening(new_read, None, self.key, work)
         is_retry = self._attempt.work is not None
         attempt = new_attempt(self.stream, self.actor, self.options, is_retry) if self.key else None
+        if attempt and is_retry:
+            attempt = attempt._replace(generation=self._attempt.generation)
         if attempt and self._claim:
             attempt = attempt._replace(is_retry=True, worker=self._claim.token)
         return Opening(new_read, self.stream, self.key, work, attempt)
@@ -185,29 +189,36 @@ class Lifecycle(Calling):
         return isinstance(error, Conflict) and not (hopeless or self._attempt.is_last)
 
     def _record_failure(self, error: BaseException, retrying: bool) -> Op[bool]:
-        scope = self.scope
         try:
             with suppress(EventStoreError):
                 yield from self._settle()
             self._refuse_enclosing_locks(self.read_set.touched)
-            steps, calls = len(self.assembly.steps), self.calls.entries.copy() if self.calls else []
-            part, _ = self._next_part(Ending(True, None, error), steps, calls)
-            message = message_of(error) if self.key else None
-            abandon = commits.ABANDON(
-                scope.tenant,
-                part,
-                self.actor,
-                *self.erasure_claims(),
-                message,
-                retrying,
-                scope.db.lock_wait_ms,
-            )
-            if (yield from scope.db.execute(abandon))[0]:
-                self._advance_to(Phase.INTERRUPTED)
+            try:
+                yield from self._store_failure(error, retrying)
+            except Conflict as conflict:
+                if not self._mend(conflict):
+                    raise
+                yield from self._store_failure(error, retrying)
         except EventStoreError as failure:
             error.add_note(f"eventstore could not record the end of turn {self.id}: {failure}")
             return False
         return True
+
+    def _store_failure(self, error: BaseException, retrying: bool) -> Op[None]:
+        steps, calls = len(self.assembly.steps), self.calls.entries.copy() if self.calls else []
+        part, _ = self._next_part(Ending(True, None, error), steps, calls)
+        abandon = commits.ABANDON(
+            self.scope.tenant,
+            part,
+            self.actor,
+            *self.erasure_claims(),
+            self.assembly.lender,
+            message_of(error) if self.key else None,
+            retrying,
+            self.scope.db.lock_wait_ms,
+        )
+        if (yield from self.scope.db.execute(abandon))[0]:
+            self._advance_to(Phase.INTERRUPTED)
 
     def _let_go(self) -> Op[None]:
         """Give up what the turn holds in this process. It can be repeated."""

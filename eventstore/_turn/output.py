@@ -97,13 +97,14 @@ class Output:
             else:
                 buffer.add_text(kind, str.__str__(data))
 
-    def add_replies(self, drafts: Iterable[Draft], before: Fold) -> None:
+    def add_replies(self, drafts: Iterable[Draft], before: Fold, run: RunsCalls) -> None:
         """Say the replies among changes to the turn's own stream, which was `before`."""
         for draft in drafts:
             is_message = draft.kind == "add" and draft.section == HISTORY
             if is_message and draft.body and (text := reply_text(codec.decode(draft.body))):
                 with suppress(NotLoaded):
-                    if replaced := draft.name and before.locate(draft.name):
+                    replaced = draft.name and before.locate(draft.name)
+                    if replaced and run.owns(replaced[1].written):  # Then it has been said.
                         text = text.removeprefix(reply_text(replaced[1].data))
                 with self._adding() as buffer:
                     buffer.add_reply(text)
@@ -155,6 +156,11 @@ class Output:
                 self._state = "stored"
             self._sent = max(self._sent, covers)
             self._buffer.forget(covers)
+
+    def start_over(self) -> None:
+        """Another attempt has taken the output, so the next flush sends all since the last save."""
+        with self._lock:
+            self._state, self._sent, self._must_restart = "displaced", self._buffer.saved, True
 
     def flush(self, covers: int | None = None, db: Database | None = None) -> Op[None]:
         """Wait until all chunks so far are stored, for a save that `covers` some of them.
@@ -229,7 +235,7 @@ class Output:
         claims, only_read = self._writer.touched()
         saving = save.covers if save and sent + len(kinds) >= save.through else None
         for_save = save is not None and save.covers is not None
-        claims = [] if claims == self._linked else claims
+        claims = [] if claims == self._linked and not is_whole else claims
         _, key, turn_id, stream, _ = self._writer
         place = saves, sent + 1, is_whole, for_save, saving, self._resent
         return ChunkBatch(key, turn_id, stream, *place, claims, only_read, kinds, data)
@@ -253,6 +259,10 @@ class Output:
                 self._save = None
         if save and is_over:
             save.wakeup.set()
+
+    @property
+    def is_refused(self) -> bool:
+        return self._state == "refused"
 
     @property
     def is_waited_for(self) -> bool:

@@ -81,6 +81,11 @@ class Recorder:
         self._assembly = assembly
         self.stored = _NOTHING_STORED
 
+    def stop_borrowing(self) -> None:
+        """Have the next part store all of the turn's texts, and leave none to an earlier turn."""
+        self._assembly.stored, self._assembly.lender = (), None
+        self.stored = self.stored._replace(content=self.stored.content._replace(texts=0))
+
     def next_part(
         self,
         ending: Ending,

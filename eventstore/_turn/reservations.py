@@ -6,6 +6,7 @@ the rest. Under `check="used"` a lease is on one name of a stream, so others' na
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
+from uuid import UUID
 from zlib import crc32
 
 from eventstore._model.drafts import Draft
@@ -24,13 +25,15 @@ class Attempt(NamedTuple):
 
     `work` names the calls of earlier attempts. `reserves` says of each lease whether it is shared.
     `defers` says which leases of other retries make this commit fail: none, those on whole streams,
-    or all. `is_last` says that a conflict is not followed by another attempt.
+    or all. `is_last` says that a conflict is not followed by another attempt. `generation` is
+    that of the attempt before.
     """
 
     work: str | None = None
     reserves: Mapping[str, bool] = {}
     defers: Literal["never", "streams", "always"] = "never"
     is_last: bool = True
+    generation: UUID | None = None
 
 
 def lease_name(stream: str, target: Target) -> str:

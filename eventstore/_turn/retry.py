@@ -53,7 +53,9 @@ def run_turn(
                 raise
             reserves = _reservations(scope, turn, attempt, conflict) if may_queue else {}
         by_name = attempts_left > 1 and not all(map(is_whole, reserves))
-        attempt = Attempt(turn.work, reserves, "streams" if by_name else "never")
+        attempt = Attempt(
+            turn.work, reserves, "streams" if by_name else "never", generation=turn.generation
+        )
 
 
 def _reservations(

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from uuid import UUID
@@ -28,6 +29,8 @@ class RunClaim:
         self.renewed_at = time.monotonic()
         self.task: asyncio.Task[object] | None = None  # While an async handler runs.
         self.turns: dict[UUID, Callable[[], None]] = {}  # How to interrupt each that is open.
+        self.opened: list[UUID] = []  # All its turns under the run's key.
+        self.calls_in_threads = 0  # No cancellation stops those, and each is yet to be recorded.
         self.is_stopped = False
         self.was_cut_short = False  # A turn or the task has been interrupted.
         self.has_ended = False
@@ -52,6 +55,19 @@ def claim_on(scope: Scope, key: str | None) -> RunClaim | None:
         return None
     is_ours = (claim.schema, claim.tenant, claim.key) == (scope.db.schema.name, scope.tenant, key)
     return claim if is_ours else None
+
+
+@contextmanager
+def keeping_claim() -> Iterator[None]:
+    """Around a call in a thread: a worker that stops waits for it, or the next would repeat it."""
+    if (claim := handled.get()) is None:
+        yield
+        return
+    claim.calls_in_threads += 1
+    try:
+        yield
+    finally:
+        claim.calls_in_threads -= 1
 
 
 def check_interval(lease_ttl: float) -> float:

@@ -3,6 +3,8 @@
 import os
 import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from uuid import UUID
 
 from eventstore._assembly import Assembly
 from eventstore._log.files import Loader
@@ -37,6 +39,7 @@ from eventstore._turn.read_set import ReadSet
 from eventstore._turn.record import Identity, Recorder
 from eventstore._turn.reservations import Attempt
 from eventstore._turn.run_claims import RunClaim
+from eventstore._turn.tools import RunsCalls
 
 _ONLY_ATTEMPT = Attempt()
 _DOOMED = (Phase.IN_DOUBT, Phase.ALREADY_DONE, Phase.SUPERSEDED)
@@ -146,9 +149,18 @@ class TurnState:
         return self._recorder is not None and self._recorder.stored.content.parts > 0
 
     @property
+    def generation(self) -> UUID | None:
+        """What tells the tenant that this work has found from one that was erased since."""
+        return self._identity.admission.generation if self._recorder else self._attempt.generation
+
+    @property
     def writes(self) -> Mapping[str, Sequence[Draft]]:
         """What has not been committed."""
         return {} if self._recorder is None else self._pending.writes
+
+    @cached_property
+    def _runs_calls(self) -> RunsCalls:
+        return RunsCalls(self.read_set.first_read[self.stream], self._earlier.versions)
 
     def erasure_claims(self) -> tuple[list[Claim], list[str] | None]:
         with self._lock:

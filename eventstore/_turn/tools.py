@@ -7,7 +7,14 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
-from eventstore._assembly.pending import PENDING, OpenCall, ToolCall, calls_in, open_calls
+from eventstore._assembly.pending import (
+    PENDING,
+    OpenCall,
+    ToolCall,
+    calls_before,
+    calls_in,
+    open_calls,
+)
 from eventstore._model.changes import HISTORY
 from eventstore._model.errors import InvalidInput
 from eventstore._model.fold import Fold
@@ -39,7 +46,7 @@ class RunsCalls:
         return [each.call for each in open_calls(fold, self.first) if self.owns(each.item.origin)]
 
     def find(self, fold: Fold, call: ToolCall) -> tuple[OpenCall, list[Any], int]:
-        """An unanswered call, what makes another the same, and how many such were answered."""
+        """An unanswered call, what makes another the same, and its place among those."""
         history = fold.section(HISTORY)
         since = history.unloaded.before if history.unloaded else 0
         waiting = open_calls(fold, since)
@@ -58,14 +65,16 @@ class RunsCalls:
             for name, arguments in calls_in(item) if self.owns(item.origin) else ():
                 self._origins[_kind(name, arguments)].append(item.origin)
             self._scanned = item.origin + 1
-        # Calls in one message may be answered in any order, so only earlier messages count.
+        # The history alone gives the place, since an erasure may have destroyed the calls. Those of
+        # one message may be answered in any order.
+        beside = sum(_kind(*each) == kind for each in calls_before(found, waiting))
         still_open = sum(
             each.item.origin < origin
             and self.owns(each.item.origin)
             and _kind(each.call.name, each.call.arguments) == kind
             for each in waiting
         )
-        return found, [kind], bisect_right(self._origins[kind], origin - 1) - still_open
+        return found, [kind], bisect_right(self._origins[kind], origin - 1) - still_open + beside
 
 
 def parsed(arguments: str) -> Any:

@@ -51,7 +51,8 @@ class Viewing(TurnState):
                 self._pending.write(stream, changes)
             else:
                 before = self._pending.own_end()
-                self.output.add_replies(self._pending.write(stream, changes), before)
+                drafts = self._pending.write(stream, changes)
+                self.output.add_replies(drafts, before, self._runs_calls)
 
     def _refuse_undeclared(self, streams: Iterable[str]) -> None:
         for stream in streams if self.options.mode == "lock" else ():

@@ -84,6 +84,7 @@ class Disturbances:
     async def stop_and_retry(self, actor, stream):
         await self.interrupt(actor, stream)
         await jobs.retry(actor, OWN, self.key)
+        await actor.linger()  # The worker may start it at once.
 
     async def take_up_and_die(self, actor, _):
         self.store.runs.get(self.key, wait=0.2)

@@ -48,7 +48,7 @@ GUARDS = {
     ),
     # Of a repeat after OutcomeUnknown.
     "saved-key": Guard(
-        r"self\.work if self\.has_saved else ", "", "_turn.lifecycle:Lifecycle._commit"
+        r"self\.work if self\.has_saved else ", "", "_turn.lifecycle:Lifecycle._try_to_commit"
     ),
     "void-lookup": Guard(r"IF v_void THEN", "IF false THEN"),
     "void-key": Guard(

@@ -35,7 +35,7 @@ from tests.chaos.plans import ODDS, Plan, draw_plan
 from tests.chaos.rig import A_WRITE
 from tests.chaos.run import throwaway_schema
 from tests.chaos.scheduler import PATIENCE, Scheduler
-from tests.chaos.themes import OTHERS, OUTAGES, OWN, SLOW_REPLY, THEMES
+from tests.chaos.themes import OTHERS, OUTAGES, OWN, SLOW_REPLY, SLOW_REQUEST, THEMES
 from tests.chaos.witness import CHUNK_DELAY, Witness
 from tests.retention.scenes import clock_at
 from tests.support.either import blocking
@@ -145,12 +145,16 @@ class Actor(Witness):
                 proxy.refuse()
             if fault.startswith("late"):
                 self._scheduler.start(f"{name}, request {len(self.faults)}", trap.deliver)
-            elif fault == SLOW_REPLY:
-                self._life.start_disturbance(self.random.choice(self._life.theme.disturbances), 0)
-                for _ in range(4):
-                    self._scheduler.pause(name)
+            elif fault in (SLOW_REPLY, SLOW_REQUEST):
+                kind = self.random.choice(self._life.theme.disturbances)
+                meanwhile = self._life.start_disturbance(kind, 0)
+                for _ in range(4 if fault == SLOW_REPLY else 100):
+                    if not meanwhile.done():
+                        self._scheduler.pause(name)
 
-        trap = (proxy.delay_request if "late" in fault else proxy.lose_reply)(A_WRITE, spring)
+        trap = (proxy.delay_request if "request" in fault else proxy.lose_reply)(A_WRITE, spring)
+        if fault == SLOW_REQUEST:
+            trap.released.set()
 
 
 class Life(Disturbances):
@@ -286,9 +290,10 @@ class Life(Disturbances):
     def start(self, name, act, *arguments):
         actor = Actor(self, name)
         self._futures.append(self.scheduler.start(name, partial(act, actor, *arguments)))
+        return self._futures[-1]
 
     def start_disturbance(self, kind, longest_delay):
-        self.start(f"{kind}{len(self._futures)}", self.disturb, kind, longest_delay)
+        return self.start(f"{kind}{len(self._futures)}", self.disturb, kind, longest_delay)
 
     def disturb(self, actor, kind, longest_delay):
         actor.dawdle(0, longest_delay)

@@ -173,6 +173,14 @@ def check_without_faults(history, ledger):
                 yield "overtaken run", f"two handlers of {key} ran at once"
             elif before.ending == "Interrupted" and not was_retried:
                 yield "ignored interrupt", f"a worker took {key} up again after it was stopped"
+    attempts = grouped(ledger.turns.values(), lambda turn: turn.work)
+    sent = {commit.sent.writer: commit.sent.time for commit in ledger.landed}
+    for key, _, start, end in (each for each in history[Status] if each.status == "failed"):
+        touched = {turn.stream for turn in attempts[key]}
+        was_stopped = history[Interrupting] or history[Handling] or ledger.erased(touched, 0, end)
+        for turn in () if was_stopped or key in ledger.forgotten else attempts[key]:
+            if turn.time < start and end < sent.get(turn.turn_id, 0):
+                yield "wrong status", f"{key} was failed while turn {turn.turn_id} was alive"
     for seen in (each for each in history[Status] if each.status == "interrupted"):
         stops = (each.time for each in history[Interrupting] if each.time < seen.start)
         asked = [each.start for each in history[Trying] if each.key == seen.key]

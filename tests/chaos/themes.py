@@ -6,7 +6,7 @@ from tests.chaos.history import JOB, Change
 
 ACCOUNT = "account/"
 OWN, OTHERS = f"{ACCOUNT}chat", ["user", "stock"]
-SLOW_REPLY, LATE_REQUEST = "slow reply", "late request"
+SLOW_REPLY, SLOW_REQUEST, LATE_REQUEST = "slow reply", "slow request", "late request"
 OUTAGES = ("lost reply, then outage", "late request, then outage")
 KEPT = ("append", "restock", "interrupt", "erase", "redact", "restore", "mirror", "visit")
 STOPS = ("cancel", "close", "interrupt", "look", "erase")
@@ -36,6 +36,7 @@ PLAIN = UNCONTESTED | {"use": 0, "write": 0, "stale_ok": 0, "assemble": 0, "reco
 PLAIN |= {"call": 0, "ask": 0, "tool": 0, "save": 0, "save_while_calling": 0, "adjust": 0}
 RUN = f"{JOB}key"
 SERVED = {"workers": (0,), "faults": (None,), "keys": (RUN,), "handler_keys": (RUN,)}
+ALONE = {"workers": (1,), "faults": (None,), "keys": ("key",), "targets": tuple(OTHERS)}
 THEMES = {
     "anything": Theme({}),
     "overlapping attempts": Theme(
@@ -79,7 +80,8 @@ THEMES = {
     "limits": Theme({"save": 0.8, "adjust": 0.9, "write": 0.8, "lock": 0}, ("restock", "append")),
     "copies": Theme(
         {"save": 0.6, "read": 0.7, "call": 0.5, "reads": 0.1, "stale_ok": 0.1, "lock": 0.1},
-        ("visit", "visit", "mirror", "erase", "redact"),
+        ("visit", "visit", "visit", "mirror", "erase", "redact"),
+        always=("visit", "visit"),
         workers=(1,),
         targets=("user",),
     ),
@@ -146,17 +148,31 @@ THEMES = {
     ),
     "equal tools": Theme(
         PLAIN | {"tool": 0.7, "two tools": 0.5, "abort": 0.8, "stale_ok": 0.7, "lock": 0},
-        ("clear", "erase"),
-        workers=(1,),
-        faults=(None,),
-        keys=("key",),
-        targets=tuple(OTHERS),
+        ("erase",),
+        **ALONE,
+    ),
+    "cleared tools": Theme(PLAIN | {"tool": 0.6, "abort": 0.6, "lock": 0}, ("clear",), **ALONE),
+    "retries and an erased tenant": Theme(
+        PLAIN | {"retrying": 1, "use": 0.8, "abort": 0.3}, ("wipe",), always=("wipe",), **ALONE
+    ),
+    "interrupted runs": Theme(
+        PLAIN | {"optimistic": 0, "lock": 0, "interrupt": 0.5, "abort": 0.3}, ("look",), **ALONE
+    ),
+    "duplicates": Theme(
+        PLAIN | {"abort": 0.6, "use": 0.7, "retrying": 0.1},
+        ("look",),
+        **ALONE | {"workers": (2, 3)},
+    ),
+    "charges and erasures": Theme(
+        PLAIN | {"call": 1, "abort": 0.9, "stale_ok": 0.5, "reads": 0, "read": 0, "lock": 0},
+        ("erase",),
+        **ALONE | {"workers": (2, 3)},
     ),
     "old requests": Theme(
         PLAIN | {"record": 0.9, "save": 0.7, "reads": 0, "read": 0, "lock": 0.1},
         ("prune",),
         workers=(1,),
-        faults=(None,),
+        faults=(None, SLOW_REQUEST),
         keys=(None, None, "key"),
         past=[("record", 20), ("write", OWN, Change("add"))],
     ),
@@ -182,13 +198,13 @@ THEMES = {
         **SERVED,
     ),
     "stopped handlers": Theme(
-        PLAIN | {"optimistic": 0, "lock": 0, "call": 0.6, "use": 0.8, "abort": 0.2},
-        ("interrupt", "interrupt", "stop_and_retry", "cancel"),
+        PLAIN | {"optimistic": 0, "lock": 0, "call": 0.6, "use": 0.8, "interrupt": 0.4},
+        ("interrupt", "stop_and_retry", "stop_and_retry", "look"),
         **SERVED | {"handler_keys": (RUN, None, "step")},
     ),
     "failed handlers": Theme(PLAIN | {"abort": 0.9}, ("take_up_and_die",), **SERVED),
     "overlapping replies": Theme(
-        PLAIN | {"reply": 0.5, "save": 0.5, "used": 1, "abort": 0.4, "optimistic": 1, "use": 0.5},
+        PLAIN | {"reply": 0.4, "save": 0.3, "used": 1, "abort": 0.6, "optimistic": 1, "use": 0.5},
         ("look",),
         **SERVED | {"workers": (1, 2)},
     ),

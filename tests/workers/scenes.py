@@ -2,7 +2,9 @@
 
 import asyncio
 import threading
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
+
+import psycopg
 
 from tests.support.either import each
 
@@ -69,3 +71,12 @@ def skip_pauses(sql, store):
     """Let the runs that wait for their next attempt start now."""
     sql("UPDATE eventstore.runs SET retry_at = NULL WHERE tenant = %s", store.tenant)
     sql("UPDATE eventstore.queues SET look_at = now() WHERE tenant = %s", store.tenant)
+
+
+@contextmanager
+def holding(store, table, lock):
+    """Another session locks the tenant's rows of a table, as a slow statement would."""
+    with psycopg.connect(store.url) as connection:
+        rows = f'SELECT FROM "{store.schema}".{table} WHERE tenant = %s FOR {lock}'
+        connection.execute(rows, [store.tenant])
+        yield connection.info.backend_pid

@@ -94,7 +94,8 @@ def test_a_failing_run_waits_longer_each_time_and_keeps_its_place(store, sql):
     assert (bad.status, bad.attempts, "ZeroDivisionError" in bad.error) == ("failed", 3, True)
 
 
-def test_cancelling_a_run_in_its_pause_frees_its_stream(store, sql):
+def test_cancelling_a_run_in_its_pause_frees_its_stream(connect, sql):
+    store = connect(lease_ttl=600)
     store.runs.submit("chat", 0, key="bad")
     store.runs.submit("chat", 1, key="good")
     sql(
@@ -102,7 +103,7 @@ def test_cancelling_a_run_in_its_pause_frees_its_stream(store, sql):
         store.tenant,
     )
     serve_in_thread(store, lambda run: None)
-    paused = "SELECT 1 FROM eventstore.queues WHERE tenant = %s AND look_at = 'infinity'"
+    paused = "SELECT 1 FROM eventstore.queues WHERE tenant = %s AND look_at > now()"
     eventually(lambda: sql(paused, store.tenant))
     assert store.runs.cancel("bad")
     assert store.runs.get("good", wait=PATIENCE).status == "done"

@@ -78,7 +78,7 @@ TABLES = {
 _LEFT_OUT = {
     "stream": ("updated_at",),
     "run": (
-        *("saves", "deadline", "worker", "worker_until"),
+        *("saves", "deadline", "displaced", "worker", "worker_until"),
         *("cancel_id", "retry_id", "retry_at", "last_chunk"),
     ),
     "link": ("seen",),

@@ -20,6 +20,8 @@ CREATE TABLE eventstore.runs (
     turn_id       uuid,                     -- The latest attempt.
     deadline      timestamptz,              -- That attempt counts as alive until then. Without
                                             -- one, it does while it holds its stream's lease.
+    displaced     jsonb,                    -- The deadline of each earlier attempt that was alive
+                                            -- when a later one opened, by its id.
     worker        uuid,                     -- The worker whose handler has it,
     worker_until  timestamptz,              -- and until when that counts as alive.
     last_chunk    bigint,                   -- NULL unless it has live output, as a submitted run
@@ -201,16 +203,52 @@ BEGIN
 END
 $$;
 
--- Notes that a run's latest attempt has raised. If its caller or its worker is going to try again,
--- the run does not end.
+-- Whether an attempt has not ended, and has its deadline ahead or holds its stream's lease.
+CREATE FUNCTION eventstore.is_alive(
+    p_tenant text, p_stream text, p_turn uuid, p_deadline timestamptz
+)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    v_now timestamptz := clock_timestamp();
+BEGIN
+    PERFORM FROM eventstore.turns WHERE tenant = p_tenant AND id = p_turn AND outcome <> 'saved';
+    IF FOUND OR p_deadline > v_now THEN
+        RETURN NOT FOUND;
+    END IF;
+    PERFORM FROM eventstore.leases
+    WHERE tenant = p_tenant AND stream = p_stream AND holder = p_turn AND expires_at > v_now;
+    RETURN FOUND;
+END
+$$;
+
+-- Notes that an attempt has raised. The run does not end if a later attempt has it, if an earlier
+-- one is still alive, or if its caller or its worker is going to try again.
 CREATE FUNCTION eventstore.fail_attempt(
     p_tenant text, p_key text, p_turn uuid, p_error text, p_message text, p_retrying boolean
 )
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    v_now   timestamptz := clock_timestamp();
-    v_until timestamptz := v_now + interval '10 s';
+    v_now      timestamptz := clock_timestamp();
+    v_until    timestamptz := v_now + interval '10 s';
+    v_id       text := p_turn;
+    v_run      record;
+    v_other    uuid;
+    v_deadline timestamptz;
 BEGIN
+    UPDATE eventstore.runs SET displaced = displaced - v_id
+    WHERE tenant = p_tenant AND key = p_key AND displaced IS NOT NULL
+    RETURNING stream, status, turn_id, worker, displaced INTO v_run;
+    IF v_run.turn_id = p_turn AND v_run.status = 'running' AND v_run.worker IS NULL
+        AND NOT p_retrying
+    THEN
+        FOR v_other, v_deadline IN SELECT * FROM jsonb_each_text(v_run.displaced) LOOP
+            CONTINUE WHEN NOT eventstore.is_alive(p_tenant, v_run.stream, v_other, v_deadline);
+            UPDATE eventstore.runs
+            SET turn_id = v_other, deadline = v_deadline, error = p_error, error_message = p_message
+            WHERE tenant = p_tenant AND key = p_key;
+            RETURN;
+        END LOOP;
+    END IF;
     UPDATE eventstore.runs
     SET error = p_error, error_message = p_message,
         status = CASE WHEN worker IS NULL AND NOT p_retrying THEN 'failed' ELSE status END,

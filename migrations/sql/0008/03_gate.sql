@@ -126,10 +126,14 @@ BEGIN
         AND (v_claim.checked OR v_claim.changes IS NOT NULL)
         AND p_writer.mode IS DISTINCT FROM 'held'
     THEN
-        -- Most turns touch one stream, and find it as they read it. It was not closed when they
-        -- opened, and an erasure of any kind would have moved it since.
-        SELECT ARRAY[s], head = v_claim.head AND p_writer.generation IS NOT NULL, false
-        INTO o_rows, v_same, o_erased FROM eventstore.streams AS s
+        -- Most turns touch one stream and find it as they read it, so no erasure has come since. A
+        -- closing one may have come while they opened.
+        SELECT ARRAY[s], false,
+               head = v_claim.head AND p_writer.generation IS NOT NULL AND starts_with(name, (
+                   SELECT prefix FROM eventstore.closed_prefixes
+                   WHERE tenant = p_tenant AND prefix <= v_claim.stream ORDER BY prefix DESC LIMIT 1
+               )) IS NOT TRUE
+        INTO o_rows, o_erased, v_same FROM eventstore.streams AS s
         WHERE tenant = p_tenant AND name = v_claim.stream AND version > 0
         FOR NO KEY UPDATE SKIP LOCKED;
         IF v_same AND p_writer.key IS NULL AND NOT p_writer.has_saved THEN

@@ -1,11 +1,12 @@
 -- What a keyed turn tells its run as it opens.
 CREATE TYPE eventstore.attempt_v1 AS (
-    stream    text,
-    actor     text,
-    wait      interval, -- How much longer it may wait for a lease.
-    duration  interval, -- How long it then counts as alive; NULL if its lease tells.
-    is_retry  boolean,  -- Nobody has asked anew, so it does not take up an interrupted run.
-    worker    uuid      -- The claim of the handler that opens it, which must still stand.
+    stream     text,
+    actor      text,
+    wait       interval, -- How much longer it may wait for a lease.
+    duration   interval, -- How long it then counts as alive; NULL if its lease tells.
+    is_retry   boolean,  -- Nobody has asked anew, so it does not take up an interrupted run.
+    worker     uuid,     -- The claim of the handler that opens it, which must still stand.
+    generation uuid      -- What the attempt before it found, which an erasure of the tenant ends.
 );
 
 -- Notes that an attempt waits or, with p_opens, begins. p_run is the locked row, if there is one.
@@ -23,6 +24,7 @@ DECLARE
                                            ELSE p_attempt.wait END;
     v_started  timestamptz := CASE WHEN p_opens THEN v_now END;
     v_origin   text := eventstore.key_origin(p_key);
+    v_others   jsonb := p_run.displaced;
     v_unused   text := eventstore.limit_lock_wait(p_timeout_ms);
 BEGIN
     IF p_run.key IS NULL THEN
@@ -50,13 +52,38 @@ BEGIN
     ELSIF p_opens AND (p_run.turn_id, p_run.status) IS DISTINCT FROM (p_turn, 'running')
         OR NOT p_opens AND eventstore.status_now(p_tenant, p_run) NOT IN ('running', 'queued')
     THEN
+        IF p_run.status <> 'running' OR NOT p_opens OR p_run.turn_id IS NULL THEN
+            v_others := NULL;
+        ELSIF eventstore.is_alive(p_tenant, p_run.stream, p_run.turn_id, p_run.deadline) THEN
+            v_others := coalesce(v_others, '{}')
+                || jsonb_build_object(p_run.turn_id, p_run.deadline);
+        END IF;
         UPDATE eventstore.runs
         SET status = v_status, attempts = attempts + p_opens::integer, turn_id = p_turn,
             deadline = v_deadline, started_at = coalesce(started_at, v_started), ended_at = NULL,
-            worker = NULL, worker_until = NULL,
+            worker = NULL, worker_until = NULL, displaced = v_others,
             stream = CASE WHEN origin = 'submit' THEN stream ELSE p_attempt.stream END
         WHERE tenant = p_tenant AND key = p_key;
     END IF;
+END
+$$;
+
+-- A turn that does not hold its stream's lease still needs that row's generation. A prune deletes
+-- the idle lease of a stream without content, so this makes it look new. NULL if it is gone.
+CREATE FUNCTION eventstore.keep_lease(p_tenant text, p_stream text, p_generation uuid)
+RETURNS uuid LANGUAGE plpgsql AS $$
+DECLARE
+    v_now  timestamptz := clock_timestamp();
+    v_kind text;
+BEGIN
+    SELECT kind INTO v_kind FROM eventstore.events WHERE tenant = p_tenant AND stream = p_stream
+    ORDER BY version DESC LIMIT 1;
+    IF v_kind <> 'erase' THEN
+        RETURN p_generation;
+    END IF;
+    UPDATE eventstore.leases SET held_since = v_now, pace = '0'
+    WHERE tenant = p_tenant AND stream = p_stream AND (holder IS NULL OR expires_at < v_now);
+    RETURN (SELECT generation FROM eventstore.leases WHERE tenant = p_tenant AND stream = p_stream);
 END
 $$;
 
@@ -86,6 +113,7 @@ DECLARE
     v_run     eventstore.runs;
     v_opens   boolean;
     v_void    boolean;
+    v_is_old  boolean;
     v_unused  text;
 BEGIN
     -- A run is locked before a lease, and after the lock under which a lease's row is made.
@@ -105,8 +133,23 @@ BEGIN
                 CASE WHEN eventstore.is_closed(p_tenant, p_own) THEN 'closed' ELSE v_run.status END,
                 coalesce(p_attempt.stream, p_own, p_streams[1])
             );
-        ELSIF p_attempt.worker IS NOT NULL AND p_attempt.worker IS DISTINCT FROM v_run.worker THEN
+        ELSIF p_attempt.worker IS NOT NULL
+            AND (p_attempt.worker IS DISTINCT FROM v_run.worker OR v_run.status = 'queued')
+        THEN
             PERFORM eventstore.refuse(p_tenant, 'interrupted', p_attempt.stream);
+        ELSIF p_attempt.generation IS NOT NULL THEN
+            PERFORM FROM eventstore.leases
+            WHERE tenant = p_tenant AND stream = p_attempt.stream
+              AND generation = p_attempt.generation;
+            IF NOT FOUND THEN
+                PERFORM eventstore.refuse(p_tenant, 'interrupted', p_attempt.stream);
+            END IF;
+        END IF;
+        -- If this attempt dies, a worker must find the run again.
+        IF v_run.origin = 'submit' AND v_run.status IN ('failed', 'interrupted')
+            AND p_attempt.stream IS NOT NULL
+        THEN
+            PERFORM eventstore.enqueue(p_tenant, v_run.stream, v_now, p_timeout_ms);
         END IF;
     END IF;
 
@@ -132,9 +175,13 @@ BEGIN
                 p_tenant, array_remove(ARRAY[p_own, p_lease.stream], NULL), p_timeout_ms
             ) OR v_created;
         END IF;
-        SELECT generation INTO v_row.generation FROM eventstore.leases
+        SELECT generation, pace > '0' OR holder IS NOT NULL OR held_since < v_now - interval '1 h'
+        INTO v_row.generation, v_is_old FROM eventstore.leases
         WHERE tenant = p_tenant AND stream = p_own;
-        IF NOT FOUND AND p_own IS NOT NULL THEN
+        IF v_is_old AND p_timeout_ms IS NOT NULL AND p_own IS DISTINCT FROM p_lease.stream THEN
+            v_row.generation := eventstore.keep_lease(p_tenant, p_own, v_row.generation);
+        END IF;
+        IF v_row.generation IS NULL AND p_own IS NOT NULL THEN
             RAISE serialization_failure USING MESSAGE = 'the tenant was erased meanwhile';
         END IF;
         IF p_lease.stream IS NOT NULL THEN

@@ -58,15 +58,31 @@ BEGIN
 END
 $$;
 
+-- Holds the record of the earlier turn to which a part leaves texts. A prune keeps those while that
+-- record remains, and afterwards for as long as this part does.
+CREATE FUNCTION eventstore.hold_lender(p_tenant text, p_stream text, p_lender uuid)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM FROM eventstore.turns
+    WHERE tenant = p_tenant AND id = p_lender AND part = 0 FOR KEY SHARE;
+    IF NOT FOUND THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_stream, 0, 0, 'the turn whose texts it shares was pruned', 0
+        );
+    END IF;
+END
+$$;
+
 -- Compares and sets a locked run, for a save or for its last commit. p_saves is the gate's count.
 CREATE FUNCTION eventstore.advance_run(
     p_tenant text, p_turn eventstore.turn_v2, p_key text, p_saves bigint, p_at timestamptz,
-    p_timeout_ms integer
+    p_has_output boolean, p_timeout_ms integer
 )
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    v_known bigint := p_turn.saves_seen + p_turn.part;
-    v_run   eventstore.runs;
+    v_known      bigint := p_turn.saves_seen + p_turn.part;
+    v_run        eventstore.runs;
+    v_last_chunk bigint;
 BEGIN
     IF p_saves IS NULL THEN
         -- Work without a key needs a row only once it saves, for a repeat to meet it on.
@@ -93,12 +109,15 @@ BEGIN
         SET saves = p_saves + 1, ended_at = NULL,
             turn_id = CASE WHEN status = 'failed' THEN p_turn.id ELSE turn_id END,
             status = CASE WHEN status = 'failed' THEN 'running' ELSE status END
-        WHERE tenant = p_tenant AND key = p_key;
+        WHERE tenant = p_tenant AND key = p_key RETURNING last_chunk INTO v_last_chunk;
     ELSE
         UPDATE eventstore.runs
         SET status = 'done', ended_at = p_at, turn_id = p_turn.id,
             error = NULL, error_message = NULL
-        WHERE tenant = p_tenant AND key = p_key;
+        WHERE tenant = p_tenant AND key = p_key RETURNING last_chunk INTO v_last_chunk;
+    END IF;
+    IF v_last_chunk > 0 THEN
+        PERFORM eventstore.settle_output(p_tenant, p_key, p_turn, p_saves, p_has_output);
     END IF;
 END
 $$;
@@ -110,6 +129,8 @@ $$;
 -- been sent before. Returns the version and head of each written stream and, for a lone adjustment,
 -- its count. If the id or key has committed before, it writes nothing and returns those of the
 -- earlier commit, which it describes.
+--
+-- p_lender is for hold_lender, and p_has_output for settle_output.
 CREATE FUNCTION eventstore.commit_v3(
     p_tenant      text,
     p_id          uuid,
@@ -124,6 +145,8 @@ CREATE FUNCTION eventstore.commit_v3(
     p_changes     eventstore.change_v1[],
     p_turn        eventstore.turn_v2,
     p_only_read   text[],
+    p_lender      uuid,
+    p_has_output  boolean,
     p_timeout_ms  integer,
     OUT o_versions bigint[],
     OUT o_heads    bytea[],
@@ -142,6 +165,7 @@ AS $$
 DECLARE
     v_key     text := coalesce(p_key, p_turn.key);  -- A save has a key, but does not use it up.
     v_gate    record;
+    v_look    boolean;
     v_rows    eventstore.streams[];
     v_row     eventstore.streams;
     v_claim   eventstore.claim_v1;
@@ -167,11 +191,19 @@ BEGIN
 
     -- 2. A repeat gets its first answer, whatever has happened since. The locks have made it
     -- wait for an original still in flight; one on other streams meets it in step 5. So does the
-    -- end of an open run, if a plain write has taken its key, and is then resent.
-    IF p_resent OR v_key IS NOT NULL AND (
+    -- end of an open run whose key a plain write has taken, unless a check could refuse it first.
+    v_look := p_resent OR v_key IS NOT NULL AND (
         p_key IS NULL OR p_turn.generation IS NULL
         OR v_gate.o_saves IS NULL OR v_gate.o_refusal IS NOT NULL
-    ) THEN
+        OR cardinality(p_claims) > 1 OR p_prefixes IS NOT NULL
+        OR (p_claims[1]).version IS DISTINCT FROM (v_rows[1]).version
+    );
+    IF v_key IS NOT NULL AND NOT v_look THEN
+        FOREACH v_change IN ARRAY p_changes LOOP
+            v_look := v_look OR v_change.kind = 'adjust';
+        END LOOP;
+    END IF;
+    IF v_look THEN
         SELECT c.versions, ends.heads, ends.count, c.id, c.turn_id, c.fingerprint, c.streams
         INTO o_versions, o_heads, o_count,
              o_earlier_id, o_earlier_turn, o_earlier_fingerprint, o_earlier_streams
@@ -213,11 +245,14 @@ BEGIN
     IF p_turn.id IS NOT NULL THEN
         IF v_key IS NOT NULL THEN
             PERFORM eventstore.advance_run(
-                p_tenant, p_turn, v_key, v_gate.o_saves, v_at, p_timeout_ms
+                p_tenant, p_turn, v_key, v_gate.o_saves, v_at, p_has_output, p_timeout_ms
             );
         END IF;
         IF p_turn.defers_to IS NOT NULL THEN
             PERFORM eventstore.check_reservations(p_tenant, p_turn.defers_to, p_turn.id);
+        END IF;
+        IF p_lender IS NOT NULL THEN
+            PERFORM eventstore.hold_lender(p_tenant, p_turn.stream, p_lender);
         END IF;
         v_seal := eventstore.store_turn(p_tenant, p_turn, p_actor, v_at, v_gate.o_erased);
     END IF;
@@ -323,7 +358,7 @@ BEGIN
     RETURN (eventstore.commit_v3(
         p_tenant, p_id, false, NULL, NULL, p_actor, NULL,
         ARRAY[(p_stream, NULL, NULL, false, 1)::eventstore.claim_v1], NULL, NULL, ARRAY[p_change],
-        NULL, NULL, p_timeout_ms
+        NULL, NULL, NULL, false, p_timeout_ms
     )).o_versions[1];
 END
 $$;

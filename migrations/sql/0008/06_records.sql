@@ -2,7 +2,7 @@
 -- it had been stopped, as then it must not be tried again.
 CREATE FUNCTION eventstore.abandon_v3(
     p_tenant text, p_turn eventstore.turn_v2, p_actor text, p_claims eventstore.claim_v1[],
-    p_only_read text[], p_message text, p_retrying boolean, p_timeout_ms integer
+    p_only_read text[], p_lender uuid, p_message text, p_retrying boolean, p_timeout_ms integer
 )
 RETURNS boolean LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan
@@ -32,6 +32,9 @@ BEGIN
         END IF;
     END IF;
 
+    IF p_lender IS NOT NULL THEN
+        PERFORM eventstore.hold_lender(p_tenant, p_turn.stream, p_lender);
+    END IF;
     -- The client may not know whether its last commit landed. That commit would store the same
     -- part, so the primary key lets only one of the two in, and the record tells the truth.
     WHILE v_gate.o_refusal IS DISTINCT FROM 'closed' LOOP

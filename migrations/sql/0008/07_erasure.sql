@@ -10,25 +10,38 @@ BEGIN
 END
 $$;
 
--- The turns that wrote these versions of a stream, each with its key.
+-- The turns that wrote these versions of a stream, each with its key; and the keys of plain writes.
 CREATE FUNCTION eventstore.authors(p_tenant text, p_stream text, p_versions int8multirange)
 RETURNS TABLE (o_turn uuid, o_key text) LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    v_span int8range;
+    v_span   int8range;
+    v_commit uuid;
 BEGIN
     FOR v_span IN SELECT unnest(p_versions) LOOP
-        FOR o_turn IN
-            SELECT DISTINCT turn_id FROM eventstore.events
-            WHERE tenant = p_tenant AND stream = p_stream AND turn_id IS NOT NULL
+        FOR o_turn, v_commit IN
+            SELECT DISTINCT turn_id, CASE WHEN turn_id IS NULL THEN commit_id END
+            FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream
               AND version >= lower(v_span) AND version < upper(v_span)
         LOOP
-            SELECT key INTO o_key FROM eventstore.turns
-            WHERE tenant = p_tenant AND id = o_turn ORDER BY part DESC LIMIT 1;
+            IF o_turn IS NULL THEN
+                SELECT key INTO o_key FROM eventstore.commits
+                WHERE tenant = p_tenant AND id = v_commit;
+                CONTINUE WHEN o_key IS NULL;
+            ELSE
+                SELECT key INTO o_key FROM eventstore.turns
+                WHERE tenant = p_tenant AND id = o_turn ORDER BY part DESC LIMIT 1;
+            END IF;
             RETURN NEXT;
         END LOOP;
     END LOOP;
 END
 $$;
+
+-- The keys of the runs whose chunks may tell of a stream. The next revision brings chunks.
+CREATE FUNCTION eventstore.exposed_outputs(p_tenant text, p_stream text, p_from_version bigint)
+RETURNS text[] LANGUAGE sql STABLE
+AS $$ SELECT '{}'::text[] $$;
 
 -- The turns that may hold what a stream had or, with p_redacted, what those versions of it had. A
 -- redaction spares a turn that had only read the stream, and before the fragment was there.
@@ -73,45 +86,51 @@ END
 $$;
 
 -- Stops the runs that a locked stream had by p_before, and destroys their input and output. A
--- redaction reaches only the submitted runs that wrote the fragment, which may be their input.
+-- redaction does that only to the submitted runs that wrote the fragment, which may be their input.
+-- Other runs lose their output if an attempt that has emitted could see what is destroyed.
 CREATE FUNCTION eventstore.erase_runs(
     p_tenant text, p_stream text, p_redacted int8multirange, p_before timestamptz
 )
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    v_now  timestamptz := clock_timestamp();
-    v_keys text[] := ARRAY(SELECT o_key FROM eventstore.authors(p_tenant, p_stream, p_redacted));
-    v_key  text;
-    v_open record;
+    v_now   timestamptz := clock_timestamp();
+    v_first bigint := lower(p_redacted);
+    v_since timestamptz;
+    v_own   text[];
+    v_key   text;
+    v_stops boolean;
+    v_run   record;
 BEGIN
-    FOR v_key IN
-        SELECT key FROM eventstore.runs
-        WHERE tenant = p_tenant AND stream = p_stream AND submitted_at <= p_before
-          AND (origin = 'submit' OR origin = 'key' AND status <> 'done')
-          AND (p_redacted IS NULL OR origin = 'submit' AND key = ANY (v_keys))
-        ORDER BY key || '' FOR NO KEY UPDATE
-    LOOP
-        UPDATE eventstore.runs
-        SET input = NULL, ended_at = coalesce(ended_at, v_now),
-            status = CASE WHEN status IN ('done', 'cancelled') THEN status ELSE 'interrupted' END
-        WHERE tenant = p_tenant AND key = v_key;
-        PERFORM eventstore.destroy_run_output(p_tenant, v_key);
-    END LOOP;
-
-    -- An attempt may have emitted what it read here, and have no record yet by which it is found.
-    FOR v_open IN
-        SELECT key, stream, turn_id FROM eventstore.runs
-        WHERE tenant = p_tenant AND status = 'running' AND last_chunk > 0
-          AND submitted_at > '-infinity' AND submitted_at <= p_before
-        ORDER BY key || ''
-    LOOP
-        v_key := v_open.key;
-        CONTINUE WHEN v_open.stream <> p_stream AND NOT EXISTS (
-            SELECT FROM eventstore.turn_streams
-            WHERE tenant = p_tenant AND stream = p_stream AND turn_id = v_open.turn_id
-              AND (seen < lower(p_redacted)) IS NOT TRUE
+    IF p_redacted IS NULL THEN
+        v_own := ARRAY(
+            SELECT key FROM eventstore.runs
+            WHERE tenant = p_tenant AND stream = p_stream AND submitted_at <= p_before
+              AND (origin = 'submit' OR origin = 'key' AND status <> 'done')
         );
-        PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key FOR NO KEY UPDATE;
+    ELSE
+        v_own := ARRAY(SELECT o_key FROM eventstore.authors(p_tenant, p_stream, p_redacted));
+        SELECT recorded_at INTO v_since FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_first;
+    END IF;
+
+    FOR v_key, v_stops IN
+        SELECT key COLLATE "C", bool_or(is_own) FROM (
+            SELECT unnest(v_own), true
+            UNION ALL
+            SELECT unnest(eventstore.exposed_outputs(p_tenant, p_stream, v_first)), false
+        ) AS found (key, is_own)
+        GROUP BY 1 ORDER BY 1
+    LOOP
+        SELECT origin, status, submitted_at, ended_at INTO v_run FROM eventstore.runs
+        WHERE tenant = p_tenant AND key = v_key FOR NO KEY UPDATE;
+        CONTINUE WHEN NOT FOUND OR v_run.submitted_at > p_before
+            OR NOT v_stops AND v_run.status = 'done' AND v_run.ended_at < v_since;
+        IF v_stops AND (p_redacted IS NULL OR v_run.origin = 'submit') THEN
+            UPDATE eventstore.runs
+            SET input = NULL, ended_at = coalesce(ended_at, v_now),
+                status = CASE WHEN status IN ('done', 'cancelled') THEN status ELSE 'interrupted' END
+            WHERE tenant = p_tenant AND key = v_key;
+        END IF;
         PERFORM eventstore.destroy_run_output(p_tenant, v_key);
     END LOOP;
 END

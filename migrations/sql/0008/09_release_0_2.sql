@@ -38,7 +38,7 @@ BEGIN
                   o_earlier_id, o_earlier_turn, o_earlier_fingerprint, o_earlier_streams
     FROM eventstore.commit_v3(
         p_tenant, p_id, p_resent, p_key, p_fingerprint, p_actor, p_metadata, p_claims, p_prefixes,
-        p_uses, p_changes, p_turn, NULL, p_timeout_ms
+        p_uses, p_changes, p_turn, NULL, NULL, false, p_timeout_ms
     );
 END
 $$;
@@ -52,7 +52,7 @@ CREATE OR REPLACE FUNCTION eventstore.abandon_v2(
 RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     RETURN eventstore.abandon_v3(
-        p_tenant, p_turn, p_actor, p_claims, NULL, NULL, false, p_timeout_ms
+        p_tenant, p_turn, p_actor, p_claims, NULL, NULL, NULL, false, p_timeout_ms
     );
 END
 $$;

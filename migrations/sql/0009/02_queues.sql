@@ -1,7 +1,7 @@
 -- Submitted runs wait in `runs`. A worker finds them through `queues`, which has a row for a stream
 -- and not for a run, so that a long queue on one stream costs the others nothing.
 --
--- A queue's row is locked after its runs'. Only `submit` and `retry` wait for one.
+-- A queue's row is locked after its runs'. Only what opens or reopens a run waits for one.
 
 ALTER TABLE eventstore.runs
     ADD COLUMN retry_at         timestamptz,
@@ -54,9 +54,14 @@ AS $$
 $$;
 
 -- Has a worker look at a stream by p_at, and holds the queue until the transaction ends.
-CREATE FUNCTION eventstore.enqueue(p_tenant text, p_stream text, p_at timestamptz)
-RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION eventstore.enqueue(
+    p_tenant text, p_stream text, p_at timestamptz, p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = 0
+AS $$
 BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
     INSERT INTO eventstore.queues AS queue VALUES (p_tenant, p_stream, p_at, false, NULL)
     ON CONFLICT (tenant, stream) DO UPDATE SET look_at = least(queue.look_at, excluded.look_at);
 END
@@ -106,7 +111,9 @@ BEGIN
     IF NOT FOUND AND (eventstore.infer_run(p_tenant, p_key)).key IS NULL
         AND NOT EXISTS (SELECT FROM eventstore.commits WHERE tenant = p_tenant AND key = p_key)
     THEN
-        PERFORM eventstore.enqueue(p_tenant, p_stream, greatest(p_at, clock_timestamp()));
+        PERFORM eventstore.enqueue(
+            p_tenant, p_stream, greatest(p_at, clock_timestamp()), p_timeout_ms
+        );
         v_now := clock_timestamp();  -- Under the queue's lock, so in the order of the commits.
         INSERT INTO eventstore.runs (
             tenant, key, stream, origin, status, attempts, saves, last_chunk, submitted_at, due_at,
@@ -127,6 +134,7 @@ $$;
 
 -- Queues a run that failed or was interrupted again, behind its stream's other runs. Returns
 -- `retried`, or what stands in the way: missing, not submitted, erased, or the run's status.
+-- A handler that has yet to leave still holds the stream, but no longer speaks for the run.
 CREATE FUNCTION eventstore.retry_run_v1(p_tenant text, p_key text, p_id uuid, p_timeout_ms integer)
 RETURNS text LANGUAGE plpgsql
 SET lock_timeout = 0
@@ -149,20 +157,19 @@ BEGIN
     ELSIF v_run.input IS NULL THEN
         RETURN 'erased';
     END IF;
-    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
-    PERFORM eventstore.enqueue(p_tenant, v_stream, v_now);
+    PERFORM eventstore.enqueue(p_tenant, v_stream, v_now, p_timeout_ms);
     UPDATE eventstore.runs
     SET status = 'queued', due_at = v_now, retry_at = NULL, retry_id = p_id, ended_at = NULL,
-        earlier_attempts = attempts, turn_id = NULL, deadline = NULL, worker = NULL,
-        worker_until = NULL
+        earlier_attempts = attempts, turn_id = NULL, deadline = NULL
     WHERE tenant = p_tenant AND key = p_key;
     RETURN 'retried';
 END
 $$;
 
--- After `cancel`: the run may have been holding up its stream, in a long pause.
+-- Has a worker look at a run's stream, which the run may have been holding up. It waits for no
+-- lock, and says whether it got through: the queue's holder may leave it as it was.
 CREATE FUNCTION eventstore.wake_queue_v1(p_tenant text, p_key text)
-RETURNS void LANGUAGE plpgsql
+RETURNS boolean LANGUAGE plpgsql
 SET enable_seqscan = off
 AS $$
 DECLARE
@@ -172,10 +179,13 @@ BEGIN
     SELECT stream INTO v_stream FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key;
     PERFORM FROM eventstore.queues
     WHERE tenant = p_tenant AND stream = v_stream FOR UPDATE SKIP LOCKED;
-    IF FOUND THEN
-        UPDATE eventstore.queues SET look_at = least(look_at, v_now)
-        WHERE tenant = p_tenant AND stream = v_stream;
+    IF NOT FOUND THEN
+        PERFORM FROM eventstore.queues WHERE tenant = p_tenant AND stream = v_stream;
+        RETURN NOT FOUND;
     END IF;
+    UPDATE eventstore.queues SET look_at = least(look_at, v_now)
+    WHERE tenant = p_tenant AND stream = v_stream;
+    RETURN true;
 END
 $$;
 
@@ -254,9 +264,14 @@ BEGIN
             WHEN v_run.status NOT IN ('queued', 'running') THEN v_soon
             WHEN v_run.due_at > v_now THEN v_run.due_at
             -- A turn that no worker began has taken it up.
-            WHEN eventstore.status_now(p_tenant, v_run) = 'running' THEN v_soon
+            WHEN v_run.deadline > v_now OR eventstore.status_now(p_tenant, v_run) = 'running'
+                THEN v_soon
         END;
-        IF v_at IS NULL AND v_run.status = 'running' AND v_failed >= p_attempts THEN
+        IF v_at IS NULL AND v_run.input IS NULL THEN  -- That turn has died, after an erasure.
+            UPDATE eventstore.runs SET status = 'interrupted', ended_at = v_now
+            WHERE tenant = p_tenant AND key = v_key;
+            v_at := v_now;
+        ELSIF v_at IS NULL AND v_run.status = 'running' AND v_failed >= p_attempts THEN
             UPDATE eventstore.runs
             SET status = 'failed', ended_at = v_now, error = 'Stalled', worker = NULL,
                 error_message = 'its worker died or fell silent', worker_until = NULL
@@ -273,6 +288,7 @@ BEGIN
                 WHERE tenant = p_tenant AND key = v_key RETURNING * INTO v_run;
                 RETURN NEXT eventstore.describe_run(v_run);
             END IF;
+            v_at := least(v_at, v_now + p_ttl);  -- A `cancel` in a long pause may not get through.
         END IF;
         UPDATE eventstore.queues
         SET look_at = v_at, key = v_last, unfinished = (v_run.due_at > v_now) IS NOT TRUE
@@ -300,7 +316,7 @@ BEGIN
     FOR o_key, o_worker, v_ttl IN SELECT * FROM unnest(p_keys, p_workers, p_ttls) LOOP
         PERFORM FROM eventstore.runs
         WHERE tenant = p_tenant AND key = o_key AND worker = o_worker
-          AND status NOT IN ('cancelled', 'interrupted');
+          AND status IN ('running', 'done');
         IF NOT FOUND THEN
             o_outcome := 'lost';
             RETURN NEXT;
@@ -319,13 +335,16 @@ BEGIN
 END
 $$;
 
--- Lets go of a run whose handler has `returned`, `raised` or been `stopped` with its worker.
--- p_content is the result, or the error's message. A run that has ended stays as it has ended.
+-- Lets go of a run whose handler has `returned`, `raised`, been `interrupted` in a turn, or been
+-- `stopped` with its worker. A run that has ended, or was queued again, stays as it is.
+--
+-- p_content is the result or the error's message, and p_turns are the handler's turns under the key.
+-- Returns false if the stream's queue was locked, and needs wake_queue_v1.
 CREATE FUNCTION eventstore.release_run_v1(
     p_tenant text, p_key text, p_stream text, p_worker uuid, p_outcome text, p_error text,
-    p_content text, p_attempts integer, p_timeout_ms integer
+    p_content text, p_turns uuid[], p_attempts integer, p_timeout_ms integer
 )
-RETURNS void LANGUAGE plpgsql
+RETURNS boolean LANGUAGE plpgsql
 SET lock_timeout = 0
 SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off
@@ -334,13 +353,14 @@ AS $$
 DECLARE
     v_run    eventstore.runs;
     v_next   eventstore.runs;
+    v_turn   uuid;
     v_failed integer;
     v_now    timestamptz;
 BEGIN
     -- Looked up first, since the gate would give a stream's row back to a tenant that was erased.
     PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key AND worker = p_worker;
     IF NOT FOUND THEN
-        RETURN;
+        RETURN eventstore.wake_queue_v1(p_tenant, p_key);  -- This may be a repeat.
     ELSIF p_content IS NOT NULL THEN
         IF eventstore.gate_for_run(p_tenant, p_stream, p_key, p_timeout_ms) IS NOT NULL THEN
             p_content := NULL;
@@ -348,17 +368,30 @@ BEGIN
     END IF;
     v_run := eventstore.lock_run(p_tenant, p_key, p_timeout_ms);
     IF v_run.worker IS DISTINCT FROM p_worker THEN
-        RETURN;
+        RETURN true;
     ELSIF v_run.input IS NULL THEN  -- An erasure has been here since the claim.
         p_content := NULL;
     END IF;
+    -- The content may tell of all that those turns read. A later erasure finds it by their records.
+    FOREACH v_turn IN ARRAY p_turns LOOP
+        EXIT WHEN p_content IS NULL;
+        IF (
+            SELECT salt IS NOT NULL AND outcome <> 'saved' FROM eventstore.turns
+            WHERE tenant = p_tenant AND id = v_turn ORDER BY part DESC LIMIT 1
+        ) IS NOT TRUE THEN
+            p_content := NULL;
+        END IF;
+    END LOOP;
 
     v_now := clock_timestamp();
     v_failed := v_run.attempts - v_run.earlier_attempts;
     IF v_run.status = 'done' THEN
         v_run.result := CASE p_outcome WHEN 'returned' THEN p_content END;
-    ELSIF v_run.status NOT IN ('queued', 'running') THEN
+    ELSIF v_run.status <> 'running' THEN
         NULL;
+    ELSIF p_outcome = 'interrupted' THEN
+        v_run.status := 'interrupted';
+        v_run.ended_at := v_now;
     ELSIF p_outcome = 'returned' THEN
         v_run.status := 'done';
         v_run.ended_at := v_now;
@@ -390,17 +423,17 @@ BEGIN
         worker_until = NULL
     WHERE tenant = p_tenant AND key = p_key;
 
-    -- Whoever holds the queue is submitting, or will find this run locked; both have it looked at.
     PERFORM FROM eventstore.queues
     WHERE tenant = p_tenant AND stream = p_stream FOR UPDATE SKIP LOCKED;
-    IF FOUND THEN
-        v_next := eventstore.next_run(p_tenant, p_stream);
-        IF v_next.key IS NULL THEN
-            DELETE FROM eventstore.queues WHERE tenant = p_tenant AND stream = p_stream;
-        ELSE
-            UPDATE eventstore.queues SET look_at = v_now
-            WHERE tenant = p_tenant AND stream = p_stream;
-        END IF;
+    IF NOT FOUND THEN
+        RETURN false;
     END IF;
+    v_next := eventstore.next_run(p_tenant, p_stream);
+    IF v_next.key IS NULL THEN
+        DELETE FROM eventstore.queues WHERE tenant = p_tenant AND stream = p_stream;
+    ELSE
+        UPDATE eventstore.queues SET look_at = v_now WHERE tenant = p_tenant AND stream = p_stream;
+    END IF;
+    RETURN true;
 END
 $$;

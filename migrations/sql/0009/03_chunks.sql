@@ -12,6 +12,8 @@ CREATE TABLE eventstore.outputs (
     saving_as bigint NOT NULL,              -- once the run has this many saves.
     destroyed boolean NOT NULL,             -- By an erasure; the attempt may add nothing more.
     look_at   timestamptz NOT NULL,         -- It cannot expire earlier.
+    touched   jsonb NOT NULL,               -- For each stream that the chunks may tell of, the
+                                            -- last version that they may tell of.
     PRIMARY KEY (tenant, key)
 ) WITH (fillfactor = 50);
 
@@ -58,11 +60,25 @@ RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE eventstore.runs SET result = NULL, error_message = NULL
     WHERE tenant = p_tenant AND key = p_key AND (result IS NOT NULL OR error_message IS NOT NULL);
-    UPDATE eventstore.outputs SET destroyed = true, saved = 0, saving = 0
+    UPDATE eventstore.outputs SET destroyed = true, saved = 0, saving = 0, touched = '{}'
     WHERE tenant = p_tenant AND key = p_key;
     IF FOUND THEN
         DELETE FROM eventstore.chunks WHERE tenant = p_tenant AND key = p_key;
     END IF;
+END
+$$;
+
+-- The keys of the runs whose chunks may tell of a stream, or of its versions from p_from_version on.
+-- An attempt may have no record by which to find it. Only open and recent runs have an output.
+CREATE OR REPLACE FUNCTION eventstore.exposed_outputs(
+    p_tenant text, p_stream text, p_from_version bigint
+)
+RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT key FROM eventstore.outputs
+        WHERE tenant = p_tenant AND (touched -> p_stream)::bigint >= coalesce(p_from_version, 0)
+    );
 END
 $$;
 
@@ -145,11 +161,45 @@ BEGIN
         WHERE tenant = p_tenant AND key = v_key;
         p_output.look_at := clock_timestamp() + eventstore.chunk_lifetime();
         INSERT INTO eventstore.outputs
-        VALUES (p_tenant, v_key, p_batch.turn_id, 0, 0, 0, 0, 0, false, p_output.look_at);
+        VALUES (p_tenant, v_key, p_batch.turn_id, 0, 0, 0, 0, 0, false, p_output.look_at, '{}');
         -- Each new output clears away old ones, for stores that run no worker.
         PERFORM eventstore.expire_chunks_v1(p_tenant, 2);
     END IF;
     RETURN p_output;
+END
+$$;
+
+-- For a save or a commit of a locked run that had p_saves: the chunks must not end in another
+-- attempt's. An attempt that has output of its own is told to send that again.
+CREATE FUNCTION eventstore.settle_output(
+    p_tenant text, p_key text, p_turn eventstore.turn_v2, p_saves bigint, p_has_output boolean
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_turn   uuid := p_turn.id;
+    v_nobody uuid := gen_random_uuid();  -- Whoever emits next begins anew.
+    v_output eventstore.outputs;
+    v_saved  bigint;
+BEGIN
+    SELECT * INTO v_output FROM eventstore.outputs
+    WHERE tenant = p_tenant AND key = p_key AND turn_id <> v_turn AND NOT destroyed;
+    IF NOT FOUND THEN
+        RETURN;
+    ELSIF p_has_output THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_turn.stream, 0, 0, 'another attempt writes its output', 0
+        );
+    END IF;
+    v_saved := eventstore.saved_position(v_output, p_saves);
+    IF v_saved < v_output.last THEN
+        v_output.last := v_output.last + 3;  -- As in begin_output.
+        INSERT INTO eventstore.chunks
+        VALUES (p_tenant, p_key, v_output.last, 'restart', v_saved::text);
+        v_saved := v_output.last;
+    END IF;
+    UPDATE eventstore.outputs
+    SET turn_id = v_nobody, last = v_output.last, saved = v_saved, saving = v_saved
+    WHERE tenant = p_tenant AND key = p_key;
 END
 $$;
 
@@ -162,7 +212,9 @@ $$;
 CREATE FUNCTION eventstore.store_batch(p_tenant text, p_batch eventstore.chunk_batch_v1)
 RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
+    c_any      constant bigint := 9223372036854775807;
     v_key      text := p_batch.key;
+    v_touched  jsonb;
     v_stream   text;
     v_run      eventstore.runs;
     v_writer   eventstore.writer;
@@ -213,6 +265,22 @@ BEGIN
 
     IF v_begins THEN
         v_output := eventstore.begin_output(p_tenant, v_run, v_output, p_batch);
+    END IF;
+    IF p_batch.claims <> '{}' THEN
+        SELECT jsonb_object_agg(name, last) INTO v_touched FROM (
+            SELECT name, max(last) AS last FROM (
+                SELECT key, value::bigint FROM jsonb_each_text(v_output.touched)
+                UNION ALL
+                SELECT stream, CASE WHEN seen IS NULL THEN c_any ELSE coalesce(version, c_any) END
+                FROM unnest(p_batch.claims)
+                LEFT JOIN unnest(p_batch.only_read) AS seen ON seen = stream
+            ) AS found (name, last)
+            GROUP BY name
+        ) AS merged;
+        IF v_touched IS DISTINCT FROM v_output.touched THEN
+            UPDATE eventstore.outputs SET touched = v_touched
+            WHERE tenant = p_tenant AND key = v_key;
+        END IF;
     END IF;
     v_position := v_output.base + p_batch.first - 1;
     FOR v_kind, v_data IN SELECT * FROM unnest(p_batch.kinds, p_batch.data) LOOP
