@@ -2620,6 +2620,8 @@ CREATE TABLE eventstore.runs (
     turn_id       uuid,                     -- The latest attempt.
     deadline      timestamptz,              -- That attempt counts as alive until then. Without
                                             -- one, it does while it holds its stream's lease.
+    displaced     jsonb,                    -- The deadline of each earlier attempt that was alive
+                                            -- when a later one opened, by its id.
     worker        uuid,                     -- The worker whose handler has it,
     worker_until  timestamptz,              -- and until when that counts as alive.
     last_chunk    bigint,                   -- NULL unless it has live output, as a submitted run
@@ -2630,9 +2632,11 @@ CREATE TABLE eventstore.runs (
     error_message text,
     input         text,                     -- JSON. NULL unless it was submitted.
     result        text,                     -- JSON, from a handler. A turn's is in its record.
-    retry_at      timestamptz,
-    retry_id      uuid,
-    earlier_attempts integer NOT NULL DEFAULT 0,
+    retry_at      timestamptz,              -- When the pause after a failed attempt ends. The run
+                                            -- keeps its place in its stream meanwhile.
+    retry_id      uuid,                     -- The last `retry`, which may be resent.
+    earlier_attempts integer NOT NULL       -- Those before that retry, which do not count against
+                  DEFAULT 0,                -- a worker's limit.
     PRIMARY KEY (tenant, key)
 ) WITH (fillfactor = 80);
 
@@ -2804,16 +2808,52 @@ BEGIN
 END
 $$;
 
--- Notes that a run's latest attempt has raised. If its caller or its worker is going to try again,
--- the run does not end.
+-- Whether an attempt has not ended, and has its deadline ahead or holds its stream's lease.
+CREATE FUNCTION eventstore.is_alive(
+    p_tenant text, p_stream text, p_turn uuid, p_deadline timestamptz
+)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    v_now timestamptz := clock_timestamp();
+BEGIN
+    PERFORM FROM eventstore.turns WHERE tenant = p_tenant AND id = p_turn AND outcome <> 'saved';
+    IF FOUND OR p_deadline > v_now THEN
+        RETURN NOT FOUND;
+    END IF;
+    PERFORM FROM eventstore.leases
+    WHERE tenant = p_tenant AND stream = p_stream AND holder = p_turn AND expires_at > v_now;
+    RETURN FOUND;
+END
+$$;
+
+-- Notes that an attempt has raised. The run does not end if a later attempt has it, if an earlier
+-- one is still alive, or if its caller or its worker is going to try again.
 CREATE FUNCTION eventstore.fail_attempt(
     p_tenant text, p_key text, p_turn uuid, p_error text, p_message text, p_retrying boolean
 )
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    v_now   timestamptz := clock_timestamp();
-    v_until timestamptz := v_now + interval '10 s';
+    v_now      timestamptz := clock_timestamp();
+    v_until    timestamptz := v_now + interval '10 s';
+    v_id       text := p_turn;
+    v_run      record;
+    v_other    uuid;
+    v_deadline timestamptz;
 BEGIN
+    UPDATE eventstore.runs SET displaced = displaced - v_id
+    WHERE tenant = p_tenant AND key = p_key AND displaced IS NOT NULL
+    RETURNING stream, status, turn_id, worker, displaced INTO v_run;
+    IF v_run.turn_id = p_turn AND v_run.status = 'running' AND v_run.worker IS NULL
+        AND NOT p_retrying
+    THEN
+        FOR v_other, v_deadline IN SELECT * FROM jsonb_each_text(v_run.displaced) LOOP
+            CONTINUE WHEN NOT eventstore.is_alive(p_tenant, v_run.stream, v_other, v_deadline);
+            UPDATE eventstore.runs
+            SET turn_id = v_other, deadline = v_deadline, error = p_error, error_message = p_message
+            WHERE tenant = p_tenant AND key = p_key;
+            RETURN;
+        END LOOP;
+    END IF;
     UPDATE eventstore.runs
     SET error = p_error, error_message = p_message,
         status = CASE WHEN worker IS NULL AND NOT p_retrying THEN 'failed' ELSE status END,
@@ -3109,10 +3149,14 @@ BEGIN
         AND (v_claim.checked OR v_claim.changes IS NOT NULL)
         AND p_writer.mode IS DISTINCT FROM 'held'
     THEN
-        -- Most turns touch one stream, and find it as they read it. It was not closed when they
-        -- opened, and an erasure of any kind would have moved it since.
-        SELECT ARRAY[s], head = v_claim.head AND p_writer.generation IS NOT NULL, false
-        INTO o_rows, v_same, o_erased FROM eventstore.streams AS s
+        -- Most turns touch one stream and find it as they read it, so no erasure has come since. A
+        -- closing one may have come while they opened.
+        SELECT ARRAY[s], false,
+               head = v_claim.head AND p_writer.generation IS NOT NULL AND starts_with(name, (
+                   SELECT prefix FROM eventstore.closed_prefixes
+                   WHERE tenant = p_tenant AND prefix <= v_claim.stream ORDER BY prefix DESC LIMIT 1
+               )) IS NOT TRUE
+        INTO o_rows, o_erased, v_same FROM eventstore.streams AS s
         WHERE tenant = p_tenant AND name = v_claim.stream AND version > 0
         FOR NO KEY UPDATE SKIP LOCKED;
         IF v_same AND p_writer.key IS NULL AND NOT p_writer.has_saved THEN
@@ -3272,12 +3316,13 @@ $$;
 
 -- What a keyed turn tells its run as it opens.
 CREATE TYPE eventstore.attempt_v1 AS (
-    stream    text,
-    actor     text,
-    wait      interval, -- How much longer it may wait for a lease.
-    duration  interval, -- How long it then counts as alive; NULL if its lease tells.
-    is_retry  boolean,  -- Nobody has asked anew, so it does not take up an interrupted run.
-    worker    uuid      -- The claim of the handler that opens it, which must still stand.
+    stream     text,
+    actor      text,
+    wait       interval, -- How much longer it may wait for a lease.
+    duration   interval, -- How long it then counts as alive; NULL if its lease tells.
+    is_retry   boolean,  -- Nobody has asked anew, so it does not take up an interrupted run.
+    worker     uuid,     -- The claim of the handler that opens it, which must still stand.
+    generation uuid      -- What the attempt before it found, which an erasure of the tenant ends.
 );
 
 -- Notes that an attempt waits or, with p_opens, begins. p_run is the locked row, if there is one.
@@ -3295,6 +3340,7 @@ DECLARE
                                            ELSE p_attempt.wait END;
     v_started  timestamptz := CASE WHEN p_opens THEN v_now END;
     v_origin   text := eventstore.key_origin(p_key);
+    v_others   jsonb := p_run.displaced;
     v_unused   text := eventstore.limit_lock_wait(p_timeout_ms);
 BEGIN
     IF p_run.key IS NULL THEN
@@ -3322,13 +3368,38 @@ BEGIN
     ELSIF p_opens AND (p_run.turn_id, p_run.status) IS DISTINCT FROM (p_turn, 'running')
         OR NOT p_opens AND eventstore.status_now(p_tenant, p_run) NOT IN ('running', 'queued')
     THEN
+        IF p_run.status <> 'running' OR NOT p_opens OR p_run.turn_id IS NULL THEN
+            v_others := NULL;
+        ELSIF eventstore.is_alive(p_tenant, p_run.stream, p_run.turn_id, p_run.deadline) THEN
+            v_others := coalesce(v_others, '{}')
+                || jsonb_build_object(p_run.turn_id, p_run.deadline);
+        END IF;
         UPDATE eventstore.runs
         SET status = v_status, attempts = attempts + p_opens::integer, turn_id = p_turn,
             deadline = v_deadline, started_at = coalesce(started_at, v_started), ended_at = NULL,
-            worker = NULL, worker_until = NULL,
+            worker = NULL, worker_until = NULL, displaced = v_others,
             stream = CASE WHEN origin = 'submit' THEN stream ELSE p_attempt.stream END
         WHERE tenant = p_tenant AND key = p_key;
     END IF;
+END
+$$;
+
+-- A turn that does not hold its stream's lease still needs that row's generation. A prune deletes
+-- the idle lease of a stream without content, so this makes it look new. NULL if it is gone.
+CREATE FUNCTION eventstore.keep_lease(p_tenant text, p_stream text, p_generation uuid)
+RETURNS uuid LANGUAGE plpgsql AS $$
+DECLARE
+    v_now  timestamptz := clock_timestamp();
+    v_kind text;
+BEGIN
+    SELECT kind INTO v_kind FROM eventstore.events WHERE tenant = p_tenant AND stream = p_stream
+    ORDER BY version DESC LIMIT 1;
+    IF v_kind <> 'erase' THEN
+        RETURN p_generation;
+    END IF;
+    UPDATE eventstore.leases SET held_since = v_now, pace = '0'
+    WHERE tenant = p_tenant AND stream = p_stream AND (holder IS NULL OR expires_at < v_now);
+    RETURN (SELECT generation FROM eventstore.leases WHERE tenant = p_tenant AND stream = p_stream);
 END
 $$;
 
@@ -3358,6 +3429,7 @@ DECLARE
     v_run     eventstore.runs;
     v_opens   boolean;
     v_void    boolean;
+    v_is_old  boolean;
     v_unused  text;
 BEGIN
     -- A run is locked before a lease, and after the lock under which a lease's row is made.
@@ -3377,8 +3449,23 @@ BEGIN
                 CASE WHEN eventstore.is_closed(p_tenant, p_own) THEN 'closed' ELSE v_run.status END,
                 coalesce(p_attempt.stream, p_own, p_streams[1])
             );
-        ELSIF p_attempt.worker IS NOT NULL AND p_attempt.worker IS DISTINCT FROM v_run.worker THEN
+        ELSIF p_attempt.worker IS NOT NULL
+            AND (p_attempt.worker IS DISTINCT FROM v_run.worker OR v_run.status = 'queued')
+        THEN
             PERFORM eventstore.refuse(p_tenant, 'interrupted', p_attempt.stream);
+        ELSIF p_attempt.generation IS NOT NULL THEN
+            PERFORM FROM eventstore.leases
+            WHERE tenant = p_tenant AND stream = p_attempt.stream
+              AND generation = p_attempt.generation;
+            IF NOT FOUND THEN
+                PERFORM eventstore.refuse(p_tenant, 'interrupted', p_attempt.stream);
+            END IF;
+        END IF;
+        -- If this attempt dies, a worker must find the run again.
+        IF v_run.origin = 'submit' AND v_run.status IN ('failed', 'interrupted')
+            AND p_attempt.stream IS NOT NULL
+        THEN
+            PERFORM eventstore.enqueue(p_tenant, v_run.stream, v_now, p_timeout_ms);
         END IF;
     END IF;
 
@@ -3404,9 +3491,13 @@ BEGIN
                 p_tenant, array_remove(ARRAY[p_own, p_lease.stream], NULL), p_timeout_ms
             ) OR v_created;
         END IF;
-        SELECT generation INTO v_row.generation FROM eventstore.leases
+        SELECT generation, pace > '0' OR holder IS NOT NULL OR held_since < v_now - interval '1 h'
+        INTO v_row.generation, v_is_old FROM eventstore.leases
         WHERE tenant = p_tenant AND stream = p_own;
-        IF NOT FOUND AND p_own IS NOT NULL THEN
+        IF v_is_old AND p_timeout_ms IS NOT NULL AND p_own IS DISTINCT FROM p_lease.stream THEN
+            v_row.generation := eventstore.keep_lease(p_tenant, p_own, v_row.generation);
+        END IF;
+        IF v_row.generation IS NULL AND p_own IS NOT NULL THEN
             RAISE serialization_failure USING MESSAGE = 'the tenant was erased meanwhile';
         END IF;
         IF p_lease.stream IS NOT NULL THEN
@@ -3535,15 +3626,31 @@ BEGIN
 END
 $$;
 
+-- Holds the record of the earlier turn to which a part leaves texts. A prune keeps those while that
+-- record remains, and afterwards for as long as this part does.
+CREATE FUNCTION eventstore.hold_lender(p_tenant text, p_stream text, p_lender uuid)
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM FROM eventstore.turns
+    WHERE tenant = p_tenant AND id = p_lender AND part = 0 FOR KEY SHARE;
+    IF NOT FOUND THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_stream, 0, 0, 'the turn whose texts it shares was pruned', 0
+        );
+    END IF;
+END
+$$;
+
 -- Compares and sets a locked run, for a save or for its last commit. p_saves is the gate's count.
 CREATE FUNCTION eventstore.advance_run(
     p_tenant text, p_turn eventstore.turn_v2, p_key text, p_saves bigint, p_at timestamptz,
-    p_timeout_ms integer
+    p_has_output boolean, p_timeout_ms integer
 )
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    v_known bigint := p_turn.saves_seen + p_turn.part;
-    v_run   eventstore.runs;
+    v_known      bigint := p_turn.saves_seen + p_turn.part;
+    v_run        eventstore.runs;
+    v_last_chunk bigint;
 BEGIN
     IF p_saves IS NULL THEN
         -- Work without a key needs a row only once it saves, for a repeat to meet it on.
@@ -3570,12 +3677,15 @@ BEGIN
         SET saves = p_saves + 1, ended_at = NULL,
             turn_id = CASE WHEN status = 'failed' THEN p_turn.id ELSE turn_id END,
             status = CASE WHEN status = 'failed' THEN 'running' ELSE status END
-        WHERE tenant = p_tenant AND key = p_key;
+        WHERE tenant = p_tenant AND key = p_key RETURNING last_chunk INTO v_last_chunk;
     ELSE
         UPDATE eventstore.runs
         SET status = 'done', ended_at = p_at, turn_id = p_turn.id,
             error = NULL, error_message = NULL
-        WHERE tenant = p_tenant AND key = p_key;
+        WHERE tenant = p_tenant AND key = p_key RETURNING last_chunk INTO v_last_chunk;
+    END IF;
+    IF v_last_chunk > 0 THEN
+        PERFORM eventstore.settle_output(p_tenant, p_key, p_turn, p_saves, p_has_output);
     END IF;
 END
 $$;
@@ -3587,6 +3697,8 @@ $$;
 -- been sent before. Returns the version and head of each written stream and, for a lone adjustment,
 -- its count. If the id or key has committed before, it writes nothing and returns those of the
 -- earlier commit, which it describes.
+--
+-- p_lender is for hold_lender, and p_has_output for settle_output.
 CREATE FUNCTION eventstore.commit_v3(
     p_tenant      text,
     p_id          uuid,
@@ -3601,6 +3713,8 @@ CREATE FUNCTION eventstore.commit_v3(
     p_changes     eventstore.change_v1[],
     p_turn        eventstore.turn_v2,
     p_only_read   text[],
+    p_lender      uuid,
+    p_has_output  boolean,
     p_timeout_ms  integer,
     OUT o_versions bigint[],
     OUT o_heads    bytea[],
@@ -3619,6 +3733,7 @@ AS $$
 DECLARE
     v_key     text := coalesce(p_key, p_turn.key);  -- A save has a key, but does not use it up.
     v_gate    record;
+    v_look    boolean;
     v_rows    eventstore.streams[];
     v_row     eventstore.streams;
     v_claim   eventstore.claim_v1;
@@ -3644,11 +3759,19 @@ BEGIN
 
     -- 2. A repeat gets its first answer, whatever has happened since. The locks have made it
     -- wait for an original still in flight; one on other streams meets it in step 5. So does the
-    -- end of an open run, if a plain write has taken its key, and is then resent.
-    IF p_resent OR v_key IS NOT NULL AND (
+    -- end of an open run whose key a plain write has taken, unless a check could refuse it first.
+    v_look := p_resent OR v_key IS NOT NULL AND (
         p_key IS NULL OR p_turn.generation IS NULL
         OR v_gate.o_saves IS NULL OR v_gate.o_refusal IS NOT NULL
-    ) THEN
+        OR cardinality(p_claims) > 1 OR p_prefixes IS NOT NULL
+        OR (p_claims[1]).version IS DISTINCT FROM (v_rows[1]).version
+    );
+    IF v_key IS NOT NULL AND NOT v_look THEN
+        FOREACH v_change IN ARRAY p_changes LOOP
+            v_look := v_look OR v_change.kind = 'adjust';
+        END LOOP;
+    END IF;
+    IF v_look THEN
         SELECT c.versions, ends.heads, ends.count, c.id, c.turn_id, c.fingerprint, c.streams
         INTO o_versions, o_heads, o_count,
              o_earlier_id, o_earlier_turn, o_earlier_fingerprint, o_earlier_streams
@@ -3690,11 +3813,14 @@ BEGIN
     IF p_turn.id IS NOT NULL THEN
         IF v_key IS NOT NULL THEN
             PERFORM eventstore.advance_run(
-                p_tenant, p_turn, v_key, v_gate.o_saves, v_at, p_timeout_ms
+                p_tenant, p_turn, v_key, v_gate.o_saves, v_at, p_has_output, p_timeout_ms
             );
         END IF;
         IF p_turn.defers_to IS NOT NULL THEN
             PERFORM eventstore.check_reservations(p_tenant, p_turn.defers_to, p_turn.id);
+        END IF;
+        IF p_lender IS NOT NULL THEN
+            PERFORM eventstore.hold_lender(p_tenant, p_turn.stream, p_lender);
         END IF;
         v_seal := eventstore.store_turn(p_tenant, p_turn, p_actor, v_at, v_gate.o_erased);
     END IF;
@@ -3800,7 +3926,7 @@ BEGIN
     RETURN (eventstore.commit_v3(
         p_tenant, p_id, false, NULL, NULL, p_actor, NULL,
         ARRAY[(p_stream, NULL, NULL, false, 1)::eventstore.claim_v1], NULL, NULL, ARRAY[p_change],
-        NULL, NULL, p_timeout_ms
+        NULL, NULL, NULL, false, p_timeout_ms
     )).o_versions[1];
 END
 $$;
@@ -3811,7 +3937,7 @@ $$;
 -- it had been stopped, as then it must not be tried again.
 CREATE FUNCTION eventstore.abandon_v3(
     p_tenant text, p_turn eventstore.turn_v2, p_actor text, p_claims eventstore.claim_v1[],
-    p_only_read text[], p_message text, p_retrying boolean, p_timeout_ms integer
+    p_only_read text[], p_lender uuid, p_message text, p_retrying boolean, p_timeout_ms integer
 )
 RETURNS boolean LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan
@@ -3841,6 +3967,9 @@ BEGIN
         END IF;
     END IF;
 
+    IF p_lender IS NOT NULL THEN
+        PERFORM eventstore.hold_lender(p_tenant, p_turn.stream, p_lender);
+    END IF;
     -- The client may not know whether its last commit landed. That commit would store the same
     -- part, so the primary key lets only one of the two in, and the record tells the truth.
     WHILE v_gate.o_refusal IS DISTINCT FROM 'closed' LOOP
@@ -4048,20 +4177,28 @@ $$;
 -- A stream's runs are locked in the order of `key || ''`, which no index has. For the order of `key`,
 -- the planner might walk all of the tenant's runs.
 
--- The turns that wrote these versions of a stream, each with its key.
+-- The turns that wrote these versions of a stream, each with its key; and the keys of plain writes.
 CREATE FUNCTION eventstore.authors(p_tenant text, p_stream text, p_versions int8multirange)
 RETURNS TABLE (o_turn uuid, o_key text) LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    v_span int8range;
+    v_span   int8range;
+    v_commit uuid;
 BEGIN
     FOR v_span IN SELECT unnest(p_versions) LOOP
-        FOR o_turn IN
-            SELECT DISTINCT turn_id FROM eventstore.events
-            WHERE tenant = p_tenant AND stream = p_stream AND turn_id IS NOT NULL
+        FOR o_turn, v_commit IN
+            SELECT DISTINCT turn_id, CASE WHEN turn_id IS NULL THEN commit_id END
+            FROM eventstore.events
+            WHERE tenant = p_tenant AND stream = p_stream
               AND version >= lower(v_span) AND version < upper(v_span)
         LOOP
-            SELECT key INTO o_key FROM eventstore.turns
-            WHERE tenant = p_tenant AND id = o_turn ORDER BY part DESC LIMIT 1;
+            IF o_turn IS NULL THEN
+                SELECT key INTO o_key FROM eventstore.commits
+                WHERE tenant = p_tenant AND id = v_commit;
+                CONTINUE WHEN o_key IS NULL;
+            ELSE
+                SELECT key INTO o_key FROM eventstore.turns
+                WHERE tenant = p_tenant AND id = o_turn ORDER BY part DESC LIMIT 1;
+            END IF;
             RETURN NEXT;
         END LOOP;
     END LOOP;
@@ -4111,45 +4248,51 @@ END
 $$;
 
 -- Stops the runs that a locked stream had by p_before, and destroys their input and output. A
--- redaction reaches only the submitted runs that wrote the fragment, which may be their input.
+-- redaction does that only to the submitted runs that wrote the fragment, which may be their input.
+-- Other runs lose their output if an attempt that has emitted could see what is destroyed.
 CREATE FUNCTION eventstore.erase_runs(
     p_tenant text, p_stream text, p_redacted int8multirange, p_before timestamptz
 )
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    v_now  timestamptz := clock_timestamp();
-    v_keys text[] := ARRAY(SELECT o_key FROM eventstore.authors(p_tenant, p_stream, p_redacted));
-    v_key  text;
-    v_open record;
+    v_now   timestamptz := clock_timestamp();
+    v_first bigint := lower(p_redacted);
+    v_since timestamptz;
+    v_own   text[];
+    v_key   text;
+    v_stops boolean;
+    v_run   record;
 BEGIN
-    FOR v_key IN
-        SELECT key FROM eventstore.runs
-        WHERE tenant = p_tenant AND stream = p_stream AND submitted_at <= p_before
-          AND (origin = 'submit' OR origin = 'key' AND status <> 'done')
-          AND (p_redacted IS NULL OR origin = 'submit' AND key = ANY (v_keys))
-        ORDER BY key || '' FOR NO KEY UPDATE
-    LOOP
-        UPDATE eventstore.runs
-        SET input = NULL, ended_at = coalesce(ended_at, v_now),
-            status = CASE WHEN status IN ('done', 'cancelled') THEN status ELSE 'interrupted' END
-        WHERE tenant = p_tenant AND key = v_key;
-        PERFORM eventstore.destroy_run_output(p_tenant, v_key);
-    END LOOP;
-
-    -- An attempt may have emitted what it read here, and have no record yet by which it is found.
-    FOR v_open IN
-        SELECT key, stream, turn_id FROM eventstore.runs
-        WHERE tenant = p_tenant AND status = 'running' AND last_chunk > 0
-          AND submitted_at > '-infinity' AND submitted_at <= p_before
-        ORDER BY key || ''
-    LOOP
-        v_key := v_open.key;
-        CONTINUE WHEN v_open.stream <> p_stream AND NOT EXISTS (
-            SELECT FROM eventstore.turn_streams
-            WHERE tenant = p_tenant AND stream = p_stream AND turn_id = v_open.turn_id
-              AND (seen < lower(p_redacted)) IS NOT TRUE
+    IF p_redacted IS NULL THEN
+        v_own := ARRAY(
+            SELECT key FROM eventstore.runs
+            WHERE tenant = p_tenant AND stream = p_stream AND submitted_at <= p_before
+              AND (origin = 'submit' OR origin = 'key' AND status <> 'done')
         );
-        PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = v_key FOR NO KEY UPDATE;
+    ELSE
+        v_own := ARRAY(SELECT o_key FROM eventstore.authors(p_tenant, p_stream, p_redacted));
+        SELECT recorded_at INTO v_since FROM eventstore.events
+        WHERE tenant = p_tenant AND stream = p_stream AND version = v_first;
+    END IF;
+
+    FOR v_key, v_stops IN
+        SELECT key COLLATE "C", bool_or(is_own) FROM (
+            SELECT unnest(v_own), true
+            UNION ALL
+            SELECT unnest(eventstore.exposed_outputs(p_tenant, p_stream, v_first)), false
+        ) AS found (key, is_own)
+        GROUP BY 1 ORDER BY 1
+    LOOP
+        SELECT origin, status, submitted_at, ended_at INTO v_run FROM eventstore.runs
+        WHERE tenant = p_tenant AND key = v_key FOR NO KEY UPDATE;
+        CONTINUE WHEN NOT FOUND OR v_run.submitted_at > p_before
+            OR NOT v_stops AND v_run.status = 'done' AND v_run.ended_at < v_since;
+        IF v_stops AND (p_redacted IS NULL OR v_run.origin = 'submit') THEN
+            UPDATE eventstore.runs
+            SET input = NULL, ended_at = coalesce(ended_at, v_now),
+                status = CASE WHEN status IN ('done', 'cancelled') THEN status ELSE 'interrupted' END
+            WHERE tenant = p_tenant AND key = v_key;
+        END IF;
         PERFORM eventstore.destroy_run_output(p_tenant, v_key);
     END LOOP;
 END
@@ -4514,7 +4657,7 @@ BEGIN
                   o_earlier_id, o_earlier_turn, o_earlier_fingerprint, o_earlier_streams
     FROM eventstore.commit_v3(
         p_tenant, p_id, p_resent, p_key, p_fingerprint, p_actor, p_metadata, p_claims, p_prefixes,
-        p_uses, p_changes, p_turn, NULL, p_timeout_ms
+        p_uses, p_changes, p_turn, NULL, NULL, false, p_timeout_ms
     );
 END
 $$;
@@ -4526,7 +4669,7 @@ CREATE FUNCTION eventstore.abandon_v2(
 RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     RETURN eventstore.abandon_v3(
-        p_tenant, p_turn, p_actor, p_claims, NULL, NULL, false, p_timeout_ms
+        p_tenant, p_turn, p_actor, p_claims, NULL, NULL, NULL, false, p_timeout_ms
     );
 END
 $$;
@@ -4622,15 +4765,7 @@ COMMENT ON FUNCTION eventstore.poll_subscriptions_v1 IS
 -- Submitted runs wait in `runs`. A worker finds them through `queues`, which has a row for a stream
 -- and not for a run, so that a long queue on one stream costs the others nothing.
 --
--- A queue's row is locked after its runs'. Only `submit` and `retry` wait for one.
-
-COMMENT ON COLUMN eventstore.runs.retry_at IS
-    'When the pause after a failed attempt ends. The run keeps its place in its stream meanwhile.';
-
-COMMENT ON COLUMN eventstore.runs.retry_id IS 'The last `retry`, which may be resent.';
-
-COMMENT ON COLUMN eventstore.runs.earlier_attempts IS
-    'Its attempts before the last `retry`, which do not count against a worker''s limit.';
+-- A queue's row is locked after its runs'. Only what opens or reopens a run waits for one.
 
 -- Each stream's open runs, in the order in which they go.
 CREATE INDEX runs_waiting ON eventstore.runs (tenant, stream, due_at, submitted_at)
@@ -4672,9 +4807,14 @@ AS $$
 $$;
 
 -- Has a worker look at a stream by p_at, and holds the queue until the transaction ends.
-CREATE FUNCTION eventstore.enqueue(p_tenant text, p_stream text, p_at timestamptz)
-RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION eventstore.enqueue(
+    p_tenant text, p_stream text, p_at timestamptz, p_timeout_ms integer
+)
+RETURNS void LANGUAGE plpgsql
+SET lock_timeout = 0
+AS $$
 BEGIN
+    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
     INSERT INTO eventstore.queues AS queue VALUES (p_tenant, p_stream, p_at, false, NULL)
     ON CONFLICT (tenant, stream) DO UPDATE SET look_at = least(queue.look_at, excluded.look_at);
 END
@@ -4724,7 +4864,9 @@ BEGIN
     IF NOT FOUND AND (eventstore.infer_run(p_tenant, p_key)).key IS NULL
         AND NOT EXISTS (SELECT FROM eventstore.commits WHERE tenant = p_tenant AND key = p_key)
     THEN
-        PERFORM eventstore.enqueue(p_tenant, p_stream, greatest(p_at, clock_timestamp()));
+        PERFORM eventstore.enqueue(
+            p_tenant, p_stream, greatest(p_at, clock_timestamp()), p_timeout_ms
+        );
         v_now := clock_timestamp();  -- Under the queue's lock, so in the order of the commits.
         INSERT INTO eventstore.runs (
             tenant, key, stream, origin, status, attempts, saves, last_chunk, submitted_at, due_at,
@@ -4745,6 +4887,7 @@ $$;
 
 -- Queues a run that failed or was interrupted again, behind its stream's other runs. Returns
 -- `retried`, or what stands in the way: missing, not submitted, erased, or the run's status.
+-- A handler that has yet to leave still holds the stream, but no longer speaks for the run.
 CREATE FUNCTION eventstore.retry_run_v1(p_tenant text, p_key text, p_id uuid, p_timeout_ms integer)
 RETURNS text LANGUAGE plpgsql
 SET lock_timeout = 0
@@ -4767,20 +4910,19 @@ BEGIN
     ELSIF v_run.input IS NULL THEN
         RETURN 'erased';
     END IF;
-    PERFORM set_config('lock_timeout', p_timeout_ms::text, true);
-    PERFORM eventstore.enqueue(p_tenant, v_stream, v_now);
+    PERFORM eventstore.enqueue(p_tenant, v_stream, v_now, p_timeout_ms);
     UPDATE eventstore.runs
     SET status = 'queued', due_at = v_now, retry_at = NULL, retry_id = p_id, ended_at = NULL,
-        earlier_attempts = attempts, turn_id = NULL, deadline = NULL, worker = NULL,
-        worker_until = NULL
+        earlier_attempts = attempts, turn_id = NULL, deadline = NULL
     WHERE tenant = p_tenant AND key = p_key;
     RETURN 'retried';
 END
 $$;
 
--- After `cancel`: the run may have been holding up its stream, in a long pause.
+-- Has a worker look at a run's stream, which the run may have been holding up. It waits for no
+-- lock, and says whether it got through: the queue's holder may leave it as it was.
 CREATE FUNCTION eventstore.wake_queue_v1(p_tenant text, p_key text)
-RETURNS void LANGUAGE plpgsql
+RETURNS boolean LANGUAGE plpgsql
 SET enable_seqscan = off
 AS $$
 DECLARE
@@ -4790,10 +4932,13 @@ BEGIN
     SELECT stream INTO v_stream FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key;
     PERFORM FROM eventstore.queues
     WHERE tenant = p_tenant AND stream = v_stream FOR UPDATE SKIP LOCKED;
-    IF FOUND THEN
-        UPDATE eventstore.queues SET look_at = least(look_at, v_now)
-        WHERE tenant = p_tenant AND stream = v_stream;
+    IF NOT FOUND THEN
+        PERFORM FROM eventstore.queues WHERE tenant = p_tenant AND stream = v_stream;
+        RETURN NOT FOUND;
     END IF;
+    UPDATE eventstore.queues SET look_at = least(look_at, v_now)
+    WHERE tenant = p_tenant AND stream = v_stream;
+    RETURN true;
 END
 $$;
 
@@ -4872,9 +5017,14 @@ BEGIN
             WHEN v_run.status NOT IN ('queued', 'running') THEN v_soon
             WHEN v_run.due_at > v_now THEN v_run.due_at
             -- A turn that no worker began has taken it up.
-            WHEN eventstore.status_now(p_tenant, v_run) = 'running' THEN v_soon
+            WHEN v_run.deadline > v_now OR eventstore.status_now(p_tenant, v_run) = 'running'
+                THEN v_soon
         END;
-        IF v_at IS NULL AND v_run.status = 'running' AND v_failed >= p_attempts THEN
+        IF v_at IS NULL AND v_run.input IS NULL THEN  -- That turn has died, after an erasure.
+            UPDATE eventstore.runs SET status = 'interrupted', ended_at = v_now
+            WHERE tenant = p_tenant AND key = v_key;
+            v_at := v_now;
+        ELSIF v_at IS NULL AND v_run.status = 'running' AND v_failed >= p_attempts THEN
             UPDATE eventstore.runs
             SET status = 'failed', ended_at = v_now, error = 'Stalled', worker = NULL,
                 error_message = 'its worker died or fell silent', worker_until = NULL
@@ -4891,6 +5041,7 @@ BEGIN
                 WHERE tenant = p_tenant AND key = v_key RETURNING * INTO v_run;
                 RETURN NEXT eventstore.describe_run(v_run);
             END IF;
+            v_at := least(v_at, v_now + p_ttl);  -- A `cancel` in a long pause may not get through.
         END IF;
         UPDATE eventstore.queues
         SET look_at = v_at, key = v_last, unfinished = (v_run.due_at > v_now) IS NOT TRUE
@@ -4918,7 +5069,7 @@ BEGIN
     FOR o_key, o_worker, v_ttl IN SELECT * FROM unnest(p_keys, p_workers, p_ttls) LOOP
         PERFORM FROM eventstore.runs
         WHERE tenant = p_tenant AND key = o_key AND worker = o_worker
-          AND status NOT IN ('cancelled', 'interrupted');
+          AND status IN ('running', 'done');
         IF NOT FOUND THEN
             o_outcome := 'lost';
             RETURN NEXT;
@@ -4937,13 +5088,16 @@ BEGIN
 END
 $$;
 
--- Lets go of a run whose handler has `returned`, `raised` or been `stopped` with its worker.
--- p_content is the result, or the error's message. A run that has ended stays as it has ended.
+-- Lets go of a run whose handler has `returned`, `raised`, been `interrupted` in a turn, or been
+-- `stopped` with its worker. A run that has ended, or was queued again, stays as it is.
+--
+-- p_content is the result or the error's message, and p_turns are the handler's turns under the key.
+-- Returns false if the stream's queue was locked, and needs wake_queue_v1.
 CREATE FUNCTION eventstore.release_run_v1(
     p_tenant text, p_key text, p_stream text, p_worker uuid, p_outcome text, p_error text,
-    p_content text, p_attempts integer, p_timeout_ms integer
+    p_content text, p_turns uuid[], p_attempts integer, p_timeout_ms integer
 )
-RETURNS void LANGUAGE plpgsql
+RETURNS boolean LANGUAGE plpgsql
 SET lock_timeout = 0
 SET plan_cache_mode = force_generic_plan
 SET enable_seqscan = off
@@ -4952,13 +5106,14 @@ AS $$
 DECLARE
     v_run    eventstore.runs;
     v_next   eventstore.runs;
+    v_turn   uuid;
     v_failed integer;
     v_now    timestamptz;
 BEGIN
     -- Looked up first, since the gate would give a stream's row back to a tenant that was erased.
     PERFORM FROM eventstore.runs WHERE tenant = p_tenant AND key = p_key AND worker = p_worker;
     IF NOT FOUND THEN
-        RETURN;
+        RETURN eventstore.wake_queue_v1(p_tenant, p_key);  -- This may be a repeat.
     ELSIF p_content IS NOT NULL THEN
         IF eventstore.gate_for_run(p_tenant, p_stream, p_key, p_timeout_ms) IS NOT NULL THEN
             p_content := NULL;
@@ -4966,17 +5121,30 @@ BEGIN
     END IF;
     v_run := eventstore.lock_run(p_tenant, p_key, p_timeout_ms);
     IF v_run.worker IS DISTINCT FROM p_worker THEN
-        RETURN;
+        RETURN true;
     ELSIF v_run.input IS NULL THEN  -- An erasure has been here since the claim.
         p_content := NULL;
     END IF;
+    -- The content may tell of all that those turns read. A later erasure finds it by their records.
+    FOREACH v_turn IN ARRAY p_turns LOOP
+        EXIT WHEN p_content IS NULL;
+        IF (
+            SELECT salt IS NOT NULL AND outcome <> 'saved' FROM eventstore.turns
+            WHERE tenant = p_tenant AND id = v_turn ORDER BY part DESC LIMIT 1
+        ) IS NOT TRUE THEN
+            p_content := NULL;
+        END IF;
+    END LOOP;
 
     v_now := clock_timestamp();
     v_failed := v_run.attempts - v_run.earlier_attempts;
     IF v_run.status = 'done' THEN
         v_run.result := CASE p_outcome WHEN 'returned' THEN p_content END;
-    ELSIF v_run.status NOT IN ('queued', 'running') THEN
+    ELSIF v_run.status <> 'running' THEN
         NULL;
+    ELSIF p_outcome = 'interrupted' THEN
+        v_run.status := 'interrupted';
+        v_run.ended_at := v_now;
     ELSIF p_outcome = 'returned' THEN
         v_run.status := 'done';
         v_run.ended_at := v_now;
@@ -5008,18 +5176,18 @@ BEGIN
         worker_until = NULL
     WHERE tenant = p_tenant AND key = p_key;
 
-    -- Whoever holds the queue is submitting, or will find this run locked; both have it looked at.
     PERFORM FROM eventstore.queues
     WHERE tenant = p_tenant AND stream = p_stream FOR UPDATE SKIP LOCKED;
-    IF FOUND THEN
-        v_next := eventstore.next_run(p_tenant, p_stream);
-        IF v_next.key IS NULL THEN
-            DELETE FROM eventstore.queues WHERE tenant = p_tenant AND stream = p_stream;
-        ELSE
-            UPDATE eventstore.queues SET look_at = v_now
-            WHERE tenant = p_tenant AND stream = p_stream;
-        END IF;
+    IF NOT FOUND THEN
+        RETURN false;
     END IF;
+    v_next := eventstore.next_run(p_tenant, p_stream);
+    IF v_next.key IS NULL THEN
+        DELETE FROM eventstore.queues WHERE tenant = p_tenant AND stream = p_stream;
+    ELSE
+        UPDATE eventstore.queues SET look_at = v_now WHERE tenant = p_tenant AND stream = p_stream;
+    END IF;
+    RETURN true;
 END
 $$;
 
@@ -5039,6 +5207,8 @@ CREATE TABLE eventstore.outputs (
     saving_as bigint NOT NULL,              -- once the run has this many saves.
     destroyed boolean NOT NULL,             -- By an erasure; the attempt may add nothing more.
     look_at   timestamptz NOT NULL,         -- It cannot expire earlier.
+    touched   jsonb NOT NULL,               -- For each stream that the chunks may tell of, the
+                                            -- last version that they may tell of.
     PRIMARY KEY (tenant, key)
 ) WITH (fillfactor = 50);
 
@@ -5085,11 +5255,25 @@ RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE eventstore.runs SET result = NULL, error_message = NULL
     WHERE tenant = p_tenant AND key = p_key AND (result IS NOT NULL OR error_message IS NOT NULL);
-    UPDATE eventstore.outputs SET destroyed = true, saved = 0, saving = 0
+    UPDATE eventstore.outputs SET destroyed = true, saved = 0, saving = 0, touched = '{}'
     WHERE tenant = p_tenant AND key = p_key;
     IF FOUND THEN
         DELETE FROM eventstore.chunks WHERE tenant = p_tenant AND key = p_key;
     END IF;
+END
+$$;
+
+-- The keys of the runs whose chunks may tell of a stream, or of its versions from p_from_version on.
+-- An attempt may have no record by which to find it. Only open and recent runs have an output.
+CREATE FUNCTION eventstore.exposed_outputs(
+    p_tenant text, p_stream text, p_from_version bigint
+)
+RETURNS text[] LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT key FROM eventstore.outputs
+        WHERE tenant = p_tenant AND (touched -> p_stream)::bigint >= coalesce(p_from_version, 0)
+    );
 END
 $$;
 
@@ -5172,11 +5356,45 @@ BEGIN
         WHERE tenant = p_tenant AND key = v_key;
         p_output.look_at := clock_timestamp() + eventstore.chunk_lifetime();
         INSERT INTO eventstore.outputs
-        VALUES (p_tenant, v_key, p_batch.turn_id, 0, 0, 0, 0, 0, false, p_output.look_at);
+        VALUES (p_tenant, v_key, p_batch.turn_id, 0, 0, 0, 0, 0, false, p_output.look_at, '{}');
         -- Each new output clears away old ones, for stores that run no worker.
         PERFORM eventstore.expire_chunks_v1(p_tenant, 2);
     END IF;
     RETURN p_output;
+END
+$$;
+
+-- For a save or a commit of a locked run that had p_saves: the chunks must not end in another
+-- attempt's. An attempt that has output of its own is told to send that again.
+CREATE FUNCTION eventstore.settle_output(
+    p_tenant text, p_key text, p_turn eventstore.turn_v2, p_saves bigint, p_has_output boolean
+)
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    v_turn   uuid := p_turn.id;
+    v_nobody uuid := gen_random_uuid();  -- Whoever emits next begins anew.
+    v_output eventstore.outputs;
+    v_saved  bigint;
+BEGIN
+    SELECT * INTO v_output FROM eventstore.outputs
+    WHERE tenant = p_tenant AND key = p_key AND turn_id <> v_turn AND NOT destroyed;
+    IF NOT FOUND THEN
+        RETURN;
+    ELSIF p_has_output THEN
+        PERFORM eventstore.raise_conflict(
+            p_tenant, p_turn.stream, 0, 0, 'another attempt writes its output', 0
+        );
+    END IF;
+    v_saved := eventstore.saved_position(v_output, p_saves);
+    IF v_saved < v_output.last THEN
+        v_output.last := v_output.last + 3;  -- As in begin_output.
+        INSERT INTO eventstore.chunks
+        VALUES (p_tenant, p_key, v_output.last, 'restart', v_saved::text);
+        v_saved := v_output.last;
+    END IF;
+    UPDATE eventstore.outputs
+    SET turn_id = v_nobody, last = v_output.last, saved = v_saved, saving = v_saved
+    WHERE tenant = p_tenant AND key = p_key;
 END
 $$;
 
@@ -5189,7 +5407,9 @@ $$;
 CREATE FUNCTION eventstore.store_batch(p_tenant text, p_batch eventstore.chunk_batch_v1)
 RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
+    c_any      constant bigint := 9223372036854775807;
     v_key      text := p_batch.key;
+    v_touched  jsonb;
     v_stream   text;
     v_run      eventstore.runs;
     v_writer   eventstore.writer;
@@ -5240,6 +5460,22 @@ BEGIN
 
     IF v_begins THEN
         v_output := eventstore.begin_output(p_tenant, v_run, v_output, p_batch);
+    END IF;
+    IF p_batch.claims <> '{}' THEN
+        SELECT jsonb_object_agg(name, last) INTO v_touched FROM (
+            SELECT name, max(last) AS last FROM (
+                SELECT key, value::bigint FROM jsonb_each_text(v_output.touched)
+                UNION ALL
+                SELECT stream, CASE WHEN seen IS NULL THEN c_any ELSE coalesce(version, c_any) END
+                FROM unnest(p_batch.claims)
+                LEFT JOIN unnest(p_batch.only_read) AS seen ON seen = stream
+            ) AS found (name, last)
+            GROUP BY name
+        ) AS merged;
+        IF v_touched IS DISTINCT FROM v_output.touched THEN
+            UPDATE eventstore.outputs SET touched = v_touched
+            WHERE tenant = p_tenant AND key = v_key;
+        END IF;
     END IF;
     v_position := v_output.base + p_batch.first - 1;
     FOR v_kind, v_data IN SELECT * FROM unnest(p_batch.kinds, p_batch.data) LOOP
@@ -5544,12 +5780,12 @@ BEGIN
         PERFORM FROM eventstore.streams WHERE tenant = p_tenant ORDER BY name LIMIT 1;
         o_behind := FOUND;
     ELSE
-        SELECT (SELECT position FROM eventstore.feeds WHERE tenant = p_tenant) > o_position_v2
-            OR (SELECT true FROM eventstore.commits WHERE tenant = p_tenant AND position IS NULL
-                ORDER BY position, recorded_at LIMIT 1)
-            OR o_next_stream IS NOT NULL
-        INTO o_behind;
-        o_behind := o_behind IS TRUE;
+        -- Under a row-level policy, Citus finds the tenant only in a statement on one table.
+        PERFORM FROM eventstore.feeds WHERE tenant = p_tenant AND position > o_position_v2;
+        o_behind := FOUND OR o_next_stream IS NOT NULL;
+        PERFORM FROM eventstore.commits WHERE tenant = p_tenant AND position IS NULL
+        ORDER BY position, recorded_at LIMIT 1;
+        o_behind := FOUND OR o_behind;
     END IF;
 END
 $$;

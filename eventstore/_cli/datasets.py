@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
+from typing import Any
 
 from eventstore._audit.replay import check_turn_id
 from eventstore._cli.invocation import Invocation
@@ -48,7 +49,8 @@ def examples(call: Invocation, show: Callable[[int, int], None]) -> Iterator[Exa
 def _chosen_turns(call: Invocation) -> dict[str, list[TurnRecord]]:
     """The turns that pass the filters, by stream. One that is named may have any outcome."""
     arguments, scope = call.arguments, call.store._scope
-    filters = turn_filters(arguments) | {"limit": arguments.limit, "backwards": True}
+    filters: dict[str, Any] = turn_filters(arguments)
+    filters |= {"limit": arguments.limit, "backwards": True}
     if arguments.turn:
         ids = filters["ids"] = list(map(check_turn_id, arguments.turn))
         if missing := set(ids) - {turn.id for turn in Turns(scope, ids=ids).each()}:

@@ -248,7 +248,7 @@ class Turns(Pages[TurnRecord]):
 def _check_outcomes(outcome: object) -> list[str] | None:
     if outcome is None:
         return None
-    outcomes = list(outcome) if isinstance(outcome, list | tuple) else [outcome]
+    outcomes: list[Any] = list(outcome) if isinstance(outcome, list | tuple) else [outcome]
     if unknown := [each for each in outcomes if each not in get_args(Outcome)]:
         known = ", ".join(get_args(Outcome))
         raise InvalidInput(f"outcome must be one of {known}, not {unknown[0]!r:.40}")

@@ -24,6 +24,7 @@ class ReadOnlyDatabase(PooledDatabase):
         *,
         timeout: float | None = None,
         unanswered_attempts: list[ReplyLost] | None = None,
+        urgent: bool = False,
     ) -> Op[list[R]]:
         transaction, rows = yield from self.begin(statement, timeout=timeout)
         yield from transaction.rollback()

@@ -164,9 +164,8 @@ class Worker:
     def _wake_queues(self) -> Op[None]:
         for _ in range(len(self._unwoken)):
             claim = self._unwoken.popleft()
-            if not (yield from self.scope.db.execute(workers.WAKE_QUEUE(claim.tenant, claim.key)))[
-                0
-            ]:
+            (woken,) = yield from self.scope.db.execute(workers.WAKE_QUEUE(claim.tenant, claim.key))
+            if not woken:
                 self._unwoken.append(claim)
 
     def _fill(self) -> Op[None]:

@@ -24,8 +24,5 @@ def downgrade(target: Target) -> None:
     target.drop("TABLE", "queues outputs chunks")
     target.drop("INDEX", "runs_waiting")
     target.restore_functions("0008", "destroy_run_output exposed_outputs delete_tenants_runs")
-    target.execute(
-        "ALTER TABLE eventstore.runs DROP retry_at, DROP retry_id, DROP earlier_attempts"
-    )
     target.execute("ALTER TABLE eventstore.subscriptions DROP delivery_id, DROP skip_id")
     target.record_served(oldest="0007", newest=down_revision)

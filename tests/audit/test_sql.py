@@ -42,7 +42,7 @@ def ask(store, sql):
 def test_the_views_have_their_documented_columns_and_take_any_content(store, ask, schema):
     busy(store)
     store.append("odd", Put("v", {"\0": ["\\\0", "\\\\ud800", "\ud83d\ude00", 2**200, 1e22]}))
-    assert len(VIEWS) == 5
+    assert len(VIEWS) == 6
     for view, documented in VIEWS.items():
         columns = ask(
             "SELECT column_name FROM information_schema.columns"

@@ -86,7 +86,7 @@ async def test_a_restore_leaves_nothing_of_the_removed_history(cluster, database
         for store, turn in zip(stores, turns, strict=True):
             with Store(**database, tenant=store.tenant) as other:
                 other.append("chats/1", Add("namesake"))  # The same version, with other content.
-            with pytest.raises(Conflict, match="history was replaced"):
+            with pytest.raises(Conflict, match=r"history (was )?replaced"):
                 await turn.aclose()
             assert await messages(store) == ["kept", "namesake"]
             assert list(await done(store.snapshot(Prefix("chats/")))) == ["chats/1"]

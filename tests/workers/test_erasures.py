@@ -44,32 +44,36 @@ def test_a_handlers_result_and_error_go_with_what_it_read(store, sql, how, endin
 def test_chunks_go_though_their_attempt_has_no_record(store, how, before):
     for stream in "memory", "chat":
         store.append(stream, Add(user("secret"), id="m"))
-    with suppress(Interrupted, ZeroDivisionError):
-        with store.turn("chat", key="k", stale_ok=["memory"]) as turn:
-            turn.emit("secret")
-            next(store.runs.watch("k"))
-            if before == "cancel":
-                store.runs.cancel("k")
-            elif before == "prune":
-                store.prune(timedelta(days=90))
-            stream = "chat" if how == "redact own" else "memory"
-            store.erase(stream) if how == "erase another" else store.redact(stream, "m")
-            left = store.runs.unsaved_text("k")
-            raise ZeroDivisionError
+    with (
+        suppress(Interrupted, ZeroDivisionError),
+        store.turn("chat", key="k", stale_ok=["memory"]) as turn,
+    ):
+        turn.emit("secret")
+        next(store.runs.watch("k"))
+        if before == "cancel":
+            store.runs.cancel("k")
+        elif before == "prune":
+            store.prune(timedelta(days=90))
+        stream = "chat" if how == "redact own" else "memory"
+        store.erase(stream) if how == "erase another" else store.redact(stream, "m")
+        left = store.runs.unsaved_text("k")
+        raise ZeroDivisionError
     assert (left, shown(store.runs.watch("k"))) == ("", "")
 
 
 def test_the_chunks_of_an_attempt_that_died_go_after_another_has_begun(store, options, sql):
     store.append("memory", Add(user("secret")))
-    with suppress(ZeroDivisionError):
-        with store.turn("chat", key="k", mode="optimistic", stale_ok=["memory"]) as first:
-            first.emit("secret")
-            next(store.runs.watch("k"))
-            with store.turn("chat", key="k", mode="optimistic") as second:
-                second.add(assistant("second"))
-            store.erase("memory")
-            left = dump(sql, store.tenant)
-            raise ZeroDivisionError
+    with (
+        suppress(ZeroDivisionError),
+        store.turn("chat", key="k", mode="optimistic", stale_ok=["memory"]) as first,
+    ):
+        first.emit("secret")
+        next(store.runs.watch("k"))
+        with store.turn("chat", key="k", mode="optimistic") as second:
+            second.add(assistant("second"))
+        store.erase("memory")
+        left = dump(sql, store.tenant)
+        raise ZeroDivisionError
     assert "secret" not in left
 
 

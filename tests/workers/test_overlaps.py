@@ -185,12 +185,17 @@ def test_a_key_that_a_plain_write_took_is_found_before_versions_and_bounds(store
     "modes", [("optimistic", "optimistic"), ("lock", "lock"), ("queue", "optimistic")], ids="/".join
 )
 def test_a_duplicate_that_fails_leaves_the_run_to_the_live_attempt(store, options, modes):
-    with Store(**options) as other, suppress(ZeroDivisionError):
-        with store.turn("chat", key="k", mode=modes[0]):
-            for _ in range(2):
-                with suppress(ZeroDivisionError, TimeoutError):
-                    with other.turn("chat", key="k", mode=modes[1], wait_timeout=0.05):
-                        raise ZeroDivisionError
-            meanwhile = store.runs.get("k").status
-            raise ZeroDivisionError
+    with (
+        Store(**options) as other,
+        suppress(ZeroDivisionError),
+        store.turn("chat", key="k", mode=modes[0]),
+    ):
+        for _ in range(2):
+            with (
+                suppress(ZeroDivisionError, TimeoutError),
+                other.turn("chat", key="k", mode=modes[1], wait_timeout=0.05),
+            ):
+                raise ZeroDivisionError
+        meanwhile = store.runs.get("k").status
+        raise ZeroDivisionError
     assert (meanwhile, store.runs.get("k").status) == ("running", "failed")

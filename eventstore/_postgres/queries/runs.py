@@ -32,7 +32,7 @@ _STATUS = func.eventstore.run_status(
 )
 
 
-def _runs(with_content: bool = True) -> Select[Any]:
+def _runs(with_content: bool = True) -> "Select[*tuple[Any, ...]]":
     content = [c if with_content else null().label(c.name) for c in (_r.input, _r.result)]
     of_stream = and_(
         _lease.tenant == _TENANT, _lease.tenant == _r.tenant, _lease.stream == _r.stream
@@ -48,7 +48,7 @@ def _runs(with_content: bool = True) -> Select[Any]:
     )
 
 
-def _with_records(found: Select[Any]) -> Query[Any]:
+def _with_records(found: "Select[*tuple[Any, ...]]") -> Query[Any]:
     """Adds the `record` that holds a turn's result. It stands outside the limit."""
     page, t = found.subquery(), turns.c
     record = select(utf8(t.body)).where(

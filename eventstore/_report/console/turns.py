@@ -9,6 +9,7 @@ from eventstore._audit.replay import check_turn_id
 from eventstore._log.listing import Turns, collect
 from eventstore._log.scope import Scope
 from eventstore._model.errors import NotFound
+from eventstore._model.records import Outcome
 from eventstore._postgres import queries
 from eventstore._report.calls import attach_calls, read_calls
 from eventstore._report.console.parameters import PAGE_ROWS, Parameters, cursor
@@ -20,7 +21,7 @@ from eventstore._runtime.effects import Call, Op
 
 _TURNS_IN_A_TIMELINE = 30
 _STREAMS_IN_A_TIMELINE = 12
-_NOT_COMMITTED = ["conflict", "refused", "failed"]
+_NOT_COMMITTED: list[Outcome] = ["conflict", "refused", "failed"]
 
 
 def turns(scope: Scope, asked: Parameters) -> Op[dict[str, Any]]:
@@ -119,8 +120,8 @@ def _streams_around(scope: Scope, stored: StoredTurn) -> Op[list[str]]:
     winners = yield from read_turns(
         scope.db, scope.tenant, list(filter(None, [lost.get("turn_id")]))
     )
-    names = [stored.stream, lost.get("stream"), *(each.stream for each in winners)]
-    names = list(dict.fromkeys(filter(None, [*names, *last.facts["reads"]])))
+    involved = [stored.stream, lost.get("stream"), *(each.stream for each in winners)]
+    names: list[str] = list(dict.fromkeys(filter(None, [*involved, *last.facts["reads"]])))
     statement = queries.report.KNOWN(tenant=scope.tenant, streams=names[:_STREAMS_IN_A_TIMELINE])
     known = {row.name for row in (yield from scope.db.execute(statement))}
     return [name for name in names if name in known]

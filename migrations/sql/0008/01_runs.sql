@@ -32,6 +32,11 @@ CREATE TABLE eventstore.runs (
     error_message text,
     input         text,                     -- JSON. NULL unless it was submitted.
     result        text,                     -- JSON, from a handler. A turn's is in its record.
+    retry_at      timestamptz,              -- When the pause after a failed attempt ends. The run
+                                            -- keeps its place in its stream meanwhile.
+    retry_id      uuid,                     -- The last `retry`, which may be resent.
+    earlier_attempts integer NOT NULL       -- Those before that retry, which do not count against
+                  DEFAULT 0,                -- a worker's limit.
     PRIMARY KEY (tenant, key)
 ) WITH (fillfactor = 80);
 

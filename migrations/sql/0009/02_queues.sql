@@ -3,17 +3,6 @@
 --
 -- A queue's row is locked after its runs'. Only what opens or reopens a run waits for one.
 
-ALTER TABLE eventstore.runs
-    ADD COLUMN retry_at         timestamptz,
-    ADD COLUMN retry_id         uuid,
-    ADD COLUMN earlier_attempts integer NOT NULL DEFAULT 0;
-
-COMMENT ON COLUMN eventstore.runs.retry_at IS
-    'When the pause after a failed attempt ends. The run keeps its place in its stream meanwhile.';
-COMMENT ON COLUMN eventstore.runs.retry_id IS 'The last `retry`, which may be resent.';
-COMMENT ON COLUMN eventstore.runs.earlier_attempts IS
-    'Its attempts before the last `retry`, which do not count against a worker''s limit.';
-
 -- Each stream's open runs, in the order in which they go.
 CREATE INDEX runs_waiting ON eventstore.runs (tenant, stream, due_at, submitted_at)
     WHERE origin = 'submit' AND status IN ('queued', 'running');
