@@ -5684,7 +5684,7 @@ BEGIN
                 v_new.error_message, v_new.input, v_new.result
             );
             IF v_new.origin = 'submit' AND v_new.ended_at IS NULL THEN
-                PERFORM eventstore.enqueue(p_tenant, v_stream, v_new.due_at);
+                PERFORM eventstore.enqueue(p_tenant, v_stream, v_new.due_at, p_timeout_ms);
             END IF;
         ELSIF v_old.stream <> v_stream OR v_old.status = 'cancelled' THEN
             NULL;
@@ -7505,16 +7505,19 @@ BEGIN
     o_stream := p_after;
     FOR i IN 1 .. p_limit LOOP
         IF v_turn = o_stream THEN
-            SELECT min(stream) INTO v_turn FROM eventstore.turns
-            WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix;
+            SELECT stream INTO v_turn FROM eventstore.turns
+            WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix
+            ORDER BY stream LIMIT 1;
         END IF;
         IF v_call = o_stream THEN
-            SELECT min(stream) INTO v_call FROM eventstore.calls
-            WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix;
+            SELECT stream INTO v_call FROM eventstore.calls
+            WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix
+            ORDER BY stream LIMIT 1;
         END IF;
         IF v_run = o_stream THEN
-            SELECT min(stream) INTO v_run FROM eventstore.runs
-            WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix;
+            SELECT stream INTO v_run FROM eventstore.runs
+            WHERE tenant = p_tenant AND stream > o_stream AND stream >= p_prefix
+            ORDER BY stream LIMIT 1;
         END IF;
         o_stream := least((v_rows[v_at]).name, v_turn, v_call, v_run);
         EXIT WHEN starts_with(o_stream, p_prefix) IS NOT TRUE;
@@ -7552,12 +7555,12 @@ BEGIN
             WHERE tenant = p_tenant AND stream = o_stream AND version = o_version
         ), 0);
         o_records := least(
-            (SELECT min(recorded_at) FROM eventstore.turns
-             WHERE tenant = p_tenant AND stream = o_stream),
-            (SELECT min(recorded_at) FROM eventstore.calls
-             WHERE tenant = p_tenant AND stream = o_stream),
-            (SELECT min(submitted_at) FROM eventstore.runs
-             WHERE tenant = p_tenant AND stream = o_stream),
+            (SELECT recorded_at FROM eventstore.turns
+             WHERE tenant = p_tenant AND stream = o_stream ORDER BY recorded_at LIMIT 1),
+            (SELECT recorded_at FROM eventstore.calls
+             WHERE tenant = p_tenant AND stream = o_stream ORDER BY recorded_at LIMIT 1),
+            (SELECT submitted_at FROM eventstore.runs
+             WHERE tenant = p_tenant AND stream = o_stream ORDER BY submitted_at LIMIT 1),
             p_before
         ) < p_before;
         RETURN NEXT;

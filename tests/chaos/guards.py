@@ -46,6 +46,10 @@ GUARDS = {
         "find_commit(p_tenant, p_id, p_key)",
         also=(r"o_refusal := 'done'", "NULL"),
     ),
+    "equal-tools": Guard(r" \+ beside", "", "_turn.tools:RunsCalls.find"),
+    "live-attempt": Guard(r"CONTINUE WHEN (?=NOT \S+\.is_alive)", "CONTINUE WHEN true OR "),
+    "displaced-output": Guard(r"IF v_last_chunk > 0", "IF false"),
+    "taken-up": Guard(r"IF (?=v_run\.origin = 'submit' AND v_run\.status IN)", "IF false AND "),
     # Of a repeat after OutcomeUnknown.
     "saved-key": Guard(
         r"self\.work if self\.has_saved else ", "", "_turn.lifecycle:Lifecycle._try_to_commit"
@@ -65,7 +69,18 @@ GUARDS = {
     "interrupted-run": Guard(r"SET status = 'interrupted', ended_at = v_now", "SET error = error"),
     "cancel": Guard(r"o_refusal := v_run\.status", "NULL"),
     "close": Guard(r"RETURN FOUND AND starts_with\(p_stream, v_prefix\)", "RETURN false"),
+    "late-close": Guard(r"AND prefix <= v_claim\.stream", "AND false"),
+    "waiting-attempt": Guard(r"if self\._has_asked", "if False", "_turn.leases:Leases._ask"),
+    "interrupted-handler": Guard(r"ELSIF p_outcome = 'interrupted'", "ELSIF false"),
+    "stopped-handler": Guard(
+        r"earlier_attempts = attempts,", r"\g<0> worker = NULL, worker_until = NULL,"
+    ),
+    # Of a prune.
+    "lender": Guard(r"IF p_lender IS NOT NULL", "IF false"),
+    "old-lease": Guard(r"IF v_is_old AND", "IF false AND"),
     # Of erasure.
+    "handler-result": Guard(r"EXIT WHEN p_content IS NULL", "EXIT"),
+    "exposed-outputs": Guard(r"AND \(touched -> p_stream\)", r"AND false \g<0>"),
     "erasure-check": Guard(r"RETURN v_erased;", "RETURN false;"),
     "stale-sources": Guard(r' \+ sources\["stale"\]', "", "_turn.calls:Calls.reuse_sources"),
     "touched-streams": Guard(
@@ -88,6 +103,7 @@ GUARDS = {
     ),
     # Of a tenant's erasure.
     "generation": Guard(r"IF p_writer\.generation IS NOT NULL", "IF false"),
+    "retry-generation": Guard(r"ELSIF p_attempt\.generation IS NOT NULL", "ELSIF false"),
     "lock-generation": Guard(
         r"Opening\(new_read, self\.stream,",
         'Opening(new_read, None if self.options.mode == "lock" else self.stream,',

@@ -35,6 +35,19 @@ NEEDED_IN = {
     "lost-locks": ("lost locks", "survived erasure"),
     "derived-rows": ("erased tenant", "survived erasure"),
     "summary-history": ("erased tenant", "unexpected error"),
+    "retry-generation": ("retries and an erased tenant", "survived erasure"),
+    "equal-tools": ("equal tools", "skipped call"),
+    "live-attempt": ("duplicates", "wrong status"),
+    "displaced-output": ("overlapping replies", "wrong chunks"),
+    "taken-up": ("failed handlers", "lost run"),
+    "late-close": ("closing", "survived erasure"),
+    "waiting-attempt": ("queues", "ignored interrupt"),
+    "interrupted-handler": ("stopped handlers", "ignored interrupt"),
+    "stopped-handler": ("stopped handlers", "overtaken run"),
+    "lender": ("old requests", "replay mismatch"),
+    "old-lease": ("old leases", "dropped result"),
+    "handler-result": ("handlers and erasures", "survived erasure"),
+    "exposed-outputs": ("chunks and erasures", "survived erasure"),
 }
 
 

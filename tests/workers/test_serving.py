@@ -94,8 +94,9 @@ def test_a_failing_run_waits_longer_each_time_and_keeps_its_place(store, sql):
     assert (bad.status, bad.attempts, "ZeroDivisionError" in bad.error) == ("failed", 3, True)
 
 
-def test_cancelling_a_run_in_its_pause_frees_its_stream(connect, sql):
-    store = connect(lease_ttl=600)
+def test_cancelling_a_run_in_its_pause_frees_its_stream(options, sql, request):
+    store = Store(**options | {"lease_ttl": 600})
+    request.addfinalizer(store.close)
     store.runs.submit("chat", 0, key="bad")
     store.runs.submit("chat", 1, key="good")
     sql(

@@ -71,7 +71,7 @@ BEGIN
                 v_new.error_message, v_new.input, v_new.result
             );
             IF v_new.origin = 'submit' AND v_new.ended_at IS NULL THEN
-                PERFORM eventstore.enqueue(p_tenant, v_stream, v_new.due_at);
+                PERFORM eventstore.enqueue(p_tenant, v_stream, v_new.due_at, p_timeout_ms);
             END IF;
         ELSIF v_old.stream <> v_stream OR v_old.status = 'cancelled' THEN
             NULL;
