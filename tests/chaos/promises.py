@@ -99,9 +99,10 @@ def check_erasure(history, ledger):
             for e in ledger.log.get(stream, ())
             if e.change.kind == "erase" and (stream, e.version) in ledger.author
         )
-        if text in remains and (
-            ledger.closed_at(stream) < inf or any(each.sent.time > end for each in erasures)
-        ):
+        gone_by = [each.acknowledged_at or inf for each in erasures if each.sent.time > end]
+        if ledger.closed_at(stream) < inf:
+            gone_by.append(ledger.closed_at(stream))
+        if text in remains and any(remains[text].time >= time for time in gone_by):
             yield "survived erasure", f"{remains[text].table} still holds the input of {key}"
     for ran in history[Ran]:
         if ran.result in remains and ledger.closed_at(ledger.turns[ran.turn_id].stream) < inf:

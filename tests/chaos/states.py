@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from math import inf
 
-from tests.chaos.history import Read, View, Windowed
+from tests.chaos.history import CALL, REPLY, RESULT, Read, View, Windowed
 
 
 class State:
@@ -54,6 +54,12 @@ class State:
     def tail(self, length):
         return tuple(text for _, _, text in self.fragments[-length:])
 
+    def window(self, length):
+        """The tail, except that a budget always keeps the newest question."""
+        tail = self.tail(length)
+        questions = [t for _, _, t in self.fragments if not t.startswith((CALL, REPLY, RESULT))]
+        return (questions[-1], *tail[1:]) if questions and questions[-1] not in tail else tail
+
     def view(self):
         messages = tuple(text for _, _, text in self.fragments)
         values, counters = (tuple(sorted(each.items())) for each in (self.values, self.counters))
@@ -94,7 +100,7 @@ def check_states(history, ledger):
                 wrong |= seen.pop(state.version) - {state.view()}
             if shown := windows.pop((stream, state.version), None):
                 texts = max(shown, key=len)
-                if len(shown) > 1 or texts != state.tail(len(texts) or 1):
+                if len(shown) > 1 or texts != state.window(len(texts) or 1):
                     yield "wrong window", f"{stream} at {state.version} gave {shown}"
         written = {event.change.value for event in events}
         for view in wrong.union(*seen.values()):
