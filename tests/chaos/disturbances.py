@@ -69,6 +69,11 @@ class Disturbances:
         plan = draw_plan(actor.random, actor.name, ["user"], self.odds, writes_others=False)
         await perform(actor.elsewhere(mirror_of(actor.store)), plan)
 
+    async def visit_after_erasure(self, actor, stream):
+        """The copy still has what was erased, until the last import."""
+        await actor.erase("user")
+        await self.visit(actor, stream)
+
     async def wipe(self, actor, _):
         await actor.wipe()
         for stream in actor.random.sample(["user", OWN], actor.random.randrange(3)):

@@ -208,7 +208,7 @@ class Life(Disturbances):
         blocking(witness.append("stock", add, Change("adjust", 1, "stock")))
         if "cold_read" in kinds:  # With so many dead events, a reader stores a snapshot.
             blocking(witness.append("long", *[Change("put", name="x")] * 300, *[add] * 9))
-        if "visit" in self.theme.disturbances:
+        if any(kind.startswith("visit") for kind in kinds):
             blocking(witness.mirror("user", blocking(witness.export("user"))))
         if self.theme.past is None:
             return nullcontext()

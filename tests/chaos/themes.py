@@ -85,6 +85,13 @@ THEMES = {
         workers=(1,),
         targets=("user",),
     ),
+    "late reads in a copy": Theme(
+        PLAIN | {"save": 0.9, "read": 0.9, "call": 0.9, "reads": 0, "lock": 0, "retrying": 0},
+        ("look",),
+        always=("visit_after_erasure",),
+        workers=(0,),
+        targets=("stock",),  # A second erasure of what it read would hide what the first missed.
+    ),
     "stops": Theme(
         UNCONTESTED | {"optimistic": 0.4, "call": 0.7, "tool": 0.4}, STOPS, keys=("key",)
     ),
@@ -127,6 +134,11 @@ THEMES = {
         last_faults=OUTAGES[1:],
         keys=(None,),
         targets=tuple(OTHERS),
+    ),
+    "used-up ids": Theme(
+        PLAIN | {"save": 0.4, "used": 1, "optimistic": 1, "lock": 0, "retrying": 0, "reads": 0},
+        ("look",),
+        **ALONE | {"keys": (None,), "last_faults": (OUTAGES[1], None)},
     ),
     "closing": Theme(
         PLAIN | {"optimistic": 0.1, "reads": 0.05, "window": 0},

@@ -181,7 +181,7 @@ def test_a_failed_migration_changes_nothing(engine, fresh, sql, level):
 def test_an_ordinary_role_in_a_schema_with_an_awkward_name(url, sql):
     role = f"test_{uuid.uuid4().hex[:12]}"
     schema = f"My é-{role}"
-    sql(f'CREATE ROLE {role}; CREATE SCHEMA "{schema}" AUTHORIZATION {role}')
+    sql(f'CREATE ROLE {role} LOGIN; CREATE SCHEMA "{schema}" AUTHORIZATION {role}')
     try:
         as_role = make_conninfo(url, options=f"-c role={role} -c search_path=")
         with psycopg.connect(as_role) as connection:

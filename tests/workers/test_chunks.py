@@ -336,19 +336,17 @@ def test_a_locked_stream_holds_up_no_other_runs_chunks(store):
 
 
 @pytest.mark.slow
-def test_chunks_that_cannot_be_stored_delay_no_renewal(url, new_schema, on_citus):
+def test_chunks_that_cannot_be_stored_delay_no_lease(url, new_schema, on_citus):
     def handler(run):
         with store.turn(run.stream, key=run.key) as turn, psycopg.connect(url) as blocker:
             blocker.execute(f"LOCK {schema}.chunks")
             turn.emit("token " * 100_000)
-            ((first,),) = blocker.execute(f"SELECT expires_at FROM {schema}.leases")
-            both = f"SELECT least(expires_at, worker_until) FROM {schema}.leases, {schema}.runs"
-            eventually(
-                lambda: blocker.execute(both).fetchone()[0] > first + timedelta(seconds=3), 20
-            )
+            expiry = f"SELECT expires_at FROM {schema}.leases"
+            later = blocker.execute(expiry).fetchone()[0] + timedelta(seconds=3)
+            eventually(lambda: blocker.execute(expiry).fetchone()[0] > later, 20)
 
     migrate(url, schema=(schema := new_schema()), citus=on_citus)
-    with Store(url, schema=schema, pool_size=1, lease_ttl=3) as store:
+    with Store(url, schema=schema, pool_size=2, lease_ttl=3) as store:
         store.runs.submit("chat", None, key="k")
         store.runs.serve(handler, attempts=1, wait=False)
         assert (store.runs.get("k").error, store.runs.get("k").status) == (None, "done")

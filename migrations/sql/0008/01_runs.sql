@@ -237,6 +237,7 @@ DECLARE
     v_until    timestamptz := v_now + interval '10 s';
     v_id       text := p_turn;
     v_run      record;
+    v_stream   text;
     v_other    uuid;
     v_deadline timestamptz;
 BEGIN
@@ -246,8 +247,9 @@ BEGIN
     IF v_run.turn_id = p_turn AND v_run.status = 'running' AND v_run.worker IS NULL
         AND NOT p_retrying
     THEN
+        v_stream := v_run.stream;
         FOR v_other, v_deadline IN SELECT * FROM jsonb_each_text(v_run.displaced) LOOP
-            CONTINUE WHEN NOT eventstore.is_alive(p_tenant, v_run.stream, v_other, v_deadline);
+            CONTINUE WHEN NOT eventstore.is_alive(p_tenant, v_stream, v_other, v_deadline);
             UPDATE eventstore.runs
             SET turn_id = v_other, deadline = v_deadline, error = p_error, error_message = p_message
             WHERE tenant = p_tenant AND key = p_key;

@@ -24,6 +24,7 @@ DECLARE
                                            ELSE p_attempt.wait END;
     v_started  timestamptz := CASE WHEN p_opens THEN v_now END;
     v_origin   text := eventstore.key_origin(p_key);
+    v_stream   text := p_run.stream;
     v_others   jsonb := p_run.displaced;
     v_unused   text := eventstore.limit_lock_wait(p_timeout_ms);
 BEGIN
@@ -54,7 +55,7 @@ BEGIN
     THEN
         IF p_run.status <> 'running' OR NOT p_opens OR p_run.turn_id IS NULL THEN
             v_others := NULL;
-        ELSIF eventstore.is_alive(p_tenant, p_run.stream, p_run.turn_id, p_run.deadline) THEN
+        ELSIF eventstore.is_alive(p_tenant, v_stream, p_run.turn_id, p_run.deadline) THEN
             v_others := coalesce(v_others, '{}')
                 || jsonb_build_object(p_run.turn_id, p_run.deadline);
         END IF;
@@ -114,6 +115,7 @@ DECLARE
     v_opens   boolean;
     v_void    boolean;
     v_is_old  boolean;
+    v_queue   text;
     v_unused  text;
 BEGIN
     -- A run is locked before a lease, and after the lock under which a lease's row is made.
@@ -149,7 +151,8 @@ BEGIN
         IF v_run.origin = 'submit' AND v_run.status IN ('failed', 'interrupted')
             AND p_attempt.stream IS NOT NULL
         THEN
-            PERFORM eventstore.enqueue(p_tenant, v_run.stream, v_now, p_timeout_ms);
+            v_queue := v_run.stream;
+            PERFORM eventstore.enqueue(p_tenant, v_queue, v_now, p_timeout_ms);
         END IF;
     END IF;
 
