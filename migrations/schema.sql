@@ -7314,6 +7314,7 @@ DECLARE
     v_stream   text;
     v_had      bigint;
     v_cut      eventstore.events;
+    v_name     text;
     v_versions int8multirange;
     v_grown    integer := 0;
 BEGIN
@@ -7341,7 +7342,8 @@ BEGIN
             PERFORM eventstore.destroy_events_v1(p_tenant, v_stream, v_versions, p_timeout_ms);
             PERFORM eventstore.delete_derived(p_tenant, v_stream, v_versions, v_cut.kind = 'erase');
             -- A redaction lists only the revisions that its own database still had.
-            IF (eventstore.fragment_versions(p_tenant, v_stream, v_cut.name))[1] < v_cut.version THEN
+            v_name := v_cut.name;
+            IF (eventstore.fragment_versions(p_tenant, v_stream, v_name))[1] < v_cut.version THEN
                 RAISE EXCEPTION USING ERRCODE = 'ES003', MESSAGE = 'the export redacts fragment '
                     || to_json(v_cut.name) || ' of stream ' || to_json(v_stream) || ', but not the '
                     || 'revisions that its source had pruned; prune this tenant as far, and import again';

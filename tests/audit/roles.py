@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
-from functools import partial
 
 import psycopg
 import pytest
@@ -35,7 +34,6 @@ def use_the_later_features(app_url, auditor_url, schema, audited_tenant):
                 app.execute(statement)
 
     with psycopg.connect(auditor_url) as auditor:
-        on_citus = auditor.execute("SELECT FROM pg_extension WHERE extname = 'citus'").rowcount
         for relation in access.MODELS.keys() - {
             "waiters",
             "pollers",
@@ -52,12 +50,7 @@ def use_the_later_features(app_url, auditor_url, schema, audited_tenant):
         assert store.search("sandals")
         assert '"type":"call"' in "".join(exported(store))
         assert store.verify().ok
-        search_another = partial(store.for_tenant("unaudited").search, "sandals")
-        if on_citus:
-            with pytest.raises(Unavailable, match="distribution argument"):
-                search_another()
-        else:
-            assert search_another() == []
+        assert store.for_tenant("unaudited").search("sandals") == []
 
 
 def _submit_and_serve(store):

@@ -2,11 +2,10 @@
 
 from datetime import timedelta
 
-import psycopg
 import pytest
 
 from eventstore import Add, Compact, Prefix, Put, Remove, Store
-from tests.audit.scenes import TABLES, ask_model, busy, exported, fail, user
+from tests.audit.scenes import ask_model, busy, exported, fail, user
 from tests.audit.test_sql import as_role  # noqa: F401
 
 NOW = timedelta(0)
@@ -61,15 +60,8 @@ def fill(store):
 
 
 @pytest.fixture(scope="module")
-def stores(url, as_role, on_citus):  # noqa: F811
+def stores(url, as_role):  # noqa: F811
     auditor_url, schema = as_role("acme_auditor")
-    if on_citus:  # As docs/citus.md says.
-        with psycopg.connect(url, autocommit=True) as connection:
-            for table in (*TABLES, "feeds"):
-                connection.execute(
-                    f"ALTER POLICY auditor ON {schema}.{table} "
-                    "USING (tenant BETWEEN 'acme' AND 'acme')"
-                )
     options = {"schema": schema, "tenant": "acme", "cache_bytes": 0}
     with Store(url, **options) as owner, Store(auditor_url, **options) as auditor:
         fill(owner)

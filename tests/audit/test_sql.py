@@ -96,6 +96,8 @@ def as_role(url, new_schema, on_citus):
     migrate(url, schema=schema, citus=on_citus)
     roles = {name: f"{name}_{schema}" for name in ("shop_app", "acme_auditor")}
     script = re.sub("|".join(roles), lambda name: roles[name[0]], APP + AUDITOR)
+    if on_citus:  # As docs/citus.md says.
+        script = script.replace("tenant = %L", "tenant BETWEEN %2$L AND %2$L")
     with psycopg.connect(url, autocommit=True) as owner:
         owner.execute(script.replace("eventstore", schema))
         try:

@@ -37,7 +37,7 @@ def released(url, new_schema):
 @pytest.fixture
 def role(sql):
     name = f"test_{uuid.uuid4().hex[:12]} É"
-    sql(f'CREATE ROLE "{name}"')
+    sql(f'CREATE ROLE "{name}" LOGIN')
     yield f'"{name}"'
     sql(f'DROP OWNED BY "{name}" CASCADE; DROP ROLE "{name}"')
 
