@@ -77,7 +77,7 @@ def throughput(bench: Bench) -> None:
     bench.store(SCHEMA).close()
     store = AsyncStore(bench.url, schema=SCHEMA, tenant="throughput")
     blocks = {"ours": lambda: timed(lambda: bench.loop.run(ours())), "DBOS": lambda: timed(theirs)}
-    rates = {name: count / timing.median for name, timing in interleave(blocks, 3).items()}
+    rates = {name: count / timing.median for name, timing in interleave(blocks, 7).items()}
     bench.loop.run(store.close())
     DBOS.destroy()
     ours_rate, their_rate = (f"{rates[name]:.0f} a second" for name in ("ours", "DBOS"))
@@ -278,6 +278,7 @@ def long_backlog(bench: Bench) -> None:
 
 
 def idle_subscribers(bench: Bench) -> None:
+    """They all start at once, and each then needs two statements of its own."""
     tenants, seconds = bench.scaled(10_000), 4
 
     async def appends(store: AsyncStore) -> Timing:
@@ -289,7 +290,7 @@ def idle_subscribers(bench: Bench) -> None:
             await asyncio.sleep(0.01)
         return timing
 
-    async def main() -> tuple[Timing, Timing]:
+    async def main() -> tuple[Timing, float, Timing]:
         active = f"SELECT count(*) FROM {SCHEMA}.subscriptions WHERE expires_at > now()"
         async with AsyncStore(bench.url, schema=SCHEMA, tenant="appends") as store:
             alone = await appends(store)
@@ -297,17 +298,18 @@ def idle_subscribers(bench: Bench) -> None:
                 store.for_tenant(f"idle {n}").subscription("s") for n in range(tenants)
             ]
             waiting = asyncio.gather(*map(anext, subscriptions), return_exceptions=True)
-            while (await asyncio.to_thread(bench.sql, active))[0][0] < tenants:
-                await asyncio.sleep(0.5)
-            await store.append("chat", Add("Hello"))  # It waits until they have all started.
-            await asyncio.sleep(1)
+            starting = (await appends(store)).seconds
+            while bench.sql(active)[0][0] < tenants or max(starting[-50:]) > 0.5:
+                starting += (await appends(store)).seconds
+                check(len(starting) < 5_000, "the subscribers never came to rest")
             beside = await appends(store)
             check(bench.sql(active) == [(tenants,)], "each subscriber still has its lease")
             await store.close()
             await waiting
-        return alone, beside
+        return alone, max(starting), beside
 
     bench.store(SCHEMA).close()
-    alone, beside = bench.loop.run(main())
+    alone, slowest, beside = bench.loop.run(main())
     work = f"An append beside idle subscribers in {tenants:,} tenants"
     bench.slowdown(work, beside, "alone", alone, at_most=2)
+    bench.report("The slowest append while they all start", f"{slowest:.1f} s")
