@@ -3631,13 +3631,12 @@ BEGIN
 END
 $$;
 
--- Holds the record of the earlier turn to which a part leaves texts. A prune keeps those while that
--- record remains, and afterwards for as long as this part does.
-CREATE FUNCTION eventstore.hold_lender(p_tenant text, p_stream text, p_lender uuid)
+-- Refuses a part that leaves texts to an earlier turn whose record is gone. The gate's lock on the
+-- stream keeps a prune from those texts until this part is there to borrow them.
+CREATE FUNCTION eventstore.check_lender(p_tenant text, p_stream text, p_lender uuid)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM FROM eventstore.turns
-    WHERE tenant = p_tenant AND id = p_lender AND part = 0 FOR KEY SHARE;
+    PERFORM FROM eventstore.turns WHERE tenant = p_tenant AND id = p_lender AND part = 0;
     IF NOT FOUND THEN
         PERFORM eventstore.raise_conflict(
             p_tenant, p_stream, 0, 0, 'the turn whose texts it shares was pruned', 0
@@ -3703,7 +3702,7 @@ $$;
 -- its count. If the id or key has committed before, it writes nothing and returns those of the
 -- earlier commit, which it describes.
 --
--- p_lender is for hold_lender, and p_has_output for settle_output.
+-- p_lender is for check_lender, and p_has_output for settle_output.
 CREATE FUNCTION eventstore.commit_v3(
     p_tenant      text,
     p_id          uuid,
@@ -3825,7 +3824,7 @@ BEGIN
             PERFORM eventstore.check_reservations(p_tenant, p_turn.defers_to, p_turn.id);
         END IF;
         IF p_lender IS NOT NULL THEN
-            PERFORM eventstore.hold_lender(p_tenant, p_turn.stream, p_lender);
+            PERFORM eventstore.check_lender(p_tenant, p_turn.stream, p_lender);
         END IF;
         v_seal := eventstore.store_turn(p_tenant, p_turn, p_actor, v_at, v_gate.o_erased);
     END IF;
@@ -3973,7 +3972,7 @@ BEGIN
     END IF;
 
     IF p_lender IS NOT NULL THEN
-        PERFORM eventstore.hold_lender(p_tenant, p_turn.stream, p_lender);
+        PERFORM eventstore.check_lender(p_tenant, p_turn.stream, p_lender);
     END IF;
     -- The client may not know whether its last commit landed. That commit would store the same
     -- part, so the primary key lets only one of the two in, and the record tells the truth.
@@ -5140,6 +5139,12 @@ BEGIN
             p_content := NULL;
         END IF;
     END LOOP;
+    -- The worker does not know of a turn that its handler has opened in a thread of its own.
+    IF p_content IS NOT NULL AND v_run.turn_id <> ALL (p_turns) THEN
+        v_turn := v_run.turn_id;
+        PERFORM FROM eventstore.turns WHERE tenant = p_tenant AND id = v_turn AND salt IS NULL;
+        p_content := CASE WHEN NOT FOUND THEN p_content END;
+    END IF;
 
     v_now := clock_timestamp();
     v_failed := v_run.attempts - v_run.earlier_attempts;
@@ -7815,6 +7820,8 @@ DECLARE
     v_kept   boolean;
     v_texts  bytea[];
     v_unused bytea[] := '{}';
+    v_keys   text[] := '{}';
+    v_key    text;
 BEGIN
     FOR v_id, v_number, v_at IN
         SELECT id, part, recorded_at FROM eventstore.turns
@@ -7871,6 +7878,7 @@ BEGIN
         END LOOP;
         CONTINUE WHEN v_first.id IS NULL;
         o_count := o_count + 1;
+        v_keys := v_keys || v_first.key;
         IF v_shared AND v_first.salt IS NOT NULL THEN
             v_texts := ARRAY(SELECT DISTINCT unnest(v_texts) ORDER BY 1);
             v_first.facts := CASE WHEN v_kept THEN '{"reads":{},"kept":true}' ELSE '{"reads":{}}' END;
@@ -7879,6 +7887,11 @@ BEGIN
             DELETE FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id;
             v_unused := v_unused || v_texts;
         END IF;
+    END LOOP;
+    -- A run on another stream may stay, and only these records led an erasure to its result.
+    FOR v_key IN SELECT DISTINCT unnest(array_remove(v_keys, NULL)) COLLATE "C" ORDER BY 1 LOOP
+        UPDATE eventstore.runs SET result = NULL, error_message = NULL
+        WHERE tenant = p_tenant AND key = v_key AND (result IS NOT NULL OR error_message IS NOT NULL);
     END LOOP;
     PERFORM eventstore.delete_texts(p_tenant, p_stream, v_unused, p_timeout_ms);
 END
@@ -8019,7 +8032,10 @@ BEGIN
     PERFORM eventstore.delete_texts(p_tenant, p_stream, v_unused, p_timeout_ms);
 
     -- A turn that is open, or has just ended, may build on these texts without listing them. One
-    -- that opens from now on waits for its lease, and finds them gone.
+    -- that opens from now on waits for its lease, and finds them gone. One without a lease holds the
+    -- stream while it stores its record; waiting for that here would be out of order.
+    PERFORM FROM eventstore.streams
+    WHERE tenant = p_tenant AND name = p_stream AND v_unused <> '{}' FOR UPDATE NOWAIT;
     PERFORM FROM eventstore.leases WHERE tenant = p_tenant AND stream = p_stream FOR UPDATE;
     IF v_unused <> '{}' AND (eventstore.has_open_turn(p_tenant, p_stream) OR v_parts <> (
         SELECT count(*) FROM eventstore.turns WHERE tenant = p_tenant AND stream = p_stream

@@ -6,7 +6,7 @@ revision = "0008"
 down_revision = "0007"
 
 _FUNCTIONS = """
-    delete_tenants_summaries is_alive keep_lease hold_lender exposed_outputs
+    delete_tenants_summaries is_alive keep_lease check_lender exposed_outputs
     key_origin run_status status_now infer_run adopt_run lock_run fail_attempt release_v3
     cancel_run_v1 renew_v3 is_closed refuse link_turn gate lock_v2 begin_attempt open_v3
     is_interrupted store_turn advance_run commit_v3 abandon_v3 erased_call_with_same_name

@@ -20,6 +20,9 @@ def use_the_later_features(app_url, auditor_url, schema, audited_tenant):
             assert {hit.stream for hit in tenant.search("sandals")} == {"new/chat"}
             assert list(tenant.subscription("new", prefix="new/chat", wait=False))
             _submit_and_serve(tenant)
+            for length in 40, 41:  # The second record shares the first one's texts.
+                with tenant.turn("new/recorded", mode="optimistic") as recording:
+                    recording.record([user(n) for n in range(length)])
             file = tenant.files.put("new/chat", b"receipt")
             assert tenant.files.get("new/chat", file.id) == b"receipt"
         _queue_and_interrupt(store, app_url, schema)

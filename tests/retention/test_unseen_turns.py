@@ -10,6 +10,7 @@ from tests.audit.scenes import user
 from tests.retention.scenes import before
 from tests.retention.test_holds import before_statement
 from tests.retention.test_prune import record_request
+from tests.support.stores import engine_for
 
 
 def test_texts_that_go_just_before_a_commit_are_stored_again(store, options, monkeypatch):
@@ -21,6 +22,18 @@ def test_texts_that_go_just_before_a_commit_are_stored_again(store, options, mon
     third = record_request(store, 42)
     assert [len(store.replay(turn).messages()) for turn in (second, third)] == [41, 42]
     assert store.verify().problems == []
+
+
+def test_texts_stay_while_a_record_that_borrows_them_is_being_stored(store, url):
+    record_request(store, 40)
+    cutoff, engine = datetime.now(UTC), engine_for(url, False)
+    with engine.begin() as connection:
+        # Under a lock that lets the prune's other steps pass.
+        with store.using(connection).turn("chat", mode="optimistic", stale_ok=["chat"]) as turn:
+            turn.record([user(f"secret {n}") for n in range(41)])
+        before(cutoff, store.prune)
+    engine.dispose()
+    assert len(store.replay(turn.id).messages()) == 41
 
 
 @pytest.mark.parametrize("fails", [False, True])

@@ -39,6 +39,34 @@ def test_a_handlers_result_and_error_go_with_what_it_read(store, sql, how, endin
     assert "secret" not in dump(sql, store.tenant)
 
 
+def test_a_result_goes_with_a_turn_in_the_handlers_own_thread(store):
+    def work(run):
+        with store.turn(run.stream, key=run.key, stale_ok=["memory"]) as turn:
+            secret = turn.snapshot["memory"].messages()[0]["content"]
+        store.erase("memory")
+        return secret
+
+    store.append("memory", Add(user("secret")))
+    store.runs.submit("chat", "hi", key="k")
+    with ThreadPoolExecutor(1) as pool:
+        store.runs.serve(lambda run: pool.submit(work, run).result(), wait=False)
+    assert (store.runs.get("k").status, store.runs.get("k").result) == ("done", None)
+
+
+def test_a_result_does_not_outlive_the_record_that_leads_to_it(store, sql):
+    def handler(run):
+        with store.turn("chat/1", key=run.key, reads=["memory"]) as turn:
+            return turn.snapshot["memory"].messages()[0]["content"]
+
+    store.append("memory", Add(user("secret")))
+    store.runs.submit("jobs/1", "hi", key="k")
+    store.runs.serve(handler, wait=False)
+    assert store.runs.get("k").result == "secret"
+    assert store.prune(timedelta(0), prefix="chat/").turns == 1
+    store.erase("memory")
+    assert "secret" not in dump(sql, store.tenant)
+
+
 @pytest.mark.parametrize("how", ["erase another", "redact another", "redact own"])
 @pytest.mark.parametrize("before", ["nothing", "cancel", "prune"])
 def test_chunks_go_though_their_attempt_has_no_record(store, how, before):

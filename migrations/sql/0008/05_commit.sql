@@ -58,13 +58,12 @@ BEGIN
 END
 $$;
 
--- Holds the record of the earlier turn to which a part leaves texts. A prune keeps those while that
--- record remains, and afterwards for as long as this part does.
-CREATE FUNCTION eventstore.hold_lender(p_tenant text, p_stream text, p_lender uuid)
+-- Refuses a part that leaves texts to an earlier turn whose record is gone. The gate's lock on the
+-- stream keeps a prune from those texts until this part is there to borrow them.
+CREATE FUNCTION eventstore.check_lender(p_tenant text, p_stream text, p_lender uuid)
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM FROM eventstore.turns
-    WHERE tenant = p_tenant AND id = p_lender AND part = 0 FOR KEY SHARE;
+    PERFORM FROM eventstore.turns WHERE tenant = p_tenant AND id = p_lender AND part = 0;
     IF NOT FOUND THEN
         PERFORM eventstore.raise_conflict(
             p_tenant, p_stream, 0, 0, 'the turn whose texts it shares was pruned', 0
@@ -130,7 +129,7 @@ $$;
 -- its count. If the id or key has committed before, it writes nothing and returns those of the
 -- earlier commit, which it describes.
 --
--- p_lender is for hold_lender, and p_has_output for settle_output.
+-- p_lender is for check_lender, and p_has_output for settle_output.
 CREATE FUNCTION eventstore.commit_v3(
     p_tenant      text,
     p_id          uuid,
@@ -252,7 +251,7 @@ BEGIN
             PERFORM eventstore.check_reservations(p_tenant, p_turn.defers_to, p_turn.id);
         END IF;
         IF p_lender IS NOT NULL THEN
-            PERFORM eventstore.hold_lender(p_tenant, p_turn.stream, p_lender);
+            PERFORM eventstore.check_lender(p_tenant, p_turn.stream, p_lender);
         END IF;
         v_seal := eventstore.store_turn(p_tenant, p_turn, p_actor, v_at, v_gate.o_erased);
     END IF;

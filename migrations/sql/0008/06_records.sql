@@ -33,7 +33,7 @@ BEGIN
     END IF;
 
     IF p_lender IS NOT NULL THEN
-        PERFORM eventstore.hold_lender(p_tenant, p_turn.stream, p_lender);
+        PERFORM eventstore.check_lender(p_tenant, p_turn.stream, p_lender);
     END IF;
     -- The client may not know whether its last commit landed. That commit would store the same
     -- part, so the primary key lets only one of the two in, and the record tells the truth.

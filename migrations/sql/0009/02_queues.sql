@@ -371,6 +371,12 @@ BEGIN
             p_content := NULL;
         END IF;
     END LOOP;
+    -- The worker does not know of a turn that its handler has opened in a thread of its own.
+    IF p_content IS NOT NULL AND v_run.turn_id <> ALL (p_turns) THEN
+        v_turn := v_run.turn_id;
+        PERFORM FROM eventstore.turns WHERE tenant = p_tenant AND id = v_turn AND salt IS NULL;
+        p_content := CASE WHEN NOT FOUND THEN p_content END;
+    END IF;
 
     v_now := clock_timestamp();
     v_failed := v_run.attempts - v_run.earlier_attempts;

@@ -388,6 +388,8 @@ DECLARE
     v_kept   boolean;
     v_texts  bytea[];
     v_unused bytea[] := '{}';
+    v_keys   text[] := '{}';
+    v_key    text;
 BEGIN
     FOR v_id, v_number, v_at IN
         SELECT id, part, recorded_at FROM eventstore.turns
@@ -444,6 +446,7 @@ BEGIN
         END LOOP;
         CONTINUE WHEN v_first.id IS NULL;
         o_count := o_count + 1;
+        v_keys := v_keys || v_first.key;
         IF v_shared AND v_first.salt IS NOT NULL THEN
             v_texts := ARRAY(SELECT DISTINCT unnest(v_texts) ORDER BY 1);
             v_first.facts := CASE WHEN v_kept THEN '{"reads":{},"kept":true}' ELSE '{"reads":{}}' END;
@@ -452,6 +455,11 @@ BEGIN
             DELETE FROM eventstore.turns WHERE tenant = p_tenant AND id = v_id;
             v_unused := v_unused || v_texts;
         END IF;
+    END LOOP;
+    -- A run on another stream may stay, and only these records led an erasure to its result.
+    FOR v_key IN SELECT DISTINCT unnest(array_remove(v_keys, NULL)) COLLATE "C" ORDER BY 1 LOOP
+        UPDATE eventstore.runs SET result = NULL, error_message = NULL
+        WHERE tenant = p_tenant AND key = v_key AND (result IS NOT NULL OR error_message IS NOT NULL);
     END LOOP;
     PERFORM eventstore.delete_texts(p_tenant, p_stream, v_unused, p_timeout_ms);
 END
@@ -592,7 +600,10 @@ BEGIN
     PERFORM eventstore.delete_texts(p_tenant, p_stream, v_unused, p_timeout_ms);
 
     -- A turn that is open, or has just ended, may build on these texts without listing them. One
-    -- that opens from now on waits for its lease, and finds them gone.
+    -- that opens from now on waits for its lease, and finds them gone. One without a lease holds the
+    -- stream while it stores its record; waiting for that here would be out of order.
+    PERFORM FROM eventstore.streams
+    WHERE tenant = p_tenant AND name = p_stream AND v_unused <> '{}' FOR UPDATE NOWAIT;
     PERFORM FROM eventstore.leases WHERE tenant = p_tenant AND stream = p_stream FOR UPDATE;
     IF v_unused <> '{}' AND (eventstore.has_open_turn(p_tenant, p_stream) OR v_parts <> (
         SELECT count(*) FROM eventstore.turns WHERE tenant = p_tenant AND stream = p_stream
