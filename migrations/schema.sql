@@ -740,7 +740,8 @@ SELECT tenant, id, stream, actor, outcome, mode, key, opened_at, recorded_at,
        known -> 'reads' AS reads, (known -> 'steps')::integer AS steps,
        known ->> 'error' AS error, salt IS NULL AS erased, known -> 'conflict' AS conflict,
        CASE WHEN outcome NOT IN ('committed', 'saved')
-            THEN eventstore.audit_json(body) ->> 'error_message' END AS error_message
+            THEN eventstore.audit_json(body) ->> 'error_message' END AS error_message,
+       coalesce(known -> 'calls', '[]') AS calls
 FROM eventstore.visible_turns AS t, LATERAL (SELECT facts::jsonb AS known) AS parsed
 WHERE NOT EXISTS (
     SELECT FROM eventstore.visible_turns AS later

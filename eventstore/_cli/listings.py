@@ -179,7 +179,7 @@ def _turn_cells(turn: TurnRecord) -> tuple[Cell, ...]:
         winner = f" to {lost.actor}" if lost.actor else ""
         outcome += f": lost {lost.stream}{winner}"
     elif turn.error:
-        outcome += f": {turn.error}"
+        outcome = ": ".join(filter(None, (outcome, turn.error, turn.error_message)))
     if turn.erased:
         outcome += " (erased)"
     usage, reused = turn.usage, sum(each.reused for each in turn.calls)

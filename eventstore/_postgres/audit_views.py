@@ -30,7 +30,7 @@ fragments = _view(
 turns = _view(
     "turns", id=_ID, stream=Text, actor=Text, outcome=Text, mode=Text, key=Text, opened_at=_TIME,
     recorded_at=_TIME, reads=JSONB, steps=Integer, error=Text, erased=Boolean, conflict=JSONB,
-    error_message=Text,
+    error_message=Text, calls=JSONB,
 )
 reads = _view("reads", turn_id=_ID, stream=Text, version=BigInteger)
 conflicts = _view(

@@ -187,7 +187,9 @@ class Worker:
         statement = workers.CLAIM(queues, token, timedelta(seconds=scope.lease_ttl), self._attempts)
         for tenant, row in (yield from scope.db.execute(statement)):
             claimed = run_of(tenant, row)
-            claim = RunClaim(scope.db.schema.name, tenant, claimed.key, claimed.stream, token)
+            claim = RunClaim(
+                scope.db.schema.name, tenant, claimed.key, claimed.stream, claimed.actor, token
+            )
             self._claims[claim] = None
             self._poller.join(Renewals, claim, check_interval(scope.lease_ttl))
             yield _Spawn(self._attempt(claim, claimed))

@@ -98,7 +98,7 @@ class Lifecycle(Calling):
 
     def _join_handler(self) -> None:
         if claim := claim_on(self.scope, self.key):
-            self._claim = claim
+            self._claim, self.actor = claim, self.actor or claim.actor
             claim.turns[self.id] = partial(self.scope.poller.scheduler.call_soon, self._interrupt)
             if claim.is_stopped:
                 self._interrupt()

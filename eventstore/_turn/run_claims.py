@@ -20,11 +20,14 @@ _RETRY = 0.02
 class RunClaim:
     """One attempt of a handler at a run. `token` names it to the database."""
 
-    def __init__(self, schema: str, tenant: str, key: str, stream: str, token: UUID) -> None:
+    def __init__(
+        self, schema: str, tenant: str, key: str, stream: str, actor: str | None, token: UUID
+    ) -> None:
         self.schema = schema
         self.tenant = tenant
         self.key = key
         self.stream = stream
+        self.actor = actor
         self.token = token
         self.renewed_at = time.monotonic()
         self.task: asyncio.Task[object] | None = None  # While an async handler runs.

@@ -27,7 +27,7 @@ def upgrade(target: Target) -> None:
 
 
 def downgrade(target: Target) -> None:
-    # audit_turns keeps its new column. To lose it, the view would have to be dropped, with its
+    # audit_turns keeps its new columns. To lose them, the view would have to be dropped, with its
     # grants and the views that read it.
     target.drop("VIEW", "audit_usage")
     target.execute(_EARLIER_USAGE)

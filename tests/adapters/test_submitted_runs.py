@@ -1,11 +1,18 @@
 """A handler of submitted runs may use any adapter, and emit through its turn."""
 
+import asyncio
+
 import pytest
 from google.adk.agents import LlmAgent
+from langchain_core.language_models import FakeListChatModel
+from langgraph.graph import START, MessagesState, StateGraph
 from pydantic_ai import Agent
 from pydantic_ai.models.test import TestModel as FixedModel
+from starlette.testclient import TestClient
 
+from eventstore import Store, ui
 from eventstore.adapters.google_adk import EventStoreSessionService
+from eventstore.adapters.langgraph import EventStoreSaver
 from eventstore.adapters.openai_agents import EventStoreSession
 from eventstore.adapters.pydantic_ai import EventStoreConversations
 from tests.adapters import test_adk_runs as adk
@@ -55,6 +62,21 @@ def google_adk(store):
     return service.stream(app_name="shop", user_id="u", session_id="s"), handle
 
 
+def langgraph(store):
+    async def handle(run):
+        async with saver.lease(config, key=run.key):
+            await graph.ainvoke({"messages": [("user", run.input)]}, config)
+
+    def model(state):
+        answer = f"re {state['messages'][-1].content}"
+        return {"messages": [FakeListChatModel(responses=[answer]).invoke(state["messages"])]}
+
+    saver = EventStoreSaver(store)
+    graph = StateGraph(MessagesState).add_node(model).add_edge(START, "model").compile(saver)
+    config = {"configurable": {"thread_id": "1"}, "callbacks": [saver.recorder()]}
+    return saver.stream(config), handle
+
+
 def fail_at_first(run):
     if run.input == "again" and run.attempts == 1:
         raise ConnectionError
@@ -77,3 +99,22 @@ async def test_a_watcher_gets_the_reply_once(astore, adapter, question):
     assert [each.data for each in chunks if each.kind != "text"] == [{"by": "the handler"}, "done"]
     assert (await astore.runs.get(key)).attempts == 1 + (question == "again")
     assert len(await astore.tail(stream, 9)) == 2
+
+
+@pytest.mark.parametrize("adapter", [langgraph, google_adk])
+async def test_the_console_finds_the_request_behind_each_reply(astore, options, adapter):
+    def look():
+        with Store(**options) as store, TestClient(ui.app(store)) as client:
+            (row,) = client.get("api/conversations").json()["rows"]
+            assert row["preview"] == "re second"
+            page = client.get("api/conversation", params={"stream": stream}).json()
+            for question, reply in zip(["first", "second"], page["messages"][1::2], strict=True):
+                place = {"stream": stream, "version": reply["version"]}
+                found = client.get("api/origin", params=place).json()
+                assert question in str(store.replay(found["id"], found["step"]).messages()[-1])
+
+    stream, handle = adapter(astore)
+    for question in "first", "second":
+        await astore.runs.submit(stream, question)
+    await astore.runs.serve(handle, wait=False)
+    await asyncio.to_thread(look)

@@ -130,3 +130,15 @@ def test_chosen_answers_become_a_dataset(cli, ids, store):  # noqa: F811
     assert export("--turn", "seven").status == 2
     assert "--actor goes with" in cli("export", "--as", "openai", "--actor", "bot").err
     assert "--since goes with" in cli("export", "--since", "1h").err
+
+
+def test_the_view_and_the_command_tell_what_raised(store, sql, cli):  # noqa: F811
+    def declined(order):
+        raise TimeoutError("the bank\nis closed")
+
+    with pytest.raises(TimeoutError), store.turn("chat") as turn:
+        turn.once("charge", declined, 1)
+    calls = "SELECT calls FROM eventstore.audit_turns WHERE tenant = %s"
+    (((call,),),) = sql(calls, store.tenant)
+    assert (call["name"], call["error"], call["ms"] >= 0) == ("charge", "TimeoutError", True)
+    assert "failed: TimeoutError: the bank" in cli("turns").out.splitlines()[1]

@@ -49,6 +49,23 @@ def test_the_keyboard_leads_from_a_users_prefix_to_a_request_that_can_be_copied(
     assert re.fullmatch(r"\d+ ms", reader.text(".calls .took dd"))
 
 
+def test_a_reply_that_was_stored_outside_its_turn_leads_to_its_request(store, console):
+    with store.turn("chat", load=False) as turn:
+        for text in "One", "Two":
+            turn.record([user(f"Say {text}")])
+            turn.record_reply([{"role": "assistant", "content": text}])
+            store.append("chat", Add({"role": "assistant", "content": text, "id": "theirs"}))
+    store.append("chat", Add({"role": "assistant", "content": "By hand"}))
+
+    reader = console("conversation?stream=chat")
+    reader.page.click(".request >> nth=0")
+    expect(reader.page.locator(".steps [aria-current=true]")).to_have_text("1")
+    assert turn.id in reader.page.url
+    reader.page.go_back()
+    reader.page.click(".request >> nth=2")
+    expect(reader.page.get_by_text("recorded a request with this reply")).to_be_visible()
+
+
 def test_a_failed_run_leads_to_its_attempts_and_their_difference(store, console):
     def declined(order, key):
         raise TimeoutError("the bank is closed")

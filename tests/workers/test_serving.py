@@ -94,6 +94,17 @@ def test_a_failing_run_waits_longer_each_time_and_keeps_its_place(store, sql):
     assert (bad.status, bad.attempts, "ZeroDivisionError" in bad.error) == ("failed", 3, True)
 
 
+@pytest.mark.parametrize(("named", "expected"), [(None, "user-7"), ("bot", "bot")])
+def test_a_runs_actor_is_the_default_of_its_turn(store, named, expected):
+    def handler(run):
+        with store.turn(run.stream, key=run.key, actor=named) as turn:
+            turn.add(user("hi"))
+
+    store.runs.submit("chat", None, actor="user-7")
+    store.runs.serve(handler, wait=False)
+    assert [each.actor for each in (*store.turns(), *store.read("chat"))] == [expected] * 2
+
+
 def test_cancelling_a_run_in_its_pause_frees_its_stream(options, sql, request):
     store = Store(**options | {"lease_ttl": 600})
     request.addfinalizer(store.close)

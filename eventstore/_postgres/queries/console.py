@@ -40,7 +40,7 @@ def _previews() -> Query[Any]:
     last = (
         rows_of(events, func.textsend(_e.body))
         .where(_e.stream == s.name, _e.version > s.version - _PREVIEW_DEPTH)
-        .where(_e.section == "history", _e.kind != "compact")
+        .where(_e.section.in_(["history", "messages"]), _e.kind != "compact")
         .where(func.coalesce(func.octet_length(_e.body), 0) < _LONGEST_PREVIEW)
         .order_by(_e.version.desc())
         .limit(1)
@@ -97,6 +97,8 @@ OWN_EVENTS = Query(
     .where(_e.turn_id == cast(bindparam("turn_id"), Uuid))
     .order_by(_e.version)
 )
+
+EVENT_AT = Query(_of_stream(_e.recorded_at, utf8(_e.body)).where(_e.version == _version("version")))
 
 # Attempts share a key. Without one, the work is named after the first, and the others say so.
 _work = bindparam("work", type_=Text)

@@ -22,7 +22,7 @@ from eventstore._log.scope import Scope
 from eventstore._model.errors import AssemblyError, Erased, EventStoreError, InvalidInput, NotFound
 from eventstore._postgres import queries
 from eventstore._postgres.read_only import ReadOnlyDatabase
-from eventstore._report.console import conversations, requests, runs, turns
+from eventstore._report.console import conversations, origins, requests, runs, turns
 from eventstore._report.console.parameters import Parameters
 from eventstore._report.page import render
 from eventstore._runtime.effects import Call, Op, arun, run
@@ -40,6 +40,7 @@ _DATA: dict[str, Reading] = {
     "conversation": conversations.conversation,
     "turns": turns.turns,
     "turn": turns.turn,
+    "origin": origins.origin,
     "request": requests.request,
     "provider-form": requests.provider_form,
     "difference": requests.difference,

@@ -63,7 +63,7 @@ def _hits(
         if (not since or stream.updated_at >= since) and (not until or stream.updated_at < until)
     }
     return [
-        _row(in_time[hit.stream], _excerpt(text_of(hit.content), words))
+        _row(in_time[hit.stream], _excerpt(_text(hit.content), words))
         | {"message": hit.id if hit.section in _SECTIONS else None}
         for hit in hits
         if hit.stream in in_time
@@ -76,7 +76,12 @@ def _row(stream: StreamInfo, preview: str) -> dict[str, Any]:
 
 
 def _preview(body: bytes | None) -> str:
-    return "" if body is None else _excerpt(text_of(codec.decode(body)), "")
+    return "" if body is None else _excerpt(_text(codec.decode(body)), "")
+
+
+def _text(content: Any) -> str:
+    """What a message says, without a framework's ids and times; or else all of its text."""
+    return " ".join(each["text"] for each in said(content) or ()).strip() or text_of(content)
 
 
 def _excerpt(text: str, words: str) -> str:

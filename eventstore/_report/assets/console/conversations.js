@@ -71,6 +71,7 @@ function messageView(message) {
   const { id, at, body, said, turn, version, edited } = message;
   const role = said?.at(-1).role;
   const isReply = role === "assistant";
+  const writer = turn ? { id: turn } : { stream: asked.stream };
   const element = el(
     `article.said.${ROLES.has(role) ? role : "other"}`,
     said && !view.raw ? said.map(utterance) : contentCard(body),
@@ -79,8 +80,7 @@ function messageView(message) {
       role && !isReply && role !== "user" && `${role} · `,
       link("a.quiet", address("conversation", { stream: asked.stream, message: id }), time(at)),
       edited && " · edited",
-      isReply &&
-        turn && [" · ", link("a.request", address("turn", { id: turn, version }), "Request")],
+      isReply && [" · ", link("a.request", address("turn", { ...writer, version }), "Request")],
     ),
   );
   // Back returns to the message whose request was opened.

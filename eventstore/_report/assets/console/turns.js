@@ -73,6 +73,10 @@ function attemptLine(attempt, index) {
 
 function turnPage() {
   entitle("Turn", asked.id, rawButton());
+  if (!asked.id && asked.version) {
+    // No turn wrote this reply, but one may have recorded it.
+    return loaded("origin", asked, (found) => location.replace(address("turn", found)));
+  }
   return loaded("turn", asked, ({ record: turn, bound, usage, attempts, previous }) => {
     const { id, stream } = turn;
     const around = link("a.button", address("conversation", { stream, turn: id }), "Conversation");
