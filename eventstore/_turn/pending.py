@@ -1,6 +1,7 @@
 """A turn's uncommitted changes, and its own stream as they would leave it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from eventstore._model.changes import HISTORY
@@ -29,6 +30,7 @@ class PendingChanges:
         "_base",
         "_budget",
         "_limits",
+        "_may_skip",
         "_own",
         "_predicted",
         "_read_set",
@@ -46,6 +48,7 @@ class PendingChanges:
         self._base = self._own = base
         # Whether any other write to the own stream fails the commit, so that predictions hold.
         self.is_exclusive = read_set.used is None and read_set.is_checked(base.stream)
+        self._may_skip = False  # A `Remove` may or may not find its id outside a window.
         self.own_drafts: list[Draft] = []  # All since the base, saved or not.
         self._predicted = 0  # How many of them are in `_own`.
         self._saved = 0  # How many of them were saved beside others' writes.
@@ -58,7 +61,9 @@ class PendingChanges:
         is_own = stream == self._base.stream and stream in read_set.folds
         # Where others may append first, the id that a fragment's version would give is not known.
         if is_own:
-            needs_ids = not self.is_exclusive
+            if self._own.section(HISTORY).unloaded is not None:
+                self._may_skip |= any(draft.kind == "remove" for draft in drafts)
+            needs_ids = self._may_skip or not self.is_exclusive
         else:
             needs_ids = read_set.used is not None and read_set.is_checked(stream)
         for index, draft in enumerate(drafts):
@@ -98,6 +103,12 @@ class PendingChanges:
             self._own, entries = self._own.predict(self.own_drafts[self._predicted :])
             self._predicted = len(self.own_drafts)
             self.own_entries += entries
+        return self._own
+
+    def own_so_far(self) -> Fold:
+        """`own`, or the last state that was known, if a change has an id outside the window."""
+        with suppress(NotLoaded):
+            self.own()
         return self._own
 
     def own_end(self) -> Fold:

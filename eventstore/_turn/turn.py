@@ -23,7 +23,6 @@ from eventstore._model.fold import Fold
 from eventstore._model.names import Prefix
 from eventstore._model.section import NotLoaded
 from eventstore._model.state import Snapshot, State
-from eventstore._model.uses import Target
 from eventstore._runtime.effects import arun, run
 from eventstore._turn.calls import CallOptions, RecordedCall
 from eventstore._turn.lifecycle import Lifecycle
@@ -31,8 +30,6 @@ from eventstore._turn.phase import Phase
 from eventstore._turn.tools import TOOL_CALL_SECTIONS
 
 T = TypeVar("T")
-
-_HISTORY = Target("section", HISTORY)
 
 
 class TurnView:
@@ -132,10 +129,7 @@ class _BaseTurn:
 
         A slice stands for that part of the turn's history, which spares comparing it.
         """
-        self._lifecycle.require_open()
-        if isinstance(messages, slice):
-            self._lifecycle.read_set.use(self.stream, [_HISTORY])
-        return self._lifecycle.assembly.record(self._lifecycle.own(), messages, request)
+        return self._lifecycle.record(messages, request)
 
     def record_reply(
         self,

@@ -32,6 +32,15 @@ class Viewing(TurnState):
         with self._lock:
             return self._pending.own()
 
+    def record(self, messages: Iterable[Any] | slice, request: Mapping[str, Any]) -> Context:
+        self.require_open()
+        if isinstance(messages, slice):
+            self.read_set.use(self.stream, [Target("section", HISTORY)])
+            return self.assembly.record(self.own(), messages, request)
+        with self._lock:  # The history only spares it storing the messages that are there.
+            fold = self._pending.own_so_far()
+        return self.assembly.record(fold, messages, request)
+
     def loaded(self) -> Fold:
         self.require_opened()
         if self.stream not in self.read_set.folds:

@@ -129,3 +129,24 @@ def test_a_window_finds_the_providers_newest_compaction(store, options, shape, p
         assert store.replay(turn.id).messages() == contexts[-1] == contexts[0]
     assert summary(shape, "wanted") in contexts[0]
     assert store.verify().ok
+
+
+def test_a_tool_runs_after_a_removal_outside_the_window(store, options):
+    store.append("chat", *(Add(f"message {n}", id="old" if n == 15 else None) for n in range(30)))
+    call = {"id": "c", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    with Store(**options) as cold, cold.turn("chat", window=2) as turn:
+        turn.write("chat", Remove("old"))
+        turn.add({"role": "assistant", "tool_calls": [call]})
+        (asked,) = turn.unanswered_calls(this_run=True)
+        turn.run_tool(asked, lambda _: "found")
+    assert store.tail("chat", 2)[0].id == asked.fragment_id
+
+
+@pytest.mark.parametrize("id", ["old", "new"])
+def test_a_request_is_recorded_after_a_change_by_id_in_a_window(store, options, id):
+    said = [{"role": "user", "content": f"message {n}"} for n in range(32)]
+    store.append("chat", *map(Add, said[:15]), Add(said[15], id="old"), *map(Add, said[16:-1]))
+    with Store(**options) as cold, cold.turn("chat", window=2) as turn:
+        turn.add(said[-1], id=id)
+        turn.record(said[-3:])
+    assert store.replay(turn.id).messages() == said[-3:]

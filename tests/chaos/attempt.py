@@ -131,7 +131,9 @@ class Attempt:
 
     def __init__(self, witness, turn, plan, work, asked, known_at=None):
         self.turn = turn
-        self.active_at = self._opened_at = now = monotonic()
+        self.active_at = now = monotonic()
+        # Only locks keep the tenant from being erased before the client learns of its opening.
+        self._opened_at = now if plan.options.get("mode") == "lock" else asked
         self.known_at = known_at or now
         witness.plant(turn.id, self.known_at)
         self._witness, self._note = witness, witness.note

@@ -56,7 +56,7 @@ class State:
 
     def window(self, length):
         """The tail, except that a budget always keeps the newest question."""
-        tail = self.tail(length)
+        tail = self.tail(length) if length else ()
         questions = [t for _, _, t in self.fragments if not t.startswith((CALL, REPLY, RESULT))]
         return (questions[-1], *tail[1:]) if questions and questions[-1] not in tail else tail
 
@@ -100,7 +100,7 @@ def check_states(history, ledger):
                 wrong |= seen.pop(state.version) - {state.view()}
             if shown := windows.pop((stream, state.version), None):
                 texts = max(shown, key=len)
-                if len(shown) > 1 or texts != state.window(len(texts) or 1):
+                if len(shown) > 1 or texts != state.window(len(texts)):
                     yield "wrong window", f"{stream} at {state.version} gave {shown}"
         written = {event.change.value for event in events}
         for view in wrong.union(*seen.values()):

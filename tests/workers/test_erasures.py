@@ -39,6 +39,16 @@ def test_a_handlers_result_and_error_go_with_what_it_read(store, sql, how, endin
     assert "secret" not in dump(sql, store.tenant)
 
 
+def test_a_turn_that_reads_a_stream_after_its_save_there_was_erased_verifies(store):
+    with store.turn("chat") as turn:
+        turn.write("notes", Add(user("secret")))
+        turn.save()
+        store.erase("notes")
+        turn.read("notes")
+    assert store.turns("chat")[0].erased
+    assert store.verify().problems == []
+
+
 def test_a_result_goes_with_a_turn_in_the_handlers_own_thread(store):
     def work(run):
         with store.turn(run.stream, key=run.key, stale_ok=["memory"]) as turn:

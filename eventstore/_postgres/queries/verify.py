@@ -210,8 +210,11 @@ def _unaccounted_turns() -> Query[Any]:
             turn_streams.c.stream == erasures.c.stream
         ),
     ).cte("touched")
-    read = func.coalesce(func.max(cast(reads.op("->")(touched.c.stream), BigInteger)), 0)
-    read_by = rows_of(turns, read).where(turns.c.id == touched.c.id, is_chosen(turns.c.stream))
+    # A turn may have saved to a stream, and read it only after its erasure.
+    read = func.min(func.coalesce(cast(reads.op("->")(touched.c.stream), BigInteger), 0))
+    read_by = rows_of(turns, func.coalesce(read, 0)).where(
+        turns.c.id == touched.c.id, is_chosen(turns.c.stream)
+    )
     erased = select(touched.c.id).where(touched.c.version > read_by.scalar_subquery())
 
     left = except_(destroyed, erased).subquery()
