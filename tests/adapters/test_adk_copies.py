@@ -83,6 +83,7 @@ async def test_approvals_move_in_run_on_move_out_and_run_on_there(official, ours
     assert await everything(theirs) == await everything(service)
 
 
+@pytest.mark.slow
 async def test_a_copy_keeps_state_and_times_and_catches_up(sides):
     source, copy, again = sides
     await create(source, "empty", "a/b", state={"n": 0, "user:n": True})
@@ -99,6 +100,7 @@ async def test_a_copy_keeps_state_and_times_and_catches_up(sides):
     assert await everything(copy) == await everything(source)
 
 
+@pytest.mark.slow
 async def test_deletions_are_carried_over_where_nothing_else_has_written(sides):
     source, copy, again = sides
     for id in "gone", "reborn", "used":
@@ -120,6 +122,7 @@ async def test_deletions_are_carried_over_where_nothing_else_has_written(sides):
     }
 
 
+@pytest.mark.slow
 async def test_the_destinations_own_work_is_never_buried(sides):
     source, copy, again = sides
     await say(source, "one", {"user:kept": 1, "user:both": 1})

@@ -318,6 +318,7 @@ async def test_the_last_write_wins_only_on_the_keys_that_are_named(astore, monke
     assert (await load(service, "3")).state == {"user:n": 1, "user:last_reply": "last"}
 
 
+@pytest.mark.slow
 async def test_a_service_sets_up_and_closes_only_a_store_that_it_opened(
     empty_database, ours, monkeypatch
 ):

@@ -311,6 +311,7 @@ async def test_tools_are_recorded_only_when_asked_for(session, astore, charge):
         session.turn(tools_once=True)
 
 
+@pytest.mark.slow
 async def test_an_interrupted_run_stores_its_request_and_no_item(session, astore, run):
     task = asyncio.create_task(run(session, agent_of(gate := Gate()), "hi"))
     await gate.reached.wait()

@@ -168,6 +168,7 @@ async def test_a_cancelled_caller_writes_nothing_and_frees_the_session(session, 
     assert await outcomes(astore) == ["failed", "committed"]
 
 
+@pytest.mark.slow
 async def test_a_blocking_stores_lease_is_renewed_during_a_run(options):
     with Store(**options, lease_ttl=0.6) as store:
         session = EventStoreSession("s", store)

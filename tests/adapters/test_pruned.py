@@ -31,6 +31,7 @@ async def test_a_chat_goes_on_and_its_remaining_requests_replay(chat, astore):  
     assert (await astore.verify()).problems == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", STATES)
 def test_a_thread_loses_the_checkpoints_that_keep_latest_took_out(store, state):
     graph = chain(saver := EventStoreSaver(store), state=state)

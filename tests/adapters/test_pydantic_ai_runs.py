@@ -41,6 +41,7 @@ async def streamed(chats, agent, prompt):
     return result.result
 
 
+@pytest.mark.slow
 async def test_concurrent_runs_all_land_with_their_replies(chats, store, options):
     async def writer(number, backend):
         own = EventStoreConversations(backend)

@@ -75,6 +75,7 @@ def test_the_order_of_finishing_does_not_matter():
     assert [part.name for part in context.parts] == [*NAMES, "history"]
 
 
+@pytest.mark.slow
 async def test_the_order_of_finishing_does_not_matter_in_a_loop():
     (context,) = {await aassemble(sources=async_relay(order)) for order in orders(1_000)}
     assert context == await aassemble(sources=relay(NAMES[::-1]))
@@ -140,6 +141,7 @@ def test_a_failure_does_not_wait_for_the_others_and_is_final(hang):
     assert runs == [1]
 
 
+@pytest.mark.slow
 def test_a_hung_source_lets_the_interpreter_exit():
     script = """
 import asyncio, time

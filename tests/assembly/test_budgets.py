@@ -70,6 +70,7 @@ def check_sound_history(history):
     assert set(windows[-1]) == pinned
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_sound_histories_at_every_budget(shape):
     for seed in range(80):
@@ -78,6 +79,7 @@ def test_sound_histories_at_every_budget(shape):
         check_sound_history(history)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_damaged_histories_at_every_budget(shape):
     actions = set()
@@ -236,6 +238,7 @@ def test_a_warm_fold_and_a_cold_one_give_the_same_context(shape):
         assert all(assemble(fold).digest == cold.digest for fold, cold in earlier)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [None, 250])
 def test_records_grow_about_linearly(budget):
     """Even with a count for every message, and a repair in every tenth turn."""

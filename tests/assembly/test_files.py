@@ -214,6 +214,7 @@ def test_a_file_weighs_on_no_read_of_its_owner(store):
     assert store.search("trail") == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "destroy",
     [

@@ -170,6 +170,7 @@ def test_thinking_of_unknown_origin_goes_by_the_signs_of_change():
         assert thoughts(context.anthropic()) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", SHAPES)
 @pytest.mark.parametrize("background", ["kept", "latest"])
 def test_generated_conversations_with_sources_budgets_and_compaction(store, api, background):

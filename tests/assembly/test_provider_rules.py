@@ -59,6 +59,7 @@ def test_the_mocks_refuse():
         providers.anthropic.messages.create(model="m", max_tokens=1, messages=[assistant("a")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("background", ["latest", "kept"])
 def test_generated_histories_at_every_budget(shape, background):

@@ -84,6 +84,7 @@ def test_the_type_check_is_strict():
     assert not conforms(assistant([{"type": "text"}]), MessageParam)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_shape_gives_every_request(shape):
     for seed in range(25):

@@ -110,6 +110,7 @@ def test_a_slice_of_the_history_can_be_recorded(store):
     assert [fragment.content for fragment in replayed.dropped] == [user("a")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keep", [None, 60], ids=["all", "trimmed"])
 def test_a_conversation_is_neither_stored_nor_sent_again(options, sql, monkeypatch, keep):
     sent, next_content = [], record.next_content

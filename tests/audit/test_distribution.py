@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
+import pytest
 from alembic import command
 
 from eventstore import Put, Store, migrate
@@ -27,6 +28,7 @@ def test_replicas_of_two_schemas_migrate_at_once(url, new_schema, on_citus):
         assert sorted(pool.map(replica, schemas)) == [1, *range(1, 9)]
 
 
+@pytest.mark.slow
 def test_a_schema_in_use_is_converted_whole(url, new_schema, on_citus, sql):
     schema = new_schema()
     migrate(url, schema=schema)

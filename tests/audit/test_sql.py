@@ -196,6 +196,7 @@ def test_the_views_show_requests_calls_and_usage(store, ask, sql):
     assert rows("result, erased", "audit_calls", "recorded_at") == [(None, True), ("half", False)]
 
 
+@pytest.mark.slow
 def test_the_documented_roles_can_use_what_later_revisions_added(as_role):
     (app, schema), (auditor, _) = as_role("shop_app"), as_role("acme_auditor")
     use_the_later_features(app, auditor, schema, "acme")

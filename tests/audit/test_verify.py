@@ -36,6 +36,7 @@ def test_a_sound_log_passes_and_is_counted(store, monkeypatch):
         store.verify("typo")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "edit",
     [
@@ -60,6 +61,7 @@ def test_an_edit_of_any_column_is_placed(store, sql, edit):
     assert found(store) == {("edited_event", "chat/1", 1)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("statement", "kind", "version"),
     [
@@ -198,6 +200,7 @@ def test_calls_and_what_consumers_keep_are_checked(store, sql, table, edit, prob
     assert found(store) == {problem}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "edit", ["history_length = 1", "history_start = 1", "others = '{}'", "summaries = '{}'"]
 )

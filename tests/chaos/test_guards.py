@@ -163,6 +163,7 @@ def breakable(url, new_schema):
     return {"url_or_engine": url, "schema": name}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("guard", RACES)
 def test_the_checker_misses_no_guard(guard, url, breakable):
     race, anomaly = RACES[guard]

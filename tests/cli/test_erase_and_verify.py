@@ -25,6 +25,7 @@ ERASURES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("what", "left"), ERASURES)
 def test_erase_asks_first(cli, store, what, left):
     answer = store.tenant if "--whole-tenant" in what else "y"

@@ -174,6 +174,7 @@ FILES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_each_shape_gives_the_same_request(context_of, name):
     context = context_of(FILES[name])

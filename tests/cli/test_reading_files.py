@@ -59,6 +59,7 @@ class Endless(io.RawIOBase):
         return size
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", SAVED)
 def test_a_saved_file_reads_like_a_clean_one(cli, store, tmp_path, form):
     (path := tmp_path / "chats").write_bytes(SAVED[form])

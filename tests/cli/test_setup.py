@@ -41,6 +41,7 @@ def test_without_a_url_the_embedded_server_runs(tmp_path, monkeypatch):
         assert "kept/here" in run_main("streams", "--data", tmp_path).out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("argv", "status", "message"),
     [

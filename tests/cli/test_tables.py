@@ -46,6 +46,7 @@ SAVED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", SAVED)
 def test_a_saved_table_reads_like_a_clean_one(cli, store, form):
     assert cli("import", "-", stdin=SAVED[form])[::2] == (0, "")

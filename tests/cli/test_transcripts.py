@@ -37,6 +37,7 @@ def load(cli):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("indent", [None, 0, 2])
 @pytest.mark.parametrize(
     ("document", "expected"),
@@ -112,6 +113,7 @@ def test_content_comes_back_exactly(load, cli):
     assert f'"content":{message},' in cli("log", "a", "--json").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("record", "reason"),
     [

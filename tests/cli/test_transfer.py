@@ -39,6 +39,7 @@ def copy(options, other_schema):
         yield store
 
 
+@pytest.mark.slow
 def test_transcripts_import_verify_export_and_reimport_unchanged(cli, store, copy, tmp_path):
     data, archive, heads = transcripts(), tmp_path / "export.jsonl.gz", tmp_path / "heads.json"
     expected = {

@@ -16,6 +16,7 @@ from tests.consumers.test_subscriptions import count_statements
 from tests.support.waiting import eventually
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slice_size", [7, 1_000])
 async def test_idle_tenants_share_their_polls_and_each_is_woken(
     options, sql, monkeypatch, slice_size

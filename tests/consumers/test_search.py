@@ -211,6 +211,7 @@ def test_prefix_section_and_limit(store):
     assert [len(store.search("parcel", limit=n)) for n in (0, 3, 2**62)] == [0, 3, 12]
 
 
+@pytest.mark.slow
 def test_the_last_word_of_a_huge_text_is_found_once(store):
     remember(store, huge="first " + " ".join(f"w{n:030}" for n in range(40_000)) + " first last")
     assert found(store, "last") == found(store, "first") == ["huge"]

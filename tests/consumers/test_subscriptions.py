@@ -97,6 +97,7 @@ async def test_an_ack_counts_only_if_its_transaction_commits(kind, options, url)
         assert seen == [1, 1, 2]
 
 
+@pytest.mark.slow
 def test_a_consumer_that_was_succeeded_is_refused(store, sql, engine):
     store.append("a", *puts(1, 2))
     with store.subscription("s", batch_size=1) as old, store.subscription("s") as new:
@@ -214,6 +215,7 @@ def test_batches_keep_commits_whole_and_lag_counts_the_prefix(store):
     assert drain(store, prefix="a/") == [[10], [11, 12]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_no_event_is_lost_whatever_the_sizes_and_failures(store, monkeypatch, seed):
     chance, counter = random.Random(seed), itertools.count()

@@ -60,6 +60,7 @@ def entry_point():
     return module
 
 
+@pytest.mark.slow
 def test_the_fixtures_and_the_manuals_example(tmp_path):
     page = (ROOT / "docs" / "testing.md").read_text()
     example = re.search(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)[1]
@@ -97,6 +98,7 @@ def test(store, eventstore_options, async_store):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ours", ["pytest_eventstore", "eventstore.testing"])
 def test_the_fixtures_of_a_plugin_that_was_loaded_first_win(tmp_path, ours):
     (tmp_path / "shop.py").write_text(ANOTHER_PLUGIN)
@@ -105,6 +107,7 @@ def test_the_fixtures_of_a_plugin_that_was_loaded_first_win(tmp_path, ours):
     assert "1 passed" in run_pytest(tmp_path, ITS_TEST, "shop", ours)
 
 
+@pytest.mark.slow
 def test_a_program_that_has_imported_the_library_starts_pytest_without_a_warning(tmp_path):
     """As installed from a wheel, whose modules pytest would rewrite."""
     (info := tmp_path / "context_eventstore-1.dist-info").mkdir()

@@ -110,6 +110,7 @@ def test_bad_input_is_refused_under_a_cap(options):
         assert child.result() == ({}, [])
 
 
+@pytest.mark.slow
 def test_all_that_is_within_the_limits_is_stored(options):
     name, text = "é" * 256, "x" * (16 * MIB - 2)
     with Store(**options | {"tenant": options["tenant"].ljust(512, "x")}) as store:

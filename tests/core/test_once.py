@@ -182,6 +182,7 @@ def test_unused_calls_tell_what_to_undo(store):
     assert (call.name, call.inputs, call.result, call.key) == ("charge", [5], 1, charge.calls[0][1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("check", ["streams", "used"])
 @pytest.mark.parametrize("changed", [None, "size", "colour"])
 def test_sources_are_reused_while_the_reads_behind_them_hold(store, check, changed):

@@ -110,6 +110,7 @@ def claimant(index, meet, options, mode, by_prefix):
                 assert mode != "lock"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["optimistic", "lock"])
 @pytest.mark.parametrize("by_prefix", [False, True], ids=["write skew", "phantom"])
 def test_of_two_who_saw_nothing_exactly_one_writes(store, options, mode, by_prefix):
@@ -131,6 +132,7 @@ def mover_or_auditor(index, meet, options):
         return seen
 
 
+@pytest.mark.slow
 def test_no_snapshot_is_torn(options):
     seen = [counts for each in together(4, mover_or_auditor, options) for counts in each]
     assert [counts for counts in seen if len(counts) > 1] == []
@@ -228,6 +230,7 @@ def holder(options, inside, go_on):
             return "conflict"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "paused"])
 def test_a_silent_holder_is_succeeded_and_overwrites_nothing(store, options, fate):
     inside, (go_on, release) = context.Event(), context.Pipe()

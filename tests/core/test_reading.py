@@ -186,6 +186,7 @@ def test_disk_grows_linearly_with_the_steps(options, sql):
     assert sizes[1] < 2.1 * sizes[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("odd_one", [None, 0, 30, 199, 200, 449])
 def test_a_long_read_is_the_same_whatever_interrupts_its_plain_messages(connect, odd_one):
     """The database sends runs of plain messages in bundles of lines."""

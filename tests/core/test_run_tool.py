@@ -45,6 +45,7 @@ def results(store):
     return [m["content"] for m in messages(store, "chat") if m["role"] == "tool"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("between", ["nothing", "a compaction", "an erasure"])
 @pytest.mark.parametrize("check", ["streams", "used"])
 def test_an_equal_call_after_a_save_is_another_call(store, check, between):
@@ -105,6 +106,7 @@ async def test_equal_calls_in_one_reply_keep_their_keys_in_any_order(astore):
     assert len(pay.paid) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("window", [False, 0, 2])
 def test_a_new_run_sees_what_a_stopped_one_did_and_leaves_the_rest(store, connect, window):
     pay = Payments()

@@ -49,6 +49,7 @@ def test_a_failure_discards_records_frees_and_replays(store, connect, mode):
     assert other.replay(failed.id).messages() == [say("lost")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["queue", "optimistic"])
 @pytest.mark.parametrize("moved", ["own", "read", "absent", "p/old", "p/new/deep", "late"])
 def test_any_moved_read_is_a_conflict(store, mode, moved):

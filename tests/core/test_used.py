@@ -123,6 +123,7 @@ def test_each_use_conflicts_with_exactly_its_changes(options):
     assert [case for case, (lost, expected) in results.items() if lost != expected] == []
 
 
+@pytest.mark.slow
 def test_any_mix_of_uses_and_changes_follows_the_table(options):
     def some(names, least=0):
         return st.lists(st.sampled_from(sorted(names)), min_size=least, max_size=3, unique=True)

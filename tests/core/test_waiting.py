@@ -226,6 +226,7 @@ def test_a_blocking_turn_sees_its_interrupt_and_keeps_the_call_in_flight(store):
     assert [call.reused for record in store.turns("s") for call in record.calls] == [False, True]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reaction", ["none", "swallows it", "is also cancelled"])
 async def test_an_async_body_is_cancelled(astore, reaction):
     inside = asyncio.Event()

@@ -98,6 +98,7 @@ def test_a_commit_whose_reply_is_lost_is_stored_once(metered, meter, key):
     assert (receipt.version, receipt.duplicate, messages(metered, "s")) == (1, False, ["only once"])
 
 
+@pytest.mark.slow
 def test_a_turn_repeated_after_a_save_in_doubt_resumes(store, connect, meter):
     def body(turn):
         if not turn.resumed:

@@ -19,6 +19,7 @@ def barrier_for(kind, parties):
     return asyncio.Barrier(parties) if kind.is_async else threading.Barrier(parties, timeout=60)
 
 
+@pytest.mark.slow
 @for_each_kind
 async def test_fifty_conversations_are_open_at_once_on_two_connections(kind, options, url, sql):
     all_inside = barrier_for(kind, 50)

@@ -119,6 +119,7 @@ async def test_a_stop_keeps_the_text_so_far_and_a_queued_question(client, pause)
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("approved", [True, False])
 async def test_an_approval_is_answered_after_a_restart_and_counts_once(astore, model_url, approved):
     async with client_of(astore, model_url) as client:

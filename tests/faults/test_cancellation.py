@@ -162,6 +162,7 @@ async def test_while_waiting_for_a_connection(kind, how, options):
         assert (await store.snapshot("chat"))["chat"].messages()[-1] == "next"
 
 
+@pytest.mark.slow
 @ASYNC_KINDS
 @pytest.mark.parametrize("mode", ["queue", "lock"])
 async def test_while_waiting_for_another_turn(kind, mode, options, astore, sql, leases):

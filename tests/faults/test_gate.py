@@ -137,6 +137,7 @@ def test_a_turn_that_waits_for_its_lease_is_queued_and_can_be_cancelled(store):
     assert (status(), store.runs.get("k").attempts) == ("cancelled", 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["queue", "optimistic"])
 async def test_a_cancel_cuts_off_a_call_that_is_out(astore, mode):
     async def model(_):

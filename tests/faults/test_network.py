@@ -31,6 +31,7 @@ async def add_in_turn(store, stream, **options):
         turn.add(TEXT)
 
 
+@pytest.mark.slow
 @for_each_kind
 async def test_a_commit_whose_reply_is_lost_lands_once(kind, options, proxy, store, leases):
     async with kind.open(options, proxy.url) as remote:
@@ -51,6 +52,7 @@ async def test_a_commit_whose_reply_is_lost_lands_once(kind, options, proxy, sto
     eventually(lambda: proxy.connections == 0)
 
 
+@pytest.mark.slow
 @for_each_kind
 @pytest.mark.parametrize("fault", ["lose_reply", "delay_request"])
 async def test_outcome_unknown_gives_a_key_that_makes_the_retry_safe(

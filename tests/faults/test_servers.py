@@ -66,6 +66,7 @@ async def feed(store):
     return [(e.position, e.change.content) async for e in each(store.follow(wait=False))]
 
 
+@pytest.mark.slow
 @scenario
 async def test_a_restore_leaves_nothing_of_the_removed_history(cluster, database):
     async with AsyncExitStack() as stack:

@@ -82,6 +82,7 @@ def interrupt_at(number, work):
     return None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("how", "mode"), [("with", "queue"), ("with", "lock"), ("run", "queue")])
 def test_ctrl_c_anywhere_leaves_nothing_held(options, leases, how, mode):
     def work():

@@ -67,6 +67,7 @@ def test_autogenerate_spares_the_store_and_nothing_else(empty_database):
             owner.execute(f"DROP OWNED BY {name} CASCADE; DROP ROLE {name}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("start", "revisions"), [(None, "head"), ("0007", "a:b")])
 def test_the_script_of_a_second_revision_upgrades(url, new_schema, sql, tmp_path, start, revisions):
     schema, host = new_schema(), new_schema()

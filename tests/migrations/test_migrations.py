@@ -110,6 +110,7 @@ def test_the_offline_script(url, fresh, sql):
     migrate(url, schema=fresh)  # It finds nothing to do.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("offline", [False, True])
 def test_a_hosts_revision_goes_on_using_op(url, engine, new_schema, sql, tmp_path, offline):
     schema, host = new_schema(), new_schema()
@@ -159,6 +160,7 @@ async def test_an_async_store_migrates(url, fresh):
         assert (await store.append("s", Add(1))).version == 1
 
 
+@pytest.mark.slow
 def test_a_connections_transaction_is_joined(url, engine, fresh):
     with engine.connect() as connection:
         connection.begin()

@@ -1,6 +1,7 @@
 """`migrations/schema.sql` and the declared views are what the migrations build."""
 
 import psycopg
+import pytest
 from psycopg.conninfo import conninfo_to_dict
 from sqlalchemy import create_engine, inspect, select
 
@@ -27,6 +28,7 @@ def test_the_file_is_fresh():
     assert FILE.read_text("utf-8") == generate()
 
 
+@pytest.mark.slow
 def test_the_file_builds_what_the_migrations_build(empty_database):
     with psycopg.connect(empty_database) as connection:
         connection.execute(generate())

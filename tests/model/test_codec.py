@@ -29,6 +29,7 @@ def test_content_comes_back_exactly_and_gives_the_same_text_again(content):
     assert json.dumps(json.loads(text.decode())) == json.dumps(json.loads(json.dumps(content)))
 
 
+@pytest.mark.slow
 @given(data)
 def test_the_size_limit_is_exact(content):
     text = encode([content], Limits())

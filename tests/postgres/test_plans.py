@@ -111,6 +111,7 @@ def test_hot_statements_use_indexes_and_skip_no_history(cluster, statistics):
     assert [node for node in found if node.get("Rows Removed by Filter", 0) > LONG / 4] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("statistics", ["none", "of_tiny_tables", "current"])
 def test_a_partial_read_visits_only_its_part(cluster, statistics):
     schema = f"parts_{statistics}"
@@ -136,6 +137,7 @@ def test_a_partial_read_visits_only_its_part(cluster, statistics):
     assert [node for rows, node in visited if rows > LONG / 3] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("statistics", ["none", "of_tiny_tables"])
 def test_the_work_on_one_run_visits_no_other(cluster, statistics):
     def fail(turn):

@@ -154,6 +154,7 @@ def test_a_stream_counts_the_collisions_that_its_turns_lost(store, report):
     assert [text.split(" · ")[-1] for text in reader.texts("#finder .from")] == ["2 collisions"] * 2
 
 
+@pytest.mark.slow
 def test_a_call_that_raised_is_linked_to_the_retry_that_made_it_again(store, report):
     outcomes = iter([TimeoutError("no answer"), "paid"])
 

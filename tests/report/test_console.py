@@ -49,6 +49,7 @@ def test_the_keyboard_leads_from_a_users_prefix_to_a_request_that_can_be_copied(
     assert re.fullmatch(r"\d+ ms", reader.text(".calls .took dd"))
 
 
+@pytest.mark.slow
 def test_a_reply_that_was_stored_outside_its_turn_leads_to_its_request(store, console):
     with store.turn("chat", load=False) as turn:
         for text in "One", "Two":
@@ -66,6 +67,7 @@ def test_a_reply_that_was_stored_outside_its_turn_leads_to_its_request(store, co
     expect(reader.page.get_by_text("recorded a request with this reply")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_failed_run_leads_to_its_attempts_and_their_difference(store, console):
     def declined(order, key):
         raise TimeoutError("the bank is closed")
@@ -95,6 +97,7 @@ def test_a_failed_run_leads_to_its_attempts_and_their_difference(store, console)
     assert reader.settled().text("[aria-current=true] >> nth=-1") == "The turn before"
 
 
+@pytest.mark.slow
 def test_a_background_that_only_moved_is_no_difference(store, console):
     def ask(policy):
         assembler = Assembler(sources=[Source("policy", lambda turn: policy)])
@@ -108,6 +111,7 @@ def test_a_background_that_only_moved_is_no_difference(store, console):
     assert ask("14 days").texts(".removed mark, .added mark") == ["30", "14"]
 
 
+@pytest.mark.slow
 def test_a_message_that_was_never_stored_leads_to_its_turn(store, console):
     answer(store, "chat", "Hello", "Hi")
     reader = console(f"turn?id={answer(store, 'chat', 'Lost', 'Never sent', error='late')}")
@@ -123,6 +127,7 @@ def test_a_run_without_input_or_reply_gives_its_attempts_the_whole_width(store, 
     assert page.evaluate("document.documentElement.scrollWidth") == 1280
 
 
+@pytest.mark.slow
 def test_a_reply_is_shown_as_it_is_streamed(store, console):
     with store.turn("chat", key="k") as turn:
         turn.emit("Let me ")
@@ -138,6 +143,7 @@ def test_a_reply_is_shown_as_it_is_streamed(store, console):
     assert console("run?key=k").text(".live") == "Found it."
 
 
+@pytest.mark.slow
 def test_a_conversation_has_what_its_user_saw_in_any_shape(store, console, monkeypatch):
     monkeypatch.setattr(conversations, "PAGE_ROWS", 4)
     shapes = [
@@ -164,6 +170,7 @@ def test_a_conversation_has_what_its_user_saw_in_any_shape(store, console, monke
     assert reader.follow("tbody tr").text(".chosen .bubble") == "three"
 
 
+@pytest.mark.slow
 def test_lists_are_filtered_and_paged_by_their_addresses(store, console, monkeypatch):
     for module in (conversations, runs, turns):
         monkeypatch.setattr(module, "PAGE_ROWS", 2)
@@ -188,6 +195,7 @@ def test_lists_are_filtered_and_paged_by_their_addresses(store, console, monkeyp
     assert "no stream" in console("timeline?stream=absent").text(".problem")
 
 
+@pytest.mark.slow
 def test_a_collision_leads_to_the_timeline_and_back(store, console):
     lose(store, "chat")
     with suppress(BoundExceeded), store.turn("other") as turn:
@@ -200,6 +208,7 @@ def test_a_collision_leads_to_the_timeline_and_back(store, console):
     )
 
 
+@pytest.mark.slow
 def test_the_chart_has_each_day_and_model_and_holds_nothing_up(store, console, sql):
     earlier = answer(store, "chat", "Hi", "Hello", model="large")
     move = "UPDATE eventstore.turns SET recorded_at = (SELECT recorded_at - interval '48 hours')"
@@ -218,6 +227,7 @@ def test_the_chart_has_each_day_and_model_and_holds_nothing_up(store, console, s
     expect(reader.page.locator(".filters input[name=since]")).to_have_value("30d")
 
 
+@pytest.mark.slow
 def test_stored_text_stays_text_and_is_gone_once_erased(store, console):
     secret = f"{MARKUP} Parsnip\u202e\ud800"
     names = {"key": MARKUP, "actor": MARKUP, "model": MARKUP}

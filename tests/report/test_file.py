@@ -181,6 +181,7 @@ def test_a_read_stands_between_what_it_saw_and_what_it_missed(store, sql, data, 
     assert actors == ["seen", "reader", "missed", "reader"]
 
 
+@pytest.mark.slow
 def test_the_file_grows_with_the_log_and_not_with_its_contexts(store, data):
     assembler = Assembler("Be brief. " * 100, count_tokens=lambda message: 10)
     sizes = []

@@ -156,6 +156,7 @@ def test_a_phone_shows_long_chats(store, browse, report, tmp_path):
             assert 0 <= box["x"] < box["x"] + box["width"] <= 400
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_a_shortened_pending_message_is_in_plain_and_readable_words(store, report, scheme):
     lose(store, "chat")

@@ -48,6 +48,7 @@ def test_the_demo_shows_the_sale_and_who_won(demo):
     assert light != dark == background("light")
 
 
+@pytest.mark.slow
 def test_every_control_moves_through_the_steps(store, report):
     for number in range(40):
         store.append("s", Put("n", number), actor=f"agent {number % 3}")
@@ -89,6 +90,7 @@ def test_every_control_moves_through_the_steps(store, report):
     page.clock.resume()
 
 
+@pytest.mark.slow
 def test_stored_text_stays_text(store, report):
     odd = "a\u2028b\0c\ud800d\u202ee\r"
     numbers = {"__proto__": {"2": 2**64 + 1, "1": 1e22}, "constructor": [-0.0, None]}

@@ -89,6 +89,7 @@ def test_a_fork_is_shown_beside_its_source(store, report):
     assert (shown[-1]["name"], shown[-1]["version"]) == ("copy", "v4")
 
 
+@pytest.mark.slow
 def test_a_chosen_stream_is_shown_at_steps_that_do_not_touch_it(store, report):
     store.append("a", Put("x", 1))
     store.append("b", Put("y", 1))
@@ -182,6 +183,7 @@ def test_each_call_of_a_turn_can_be_chosen(store, report):
     assert "fallback: ZeroDivisionError" in reader.text("#context")
 
 
+@pytest.mark.slow
 def test_erased_content_is_gone_and_is_shown_as_erased(store, report, tmp_path):
     store.append("notes", Add(user("secret one"), id="x"), Add(user("kept")))
     with store.turn("chat", assembler=Assembler("secret two")) as turn:

@@ -55,6 +55,7 @@ def test_recorded_requests_and_kept_background_are_the_replay(store, report):
         assert reader.text(".totals").endswith(f", {context.tokens:,} tokens")
 
 
+@pytest.mark.slow
 def test_a_window_that_was_checked_by_use_is_the_replay(store, report):
     store.append("chat", *(Add(user(f"message {n} " + "x" * 200)) for n in range(300)))
     with store.turn("chat", assembler=Assembler(budget=900), window=True, check="used") as turn:
@@ -81,6 +82,7 @@ def test_calls_show_their_results_and_their_reuse(store, report):
     assert reader.texts("#step .call .from") == ["reused from an earlier attempt"]
 
 
+@pytest.mark.slow
 def test_what_a_budget_dropped_unfolds(store, report):
     store.append("chat", *(Add(user(f"message {n} " + "x" * 200)) for n in range(24)))
     with store.turn("chat", assembler=Assembler(budget=1_500)) as turn:
@@ -92,6 +94,7 @@ def test_what_a_budget_dropped_unfolds(store, report):
     assert reader.texts("#context .dropped .prose") == [each.content["content"] for each in dropped]
 
 
+@pytest.mark.slow
 def test_a_conflict_shows_both_turns_and_the_winning_write(store, report):
     lose(store, "chat/1")
     reader = report("board", Prefix("chat/"))
@@ -100,6 +103,7 @@ def test_a_conflict_shows_both_turns_and_the_winning_write(store, report):
     assert reader.texts(".first-write .what") == ['owner = "chat/1"']
 
 
+@pytest.mark.slow
 def test_a_refusal_shows_the_counter_its_count_and_its_bound(store, report):
     with store.turn("chat/1", actor="first") as turn:
         turn.write("sku", Adjust("stock", 2**60))

@@ -76,6 +76,7 @@ def test_pruning_changes_nothing_that_remains(store, cold, options, seed, monkey
     assert store.verify().problems == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_dry_run_counts_what_a_prune_deletes(store, sql, seed, small_steps):
     history = History(store, seed)
@@ -98,6 +99,7 @@ def test_a_dry_run_counts_what_a_prune_deletes(store, sql, seed, small_steps):
     assert (again.events, again.turns, again.calls, again.runs, again.keys) == (0, 0, 0, 0, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", SEEDS)
 def test_verify_finds_any_remaining_event_or_cut_deleted_or_edited(store, sql, seed):
     history = History(store, seed)

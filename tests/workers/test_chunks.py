@@ -54,6 +54,7 @@ async def test_what_is_emitted_is_watched_in_order(kind, options):
         assert await watched(store, "k", after=chunks[-1].position) == chunks[-1:]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["queue", "optimistic", "lock"])
 def test_a_watcher_elsewhere_sees_chunks_while_the_turn_runs(store, options, mode):
     store.append("chat", Add(user("Hi")))
@@ -154,6 +155,7 @@ def test_a_later_attempt_voids_what_was_not_saved_and_says_a_reused_reply(store)
     assert shown(store.runs.watch("k")) == stored(store.snapshot("chat")) == "One. Two."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_whatever_is_streamed_and_whatever_fails_the_client_ends_with_the_stored_text(store, seed):
     chance = random.Random(seed)
@@ -353,6 +355,7 @@ def test_chunks_that_cannot_be_stored_delay_no_lease(url, new_schema, on_citus):
         assert shown(list(store.runs.watch("k"))) == "token " * 100_000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "erase",
     [

@@ -12,6 +12,7 @@ from tests.support.waiting import eventually, is_waited_for
 from tests.workers.scenes import assistant, holding, shown, user
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["erase", "redact"])
 @pytest.mark.parametrize("ending", ["returns", "raises"])
 @pytest.mark.parametrize("when", ["in its turn", "after its turn", "after its run"])
@@ -77,6 +78,7 @@ def test_a_result_does_not_outlive_the_record_that_leads_to_it(store, sql):
     assert "secret" not in dump(sql, store.tenant)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["erase another", "redact another", "redact own"])
 @pytest.mark.parametrize("before", ["nothing", "cancel", "prune"])
 def test_chunks_go_though_their_attempt_has_no_record(store, how, before):

@@ -67,6 +67,7 @@ def test_a_retried_run_waits_for_its_stopped_handler(store, sql):
     assert (attempts, store.runs.get("k").result) == ([1], "second")
 
 
+@pytest.mark.slow
 async def test_a_cancelled_handler_in_a_thread_holds_its_stream(astore, store):
     def handler(run):
         if run.key == "a":

@@ -229,6 +229,7 @@ def serve_until_signalled(options, number):
         store.runs.serve(handler)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_a_blocking_worker(store, options, number):
     store.runs.submit("chat", None, key="k")
@@ -258,6 +259,7 @@ def test_a_handler_that_will_not_leave_is_left_behind(store, options, monkeypatc
     assert store.runs.get("k").status == "queued"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_turn", [False, True])
 async def test_cancel_stops_a_handler_and_lets_it_clean_up(astore, options, in_turn):
     started, ended = asyncio.Event(), asyncio.Future()

@@ -46,6 +46,7 @@ def after_first(saver, method, action):
     assert once.locked()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("durability", ["async", "exit"])
 @pytest.mark.parametrize("state", STATES)
 @pytest.mark.parametrize("earlier", [[], ["a", "re: a"]], ids=["empty", "started"])
@@ -62,6 +63,7 @@ def test_a_run_from_a_stale_head_conflicts(saver, other, earlier, state, durabil
     assert texts(winner) == [*earlier, "won", "re: won", "again", "re: again"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", STATES)
 @pytest.mark.parametrize("start", ["empty", "head", "fork"])
 def test_a_run_overtaken_while_its_model_works_conflicts(saver, other, state, start):

@@ -27,6 +27,7 @@ from tests.adapters.langgraph_saver.graphs import (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["store", "astore"])
 async def test_all_81_conformance_tests_pass(kind, store, astore):
     @checkpointer_test(name="EventStoreSaver")
@@ -120,6 +121,7 @@ def subgraph_with_a_memory(saver, state, durability):
     return history(graph)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("durability", ["async", "exit"])
 @pytest.mark.parametrize("state", STATES)
 @pytest.mark.parametrize(

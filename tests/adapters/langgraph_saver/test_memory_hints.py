@@ -57,6 +57,7 @@ def test_a_put_notices_another_writer_and_then_reads_first(store, counting, mean
     assert counting.appends == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_hints_change_nothing_that_is_stored(store, monkeypatch, seed):
     """Two memories that stay open, against a new one for each call."""

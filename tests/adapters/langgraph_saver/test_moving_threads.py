@@ -35,6 +35,7 @@ def sides(request, saver, postgres_saver):
     return saver, postgres_saver, lambda: saver.copy_to(postgres_saver, "t")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", [Plain, Delta])
 @pytest.mark.parametrize("back_to", ["the old tables", "empty tables"])
 def test_in_and_out_with_an_approval_pending(saver, postgres_saver, state, back_to):
@@ -61,6 +62,7 @@ def test_in_and_out_with_an_approval_pending(saver, postgres_saver, state, back_
     assert history(new) == history(old)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", STATES)
 @pytest.mark.parametrize("began", ["here", "there"])
 def test_each_branch_keeps_its_own_state(saver, postgres_saver, state, began):
@@ -125,6 +127,7 @@ def test_a_breakpoint_stops_once(sides):
     assert texts(chain(destination)) == ["a", "re: a", "re: re: a"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("goes_on", [False, True])
 @pytest.mark.parametrize("strategy", ["delete", "keep_latest"])
 def test_the_copy_follows_a_deletion(sides, store, sql, strategy, goes_on):

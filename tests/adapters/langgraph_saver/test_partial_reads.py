@@ -92,6 +92,7 @@ def test_a_story_ends_the_same_with_nothing_kept_between_calls(store, story, sta
     assert story(Forgetful(store), state, "async") == story(InMemorySaver(), state, "async")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", STATES)
 def test_each_message_is_stored_once_with_nothing_kept_between_calls(store, state):
     def whole(values):

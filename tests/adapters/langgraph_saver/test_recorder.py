@@ -319,6 +319,7 @@ def test_a_request_holds_no_credential(saver, store):
     assert "token" not in repr(context.request)
 
 
+@pytest.mark.slow
 def test_a_call_costs_about_as_much_disk_at_1000_messages_as_at_100(saver, store, sql):
     def size():
         return sum(

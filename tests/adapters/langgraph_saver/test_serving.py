@@ -29,6 +29,7 @@ async def contents(graph):
     return [message.content for message in (await graph.aget_state(THREAD)).values["messages"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fails", [False, True])
 async def test_a_watcher_ends_with_the_stored_replies(astore, fails):
     saver, calls = EventStoreSaver(astore), []
