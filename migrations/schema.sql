@@ -3204,6 +3204,8 @@ BEGIN
             o_refusal := v_run.status;
         ELSIF v_run.status = 'done' AND p_writer.turn_id IS NOT NULL THEN
             o_refusal := 'done';
+        ELSIF (v_run.status, v_run.error, v_run.turn_id) = ('failed', 'Stalled', p_writer.turn_id) THEN
+            o_refusal := 'superseded';  -- Its stream's next run may have started.
         ELSIF p_writer.mode = 'queue' AND v_run.turn_id <> p_writer.turn_id THEN
             PERFORM FROM eventstore.leases
             WHERE tenant = p_tenant AND stream = p_writer.stream AND holder = p_writer.turn_id;

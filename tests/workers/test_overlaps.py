@@ -50,6 +50,23 @@ def test_a_stop_also_ends_an_attempt_that_was_waiting(store, options, sql, stop)
     assert (store.runs.get("k").status, stored(store.snapshot("chat"))) == ("interrupted", "")
 
 
+@pytest.mark.parametrize("mode", ["queue", "optimistic"])
+def test_a_silent_attempt_cannot_commit_once_its_run_has_failed(store, sql, mode):
+    def handler(run):
+        with store.turn("chat", key="k", mode=mode) as turn:
+            turn.add(user("late"))
+            sql(  # As another worker does, before it starts the stream's next run.
+                "UPDATE eventstore.runs SET status = 'failed', error = 'Stalled', ended_at = now(),"
+                " worker = NULL, worker_until = NULL WHERE tenant = %s",
+                store.tenant,
+            )
+
+    store.runs.submit("chat", None, key="k")
+    store.runs.serve(handler, attempts=1, wait=False)
+    assert (store.runs.get("k").status, store.runs.get("k").error) == ("failed", "Stalled")
+    assert store.tail("chat", 1) == []
+
+
 def test_a_retried_run_waits_for_its_stopped_handler(store, sql):
     def handler(run):
         if run.attempts > 1:
