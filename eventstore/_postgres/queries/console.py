@@ -22,6 +22,7 @@ from eventstore._postgres.tables import events, runs, streams, turns
 
 _e, _t = events.c, turns.c
 _STREAM = bindparam("stream", type_=Text)
+SECTIONS = "history", "messages"  # The first that has any fragment holds the conversation.
 _PREVIEW_DEPTH = 20  # Events, so that a stream without messages is not read to its start.
 _LONGEST_PREVIEW = 20_000  # Bytes.
 
@@ -40,7 +41,7 @@ def _previews() -> Query[Any]:
     last = (
         rows_of(events, func.textsend(_e.body))
         .where(_e.stream == s.name, _e.version > s.version - _PREVIEW_DEPTH)
-        .where(_e.section.in_(["history", "messages"]), _e.kind != "compact")
+        .where(_e.section.in_(list(SECTIONS)), _e.kind != "compact")
         .where(func.coalesce(func.octet_length(_e.body), 0) < _LONGEST_PREVIEW)
         .order_by(_e.version.desc())
         .limit(1)

@@ -22,7 +22,6 @@ from eventstore._report.console.parameters import PAGE_ROWS, Parameters, cursor
 from eventstore._report.console.turns import stored_turn
 from eventstore._runtime.effects import Op
 
-_SECTIONS = HISTORY, "messages"  # The first that has any fragment holds the conversation.
 _PREVIEW = 200  # Characters.
 _HITS_TO_FILTER = 500
 _MOST_TURNS = 500
@@ -64,7 +63,7 @@ def _hits(
     }
     return [
         _row(in_time[hit.stream], _excerpt(_text(hit.content), words))
-        | {"message": hit.id if hit.section in _SECTIONS else None}
+        | {"message": hit.id if hit.section in queries.console.SECTIONS else None}
         for hit in hits
         if hit.stream in in_time
     ][:PAGE_ROWS]
@@ -102,7 +101,7 @@ def conversation(scope: Scope, asked: Parameters) -> Op[dict[str, Any]]:
         turn = yield from stored_turn(scope, asked.turn_id("turn"))
         if (read := turn.parts[-1].facts["reads"].get(stream)) is not None:
             before = read + PAGE_ROWS // 2
-    for section in _SECTIONS:
+    for section in queries.console.SECTIONS:
         excerpt = yield from excerpts.excerpt(
             scope, stream, tail=PAGE_ROWS + 1, section=section, before=before, originals=True
         )
